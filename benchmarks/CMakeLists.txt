@@ -1,0 +1,3 @@
+find_package(benchmark REQUIRED)
+
+gbio_add_subdirectories(benchmarks)

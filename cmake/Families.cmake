@@ -1,0 +1,54 @@
+# A family is a group of routines: one folder in host/ and one in kernels/. Its host code is
+# compiled once and linked both with the real kernels and, in tests, with the emulated ones.
+
+# Adds every folder below `parent` that has a CMakeLists.txt.
+function(gbio_add_subdirectories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# gbio_add_family(<name>
+#   HOST <file>...          host code, the same in every build
+#   KERNELS <file>...       .cu files in kernels/<name>/ that the warp emulator can run too
+#   CUDA_ONLY <file>...     .cu or .cpp files that need the toolkit; the emulator leaves them out
+#   WITHOUT_CUDA <file>...  what replaces KERNELS and CUDA_ONLY in a build without the toolkit
+#   LIBRARIES <target>...)
+#
+# Defines the object libraries gbio_<name>_host and gbio_<name>_device, and adds them to gbio.
+function(gbio_add_family name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HOST;KERNELS;CUDA_ONLY;WITHOUT_CUDA;LIBRARIES")
+  list(TRANSFORM arg_KERNELS PREPEND ${PROJECT_SOURCE_DIR}/kernels/${name}/)
+
+  add_library(gbio_${name}_host OBJECT ${arg_HOST})
+  target_link_libraries(gbio_${name}_host PUBLIC gbio_settings ${arg_LIBRARIES})
+  set_target_properties(gbio_${name}_host PROPERTIES GBIO_KERNELS "${arg_KERNELS}")
+  target_sources(gbio PRIVATE $<TARGET_OBJECTS:gbio_${name}_host>)
+  target_link_libraries(gbio PRIVATE Threads::Threads ${arg_LIBRARIES})
+
+  if(GBIO_CUDA)
+    set(device_sources ${arg_KERNELS} ${arg_CUDA_ONLY})
+    set(device_libraries CUDA::cudart_static)
+  else()
+    set(device_sources ${arg_WITHOUT_CUDA})
+  endif()
+  if(device_sources)
+    add_library(gbio_${name}_device OBJECT ${device_sources})
+    target_link_libraries(gbio_${name}_device PUBLIC gbio_settings ${device_libraries})
+    target_sources(gbio PRIVATE $<TARGET_OBJECTS:gbio_${name}_device>)
+    target_link_libraries(gbio PRIVATE ${device_libraries})
+  endif()
+endfunction()
+
+# Links `target` with the runtime and the named families alone, which builds faster than all of
+# gbio. `flavour` is `device` for the real kernels or `emulated`.
+function(gbio_link_families target flavour)
+  foreach(family IN ITEMS runtime tuning ${ARGN})
+    target_link_libraries(${target} PRIVATE gbio_${family}_host)
+    if(TARGET gbio_${family}_${flavour})
+      target_link_libraries(${target} PRIVATE gbio_${family}_${flavour})
+    endif()
+  endforeach()
+endfunction()
