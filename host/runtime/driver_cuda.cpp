@@ -1,0 +1,189 @@
+#include <cuda_runtime_api.h>
+
+#include "host/runtime/cuda_check.hpp"
+#include "host/runtime/driver.hpp"
+
+namespace gbio::detail {
+namespace {
+
+dim3 to_dim3(const Extent& extent) { return {extent.x, extent.y, extent.z}; }
+
+int attribute(cudaDeviceAttr which, int ordinal) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, ordinal), "querying the GPU");
+  return value;
+}
+
+class CudaDriver final : public Driver {
+ public:
+  int device_count() override {
+    int count = 0;
+    check(cudaGetDeviceCount(&count), "looking for a GPU");
+    return count;
+  }
+
+  DeviceInfo describe(int ordinal) override {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, ordinal), "querying the GPU");
+    DeviceInfo info{.name = properties.name,
+                    .compute_capability = 10 * properties.major + properties.minor,
+                    .multiprocessors = properties.multiProcessorCount,
+                    .threads_per_multiprocessor = properties.maxThreadsPerMultiProcessor,
+                    .shared_bytes_per_block = properties.sharedMemPerBlockOptin,
+                    .shared_bytes_per_multiprocessor = properties.sharedMemPerMultiprocessor,
+                    .l2_bytes = static_cast<std::size_t>(properties.l2CacheSize),
+                    .memory_bytes = properties.totalGlobalMem};
+    check(cudaDriverGetVersion(&info.driver_version), "querying the driver");
+    return info;
+  }
+
+  int current_device() override {
+    int ordinal = 0;
+    check(cudaGetDevice(&ordinal), "querying the current GPU");
+    return ordinal;
+  }
+
+  void set_device(int ordinal) override { check(cudaSetDevice(ordinal), "selecting a GPU"); }
+
+  std::size_t free_memory() override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "querying free GPU memory");
+    return free;
+  }
+
+  Stream create_stream() override {
+    Stream stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    return stream;
+  }
+
+  void destroy(Stream stream) noexcept override { cudaStreamDestroy(stream); }
+
+  void synchronize(Stream stream) override {
+    check(cudaStreamSynchronize(stream), "waiting for the GPU");
+  }
+
+  bool is_capturing(Stream stream) override {
+    cudaStreamCaptureStatus status{};
+    check(cudaStreamIsCapturing(stream, &status), "querying a stream");
+    return status != cudaStreamCaptureStatusNone;
+  }
+
+  CUevent_st* record(Stream stream, bool timed) override {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming),
+          "creating an event");
+    const cudaError_t code = cudaEventRecord(event, stream);
+    if (code != cudaSuccess) cudaEventDestroy(event);
+    check(code, "recording an event");
+    return event;
+  }
+
+  void destroy(CUevent_st* event) noexcept override { cudaEventDestroy(event); }
+
+  bool is_done(CUevent_st* event) override {
+    const cudaError_t code = cudaEventQuery(event);
+    if (code == cudaErrorNotReady) return false;
+    check(code, "querying an event");
+    return true;
+  }
+
+  void synchronize(CUevent_st* event) override {
+    check(cudaEventSynchronize(event), "waiting for the GPU");
+  }
+
+  void wait(Stream stream, CUevent_st* event) override {
+    check(cudaStreamWaitEvent(stream, event, 0), "ordering a stream after an event");
+  }
+
+  double seconds_between(CUevent_st* first, CUevent_st* second) override {
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, first, second), "reading a timer");
+    return milliseconds * 1e-3;
+  }
+
+  void* allocate(std::size_t bytes, Memory memory, Stream stream) override {
+    void* pointer = nullptr;
+    const char* kind = "device";
+    cudaError_t code{};
+    if (memory == Memory::pinned) {
+      kind = "pinned";
+      code = cudaHostAlloc(&pointer, bytes, cudaHostAllocPortable);
+    } else if (memory == Memory::managed) {
+      kind = "managed";
+      code = cudaMallocManaged(&pointer, bytes);
+    } else {
+      code = has_pool() ? cudaMallocAsync(&pointer, bytes, stream) : cudaMalloc(&pointer, bytes);
+    }
+    if (code == cudaSuccess) return pointer;
+    const std::string action = concat("allocating ", bytes, " bytes of ", kind, " memory");
+    if (code != cudaErrorMemoryAllocation) check(code, action);
+    cudaGetLastError();
+    throw OutOfMemory(action + ": out of memory", bytes, code);
+  }
+
+  void deallocate(void* pointer, Memory memory, Stream stream) noexcept override {
+    if (memory == Memory::device && has_pool()) {
+      cudaFreeAsync(pointer, stream);
+      return;
+    }
+    cudaStreamSynchronize(stream);
+    memory == Memory::pinned ? cudaFreeHost(pointer) : cudaFree(pointer);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying memory");
+  }
+
+  void fill(void* to, unsigned char value, std::size_t bytes, Stream stream) override {
+    check(cudaMemsetAsync(to, value, bytes, stream), "filling memory");
+  }
+
+  void launch(const Plan::Launch& launch, Stream stream) override {
+    const LaunchShape& shape = launch.shape;
+    if (shape.shared_bytes > kSharedBytesWithoutOptIn) allow_all_shared_memory(launch.function);
+    void* argument = const_cast<unsigned char*>(launch.argument.data());
+    const cudaError_t code =
+        cudaLaunchKernel(launch.function, to_dim3(shape.grid), to_dim3(shape.block), &argument,
+                         shape.shared_bytes, stream);
+    if (code == cudaErrorNoKernelImageForDevice) {
+      check(code, concat("this build has no code for sm_",
+                         describe(current_device()).compute_capability));
+    }
+    check(code, "launching a kernel");
+  }
+
+ private:
+  static constexpr std::size_t kSharedBytesWithoutOptIn = 48 * 1024;
+
+  // Some virtual GPUs have no stream-ordered allocator.
+  static bool has_pool() noexcept {
+    int ordinal = 0;
+    int supported = 0;
+    cudaGetDevice(&ordinal);
+    cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, ordinal);
+    return supported != 0;
+  }
+
+  // Always the device's limit, so that threads launching other sizes cannot lower it.
+  void allow_all_shared_memory(const void* function) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, function), "querying a kernel");
+    const int limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, current_device()) -
+                      static_cast<int>(attributes.sharedSizeBytes);
+    if (attributes.maxDynamicSharedSizeBytes == limit) return;
+    check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, limit),
+          "raising a kernel's shared memory limit");
+  }
+};
+
+}  // namespace
+
+Driver& driver() {
+  // Never destroyed: contexts in static storage release their resources through it.
+  static auto* const instance = new CudaDriver;
+  return *instance;
+}
+
+}  // namespace gbio::detail

@@ -1,0 +1,123 @@
+#include "gbio/routine.hpp"
+
+#include <algorithm>
+
+#include "host/runtime/context_state.hpp"
+#include "host/runtime/driver.hpp"
+#include "host/runtime/execute.hpp"
+#include "host/runtime/message.hpp"
+
+namespace gbio {
+namespace {
+
+using detail::ContextState;
+
+// Parameters that the user asked for are never passed over.
+void require_usable(const Routine& routine, const Params& params, Origin origin,
+                    const DeviceInfo& device) {
+  if (const auto reason = routine.why_unusable(params, device)) {
+    detail::refuse(routine.classify().kernel(), "cannot use the ", to_string(origin),
+                   " parameters {", params.text(), "}: ", *reason);
+  }
+}
+
+std::optional<Params> find_override(ContextState& state, const TuningKey& key) {
+  const std::lock_guard lock{state.mutex};
+  auto found = state.overrides.find(key.text());
+  if (found == state.overrides.end()) found = state.overrides.find(key.kernel());
+  if (found == state.overrides.end()) return std::nullopt;
+  return found->second;
+}
+
+Choice look_up(const Routine& routine, ContextState& state) {
+  const TuningKey key = routine.classify();
+  if (auto params = find_override(state, key)) {
+    require_usable(routine, *params, Origin::context_override, state.info);
+    return {std::move(*params), Origin::context_override};
+  }
+  Choice choice;
+  const auto candidates = state.cache->candidates(key);
+  for (const detail::Candidate& candidate : *candidates) {
+    auto reason = routine.why_unusable(candidate.params, state.info);
+    if (!reason) return {candidate.params, candidate.origin, std::move(choice.rejected)};
+    choice.rejected.emplace_back(candidate.origin, std::move(*reason));
+  }
+  choice.params = routine.default_params(state.info);
+  return choice;
+}
+
+Plan make_plan(const Routine& routine, const Params& params, const DeviceInfo& device,
+               void* scratch) {
+  Plan plan{device, scratch};
+  routine.plan(params, plan);
+  return plan;
+}
+
+void run_on_gpu(const Routine& routine, const Params& params, const Context& ctx) {
+  ContextState& state = ContextState::of(ctx);
+  detail::Scratch& scratch = state.scratch;
+  const detail::DeviceScope scope{ctx.device()};
+  const std::lock_guard lock{state.mutex};
+  Plan plan = make_plan(routine, params, state.info, scratch.memory.get());
+  const bool captures_scratch =
+      plan.scratch_bytes() > 0 && detail::driver().is_capturing(ctx.stream());
+  if (plan.scratch_bytes() > scratch.bytes) {
+    if (captures_scratch) {
+      detail::refuse(routine.classify().kernel(), "needs ", plan.scratch_bytes(),
+                     " bytes of scratch memory under stream capture, but ctx has ", scratch.bytes,
+                     "; call reserve_scratch before the capture begins");
+    }
+    ctx.reserve_scratch(plan.scratch_bytes());
+    plan = make_plan(routine, params, state.info, scratch.memory.get());
+  }
+  if (captures_scratch && (scratch.captured.empty() || scratch.captured.back() != scratch.memory)) {
+    scratch.captured.push_back(scratch.memory);
+  }
+  detail::execute(plan, ctx.stream());
+}
+
+}  // namespace
+
+void detail::execute(const Plan& plan, Stream stream) {
+  for (const Plan::Step& step : plan.steps()) {
+    if (const auto* launch = std::get_if<Plan::Launch>(&step)) {
+      if (!launch->empty()) driver().launch(*launch, stream);
+    } else {
+      std::get<Plan::Enqueue>(step)(stream);
+    }
+  }
+}
+
+void Routine::run(const Context& ctx) const {
+  validate();
+  if (ctx.backend() == Backend::cpu) return run_cpu(ctx);
+  run_on_gpu(*this, look_up(*this, ContextState::of(ctx)).params, ctx);
+}
+
+void Routine::run(const Context& ctx, const Params& params) const {
+  validate();
+  if (ctx.backend() == Backend::cpu) return run_cpu(ctx);
+  require_usable(*this, params, Origin::call, ctx.info());
+  run_on_gpu(*this, params, ctx);
+}
+
+Choice Routine::choose(const Context& ctx) const {
+  validate();
+  return ctx.backend() == Backend::cpu ? Choice{} : look_up(*this, ContextState::of(ctx));
+}
+
+std::size_t Routine::scratch_bytes(const Context& ctx) const {
+  const Choice choice = choose(ctx);
+  if (ctx.backend() == Backend::cpu) return 0;
+  return make_plan(*this, choice.params, ctx.info(), nullptr).scratch_bytes();
+}
+
+std::optional<std::string> Routine::why_unusable(const Params& params,
+                                                 const DeviceInfo& device) const {
+  if (params == default_params(device)) return std::nullopt;
+  const std::vector<Params> usable = variants(device);
+  if (std::find(usable.begin(), usable.end(), params) != usable.end()) return std::nullopt;
+  return "they are not among the variants for this call";
+}
+
+}  // namespace gbio

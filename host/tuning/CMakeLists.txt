@@ -1,0 +1,1 @@
+gbio_add_family(tuning HOST cache.cpp params.cpp)

@@ -1,0 +1,40 @@
+// The per-device memory cache of launch parameters.
+#pragma once
+
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "gbio/device.hpp"
+#include "gbio/params.hpp"
+
+namespace gbio::detail {
+
+struct Candidate {
+  Params params;
+  Origin origin;
+};
+
+// What is known for each key on one model of device. Thread-safe.
+class DeviceCache {
+ public:
+  using Candidates = std::shared_ptr<const std::vector<Candidate>>;
+
+  // The cache that all devices of this name, compute capability and size share.
+  static std::shared_ptr<DeviceCache> of(const DeviceInfo& device);
+
+  // In lookup order. They are not checked: usability depends on the call at hand.
+  Candidates candidates(const TuningKey& key) const;
+
+  // Replaces the key's candidate of the same origin.
+  void put(const TuningKey& key, const Candidate& candidate);
+
+ private:
+  mutable std::shared_mutex mutex_;
+  std::unordered_map<std::string, Candidates> known_;
+  const Candidates none_ = std::make_shared<std::vector<Candidate>>();
+};
+
+}  // namespace gbio::detail

@@ -1,0 +1,101 @@
+/// @file
+/// The GPU work of one call, described but not yet enqueued.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "gbio/device.hpp"
+
+namespace gbio {
+
+/// A `__global__` function whose only parameter is an `Args`.
+template <class Args>
+struct Kernel {
+  const void* function = nullptr;
+};
+
+/// The extents of a grid or a block.
+struct Extent {
+  unsigned x = 1, y = 1, z = 1;
+};
+
+/// How a kernel is launched.
+struct LaunchShape {
+  Extent grid;
+  Extent block;
+  std::size_t shared_bytes = 0;  ///< Dynamic shared memory; more than 48 KiB is opted in to.
+};
+
+/// The steps of a call, in order, and the scratch memory that they share.
+///
+/// One plan serves direct calls, graph nodes and the tuner. Making it touches no GPU.
+class Plan {
+ public:
+  /// The largest argument struct of a kernel.
+  static constexpr std::size_t kMaxArgumentBytes = 512;
+  /// The alignment of every piece of scratch memory.
+  static constexpr std::size_t kScratchAlignment = 256;
+
+  /// A kernel with its shape and a copy of its argument. With an empty grid it does nothing.
+  struct Launch {
+    const void* function;
+    LaunchShape shape;
+    alignas(64) std::array<unsigned char, kMaxArgumentBytes> argument;
+
+    bool empty() const { return shape.grid.x == 0 || shape.grid.y == 0 || shape.grid.z == 0; }
+  };
+  /// Work that another library enqueues, such as a CUB scan.
+  using Enqueue = std::function<void(Stream)>;
+  using Step = std::variant<Launch, Enqueue>;
+
+  /// Plans for `device`, which must outlive the plan. With a null `scratch` the plan cannot run,
+  /// but tells how much it needs.
+  explicit Plan(const DeviceInfo& device, void* scratch = nullptr)
+      : device_(&device), scratch_(reinterpret_cast<std::uintptr_t>(scratch)) {}
+
+  const DeviceInfo& device() const { return *device_; }
+
+  /// Claims uninitialised scratch memory for `count` elements.
+  template <class T>
+  T* scratch(std::size_t count) {
+    const std::uintptr_t address = scratch_ + scratch_bytes_;
+    scratch_bytes_ += (count * sizeof(T) + kScratchAlignment - 1) & ~(kScratchAlignment - 1);
+    return reinterpret_cast<T*>(address);
+  }
+
+  /// Appends a kernel launch.
+  template <class Args>
+  void launch(Kernel<Args> kernel, const LaunchShape& shape, const Args& args) {
+    static_assert(std::is_trivially_copyable_v<Args> && sizeof(Args) <= kMaxArgumentBytes);
+    auto& step = std::get<Launch>(steps_.emplace_back());
+    step.function = kernel.function;
+    step.shape = shape;
+    std::memcpy(step.argument.data(), &args, sizeof(Args));
+  }
+  /// Appends a launch of a `__global__` function given by its name.
+  template <class Args>
+  void launch(void (*kernel)(Args), const LaunchShape& shape, const Args& args) {
+    launch(Kernel<Args>{reinterpret_cast<const void*>(kernel)}, shape, args);
+  }
+
+  /// Appends work that is not a single launch. It must only enqueue on the stream it is given.
+  void enqueue(Enqueue work) { steps_.emplace_back(std::move(work)); }
+
+  const std::vector<Step>& steps() const { return steps_; }
+  std::size_t scratch_bytes() const { return scratch_bytes_; }
+
+ private:
+  const DeviceInfo* device_;
+  std::uintptr_t scratch_;
+  std::size_t scratch_bytes_ = 0;
+  std::vector<Step> steps_;
+};
+
+}  // namespace gbio
