@@ -1,0 +1,35 @@
+// What every kernel source includes. Under nvcc the built-ins are the hardware's. Under a host
+// compiler they come from the tests' warp emulator, so the same source runs without a GPU.
+#pragma once
+
+#include <cstdint>
+
+#include "gbio/plan.hpp"
+
+#define GBIO_DEVICE __device__ __forceinline__
+
+#ifdef __CUDACC__
+
+namespace gbio::detail {
+
+template <class Args>
+Args argument_of(void (*)(Args));
+
+// The handle by which a Plan launches `kernel`.
+template <auto kernel>
+Kernel<decltype(argument_of(kernel))> kernel_handle() {
+  return {reinterpret_cast<const void*>(kernel)};
+}
+
+// The block's dynamic shared memory, aligned to 128 bytes.
+template <class T>
+GBIO_DEVICE T* dynamic_shared() {
+  extern __shared__ __align__(128) unsigned char shared_bytes[];
+  return reinterpret_cast<T*>(shared_bytes);
+}
+
+}  // namespace gbio::detail
+
+#else
+#include "tests/support/emulator/builtins.hpp"
+#endif

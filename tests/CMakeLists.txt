@@ -1,0 +1,63 @@
+find_package(GTest REQUIRED)
+
+# Tests spend longer compiling than running.
+string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+add_library(gbio_test_support OBJECT support/backends.cpp)
+target_link_libraries(gbio_test_support PUBLIC gbio_settings GTest::gmock GTest::gtest_main)
+set_source_files_properties(support/backends.cpp PROPERTIES
+  COMPILE_DEFINITIONS GBIO_DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
+
+# gbio_emulate(<family> [<file>...])
+#
+# Defines gbio_<family>_emulated: the family's KERNELS compiled for the warp emulator, and any files
+# that stand in for its CUDA_ONLY sources.
+function(gbio_emulate family)
+  get_target_property(kernels gbio_${family}_host GBIO_KERNELS)
+  set(sources ${ARGN})
+  foreach(kernel IN LISTS kernels)
+    cmake_path(GET kernel STEM stem)
+    set(wrapper ${PROJECT_BINARY_DIR}/emulated/${family}_${stem}.cpp)
+    file(RELATIVE_PATH include ${PROJECT_SOURCE_DIR} ${kernel})
+    file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${include}\"  // NOLINT\n")
+    list(APPEND sources ${wrapper})
+  endforeach()
+  add_library(gbio_${family}_emulated OBJECT ${sources})
+  target_link_libraries(gbio_${family}_emulated PUBLIC gbio_settings)
+  target_compile_options(gbio_${family}_emulated PRIVATE -fno-strict-aliasing -Wno-unknown-pragmas)
+endfunction()
+
+# gbio_add_test(<name> SOURCES <file>... [FAMILIES <family>...] [LIBRARIES <target>...]
+#               [CUDA_SOURCES <file>...] [NO_EMULATOR])
+#
+# Builds <name>_test, and from the same objects <name>_emulated_test, whose GPU is the emulator.
+# CUDA_SOURCES need the toolkit, and go into the first alone.
+function(gbio_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg NO_EMULATOR "" "SOURCES;CUDA_SOURCES;FAMILIES;LIBRARIES")
+  add_library(${name}_test_objects OBJECT ${arg_SOURCES})
+  target_link_libraries(${name}_test_objects PUBLIC gbio_test_support ${arg_LIBRARIES})
+
+  add_executable(${name}_test)
+  if(GBIO_CUDA)
+    target_sources(${name}_test PRIVATE ${arg_CUDA_SOURCES})
+  endif()
+  target_link_libraries(${name}_test PRIVATE ${name}_test_objects gbio_test_support)
+  gbio_link_families(${name}_test device ${arg_FAMILIES})
+  add_test(NAME ${name} COMMAND ${name}_test)
+
+  # The emulator switches stacks in x86-64 assembly.
+  if(NOT arg_NO_EMULATOR AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_executable(${name}_emulated_test)
+    target_link_libraries(${name}_emulated_test PRIVATE ${name}_test_objects gbio_test_support)
+    gbio_link_families(${name}_emulated_test emulated ${arg_FAMILIES})
+    add_test(NAME ${name}_emulated COMMAND ${name}_emulated_test --gtest_filter=*/gpu*)
+  endif()
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  gbio_emulate(runtime
+    support/emulator/driver.cpp support/emulator/emulator.cpp support/emulator/fiber.cpp)
+  target_compile_options(gbio_runtime_emulated PRIVATE -O2)
+endif()
+
+gbio_add_subdirectories(tests)
