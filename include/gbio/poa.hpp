@@ -1,0 +1,161 @@
+/// @file
+/// Partial order alignment (POA) consensus of windows in host memory.
+///
+/// Results equal those of spoa through racon's window step, byte for byte, on every back end.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gbio/context.hpp"
+#include "gbio/span.hpp"
+
+namespace gbio {
+
+/// The longest sequence that POA takes.
+constexpr std::int64_t kPoaMaxLength = 1 << 22;
+/// The greatest weight of a base.
+constexpr std::uint32_t kPoaMaxWeight = 0x7FFFFFFF;
+
+/// Alignment scores, each from -128 to 127. The defaults are racon's.
+struct PoaScores {
+  int match = 3;
+  int mismatch = -5;
+  int gap = -4;  ///< For each base of a gap; must not be positive.
+};
+
+/// How windows are turned into consensus sequences.
+struct PoaOptions {
+  PoaScores scores;
+  /// Cuts off both ends of the consensus where fewer than half the layers cover it, as racon does.
+  bool trim = false;
+  /// Uses only the first so many layers of a window, besides its backbone; 0 means all of them.
+  std::int64_t max_depth = 0;
+};
+
+/// The half-open interval of the backbone that a layer covers. {0, 0} means all of it.
+struct PoaSpan {
+  std::int32_t begin = 0;
+  std::int32_t end = 0;
+};
+
+/// A backbone or a layer. It refers to the caller's memory.
+///
+/// Bases are bytes: case matters, and N matches only N. A base weighs its entry in `weights` if
+/// there are any, else its quality byte minus 33 if there are any, else `weight`.
+struct PoaSequence {
+  std::string_view bases;
+  std::string_view qualities = {};         ///< Empty, or one Phred+33 byte for each base.
+  PoaSpan span = {};                       ///< Ignored for the backbone.
+  Span<const std::uint32_t> weights = {};  ///< Empty, or one for each base.
+  std::uint32_t weight = 1;
+};
+
+/// A backbone, which must not be empty, and then the layers in the order in which they are aligned.
+/// Empty layers are ignored. With fewer than two layers, the consensus is the backbone.
+using PoaWindow = std::vector<PoaSequence>;
+
+/// What became of a window.
+enum class PoaStatus : std::int32_t {
+  ok,
+  /// The window needs more memory than there is.
+  out_of_memory,
+  /// Device views only: an offset, span, quality or weight is out of range.
+  invalid_input,
+  /// Device views only: the consensus is longer than its slot.
+  output_too_small,
+  /// Device views only: a sequence or the graph is larger than the call was planned for.
+  too_large,
+  /// Device views only: scores or weights add up to more than the kernel's integers hold.
+  overflow,
+};
+
+/// As in "out of memory".
+const char* to_string(PoaStatus status);
+
+/// Where a window was computed. Every route gives the same bytes.
+enum class PoaRoute : std::int32_t {
+  gpu,        ///< On the GPU, at the first attempt.
+  gpu_retry,  ///< On the GPU, again with more room.
+  cpu,        ///< On the host: its context is a CPU one, or no kernel could finish it.
+};
+
+/// The result of one window. Unless the status is `ok`, consensus and coverage are empty.
+struct PoaResult {
+  PoaStatus status = PoaStatus::ok;
+  PoaRoute route = PoaRoute::cpu;
+  std::string consensus;
+  /// For each base of the consensus, the number of sequences that pass through its column.
+  std::vector<std::uint32_t> coverage;
+  /// The sequences that went into the consensus, the backbone included.
+  std::int64_t sequences_used = 0;
+  /// The size of all its alignment matrices: graph nodes times bases, summed over the layers.
+  std::int64_t cells = 0;
+};
+
+/// How many windows took each route.
+struct PoaCounts {
+  std::int64_t gpu = 0;
+  std::int64_t gpu_retry = 0;
+  std::int64_t cpu = 0;
+  std::int64_t failed = 0;  ///< Those whose status is not `ok`, which are in no other count.
+
+  /// Counts these results too.
+  PoaCounts& add(Span<const PoaResult> results);
+};
+
+/// Computes the consensus of any number of windows, and returns the results in their order.
+///
+/// The call sizes its own batches, and overlaps packing, copies and kernels. The context keeps the
+/// memory for the next call, until `Context::release_memory`.
+///
+/// @param memory_budget  Bytes of device memory to stay within; 0 chooses from what is free.
+/// @throws InvalidArgument naming the option, or the window and sequence, that is wrong.
+std::vector<PoaResult> poa_consensus(const Context& ctx, Span<const PoaWindow> windows,
+                                     const PoaOptions& options = {}, std::size_t memory_budget = 0);
+
+/// A reusable batch of windows that is filled, generated in the background, and read.
+///
+/// One thread at a time may use a batch. Different batches run at once.
+class PoaBatch {
+ public:
+  /// @param memory_budget  Bytes of the device's memory to stay within, at least 1 MiB.
+  /// @throws InvalidArgument if the budget or an option is out of range.
+  PoaBatch(const Device& device, std::size_t memory_budget, const PoaOptions& options = {});
+  ~PoaBatch();
+  PoaBatch(PoaBatch&& other) noexcept;
+  PoaBatch& operator=(PoaBatch&& other) noexcept;
+
+  /// Unique within the process.
+  std::uint64_t id() const;
+
+  /// Copies a window into the batch. Returns false, and adds nothing, if the batch is full.
+  /// An empty batch takes any window.
+  /// @throws InvalidArgument if the window is malformed, or if `generate` has been called.
+  bool add_window(const PoaWindow& window);
+
+  bool has_windows() const;
+  /// The number of windows added.
+  std::int64_t size() const;
+
+  /// Starts computing the consensus of every window, and returns.
+  void generate();
+
+  /// Waits for `generate` and returns a result for each window, valid until `reset`.
+  /// @throws InvalidArgument if `generate` has not been called.
+  const std::vector<PoaResult>& results();
+
+  /// Waits for any work, and empties the batch. It keeps its memory.
+  void reset();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gbio
