@@ -47,8 +47,8 @@ Choice look_up(const Routine& routine, ContextState& state) {
 }
 
 Plan make_plan(const Routine& routine, const Params& params, const DeviceInfo& device,
-               void* scratch) {
-  Plan plan{device, scratch};
+               void* scratch, Plan::Target target) {
+  Plan plan{device, scratch, target};
   routine.plan(params, plan);
   return plan;
 }
@@ -58,9 +58,10 @@ void run_on_gpu(const Routine& routine, const Params& params, const Context& ctx
   detail::Scratch& scratch = state.scratch;
   const detail::DeviceScope scope{ctx.device()};
   const std::lock_guard lock{state.mutex};
-  Plan plan = make_plan(routine, params, state.info, scratch.memory.get());
-  const bool captures_scratch =
-      plan.scratch_bytes() > 0 && detail::driver().is_capturing(ctx.stream());
+  const bool capturing = detail::driver().is_capturing(ctx.stream());
+  const Plan::Target target = capturing ? Plan::Target::graph : Plan::Target::stream;
+  Plan plan = make_plan(routine, params, state.info, scratch.memory.get(), target);
+  const bool captures_scratch = capturing && plan.scratch_bytes() > 0;
   if (plan.scratch_bytes() > scratch.bytes) {
     if (captures_scratch) {
       detail::refuse(routine.classify().kernel(), "needs ", plan.scratch_bytes(),
@@ -68,7 +69,7 @@ void run_on_gpu(const Routine& routine, const Params& params, const Context& ctx
                      "; call reserve_scratch before the capture begins");
     }
     ctx.reserve_scratch(plan.scratch_bytes());
-    plan = make_plan(routine, params, state.info, scratch.memory.get());
+    plan = make_plan(routine, params, state.info, scratch.memory.get(), target);
   }
   if (captures_scratch && (scratch.captured.empty() || scratch.captured.back() != scratch.memory)) {
     scratch.captured.push_back(scratch.memory);
@@ -109,7 +110,7 @@ Choice Routine::choose(const Context& ctx) const {
 std::size_t Routine::scratch_bytes(const Context& ctx) const {
   const Choice choice = choose(ctx);
   if (ctx.backend() == Backend::cpu) return 0;
-  return make_plan(*this, choice.params, ctx.info(), nullptr).scratch_bytes();
+  return make_plan(*this, choice.params, ctx.info(), nullptr, Plan::Target::graph).scratch_bytes();
 }
 
 std::optional<std::string> Routine::why_unusable(const Params& params,

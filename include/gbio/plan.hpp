@@ -55,12 +55,18 @@ class Plan {
   using Enqueue = std::function<void(Stream)>;
   using Step = std::variant<Launch, Enqueue>;
 
+  /// Where the steps go: onto a stream that runs them once, or into a graph, by capture or as
+  /// nodes.
+  enum class Target { stream, graph };
+
   /// Plans for `device`, which must outlive the plan. With a null `scratch` the plan cannot run,
   /// but tells how much it needs.
-  explicit Plan(const DeviceInfo& device, void* scratch = nullptr)
-      : device_(&device), scratch_(reinterpret_cast<std::uintptr_t>(scratch)) {}
+  explicit Plan(const DeviceInfo& device, void* scratch = nullptr, Target target = Target::stream)
+      : device_(&device), scratch_(reinterpret_cast<std::uintptr_t>(scratch)), target_(target) {}
 
   const DeviceInfo& device() const { return *device_; }
+  /// A plan for a graph must not call a library that may allocate or synchronise.
+  Target target() const { return target_; }
 
   /// Claims uninitialised scratch memory for `count` elements.
   template <class T>
@@ -94,6 +100,7 @@ class Plan {
  private:
   const DeviceInfo* device_;
   std::uintptr_t scratch_;
+  Target target_;
   std::size_t scratch_bytes_ = 0;
   std::vector<Step> steps_;
 };

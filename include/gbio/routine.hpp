@@ -31,7 +31,7 @@ class Routine {
   /// The parameters that `run` would use, their origin, and why earlier candidates lost.
   Choice choose(const Context& ctx) const;
 
-  /// The scratch memory that `run` would take from the context; see `Context::reserve_scratch`.
+  /// The scratch memory that `run` would need under capture; see `Context::reserve_scratch`.
   std::size_t scratch_bytes(const Context& ctx) const;
 
   /// Checks the arguments. The other steps may assume that it has passed.
