@@ -1,0 +1,74 @@
+// The checks that every routine on strided batches makes, and the words of their tuning keys.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "gbio/operand.hpp"
+
+namespace gbio::detail {
+
+// Each member throws InvalidArgument that names the routine, the argument and its value.
+class Check {
+ public:
+  explicit Check(std::string_view routine) : routine_(routine) {}
+
+  // No size is negative, ld covers the inner axis, and the bytes from the lowest address to the
+  // highest fit in 63 bits. Returns that span, in elements.
+  std::int64_t layout(std::string_view name, const VectorLayout& layout, int element_bytes) const;
+  std::int64_t layout(std::string_view name, const MatrixLayout& layout, int element_bytes) const;
+
+  // The layout is valid, and the pointer is aligned. It may be null only if the operand is empty,
+  // or if `used` is false because the call has nothing to write.
+  void input(std::string_view name, const AnyVector& vector, bool used = true) const;
+  void input(std::string_view name, const AnyMatrix& matrix, bool used = true) const;
+
+  // The same, and no two elements share an address.
+  void output(std::string_view name, const AnyVector& vector) const;
+  void output(std::string_view name, const AnyMatrix& matrix) const;
+
+  // A scalar in memory has an aligned pointer that reaches `batch_count` entries without overflow.
+  void scalar(std::string_view name, const AnyScalar& scalar, std::int64_t batch_count,
+              bool used = true) const;
+
+  // As in equal("x.n", 3, "y.n", 4), which throws "x.n is 3, but y.n is 4".
+  void equal(std::string_view name, std::int64_t value, std::string_view other_name,
+             std::int64_t other_value) const {
+    if (value != other_value) refuse_unequal(name, value, other_name, other_value);
+  }
+
+  // Unless one of them is empty, the output does not start where the input does.
+  template <class Output, class Input>
+  void apart(std::string_view name, const Output& output, std::string_view input_name,
+             const Input& input) const {
+    if (output.data == input.data && !output.layout.empty() && !input.layout.empty()) {
+      refuse_alias(name, input_name, output.data);
+    }
+  }
+
+  // `op` is one of the enumerators.
+  void op(std::string_view name, Op op) const;
+
+ private:
+  void pointer(std::string_view name, const void* address, int alignment, bool used) const;
+  [[noreturn]] void refuse_unequal(std::string_view name, std::int64_t value,
+                                   std::string_view other_name, std::int64_t other_value) const;
+  [[noreturn]] void refuse_alias(std::string_view name, std::string_view input_name,
+                                 const void* address) const;
+
+  std::string_view routine_;
+};
+
+// As in "{n=3 inc=1 stride=8 batch_count=2}".
+std::string to_string(const VectorLayout& layout);
+std::string to_string(const MatrixLayout& layout);
+
+// As in "float" or "complex_double".
+std::string_view name_of(NumberType type);
+
+// "packed", "interleaved" or "padded", which stands for all the rest.
+std::string_view layout_class(const VectorLayout& layout);
+std::string_view layout_class(const MatrixLayout& layout);
+
+}  // namespace gbio::detail
