@@ -20,6 +20,12 @@ class InvalidArgument : public Error {
   using Error::Error;
 };
 
+/// A file cannot be read or written, or is malformed. The message names it, and the record if any.
+class FileError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The GPU is missing, or the CUDA runtime reported a failure.
 class DeviceError : public Error {
  public:

@@ -1,0 +1,9 @@
+if(NOT GBIO_BUILD_TOOLS AND NOT GBIO_BUILD_TESTS AND NOT GBIO_BUILD_BENCHMARKS)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(htslib REQUIRED IMPORTED_TARGET GLOBAL htslib)
+
+add_library(gbio_io STATIC input.cpp lines.cpp sequences.cpp windows.cpp)
+target_link_libraries(gbio_io PUBLIC gbio_settings PRIVATE PkgConfig::htslib)

@@ -1,0 +1,86 @@
+#include "host/io/lines.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace gbio::io {
+namespace {
+
+bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+std::string_view trim(std::string_view line) {
+  // Files that were joined have a mark at the start of each.
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  while (!line.empty() && is_space(line.back())) line.remove_suffix(1);
+  while (!line.empty() && is_space(line.front())) line.remove_prefix(1);
+  return line;
+}
+
+// Names the encodings that users mistake for text that gbio reads.
+void check_encoding(std::string_view start) {
+  constexpr std::pair<std::string_view, const char*> kSignatures[] = {
+      {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
+      {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
+      {"\xFD\x37\x7A\x58\x5A", "compressed with xz; decompress it or use gzip"},
+      {"\x28\xB5\x2F\xFD", "compressed with zstd; decompress it or use gzip"},
+      {"BZh91AY", "compressed with bzip2; decompress it or use gzip"},
+      {"PK\x03\x04", "a zip archive; unpack it"},
+      {"\x1F\x8B", "truncated, or compressed twice"},
+      {"BAM\x01", "BAM; convert it with 'samtools fastq'"},
+      {"CRAM\x03", "CRAM; convert it with samtools"}};
+  for (const auto& [signature, what] : kSignatures) {
+    if (start.starts_with(signature)) throw ReadError(std::string{"the file is "} + what);
+  }
+}
+
+}  // namespace
+
+// Appends to the unread bytes, which may move. Returns false at the end of the input.
+bool LineReader::fill() {
+  if (at_end_) return false;
+  if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+  end_ -= std::exchange(begin_, 0);
+  if (end_ > buffer_.size() / 2) buffer_.resize(2 * buffer_.size());
+  const std::size_t count = input_.read(buffer_.data() + end_, buffer_.size() - end_);
+  end_ += count;
+  at_end_ = count == 0;
+  return !at_end_;
+}
+
+std::string_view LineReader::peek(std::size_t size) {
+  while (end_ - begin_ < size && fill()) continue;
+  return {buffer_.data() + begin_, std::min(size, end_ - begin_)};
+}
+
+std::optional<std::string_view> LineReader::next_raw() {
+  if (number_ == 0) {
+    const std::string_view start = peek(1 << 12);
+    check_encoding(start);
+    if (start.find('\n') == start.npos && start.find('\r') != start.npos) terminator_ = '\r';
+  }
+  std::size_t length = 0;  // Of the unread bytes that hold no terminator.
+  do {
+    const std::string_view unread{buffer_.data() + begin_, end_ - begin_};
+    length = std::min(unread.find(terminator_, length), unread.size());
+    if (length < unread.size()) {
+      begin_ += length + 1;
+      return unread.substr(0, length);
+    }
+  } while (fill());
+  if (length == 0) return std::nullopt;
+  return std::string_view{buffer_.data() + std::exchange(begin_, end_), length};
+}
+
+std::optional<std::string_view> LineReader::next() {
+  if (std::exchange(repeat_, false)) return line_;
+  while (const auto raw = next_raw()) {
+    ++number_;
+    line_ = trim(*raw);
+    if (!line_.empty()) return line_;
+  }
+  return std::nullopt;
+}
+
+}  // namespace gbio::io

@@ -1,0 +1,50 @@
+// The lines of a text file, however it was saved.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "host/io/input.hpp"
+
+namespace gbio::io {
+
+// Lines end with LF, CRLF or, in a file without LF, CR. The last line needs no ending. Blank lines,
+// byte order marks and white space at both ends of a line are left out.
+class LineReader {
+ public:
+  explicit LineReader(Input input) : input_(std::move(input)) {}
+
+  // The next line, which is never empty and is valid until the next call; nothing at the end.
+  // Throws ReadError.
+  std::optional<std::string_view> next();
+  // Makes `next` return the same line once more.
+  void put_back() { repeat_ = true; }
+
+  // The next `size` bytes as they are, or fewer at the end; valid until the next call.
+  std::string_view peek(std::size_t size);
+  // Moves past bytes that `peek` has shown.
+  void skip(std::size_t size) { begin_ += size; }
+
+  // The number of the last line returned, counted from 1.
+  std::int64_t number() const { return number_; }
+  const Input& input() const { return input_; }
+
+ private:
+  bool fill();
+  std::optional<std::string_view> next_raw();
+
+  Input input_;
+  std::vector<char> buffer_ = std::vector<char>(1 << 18);
+  std::size_t begin_ = 0;  // The unread bytes are buffer_[begin_, end_).
+  std::size_t end_ = 0;
+  bool at_end_ = false;
+  char terminator_ = '\n';
+  std::string_view line_;
+  bool repeat_ = false;
+  std::int64_t number_ = 0;
+};
+
+}  // namespace gbio::io

@@ -1,0 +1,48 @@
+// Reading FASTA and FASTQ as a stream.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "host/io/lines.hpp"
+
+namespace gbio::io {
+
+struct Record {
+  std::string name;       // The header up to its first white space.
+  std::string comment;    // The rest of the header.
+  std::string bases;      // As written, less white space. It may be empty.
+  std::string qualities;  // Phred+33, one for each base; empty in FASTA.
+};
+
+// Each record is FASTA or FASTQ by its first byte, and may be wrapped. Anything else in the file is
+// an error, where htslib's kseq would skip it or take a damaged file for a shorter one.
+class SequenceReader {
+ public:
+  explicit SequenceReader(Input input) : lines_(std::move(input)) {}
+  explicit SequenceReader(const std::string& path) : SequenceReader(Input{path}) {}
+
+  // Overwrites `record`, reusing its memory. Returns false at the end.
+  // Throws FileError naming the file, the record and the line.
+  bool next(Record& record);
+
+  // Throws FileError about the record last read.
+  [[noreturn]] void fail(std::string_view problem) const;
+
+  // The number of records begun.
+  std::int64_t count() const { return count_; }
+  const std::string& name() const { return lines_.input().name(); }
+
+ private:
+  bool parse(Record& record);
+  void append_bases(std::string& bases, std::string_view line) const;
+  void parse_fasta(Record& record);
+  void parse_fastq(Record& record);
+
+  LineReader lines_;
+  std::int64_t count_ = 0;
+  std::string record_name_;
+};
+
+}  // namespace gbio::io
