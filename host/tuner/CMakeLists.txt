@@ -1,0 +1,4 @@
+gbio_add_family(tuner
+  HOST testbed.cpp tuner.cpp
+  KERNELS compare.cu
+  WITHOUT_CUDA kernels_absent.cpp)
