@@ -1,0 +1,12 @@
+#include "benchmarks/support/device.hpp"
+#include "gbio/error.hpp"
+
+namespace gbio::bench {
+
+void fill_on_gpu(const RandomFill&, Stream) {
+  throw DeviceError("this gbio was built without CUDA");
+}
+
+std::shared_ptr<Allocator> retaining_allocator(const Device&) { return nullptr; }
+
+}  // namespace gbio::bench

@@ -1,0 +1,187 @@
+#include "benchmarks/support/harness.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <iostream>
+
+#include "benchmarks/support/device.hpp"
+#include "benchmarks/support/flags.hpp"
+#include "benchmarks/support/table.hpp"
+#include "gbio/error.hpp"
+#include "host/tuner/testbed.hpp"
+
+namespace gbio::bench {
+namespace {
+
+using detail::median;
+using detail::Testbed;
+
+// Bytes read and written a second.
+double measure_copy(const Context& ctx) {
+  const auto bytes = static_cast<std::int64_t>(
+      std::clamp<std::size_t>(ctx.info().memory_bytes / 16, 1 << 26, 1 << 30));
+  Workload work{ctx};
+  const auto* from = work.input<unsigned char>(bytes);
+  auto* to = work.input<unsigned char>(bytes);
+  const auto copy = [&] { ctx.copy_bytes(to, from, bytes); };
+  return 2.0 * static_cast<double>(bytes) / median(Testbed{ctx, {}, false}.time(copy, 15));
+}
+
+void print_trials(const std::string& name, TuneResult result, const Params& chosen) {
+  std::stable_sort(result.trials.begin(), result.trials.end(),
+                   [](const TuneTrial& a, const TuneTrial& b) { return a.seconds < b.seconds; });
+  std::cout << "variants of " << name << (result.complete ? "\n" : ", until the budget ran out\n");
+  for (const TuneTrial& trial : result.trials) {
+    std::cout << (trial.params == chosen ? "  * " : "    ")
+              << (trial.discarded.empty() ? format_seconds(trial.seconds) : " DISCARDED") << "  "
+              << trial.params.text() << "  " << trial.discarded << '\n';
+  }
+}
+
+class Runner {
+ public:
+  Runner(const Suite& suite, const Flags& flags) : suite_(suite), flags_(flags) {
+    if (!flags.cpu) why_not_ = why_no_gpu();
+    if (why_not_) return;
+    const Device device = flags.cpu ? Device::cpu() : Device::gpu(flags.gpu);
+    ctx_.emplace(device,
+                 ContextOptions{.allocator = flags.cpu ? nullptr : retaining_allocator(device)});
+    copy_rate_ = measure_copy(*ctx_);
+    const std::string copy = std::to_string(std::lround(copy_rate_ * 1e-9));
+    benchmark::AddCustomContext("device", ctx_->info().name);
+    benchmark::AddCustomContext("copy_gb_per_second", copy);
+    std::cout << ctx_->info().name << ": a copy moves " << copy << " GB/s" << std::endl;
+  }
+
+  void add(const std::string& shape) {
+    const auto body = [this, shape](benchmark::State& state) {
+      if (why_not_) return state.SkipWithError(("no GPU (try --cpu): " + *why_not_).c_str());
+      try {
+        run_case(shape, state);
+      } catch (const Error& error) {
+        failed_ = true;
+        state.SkipWithError(error.what());
+      }
+    };
+    benchmark::RegisterBenchmark(shape.c_str(), body)
+        ->Iterations(1)
+        ->UseManualTime()
+        ->Unit(benchmark::kMicrosecond);
+  }
+
+  bool failed() const { return failed_; }
+
+ private:
+  void run_case(const std::string& name, benchmark::State& state) {
+    const Shape shape{name};
+    Workload work{*ctx_};
+    suite_.set_up(shape, work);
+    if (!work.routine) throw InvalidArgument("there is no routine called " + shape.routine());
+    shape.require_all_read();
+    work.cold_cache |= flags_.cold;
+
+    const Choice choice =
+        flags_.params ? Choice{*flags_.params, Origin::call} : work.routine->choose(*ctx_);
+    if (flags_.sweep) sweep(name, work, choice.params, state);
+    const double seconds = time(work, [&] { work.routine->run(*ctx_, choice.params); });
+    for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(seconds);
+    report_rates(work, seconds, state);
+    if (flags_.cpu) return;
+    if (work.peer.run && !flags_.no_peer) {
+      state.counters["vs_" + work.peer.name] = time(work, work.peer.run) / seconds;
+    }
+    state.SetLabel(choice.params.text() + " (" + to_string(choice.origin) + ")");
+  }
+
+  double time(const Workload& work, const Testbed::Call& call) const {
+    std::vector<TuneOutput> consumed = work.outputs;
+    std::erase_if(consumed, [](const TuneOutput& output) { return !output.consumed; });
+    Testbed testbed{*ctx_, consumed, work.cold_cache};
+    testbed.run_afresh(call);
+    return median(testbed.time(call, flags_.repeats));
+  }
+
+  void report_rates(const Workload& work, double seconds, benchmark::State& state) const {
+    const auto report = [&](const char* counter, double amount) {
+      if (amount > 0) state.counters[counter] = amount / seconds;
+    };
+    report("bytes_per_second", work.bytes);
+    report("of_copy", work.bytes / copy_rate_);
+    report("flop_per_second", work.flop);
+    report("cells_per_second", work.cells);
+    report("items_per_second", work.items);
+    if (work.peak_rate > 0) report("of_peak", std::max(work.flop, work.cells) / work.peak_rate);
+  }
+
+  TuneOptions search_options(const Workload& work) const {
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
+    return {.budget_seconds = std::max(0.0, flags_.budget_seconds - spent.count()),
+            .repeats = std::min(flags_.repeats, TuneOptions{}.repeats),
+            .cold_cache = work.cold_cache};
+  }
+
+  void sweep(const std::string& name, const Workload& work, const Params& chosen,
+             benchmark::State& state) {
+    const TuneResult result =
+        compare_variants(*ctx_, *work.routine, work.outputs, search_options(work));
+    print_trials(name, result, chosen);
+    double fastest = INFINITY;
+    double own = 0;
+    for (const TuneTrial& trial : result.trials) {
+      failed_ |= !trial.discarded.empty();
+      if (trial.discarded.empty()) fastest = std::min(fastest, trial.seconds);
+      if (trial.params == chosen) own = trial.seconds;
+    }
+    if (own > 0 && result.complete) state.counters["of_best"] = fastest / own;
+  }
+
+  const Suite& suite_;
+  const Flags& flags_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::optional<std::string> why_not_;
+  std::optional<Context> ctx_;
+  double copy_rate_ = 0;
+  bool failed_ = false;
+};
+
+std::vector<std::string> shapes_to_run(const Suite& suite, const Flags& flags) {
+  std::vector<std::string> shapes;
+  if (!flags.only) shapes = suite.shapes;
+  shapes.insert(shapes.end(), flags.shapes.begin(), flags.shapes.end());
+  if (flags.random_shapes > 0 && !suite.random_shape) {
+    throw InvalidArgument("--random: this benchmark has no random shapes");
+  }
+  std::mt19937_64 random{flags.seed};
+  for (int i = 0; i < flags.random_shapes; ++i) shapes.push_back(suite.random_shape(random));
+  return shapes;
+}
+
+}  // namespace
+
+int run(int argc, char** argv, const Suite& suite) {
+  Flags flags;
+  if (const auto status = parse_flags(argc, argv, suite.shape_help, flags)) return *status;
+  try {
+    Runner runner{suite, flags};
+    if (flags.only) benchmark::ClearRegisteredBenchmarks();
+    for (const std::string& shape : shapes_to_run(suite, flags)) runner.add(shape);
+    Table table;
+    const std::size_t matched = benchmark::RunSpecifiedBenchmarks(&table);
+    benchmark::Shutdown();
+    return runner.failed() || matched == 0 ? 1 : 0;
+  } catch (const Error& error) {
+    std::cerr << argv[0] << ": " << error.what() << '\n';
+    return 1;
+  }
+}
+
+std::int64_t random_size(std::mt19937_64& random, std::int64_t lowest, std::int64_t highest) {
+  const double share = static_cast<double>(random() >> 11) * 0x1p-53;
+  const auto low = static_cast<double>(lowest);
+  return static_cast<std::int64_t>(low * std::pow(static_cast<double>(highest + 1) / low, share));
+}
+
+}  // namespace gbio::bench
