@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "gbio/context.hpp"
+#include "gbio/poa_graph.hpp"
 #include "gbio/span.hpp"
 
 namespace gbio {
@@ -22,11 +23,26 @@ constexpr std::int64_t kPoaMaxLength = 1 << 22;
 /// The greatest weight of a base.
 constexpr std::uint32_t kPoaMaxWeight = 0x7FFFFFFF;
 
-/// Alignment scores, each from -128 to 127. The defaults are racon's.
+/// Alignment scores, each from -128 to 127; no gap score may be positive. The defaults are racon's.
+///
+/// As in spoa, a gap of k bases scores
+/// - k * gap if `gap >= extend` (linear gaps),
+/// - else gap + (k - 1) * extend if `gap <= gap2` or `extend >= extend2` (affine gaps),
+/// - else the greater of that and gap2 + (k - 1) * extend2 (convex gaps).
 struct PoaScores {
   int match = 3;
   int mismatch = -5;
-  int gap = -4;  ///< For each base of a gap; must not be positive.
+  int gap = -4;
+  std::optional<int> extend = {};   ///< `gap` if absent.
+  std::optional<int> gap2 = {};     ///< `gap` if absent.
+  std::optional<int> extend2 = {};  ///< `extend` if absent.
+};
+
+/// Which parts of a sequence and of the graph an alignment must cover.
+enum class PoaMode : std::int32_t {
+  global,       ///< All of the sequence, and the graph from a start to an end.
+  local,        ///< The best-scoring part of each.
+  semi_global,  ///< As in spoa: the graph's start and the sequence's end are free.
 };
 
 /// How windows are turned into consensus sequences.
@@ -36,6 +52,17 @@ struct PoaOptions {
   bool trim = false;
   /// Uses only the first so many layers of a window, besides its backbone; 0 means all of them.
   std::int64_t max_depth = 0;
+  PoaMode mode = PoaMode::global;
+  /// Takes a window as a plain group of sequences, as spoa's command does: spans are ignored, fewer
+  /// than three sequences are aligned too, and any or all sequences may be empty.
+  bool plain = false;
+  /// Aligns each layer's reverse complement too, and takes it if it scores higher. As in spoa,
+  /// IUPAC codes other than N, S and W then enter the graph in upper case, and U as T.
+  bool either_strand = false;
+  /// Drops each base of the consensus that fewer sequences agree with, after any trimming.
+  std::int64_t min_coverage = 0;
+  /// Returns each window's graph, from which its multiple sequence alignment follows.
+  bool graph = false;
 };
 
 /// The half-open interval of the backbone that a layer covers. {0, 0} means all of it.
@@ -94,8 +121,13 @@ struct PoaResult {
   std::vector<std::uint32_t> coverage;
   /// The sequences that went into the consensus, the backbone included.
   std::int64_t sequences_used = 0;
-  /// The size of all its alignment matrices: graph nodes times bases, summed over the layers.
+  /// The size of all its alignment matrices: graph nodes times bases, summed over the layers and
+  /// the strands tried.
   std::int64_t cells = 0;
+  /// With `out_of_memory`, a budget below which the window cannot finish.
+  std::size_t bytes_needed = 0;
+  /// Null unless `PoaOptions::graph` is set and the status is `ok`.
+  std::shared_ptr<const PoaGraph> graph;
 };
 
 /// How many windows took each route.
@@ -114,7 +146,8 @@ struct PoaCounts {
 /// The call sizes its own batches, and overlaps packing, copies and kernels. The context keeps the
 /// memory for the next call, until `Context::release_memory`.
 ///
-/// @param memory_budget  Bytes of device memory to stay within; 0 chooses from what is free.
+/// @param memory_budget  Bytes of device memory, or on a CPU context of alignment matrices, to stay
+///                       within; 0 chooses from what is free.
 /// @throws InvalidArgument naming the option, or the window and sequence, that is wrong.
 std::vector<PoaResult> poa_consensus(const Context& ctx, Span<const PoaWindow> windows,
                                      const PoaOptions& options = {}, std::size_t memory_budget = 0);

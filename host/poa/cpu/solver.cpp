@@ -1,0 +1,163 @@
+#include "host/poa/cpu/solver.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <new>
+#include <string>
+
+#include "host/poa/cpu/aligner.hpp"
+#include "host/poa/cpu/bundle.hpp"
+#include "host/poa/cpu/ranking.hpp"
+#include "host/poa/graph_builder.hpp"
+#include "host/poa/validate.hpp"
+#include "host/runtime/parallel.hpp"
+
+namespace gbio::detail::poa {
+namespace {
+
+std::size_t or_default(std::size_t memory_limit) {
+  if (memory_limit != 0) return memory_limit;
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 2;
+}
+
+}  // namespace
+
+class CpuSolver::State {
+ public:
+  explicit State(std::size_t memory_limit) : workspace_(memory_limit) {}
+
+  PoaResult solve(const PoaWindow& window, const PoaOptions& options) {
+    select_sequences(window, options, used_);
+    if (!options.plain && used_.size() == 1) return backbone_result(window, options);
+
+    PoaResult result;
+    result.sequences_used = std::ssize(used_);
+    graph_.clear();
+    path_nodes_.clear();
+    reversed_.clear();
+    for (const PoaSequence* sequence : used_) {
+      if (!options.graph) path_nodes_.clear();
+      result.cells += add(*sequence, options);
+    }
+
+    const Rows& rows = ranking_.whole(graph_);
+    const std::vector<std::int32_t> consensus = heaviest_bundle(graph_, rows);
+    for (const std::int32_t node :
+         options.trim ? trimmed(consensus) : Span<const std::int32_t>(consensus)) {
+      if (graph_.coverage(node) < options.min_coverage) continue;
+      result.consensus += graph_.base(node);
+      result.coverage.push_back(graph_.column_coverage(node));
+    }
+    if (options.graph) {
+      result.graph =
+          build_graph(window, options, {path_nodes_, columns(rows), consensus, reversed_});
+    }
+    return result;
+  }
+
+ private:
+  // Aligns a sequence and adds it to the graph. Returns the cells that this took.
+  std::int64_t add(const PoaSequence& sequence, const PoaOptions& options) {
+    Alignment alignment;
+    bool reversed = false;
+    std::int64_t cells = 0;
+    if (graph_.size() > 0) {
+      const Rows& rows = rows_for(sequence, options);
+      const auto align_strand = [&](std::string_view bases) {
+        cells += (rows.size() - 1) * std::ssize(bases);
+        return align(rows, bases, resolve(options.scores), options.mode, workspace_);
+      };
+      alignment = align_strand(sequence.bases);
+      if (options.either_strand) {
+        std::string other(sequence.bases.rbegin(), sequence.bases.rend());
+        std::transform(other.begin(), other.end(), other.begin(), complement);
+        Alignment rival = align_strand(other);
+        reversed = rival.score > alignment.score;
+        if (reversed) alignment = std::move(rival);
+      }
+    }
+    graph_.add({sequence, strand_of(options.either_strand, reversed)}, alignment, path_nodes_);
+    reversed_.push_back(reversed);
+    return cells;
+  }
+
+  const Rows& rows_for(const PoaSequence& layer, const PoaOptions& options) {
+    const auto length = static_cast<std::int32_t>(used_[0]->bases.size());
+    const PoaSpan span = span_of(layer, length);
+    if (options.plain || uses_whole_graph(span, length)) return ranking_.whole(graph_);
+    return ranking_.part(graph_, span);
+  }
+
+  // From the first to the last base that half the layers cover, if that leaves two bases.
+  Span<const std::int32_t> trimmed(Span<const std::int32_t> consensus) const {
+    const auto covered = [&](std::int64_t at) {
+      return graph_.column_coverage(consensus[at]) >= (used_.size() - 1) / 2;
+    };
+    std::int64_t begin = 0;
+    std::int64_t end = consensus.size();
+    while (begin < end && !covered(begin)) ++begin;
+    while (begin < end && !covered(end - 1)) --end;
+    return end - begin < 2 ? consensus : consensus.subspan(begin, end - begin);
+  }
+
+  // For each node, the rank of the last node of its column.
+  std::vector<std::int32_t> columns(const Rows& rows) const {
+    std::vector<std::int32_t> columns(graph_.size());
+    for (std::int32_t row = 1; row < rows.size(); ++row) {
+      columns[rows[row].node] = row - 1;
+      for (const std::int32_t other : graph_.aligned(rows[row].node)) columns[other] = row - 1;
+    }
+    return columns;
+  }
+
+  Workspace workspace_;
+  Graph graph_;
+  Ranking ranking_;
+  std::vector<const PoaSequence*> used_;
+  std::vector<std::int32_t> path_nodes_;
+  std::vector<std::uint8_t> reversed_;
+};
+
+CpuSolver::CpuSolver(std::size_t memory_limit)
+    : state_(std::make_unique<State>(or_default(memory_limit))) {}
+CpuSolver::~CpuSolver() = default;
+CpuSolver::CpuSolver(CpuSolver&& other) noexcept = default;
+CpuSolver& CpuSolver::operator=(CpuSolver&& other) noexcept = default;
+
+PoaResult CpuSolver::solve(const PoaWindow& window, const PoaOptions& options) {
+  try {
+    return state_->solve(window, options);
+  } catch (const Unsolvable& failure) {
+    return {.status = failure.status, .bytes_needed = failure.bytes_needed};
+  } catch (const std::bad_alloc&) {
+    return {.status = PoaStatus::out_of_memory};
+  }
+}
+
+std::vector<PoaResult> solve_on_cpu(Span<const PoaWindow> windows, const PoaOptions& options,
+                                    int threads, std::size_t memory_limit) {
+  const std::size_t limit = or_default(memory_limit);
+  const auto workers = static_cast<int>(std::clamp<std::int64_t>(windows.size(), 1, threads));
+  const std::size_t share = std::max<std::size_t>(limit / workers, 1);
+  std::vector<CpuSolver> solvers;
+  solvers.reserve(workers);
+  for (int worker = 0; worker < workers; ++worker) solvers.emplace_back(share);
+
+  std::vector<PoaResult> results(windows.size());
+  parallel_for(workers, windows.size(), [&](int worker, std::int64_t index) {
+    results[index] = solvers[worker].solve(windows[index], options);
+  });
+  if (workers == 1) return results;
+
+  solvers.clear();
+  CpuSolver alone(limit);
+  for (std::int64_t index = 0; index < windows.size(); ++index) {
+    if (results[index].status == PoaStatus::out_of_memory) {
+      results[index] = alone.solve(windows[index], options);
+    }
+  }
+  return results;
+}
+
+}  // namespace gbio::detail::poa

@@ -1,0 +1,22 @@
+// The checks and the choice of sequences that both back ends share.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "gbio/poa.hpp"
+
+namespace gbio::detail::poa {
+
+// Both throw InvalidArgument in the name of `routine`. Layers past the depth limit are checked too.
+void validate_options(std::string_view routine, const PoaOptions& options);
+void validate_window(std::string_view routine, const PoaWindow& window, std::int64_t index,
+                     const PoaOptions& options);
+
+// Replaces `used` with the sequences that enter the graph, the backbone first: those that are not
+// empty, up to the depth limit. Unless the window is plain, one layer alone is left out too.
+void select_sequences(const PoaWindow& window, const PoaOptions& options,
+                      std::vector<const PoaSequence*>& used);
+
+}  // namespace gbio::detail::poa
