@@ -1,0 +1,18 @@
+if(NOT GBIO_BUILD_TOOLS)
+  return()
+endif()
+
+find_package(CLI11 REQUIRED)
+find_package(edlib REQUIRED)
+
+add_executable(gbio_cli
+  command.cpp
+  compare.cpp
+  consensus.cpp
+  main.cpp
+  simulate.cpp
+  terminal.cpp)
+set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio)
+target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gbio_cli PRIVATE gbio gbio_io gbio_simulate CLI11::CLI11 edlib::edlib_static)
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)

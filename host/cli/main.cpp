@@ -1,0 +1,47 @@
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "host/cli/command.hpp"
+#include "host/io/output.hpp"
+
+namespace gbio::cli {
+namespace {
+
+void declare(Command gbio) {
+  gbio.version("gbio " GBIO_VERSION);
+  add_consensus(gbio);
+  add_simulate(gbio);
+  add_compare(gbio);
+}
+
+void end_by_signal(int signal) {
+  io::remove_partial_files();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void handle_signals() {
+  // A closed pipe or a file size limit then fails the write, which is reported like a full disk.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    if (std::signal(signal, end_by_signal) == SIG_IGN) std::signal(signal, SIG_IGN);  // nohup
+  }
+}
+
+}  // namespace
+}  // namespace gbio::cli
+
+int main(int argc, char** argv) {
+  using namespace gbio::cli;
+  try {
+    handle_signals();
+    return Command::run(declare, {argv + 1, argv + argc});
+  } catch (const std::bad_alloc&) {
+    std::fputs("gbio: error: out of host memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "gbio: error: %s\n", error.what());
+  }
+  return 1;
+}

@@ -1,0 +1,64 @@
+// What the subcommands share in dealing with the user: device choice, progress and summaries.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+#include "gbio/device.hpp"
+#include "gbio/poa.hpp"
+#include "host/cli/command.hpp"
+#include "host/runtime/message.hpp"
+
+namespace gbio::cli {
+
+// The options --backend and --threads.
+struct DeviceChoice {
+  std::string backend = "auto";
+  int threads = 0;
+
+  void declare(Command command);
+  // Throws with the reason if a GPU is required and there is none.
+  Device device() const;
+  // As in "GPU 0 (NVIDIA H100)". It says why, if a GPU was welcome and the CPU was taken.
+  std::string describe(const Device& device) const;
+};
+
+// The options -m, -x and -g.
+void declare_scores(Command command, PoaScores& scores);
+
+// One line on standard error that is redrawn as work goes on, if that is a terminal.
+class Progress {
+ public:
+  Progress();
+  ~Progress() { clear(); }
+
+  // Redraws at most ten times a second.
+  void show(const std::string& text);
+  void clear();
+  // Since construction.
+  double seconds() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool enabled_;
+  bool visible_ = false;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point drawn_;
+};
+
+// As in "1,234,567".
+std::string grouped(std::int64_t number);
+// As in "1 window" and "2,000 windows".
+std::string counted(std::int64_t number, const std::string& noun);
+std::string fixed(double number, int decimals);
+
+// Prints a line on standard error.
+void say_line(const std::string& line);
+template <class... Parts>
+void say(const Parts&... parts) {
+  say_line(detail::concat(parts...));
+}
+
+}  // namespace gbio::cli
