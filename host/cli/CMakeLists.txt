@@ -3,7 +3,8 @@ if(NOT GBIO_BUILD_TOOLS)
 endif()
 
 find_package(CLI11 REQUIRED)
-find_package(edlib REQUIRED)
+# Debian's CMake package of edlib names a file that it does not ship.
+find_library(GBIO_EDLIB_LIBRARY edlib REQUIRED)
 
 add_executable(gbio_cli
   command.cpp
@@ -14,5 +15,5 @@ add_executable(gbio_cli
   terminal.cpp)
 set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio)
 target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gbio_cli PRIVATE gbio gbio_io gbio_simulate CLI11::CLI11 edlib::edlib_static)
+target_link_libraries(gbio_cli PRIVATE gbio gbio_io gbio_simulate CLI11::CLI11 ${GBIO_EDLIB_LIBRARY})
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
