@@ -21,7 +21,8 @@ PoaSpan partial_span(Random& random, int length) {
 
 SimulatedWindow make_window(const WindowModel& model, std::int64_t index) {
   Random random{model.seed, static_cast<std::uint64_t>(index)};
-  SimulatedWindow made{random_bases(random, model.length), io::Window{"w" + std::to_string(index)}};
+  SimulatedWindow made{random_bases(random, model.length),
+                       io::Window{std::to_string(index).insert(0, 1, 'w')}};
   const std::string_view truth = made.truth;
   NoisyCopy backbone;
   while (backbone.bases.size() < 2) backbone = add_noise(random, truth, model.error);
