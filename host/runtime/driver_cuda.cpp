@@ -1,12 +1,11 @@
 #include <cuda_runtime_api.h>
 
 #include "host/runtime/cuda_check.hpp"
+#include "host/runtime/cuda_launch.hpp"
 #include "host/runtime/driver.hpp"
 
 namespace gbio::detail {
 namespace {
-
-dim3 to_dim3(const Extent& extent) { return {extent.x, extent.y, extent.z}; }
 
 int attribute(cudaDeviceAttr which, int ordinal) {
   int value = 0;
@@ -142,7 +141,7 @@ class CudaDriver final : public Driver {
 
   void launch(const Plan::Launch& launch, Stream stream) override {
     const LaunchShape& shape = launch.shape;
-    if (shape.shared_bytes > kSharedBytesWithoutOptIn) allow_all_shared_memory(launch.function);
+    allow_shared_memory(launch.function, shape.shared_bytes);
     void* argument = const_cast<unsigned char*>(launch.argument.data());
     const cudaError_t code =
         cudaLaunchKernel(launch.function, to_dim3(shape.grid), to_dim3(shape.block), &argument,
@@ -155,8 +154,6 @@ class CudaDriver final : public Driver {
   }
 
  private:
-  static constexpr std::size_t kSharedBytesWithoutOptIn = 48 * 1024;
-
   // Some virtual GPUs have no stream-ordered allocator.
   static bool has_pool() noexcept {
     int ordinal = 0;
@@ -165,20 +162,22 @@ class CudaDriver final : public Driver {
     cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, ordinal);
     return supported != 0;
   }
-
-  // Always the device's limit, so that threads launching other sizes cannot lower it.
-  void allow_all_shared_memory(const void* function) {
-    cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, function), "querying a kernel");
-    const int limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, current_device()) -
-                      static_cast<int>(attributes.sharedSizeBytes);
-    if (attributes.maxDynamicSharedSizeBytes == limit) return;
-    check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, limit),
-          "raising a kernel's shared memory limit");
-  }
 };
 
 }  // namespace
+
+void allow_shared_memory(const void* function, std::size_t bytes) {
+  constexpr std::size_t kBytesWithoutOptIn = 48 * 1024;
+  if (bytes <= kBytesWithoutOptIn) return;
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, function), "querying a kernel");
+  // Always the device's limit, so that threads launching other sizes cannot lower it.
+  const int limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, driver().current_device()) -
+                    static_cast<int>(attributes.sharedSizeBytes);
+  if (attributes.maxDynamicSharedSizeBytes == limit) return;
+  check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, limit),
+        "raising a kernel's shared memory limit");
+}
 
 Driver& driver() {
   // Never destroyed: contexts in static storage release their resources through it.
