@@ -10,10 +10,11 @@ namespace gbio::detail::poa {
 
 struct GraphTrace {
   // The node of every base of every used sequence, one after another, on the strand it was added.
-  Span<const std::int32_t> path_nodes;
-  // For each node a number below the node count, which aligned nodes share and which grows with
-  // their rank.
-  Span<const std::int32_t> columns;
+  Span<const std::int32_t> nodes;
+  // For each of those bases, if it made a new node in a column, the node it was paired with; else
+  // -1. The order within a column follows from this, and the order of the columns from that.
+  Span<const std::int32_t> partners;
+  // Before trimming and the minimum coverage.
   Span<const std::int32_t> consensus;
   // A flag for each used sequence, or empty if none is reversed.
   Span<const std::uint8_t> reversed;

@@ -1,6 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/SpoaReference.cmake)
 
 gbio_add_test(poa
-  SOURCES consensus_test.cpp random_windows.cpp
+  SOURCES consensus_test.cpp modes_test.cpp random_windows.cpp
   FAMILIES poa
-  LIBRARIES gbio_io gbio_spoa_reference)
+  LIBRARIES gbio_io gbio_spoa_reference hwy::hwy)

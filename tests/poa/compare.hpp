@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <cstdlib>
+#include <iostream>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -59,12 +60,10 @@ inline void expect_same_as_spoa(const Context& ctx, const std::vector<PoaWindow>
   }
 }
 
-// Stops at the first window that differs, and returns the routes that `ctx` took.
-inline PoaCounts expect_same_as_cpu(const Context& ctx, const std::vector<PoaWindow>& windows,
-                                    const PoaOptions& options) {
-  const auto results = poa_consensus(ctx, windows, options);
-  const auto expected = poa_consensus(Context{Device::cpu()}, windows, options);
-  for (std::size_t i = 0; i < windows.size() && !testing::Test::HasFailure(); ++i) {
+// Stops at the first window that differs.
+inline void expect_same_results(const std::vector<PoaResult>& results,
+                                const std::vector<PoaResult>& expected, const PoaOptions& options) {
+  for (std::size_t i = 0; i < expected.size() && !testing::Test::HasFailure(); ++i) {
     SCOPED_TRACE("window " + std::to_string(i) + ", " + describe(options));
     expect_same_consensus(results.at(i), expected[i]);
     EXPECT_EQ(results[i].graph != nullptr, options.graph);
@@ -79,7 +78,21 @@ inline PoaCounts expect_same_as_cpu(const Context& ctx, const std::vector<PoaWin
       EXPECT_EQ(graph.paths[path].reversed, wanted.paths[path].reversed) << "path " << path;
     }
   }
-  return PoaCounts{}.add(results);
+}
+
+// Adds the routes that `ctx` took to `routes`.
+inline void expect_same_as_cpu(const Context& ctx, const std::vector<PoaWindow>& windows,
+                               const PoaOptions& options, PoaCounts& routes) {
+  const std::vector<PoaResult> results = poa_consensus(ctx, windows, options);
+  expect_same_results(results, poa_consensus(Context{Device::cpu()}, windows, options), options);
+  routes.add(results);
+}
+
+// Agreement means little for a window that the CPU computed both times.
+inline void expect_mostly_on_gpu(const PoaCounts& routes) {
+  std::cout << "routes: " << routes.gpu << " GPU, " << routes.gpu_retry << " GPU again, "
+            << routes.cpu << " CPU\n";
+  EXPECT_GT(routes.gpu + routes.gpu_retry, 3 * routes.cpu);
 }
 
 }  // namespace gbio::test

@@ -17,13 +17,14 @@ class PoaConsensus : public BackendTest {
     return poa_consensus(ctx(), {&window, 1}, options).at(0);
   }
 
-  // The emulator takes only the first `emulated_windows`.
-  void expect_file(const std::string& name, std::size_t emulated_windows) {
+  // Checks the first `limit` windows, or all if there are fewer.
+  void expect_file(const std::string& name, std::size_t limit) {
     const auto input = find_data("poa/" + name + ".fq.gz");
     const auto answers = find_data("poa/" + name + ".expected.fa.gz");
     if (!input || !answers) return;
     std::vector<io::Window> windows = io::read_windows(*input);
-    if (is_emulated()) windows.resize(emulated_windows);
+    const bool in_part = limit < windows.size();
+    if (in_part) windows.resize(limit);
     const std::vector<PoaResult> results = poa_consensus(ctx(), io::views(windows));
     io::SequenceReader expected{answers->string()};
     io::Record record;
@@ -32,7 +33,7 @@ class PoaConsensus : public BackendTest {
       ASSERT_EQ(windows[i].name(), record.name);
       ASSERT_EQ(results.at(i).consensus, record.bases) << name << ", window " << record.name;
     }
-    EXPECT_EQ(expected.next(record), is_emulated());
+    EXPECT_EQ(expected.next(record), in_part);
     EXPECT_EQ(PoaCounts{}.add(results).cpu, on_gpu() ? 0 : std::ssize(windows));
   }
 };
@@ -40,15 +41,18 @@ GBIO_TEST_ON_ALL_BACKENDS(PoaConsensus);
 
 WindowLimits limits() { return is_emulated() ? WindowLimits{100, 8} : WindowLimits{}; }
 
-TEST_P(PoaConsensus, MatchesRaconOnLambda) { expect_file("lambda", 1); }
-TEST_P(PoaConsensus, MatchesRaconOnShortWindows) { expect_file("short-150x20", 2); }
+TEST_P(PoaConsensus, MatchesRaconOnLambda) { expect_file("lambda", is_emulated() ? 1 : SIZE_MAX); }
+TEST_P(PoaConsensus, MatchesRaconOnShortWindows) {
+  expect_file("short-150x20", is_emulated() ? 2 : SIZE_MAX);
+}
 
 TEST_P(PoaConsensus, MatchesRaconOnTheOtherSets) {
   if (is_emulated()) GTEST_SKIP() << "too slow on the emulator";
-  for (const char* name :
-       {"hifi", "noisy-500x30", "accurate-500x30", "deep-500x200", "long-10kx10"}) {
-    expect_file(name, 0);
+  for (const char* name : {"hifi", "noisy-500x30", "accurate-500x30", "deep-500x200"}) {
+    expect_file(name, SIZE_MAX);
   }
+  // Each of these takes a CPU seconds.
+  expect_file("long-10kx10", count_from_environment("GBIO_POA_LONG_WINDOWS", on_gpu() ? 16 : 2));
 }
 
 TEST_P(PoaConsensus, MatchesSpoaOnRandomWindows) {
@@ -144,14 +148,10 @@ TEST_P(PoaAgreement, OnRandomWindows) {
   PoaCounts routes;
   for (int seed = 1000; (seed - 1000) * at_once < total && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    const PoaCounts more =
-        expect_same_as_cpu(ctx(), random_windows(seed, at_once, limits()).windows,
-                           {random_scores(seed), seed % 3 == 0});
-    routes.gpu += more.gpu + more.gpu_retry;
-    routes.cpu += more.cpu;
+    expect_same_as_cpu(ctx(), random_windows(seed, at_once, limits()).windows,
+                       {random_scores(seed), seed % 3 == 0}, routes);
   }
-  std::cout << routes.gpu << " windows on the GPU, " << routes.cpu << " on the CPU\n";
-  EXPECT_GT(routes.gpu, routes.cpu);
+  expect_mostly_on_gpu(routes);
 }
 
 }  // namespace

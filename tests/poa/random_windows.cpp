@@ -111,8 +111,10 @@ void add_weights(Dice& dice, PoaSequence& sequence, Weights kind, std::uint32_t 
 
 PoaWindow random_window(Dice& dice, const WindowLimits& limits, WindowSet& set) {
   const std::string alphabet = random_alphabet(dice);
-  const std::string truth = random_truth(dice, alphabet, dice.any_scale(limits.max_length));
-  const auto length = static_cast<int>(truth.size());
+  // Small windows find most faults, and large ones take most of the time.
+  const int length =
+      dice.any_scale(dice.percent(25) ? limits.max_length : std::min(limits.max_length, 255));
+  const std::string truth = random_truth(dice, alphabet, length);
   const int errors = dice.one_of({0, 2, 10, 10, 20, 40});
   const int partial = dice.one_of({0, 20, 90});
 

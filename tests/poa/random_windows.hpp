@@ -24,7 +24,7 @@ struct WindowSet {
 };
 
 struct WindowLimits {
-  int max_length = 1200;  // Of every sequence. Lengths are spread evenly over the powers of two.
+  int max_length = 1200;  // Of every sequence. Most are far shorter.
   int max_depth = 60;
   bool both_strands = false;  // Reverse-complements some layers.
   std::uint32_t max_weight = 100;

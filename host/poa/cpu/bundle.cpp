@@ -45,7 +45,7 @@ class Bundle {
   void pick_edge(std::int32_t node, bool skip_unscored) {
     std::int64_t weight = kUnscored;
     std::int32_t pick = kNone;
-    for (const Graph::InEdge& edge : graph_.in_edges(node)) {
+    for (const Graph::Edge& edge : graph_.in_edges(node)) {
       if (skip_unscored && scores_[edge.tail] == kUnscored) continue;
       if (edge.weight > weight || (edge.weight == weight && scores_[edge.tail] >= scores_[pick])) {
         weight = edge.weight;

@@ -1,5 +1,7 @@
 #include "host/poa/cpu/graph.hpp"
 
+#include <algorithm>
+
 namespace gbio::detail::poa {
 
 void Graph::clear() {
@@ -8,24 +10,42 @@ void Graph::clear() {
   aligned_.clear();
 }
 
-void Graph::add(const Oriented& read, const Alignment& alignment, std::vector<std::int32_t>& path) {
-  const std::int32_t length = read.size();
-  path.resize(path.size() + length);
-  std::int32_t* nodes = path.data() + path.size() - length;
-
+void Graph::add(const Oriented& read, const Alignment& alignment, std::int32_t* nodes,
+                std::int32_t* partners) {
+  if (read.size() >= INT32_MAX - size()) throw std::bad_alloc();
+  std::fill_n(partners, read.size(), kNone);
   // Both unaligned ends get their ids before the aligned part does.
-  for (std::int32_t at = 0; at < alignment.begin; ++at) nodes[at] = add_node(read.base(at));
-  for (std::int32_t at = alignment.end; at < length; ++at) nodes[at] = add_node(read.base(at));
+  std::int32_t next = size();
+  for (std::int32_t at = 0; at < alignment.begin; ++at) nodes[at] = next++;
+  for (std::int32_t at = alignment.end; at < read.size(); ++at) nodes[at] = next++;
   for (std::int32_t at = alignment.begin; at < alignment.end; ++at) {
     const std::int32_t paired = alignment.nodes[at];
-    nodes[at] = paired == kNone ? add_node(read.base(at)) : node_in_column(paired, read.base(at));
+    nodes[at] = paired == kNone ? kNone : find_in_column(paired, read.base(at));
+    if (nodes[at] != kNone) continue;
+    nodes[at] = next++;
+    partners[at] = paired;
   }
+  retrace(read, nodes, partners);
+}
 
-  if (length > 1) ++nodes_[nodes[0]].coverage;
-  for (std::int32_t at = 1; at < length; ++at) {
-    add_edge(nodes[at - 1], nodes[at], read.edge_weight(at));
-    ++nodes_[nodes[at]].coverage;
+void Graph::retrace(const Oriented& read, const std::int32_t* nodes, const std::int32_t* partners) {
+  const std::int32_t length = read.size();
+  const std::int32_t first_new = size();
+  nodes_.resize(std::max(first_new, *std::max_element(nodes, nodes + length) + 1));
+  for (std::int32_t at = 0; at < length; ++at) {
+    const std::int32_t node = nodes[at];
+    if (node >= first_new) nodes_[node].base = read.base(at);
+    if (partners[at] != kNone) join_column(node, partners[at]);
+    if (at > 0) add_edge(nodes[at - 1], node, read.edge_weight(at));
+    if (length > 1) ++nodes_[node].coverage;
   }
+}
+
+std::vector<Graph::Edge> Graph::edges_by_tail() const {
+  std::vector<Edge> edges = edges_.values();
+  std::stable_sort(edges.begin(), edges.end(),
+                   [](const Edge& a, const Edge& b) { return a.tail < b.tail; });
+  return edges;
 }
 
 std::uint32_t Graph::column_coverage(std::int32_t node) const {
@@ -34,36 +54,31 @@ std::uint32_t Graph::column_coverage(std::int32_t node) const {
   return sum;
 }
 
-std::int32_t Graph::add_node(char base) {
-  if (nodes_.size() == INT32_MAX - 1) throw std::bad_alloc();
-  nodes_.push_back({.base = base});
-  return size() - 1;
-}
-
-// The node with this base in the column of `paired`, which is made if there is none.
-std::int32_t Graph::node_in_column(std::int32_t paired, char base) {
-  if (nodes_[paired].base == base) return paired;
-  for (const std::int32_t other : aligned(paired)) {
+std::int32_t Graph::find_in_column(std::int32_t member, char base) const {
+  if (nodes_[member].base == base) return member;
+  for (const std::int32_t other : aligned(member)) {
     if (nodes_[other].base == base) return other;
   }
-  const std::int32_t node = add_node(base);
+  return kNone;
+}
+
+void Graph::join_column(std::int32_t node, std::int32_t partner) {
   const auto link = [&](std::int32_t other) {
     aligned_.append(nodes_[node].aligned, other);
     aligned_.append(nodes_[other].aligned, node);
   };
-  for (const std::int32_t other : aligned(paired)) link(other);
-  link(paired);
-  return node;
+  for (const std::int32_t other : aligned(partner)) link(other);
+  link(partner);
 }
 
 void Graph::add_edge(std::int32_t tail, std::int32_t head, std::int64_t weight) {
-  for (InEdge& edge : edges_[nodes_[head].in_edges]) {
+  for (Edge& edge : edges_[nodes_[head].in_edges]) {
     if (edge.tail == tail) {
       edge.weight += weight;
       return;
     }
   }
-  edges_.append(nodes_[head].in_edges, {weight, tail});
+  edges_.append(nodes_[head].in_edges, {tail, head, weight});
 }
 
 }  // namespace gbio::detail::poa

@@ -19,19 +19,21 @@ struct Alignment {
 
 class Graph {
  public:
-  struct InEdge {
-    std::int64_t weight;
-    std::int32_t tail;
-  };
+  using Edge = PoaGraph::Edge;
 
   void clear();
 
-  // Adds a sequence, and appends the node of each of its bases to `path`.
-  void add(const Oriented& read, const Alignment& alignment, std::vector<std::int32_t>& path);
+  // Adds a sequence, and writes the node and the partner of each base, as in GraphTrace.
+  void add(const Oriented& read, const Alignment& alignment, std::int32_t* nodes,
+           std::int32_t* partners);
+  // Adds a sequence again from those.
+  void retrace(const Oriented& read, const std::int32_t* nodes, const std::int32_t* partners);
 
   std::int32_t size() const { return static_cast<std::int32_t>(nodes_.size()); }
   char base(std::int32_t node) const { return nodes_[node].base; }
   auto in_edges(std::int32_t node) const { return edges_[nodes_[node].in_edges]; }
+  // Those of one tail are in order of first use.
+  std::vector<Edge> edges_by_tail() const;
   // The other nodes of its column.
   auto aligned(std::int32_t node) const { return aligned_[nodes_[node].aligned]; }
 
@@ -47,12 +49,12 @@ class Graph {
     char base = 0;
   };
 
-  std::int32_t add_node(char base);
-  std::int32_t node_in_column(std::int32_t paired, char base);
+  std::int32_t find_in_column(std::int32_t member, char base) const;
+  void join_column(std::int32_t node, std::int32_t partner);
   void add_edge(std::int32_t tail, std::int32_t head, std::int64_t weight);
 
   std::vector<Node> nodes_;
-  ListPool<InEdge> edges_;
+  ListPool<Edge> edges_;
   ListPool<std::int32_t> aligned_;
 };
 

@@ -47,6 +47,14 @@ class ListPool {
     list.last = index;
   }
 
+  // The values of all lists, in the order in which they were appended.
+  std::vector<T> values() const {
+    std::vector<T> values;
+    values.reserve(entries_.size());
+    for (const Entry& entry : entries_) values.push_back(entry.value);
+    return values;
+  }
+
   auto operator[](List list) { return Cursor<std::vector<Entry>>{entries_, list.first}; }
   auto operator[](List list) const {
     return Cursor<const std::vector<Entry>>{entries_, list.first};

@@ -21,7 +21,7 @@ const Rows& Ranking::part(const Graph& graph, PoaSpan span) {
   while (!stack_.empty()) {
     const std::int32_t node = stack_.back();
     stack_.pop_back();
-    for (const Graph::InEdge& edge : graph.in_edges(node)) reach(edge.tail);
+    for (const Graph::Edge& edge : graph.in_edges(node)) reach(edge.tail);
     for (const std::int32_t other : graph.aligned(node)) reach(other);
   }
   return rank_waiting_nodes(graph);
@@ -47,7 +47,7 @@ void Ranking::visit(const Graph& graph, std::int32_t root) {
     Mark& mark = marks_[node];
     if (mark.state == State::waiting) {
       mark.state = State::open;
-      for (const Graph::InEdge& edge : graph.in_edges(node)) {
+      for (const Graph::Edge& edge : graph.in_edges(node)) {
         if (is_waiting(edge.tail)) stack_.push_back(edge.tail);
       }
       if (!mark.follower) {
@@ -81,7 +81,7 @@ void Ranking::add_row(const Graph& graph, std::int32_t node) {
     row.depth = std::min(row.depth, rows_[predecessor].depth + 1);
     ++row.predecessor_count;
   };
-  for (const Graph::InEdge& edge : graph.in_edges(node)) {
+  for (const Graph::Edge& edge : graph.in_edges(node)) {
     if (marks_[edge.tail].state != State::absent) follow(marks_[edge.tail].row);
   }
   if (row.predecessor_count == 0) follow(0);

@@ -34,12 +34,9 @@ class CpuSolver::State {
     PoaResult result;
     result.sequences_used = std::ssize(used_);
     graph_.clear();
-    path_nodes_.clear();
+    nodes_.clear();
     reversed_.clear();
-    for (const PoaSequence* sequence : used_) {
-      if (!options.graph) path_nodes_.clear();
-      result.cells += add(*sequence, options);
-    }
+    for (const PoaSequence* sequence : used_) result.cells += add(*sequence, options);
 
     const Rows& rows = ranking_.whole(graph_);
     const std::vector<std::int32_t> consensus = heaviest_bundle(graph_, rows);
@@ -50,8 +47,7 @@ class CpuSolver::State {
       result.coverage.push_back(graph_.column_coverage(node));
     }
     if (options.graph) {
-      result.graph =
-          build_graph(window, options, {path_nodes_, columns(rows), consensus, reversed_});
+      result.graph = build_graph(window, options, {nodes_, partners_, consensus, reversed_});
     }
     return result;
   }
@@ -77,7 +73,12 @@ class CpuSolver::State {
         if (reversed) alignment = std::move(rival);
       }
     }
-    graph_.add({sequence, strand_of(options.either_strand, reversed)}, alignment, path_nodes_);
+    // Only the graph that is returned needs the nodes of earlier sequences.
+    const std::size_t offset = options.graph ? nodes_.size() : 0;
+    nodes_.resize(offset + sequence.bases.size());
+    partners_.resize(nodes_.size());
+    graph_.add({sequence, strand_of(options.either_strand, reversed)}, alignment, &nodes_[offset],
+               &partners_[offset]);
     reversed_.push_back(reversed);
     return cells;
   }
@@ -101,21 +102,12 @@ class CpuSolver::State {
     return end - begin < 2 ? consensus : consensus.subspan(begin, end - begin);
   }
 
-  // For each node, the rank of the last node of its column.
-  std::vector<std::int32_t> columns(const Rows& rows) const {
-    std::vector<std::int32_t> columns(graph_.size());
-    for (std::int32_t row = 1; row < rows.size(); ++row) {
-      columns[rows[row].node] = row - 1;
-      for (const std::int32_t other : graph_.aligned(rows[row].node)) columns[other] = row - 1;
-    }
-    return columns;
-  }
-
   Workspace workspace_;
   Graph graph_;
   Ranking ranking_;
   std::vector<const PoaSequence*> used_;
-  std::vector<std::int32_t> path_nodes_;
+  std::vector<std::int32_t> nodes_;
+  std::vector<std::int32_t> partners_;
   std::vector<std::uint8_t> reversed_;
 };
 
