@@ -11,7 +11,9 @@ add_executable(gbio_cli
   compare.cpp
   consensus.cpp
   main.cpp
+  poa_arguments.cpp
   simulate.cpp
+  spoa.cpp
   terminal.cpp)
 set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio)
 target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")

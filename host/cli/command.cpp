@@ -48,7 +48,9 @@ Command Command::subcommand(const std::string& name, const std::string& descript
 Option Command::option(const std::string& names, Target target, const std::string& help) {
   const auto add = [&]<class T>(T* value) {
     CLI::Option* option = app_->add_option(names, *value, help);
-    if constexpr (std::is_same_v<T, std::vector<int>>) {
+    if constexpr (std::is_same_v<T, std::optional<int>>) {
+      option->take_last()->default_str(*value ? std::to_string(**value) : "");
+    } else if constexpr (std::is_same_v<T, std::vector<int>>) {
       option->delimiter(',')->allow_extra_args(false);
     } else if constexpr (!std::is_same_v<T, std::vector<std::string>>) {
       option->capture_default_str();

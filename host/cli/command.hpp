@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -33,8 +34,8 @@ class Option {
 
 class Command {
  public:
-  using Target = std::variant<int*, std::int64_t*, std::uint64_t*, double*, std::string*,
-                              std::vector<int>*, std::vector<std::string>*>;
+  using Target = std::variant<int*, std::optional<int>*, std::int64_t*, std::uint64_t*, double*,
+                              std::string*, std::vector<int>*, std::vector<std::string>*>;
 
   Command subcommand(const std::string& name, const std::string& description);
 
@@ -62,5 +63,6 @@ class Command {
 void add_compare(Command gbio);
 void add_consensus(Command gbio);
 void add_simulate(Command gbio);
+void add_spoa(Command gbio);
 
 }  // namespace gbio::cli

@@ -1,24 +1,18 @@
 // gbio consensus: a window file in, one consensus for each window out.
 
 #include <atomic>
-#include <cmath>
 #include <future>
 #include <memory>
 
-#include "gbio/poa.hpp"
-#include "host/cli/terminal.hpp"
+#include "host/cli/poa_arguments.hpp"
 #include "host/io/error.hpp"
-#include "host/io/output.hpp"
 #include "host/io/windows.hpp"
 
 namespace gbio::cli {
 namespace {
 
-struct Arguments {
+struct Arguments : PoaArguments {
   std::string windows;
-  std::string output = "-";
-  DeviceChoice where;
-  PoaOptions poa;
 };
 
 // Reads the next chunk of windows while the caller works on the last, so two are in memory at most.
@@ -62,46 +56,35 @@ class ChunkReader {
   std::future<std::vector<io::Window>> ahead_;
 };
 
+// A window's sequences are called WINDOW/0, WINDOW/1 and so on.
+PoaNames names_of(const std::string& window, const PoaResult& result) {
+  PoaNames names{window, window};
+  const std::int64_t last =
+      result.graph && !result.graph->paths.empty() ? result.graph->paths.back().sequence : -1;
+  for (std::int64_t i = 0; i <= last; ++i)
+    names.sequences.push_back(window + "/" + std::to_string(i));
+  return names;
+}
+
 void run(const Arguments& arguments) {
-  Progress progress;
+  PoaReport report{arguments, "consensus", "window"};
   const Device device = arguments.where.device();
-  io::Output output{arguments.output};
   ChunkReader chunks{arguments.windows, device};
   const Context ctx{device};
 
-  PoaCounts counts;
-  std::int64_t done = 0;
-  double cells = 0;
-  progress.show("reading");
   for (auto chunk = chunks.next(); !chunk.empty(); chunk = chunks.next()) {
-    const std::vector<PoaResult> results = poa_consensus(ctx, io::views(chunk), arguments.poa);
-    progress.clear();
+    const auto results =
+        poa_consensus(ctx, io::views(chunk), arguments.options(), arguments.memory);
+    report.begin_chunk();
     for (std::size_t index = 0; index < chunk.size(); ++index) {
-      const PoaResult& result = results[index];
-      if (result.status == PoaStatus::ok) {
-        output.write_fasta(chunk[index].name(), result.consensus);
-      } else {
-        say("gbio: window ", io::quote(chunk[index].name()), ": ", to_string(result.status));
+      const std::string& name = chunk[index].name();
+      if (report.accept(results[index], io::quote(name))) {
+        report.write(results[index], names_of(name, results[index]));
       }
-      cells += static_cast<double>(result.cells);
     }
-    output.flush();
-    counts.add(results);
-    done += std::ssize(chunk);
-    progress.show(counted(done, "window") + ", " +
-                  grouped(std::llround(done / progress.seconds())) + " a second");
+    report.end_chunk();
   }
-  progress.clear();
-  if (counts.failed == 0) output.finish();
-
-  const double seconds = progress.seconds();
-  say("gbio consensus: ", counted(done, "window"), " in ", fixed(seconds, 2), " s on ",
-      arguments.where.describe(device));
-  say("  speed   ", grouped(std::llround(done / seconds)), " windows/s, ",
-      fixed(cells / seconds * 1e-9, 1), " GCUPS, start-up and reading included");
-  say("  routes  GPU ", grouped(counts.gpu), ", GPU with more room ", grouped(counts.gpu_retry),
-      ", CPU ", grouped(counts.cpu), ", failed ", grouped(counts.failed));
-  if (counts.failed > 0) throw Error("no consensus for " + counted(counts.failed, "window"));
+  report.finish(device);
 }
 
 }  // namespace
@@ -111,12 +94,11 @@ void add_consensus(Command gbio) {
   Command command = gbio.subcommand("consensus", "Compute the POA consensus of each window");
   command.option("WINDOWS", &arguments->windows, "Window file, plain or gzip; - is standard input")
       .required();
-  command.option("-o,--output", &arguments->output, "FASTA file, which appears when complete");
-  declare_scores(command, arguments->poa.scores);
+  command.flag("--plain", &arguments->poa.plain, "Ignore spans, and align two sequences too");
   command.flag("--trim", &arguments->poa.trim, "Cut ends that under half the layers cover");
   command.option("--max-depth", &arguments->poa.max_depth, "Layers used in a window; 0 means all")
       .range(0, 1e9);
-  arguments->where.declare(command);
+  arguments->declare(command);
   command.on_run([arguments] { run(*arguments); });
 }
 

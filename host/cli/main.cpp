@@ -12,6 +12,7 @@ namespace {
 void declare(Command gbio) {
   gbio.version("gbio " GBIO_VERSION);
   add_consensus(gbio);
+  add_spoa(gbio);
   add_simulate(gbio);
   add_compare(gbio);
 }

@@ -1,0 +1,67 @@
+// What `gbio consensus` and `gbio spoa` share: spoa's options, and its ways to print a result.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gbio/poa.hpp"
+#include "host/cli/terminal.hpp"
+#include "host/io/output.hpp"
+
+namespace gbio::cli {
+
+struct PoaArguments {
+  // Each subcommand sets its defaults before `declare`.
+  PoaOptions poa;
+  std::string mode = "global";
+  std::vector<int> results;
+  std::string output = "-";
+  std::string dot;
+  std::uint64_t memory = 0;
+  DeviceChoice where;
+
+  void declare(Command command);
+  // After parsing.
+  PoaOptions options() const;
+};
+
+// What the output calls the parts of one result.
+struct PoaNames {
+  std::string consensus_header;
+  std::string consensus_row;
+  std::vector<std::string> sequences;  // Needed only if the result has a graph.
+};
+
+// Writes results, and keeps count of them for the summary.
+class PoaReport {
+ public:
+  // `noun` is what the subcommand calls a window.
+  PoaReport(const PoaArguments& arguments, std::string subcommand, std::string noun);
+
+  // Counts a result. If it is a failure, says so under `name` and returns false.
+  bool accept(const PoaResult& result, const std::string& name);
+  // Writes to the main output unless given another.
+  void write(const PoaResult& result, const PoaNames& names, io::Output* to = nullptr);
+
+  // Before and after the results of one call.
+  void begin_chunk() { progress_.clear(); }
+  void end_chunk();
+
+  // Completes the files and prints the summary, or throws if a window failed.
+  void finish(const Device& device);
+
+ private:
+  const PoaArguments& arguments_;
+  std::string subcommand_;
+  std::string noun_;
+  Progress progress_;
+  io::Output output_;
+  std::optional<io::Output> dot_;
+  PoaCounts counts_;
+  std::int64_t done_ = 0;
+  double cells_ = 0;
+};
+
+}  // namespace gbio::cli
