@@ -1,0 +1,166 @@
+/// @file
+/// Polishing a draft with reads and their overlaps. Link with `gbio::polish`.
+///
+/// Results equal those of racon 1.5.0 on the CPU, byte for byte, on any set of devices.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gbio/device.hpp"
+#include "gbio/poa.hpp"
+#include "gbio/span.hpp"
+
+namespace gbio {
+
+/// How a draft is polished. The defaults are racon's.
+struct PolishOptions {
+  /// From 1 to `kPoaMaxLength`.
+  int window_length = 500;
+  /// The least mean Phred quality of a read's part in a window.
+  double quality_threshold = 10.0;
+  /// The greatest share by which the two intervals of an overlap may differ in length.
+  double error_threshold = 0.3;
+  PoaScores scores;
+  /// Cuts off the poorly covered ends of each window, if the mean read length is above 1,000.
+  bool trim = true;
+  /// Keeps all overlaps of a read instead of its longest, and appends `r` to each name.
+  bool fragment_correction = false;
+  /// Also returns the targets in which no window was polished.
+  bool include_unpolished = false;
+  /// Bytes of host memory to stay within; 0 means no cap. It never changes the results.
+  std::size_t memory_budget = 0;
+  /// Called on the calling thread with the windows done so far, and their total. An exception
+  /// from it ends the job.
+  std::function<void(std::int64_t done, std::int64_t total)> progress;
+};
+
+/// Local files or pipes, each plain, gzip or bgzip; "-" is standard input. Formats are known by
+/// content.
+struct PolishFiles {
+  std::string reads;     ///< FASTA or FASTQ.
+  std::string overlaps;  ///< PAF, MHAP, SAM or BAM, of the reads against the draft.
+  std::string draft;     ///< FASTA or FASTQ. Its sequences are the targets.
+};
+
+/// A read or a target in the caller's memory. Bases are folded to upper case.
+struct PolishSequence {
+  std::string_view name;  ///< May be empty. A read named like a target is that target.
+  std::string_view bases;
+  std::string_view qualities = {};  ///< Empty, or one Phred+33 byte for each base.
+};
+
+/// Half-open intervals on the forward strands of a read and a target, as in PAF.
+struct PolishOverlap {
+  std::int64_t read = 0;  ///< An index into the reads.
+  std::int32_t read_begin = 0;
+  std::int32_t read_end = 0;
+  std::int64_t target = 0;  ///< An index into the draft.
+  std::int32_t target_begin = 0;
+  std::int32_t target_end = 0;
+  bool reverse = false;  ///< Whether the read's reverse complement is what matches.
+};
+
+/// A job in the caller's memory. A read's overlaps should be adjacent, as mappers write them.
+struct PolishData {
+  Span<const PolishSequence> reads;
+  Span<const PolishOverlap> overlaps;
+  Span<const PolishSequence> draft;
+};
+
+/// What became of a target.
+struct PolishedSequence {
+  std::int64_t target = 0;  ///< Its index in the draft.
+  std::string name;
+  std::string bases;
+  std::int64_t overlaps = 0;  ///< Those that passed the filters.
+  std::int64_t windows = 0;
+  std::int64_t polished_windows = 0;  ///< Those with two layers or more.
+
+  /// racon's FASTA header without the `>`, as in "contig1 LN:i:47676 RC:i:181 XC:f:1.000000".
+  std::string header() const;
+};
+
+/// Receives the results in the draft's order, on the calling thread. An exception ends the job.
+using PolishSink = std::function<void(PolishedSequence)>;
+
+/// What a job did. In each group, the counts after `total` add up to it.
+struct PolishSummary {
+  struct Reads {
+    std::int64_t total = 0;
+    std::int64_t used = 0;
+    std::int64_t without_overlap = 0;    ///< No overlap joins them to a target.
+    std::int64_t overlaps_filtered = 0;  ///< None of their overlaps was used.
+    std::int64_t low_quality = 0;        ///< No layer was used, and some failed on quality.
+    std::int64_t too_short = 0;          ///< No layer was long enough.
+  } reads;
+
+  struct Overlaps {
+    std::int64_t total = 0;
+    std::int64_t used = 0;
+    std::int64_t unknown_read = 0;
+    std::int64_t unknown_target = 0;
+    std::int64_t uneven = 0;       ///< Above the error threshold.
+    std::int64_t self = 0;         ///< Of a sequence with itself.
+    std::int64_t not_longest = 0;  ///< Another overlap of the read was at least as long.
+  } overlaps;
+
+  /// A layer is the part of a read that an overlap puts in one window.
+  struct Layers {
+    std::int64_t total = 0;
+    std::int64_t used = 0;
+    std::int64_t too_short = 0;
+    std::int64_t low_quality = 0;
+  } layers;
+
+  /// Of windows or of targets. A target is polished if any of its windows is.
+  struct Coverage {
+    std::int64_t total = 0;
+    std::int64_t polished = 0;
+    std::int64_t unpolished = 0;
+  } windows, targets;
+
+  /// Loading comes first, and then polishing. The stages of polishing overlap each other, and their
+  /// times are sums over all workers.
+  struct Seconds {
+    double load_draft = 0;
+    double load_overlaps = 0;
+    double load_reads = 0;
+    double polish = 0;
+    double fetch = 0;
+    double align = 0;
+    double cut = 0;
+    double consensus = 0;
+    double write = 0;
+  } seconds;
+
+  /// For each device given, the routes that its windows took.
+  std::vector<PoaCounts> devices;
+  /// The parts into which the draft was divided.
+  std::int64_t parts = 0;
+  /// What went to a temporary file.
+  std::int64_t spooled_bytes = 0;
+  /// Input that is accepted but suspect, such as repeated names.
+  std::vector<std::string> warnings;
+};
+
+/// Polishes a draft, and passes each finished target to `sink` while the rest is under way.
+///
+/// @param devices  At least one. They share the draft, each with its own number of host threads.
+/// @throws InvalidArgument naming the option that is wrong, or the memory budget that the job needs
+///         if it cannot keep to the one given.
+/// @throws FileError naming the file and the record, if the input is malformed or inconsistent, or
+///         has no usable overlap. `sink` has then not been called.
+/// @throws DeviceError if a GPU fails.
+PolishSummary polish(const std::vector<Device>& devices, const PolishFiles& files,
+                     const PolishSink& sink, const PolishOptions& options = {});
+
+/// The same for a job in memory, which is not copied. Bad input is an InvalidArgument.
+PolishSummary polish(const std::vector<Device>& devices, const PolishData& data,
+                     const PolishSink& sink, const PolishOptions& options = {});
+
+}  // namespace gbio
