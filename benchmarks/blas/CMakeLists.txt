@@ -1,0 +1,2 @@
+gbio_add_benchmark(vectors SOURCES vectors.cpp FAMILIES blas
+  CUDA_SOURCES call_overhead.cu CUDA_LIBRARIES CUDA::cublas)

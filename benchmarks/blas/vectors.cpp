@@ -1,0 +1,198 @@
+// The level 1 and 2 routines, beside cuBLAS where it has a batched counterpart.
+#include <algorithm>
+#include <complex>
+
+#include "benchmarks/support/harness.hpp"
+#include "gbio/blas.hpp"
+
+#ifdef GBIO_BENCHMARK_CUDA
+#include <cublas_v2.h>
+#endif
+
+namespace gbio::bench {
+namespace {
+
+const std::vector<std::string> kTypes{"float",    "double",        "half",
+                                      "bfloat16", "complex_float", "complex_double"};
+
+// Unless a case names its batch count, its operands take this much.
+constexpr std::int64_t kOperandBytes = std::int64_t{1} << 30;
+
+std::int64_t batch_count(const Shape& shape, std::int64_t bytes_per_entry) {
+  return shape.integer("batch", (kOperandBytes + bytes_per_entry - 1) / bytes_per_entry);
+}
+
+VectorLayout layout_of(const Shape& shape, std::int64_t n, std::int64_t count) {
+  const std::string kind = shape.word("layout", {"packed", "interleaved", "padded"});
+  if (kind == "interleaved") return VectorLayout::interleaved(n, count);
+  return {n, 1, kind == "padded" ? (n / 8 + 1) * 8 : n, count};
+}
+
+template <class T>
+void set_up_vectors(const Shape& shape, Workload& work) {
+  const std::string& name = shape.routine();
+  const bool two_vectors = name == "copy" || name == "swap" || name == "axpy" || name == "dot";
+  const std::int64_t bytes_per_item = (two_vectors ? 2 : 1) * sizeof(T);
+  const std::int64_t n = shape.integer("n", kOperandBytes / bytes_per_item);
+  const std::int64_t count = batch_count(shape, std::max<std::int64_t>(n, 1) * bytes_per_item);
+  const VectorLayout layout = layout_of(shape, n, count);
+  const auto input = [&] { return VectorBatch{work.input<T>(layout.span()), layout}; };
+  const auto output = [&] {
+    return VectorBatch{work.output<T>(layout.span(), sum_tolerance<T>(1)), layout};
+  };
+  const auto result = [&]<class R>(R) {
+    work.bytes += static_cast<double>(count * sizeof(R));
+    return Span<R>{work.output<R>(count, sum_tolerance<T>(n)), count};
+  };
+  const int passes = name == "swap"                  ? 4
+                     : name == "axpy"                ? 3
+                     : two_vectors || name == "scal" ? 2
+                                                     : 1;
+  work.bytes = static_cast<double>(passes * n * count * sizeof(T));
+
+  if (name == "copy") {
+    work.routine = std::make_unique<Copy>(input(), output());
+  } else if (name == "swap") {
+    work.routine = std::make_unique<Swap>(output(), output());
+  } else if (name == "scal") {
+    work.routine = std::make_unique<Scal>(-1, output());
+  } else if (name == "axpy") {
+    work.routine = std::make_unique<Axpy>(0.5, input(), output());
+  } else if (name == "dot") {
+    work.routine = std::make_unique<Dot>(input(), input(), result(T{}));
+  } else if (name == "nrm2") {
+    work.routine = std::make_unique<Nrm2>(input(), result(RealOf<T>{}));
+  } else if (name == "asum") {
+    // Scaled, so that a long sum fits in half.
+    const double scale = std::min(1.0, 16384.0 / static_cast<double>(n));
+    const VectorBatch x{work.input<T>(layout.span(), scale), layout};
+    work.routine = std::make_unique<Asum>(x, result(RealOf<T>{}));
+  } else if (name == "iamax") {
+    work.routine = std::make_unique<Iamax>(input(), result(std::int64_t{}));
+  } else {
+    throw InvalidArgument("there is no routine called " + name);
+  }
+}
+
+#ifdef GBIO_BENCHMARK_CUDA
+void check(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS) throw DeviceError(cublasGetStatusString(status));
+}
+
+Peer cublas_gemv(Stream stream, Op op, MatrixBatch<const float> a, VectorBatch<const float> x,
+                 VectorBatch<float> y) {
+  static cublasHandle_t handle = nullptr;
+  if (handle == nullptr) check(cublasCreate(&handle));
+  check(cublasSetStream(handle, stream));
+  return {"cuBLAS", [=] {
+            const float alpha = 1;
+            const float beta = 0;
+            check(cublasSgemvStridedBatched(handle, op == Op::none ? CUBLAS_OP_N : CUBLAS_OP_T,
+                                            a.rows(), a.cols(), &alpha, a.data(), a.ld(),
+                                            a.stride(), x.data(), 1, x.stride(), &beta, y.data(), 1,
+                                            y.stride(), a.batch_count()));
+          }};
+}
+#endif
+
+template <class T>
+void set_up_matrices(const Shape& shape, Workload& work) {
+  const std::vector<std::int64_t> size = shape.sizes("size", 2);
+  const std::int64_t rows = size[0];
+  const std::int64_t cols = size[1];
+  const std::int64_t count = batch_count(shape, rows * cols * sizeof(T));
+  const auto layout = MatrixLayout::packed(rows, cols, Order::column_major, count);
+  const auto input = [&](std::int64_t n) {
+    return VectorBatch{work.input<T>(n * count), VectorLayout::packed(n, count)};
+  };
+  work.flop = 2.0 * static_cast<double>(rows * cols * count);
+
+  if (shape.routine() == "ger") {
+    const MatrixBatch a{work.output<T>(layout.span(), sum_tolerance<T>(1)), layout};
+    work.routine = std::make_unique<Ger>(0.5, input(rows), input(cols), a);
+    work.bytes = static_cast<double>((2 * rows * cols + rows + cols) * count * sizeof(T));
+    return;
+  }
+  const Op op = shape.word("op", {"n", "t"}) == "n" ? Op::none : Op::transpose;
+  const std::int64_t beta = shape.integer("beta", 0);
+  const std::int64_t results = op == Op::none ? rows : cols;
+  const MatrixBatch a{work.input<T>(layout.span()), layout};
+  const VectorBatch<T> x = input(rows + cols - results);
+  const VectorBatch y{work.output<T>(results * count, sum_tolerance<T>(x.n() + 1)),
+                      VectorLayout::packed(results, count)};
+  work.routine = std::make_unique<Gemv>(op, 1, a, x, static_cast<double>(beta), y);
+  work.bytes = static_cast<double>((rows * cols + rows + cols + (beta != 0 ? results : 0)) * count *
+                                   sizeof(T));
+#ifdef GBIO_BENCHMARK_CUDA
+  if constexpr (std::is_same_v<T, float>) {
+    if (work.ctx().backend() == Backend::gpu && beta == 0) {
+      work.peer = cublas_gemv(work.ctx().stream(), op, a, x, y);
+    }
+  }
+#endif
+}
+
+template <class T>
+void set_up_as(const Shape& shape, Workload& work) {
+  const bool has_matrix = shape.routine() == "gemv" || shape.routine() == "ger";
+  has_matrix ? set_up_matrices<T>(shape, work) : set_up_vectors<T>(shape, work);
+}
+
+void set_up(const Shape& shape, Workload& work) {
+  const std::string type = shape.word("type", kTypes);
+  if (type == "float") set_up_as<float>(shape, work);
+  if (type == "double") set_up_as<double>(shape, work);
+  if (type == "half") set_up_as<half>(shape, work);
+  if (type == "bfloat16") set_up_as<bfloat16>(shape, work);
+  if (type == "complex_float") set_up_as<std::complex<float>>(shape, work);
+  if (type == "complex_double") set_up_as<std::complex<double>>(shape, work);
+}
+
+std::vector<std::string> standard_shapes() {
+  std::vector<std::string> shapes;
+  for (const std::string& type : kTypes) {
+    for (const char* routine : {"copy", "scal", "axpy", "dot", "nrm2", "asum", "iamax"}) {
+      for (const char* size : {"n:4", "n:16", "n:33", "n:150", "n:1000", "n:100000", "batch:1"}) {
+        shapes.push_back(routine + ("/type:" + type) + "/" + size);
+      }
+    }
+  }
+  for (const std::string routine :
+       {"gemv/type:float/op:n", "gemv/type:float/op:t", "ger/type:float"}) {
+    for (const char* size : {"8", "16", "32", "61", "128", "512"}) {
+      shapes.push_back(routine + "/size:" + size);
+    }
+  }
+  for (const std::string routine : {"axpy", "dot", "nrm2"}) {
+    for (const char* layout : {"interleaved", "padded"}) {
+      shapes.push_back(routine + "/type:float/layout:" + layout + "/n:150");
+    }
+  }
+  return shapes;
+}
+
+std::string random_shape(std::mt19937_64& random) {
+  const std::vector<std::string> routines{"copy", "scal",  "axpy", "dot",       "nrm2",
+                                          "asum", "iamax", "ger",  "gemv/op:n", "gemv/op:t"};
+  const std::string& routine = routines[random() % routines.size()];
+  const std::string start = routine + "/type:" + kTypes[random() % kTypes.size()];
+  const auto size = [&](std::int64_t most) { return std::to_string(random_size(random, 2, most)); };
+  if (routine.starts_with("ge")) {
+    const std::string rows = size(2048);
+    return start + "/size:" + rows + "x" + size(2048);
+  }
+  return start + (random() % 5 == 0 ? "/layout:interleaved" : "") + "/n:" + size(1 << 20);
+}
+
+}  // namespace
+}  // namespace gbio::bench
+
+int main(int argc, char** argv) {
+  using namespace gbio::bench;
+  return run(
+      argc, argv,
+      {"{copy,swap,scal,axpy,dot,nrm2,asum,iamax}/type:T/n:N/batch:B/"
+       "layout:{packed,interleaved,padded}, gemv/type:T/op:{n,t}/size:MxN/batch:B/beta:{0,1} "
+       "or ger/type:T/size:MxN/batch:B. Without batch or n, the operands take 1 GiB.",
+       standard_shapes(), set_up, random_shape});
+}

@@ -1,0 +1,51 @@
+// What the element-wise routines and the reductions share on the host.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "gbio/blas_routine.hpp"
+#include "host/runtime/operands.hpp"
+#include "kernels/blas/indexing.hpp"
+
+namespace gbio::detail::blas {
+
+using detail::name_of;
+std::string_view name_of(BlasOp routine);
+
+constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
+  return count / size + (count % size != 0 ? 1 : 0);
+}
+
+// Operands on the axes of a problem. They must have been validated. The step of an axis with one
+// index is 0, so that it takes no part in a choice or a product.
+Strided along_items(const AnyVector& vector);
+Strided along_rows(const AnyVector& vector);
+// Rows step by ld, and items are adjacent.
+Strided as_stored(const AnyMatrix& matrix);
+Coefficient coefficient_of(const AnyScalar& scalar, std::int64_t batch_count);
+
+// The distance of an operand's origin from the pack boundary before it, in bytes.
+inline int misalignment(const Strided& operand) {
+  return static_cast<int>(reinterpret_cast<std::uintptr_t>(operand.origin) % kPackBytes);
+}
+
+// A grid of at least `blocks` blocks; empty for 0.
+Extent grid_of(std::int64_t blocks);
+
+// The start of every key: routine, type and the sizes of the call.
+TuningKey key_of(const BlasCall& call);
+
+// A launch parameter that is a power of two from `least` to `most`, or 0 if `least` is.
+struct ParamRange {
+  std::string_view name;
+  std::int64_t least, most;
+};
+
+// Why `params` are not exactly these parameters, each within its range.
+std::optional<std::string> why_out_of_range(const Params& params,
+                                            std::initializer_list<ParamRange> ranges);
+
+}  // namespace gbio::detail::blas

@@ -1,0 +1,216 @@
+#include "host/blas/reduce_plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "host/blas/call.hpp"
+
+namespace gbio::detail::blas {
+namespace {
+
+constexpr int kThreads = 128;
+constexpr int kTileKib = 16;
+constexpr int kDirectThreads = 256;
+
+// Long results are cut until there are this many blocks for each multiprocessor, so that the last
+// wave of blocks is a small share of the time.
+constexpr int kBlocksPerMultiprocessor = 64;
+// Less than this is not worth a second launch.
+constexpr int kLeastTilesPerPart = 2;
+constexpr int kLeastItemsPerLane = 64;
+constexpr std::int64_t kMostPartItems = std::int64_t{1} << 30;
+// Keeps Staging::row_reciprocal exact.
+constexpr std::int64_t kMostResultsPerTile = 1 << 14;
+
+// The power of two at or below `wanted`, kept within [1, most].
+int lanes_near(std::int64_t wanted, int most) {
+  return static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(wanted, 1, most)));
+}
+
+int bits_of(int power_of_two) { return std::countr_zero(static_cast<unsigned>(power_of_two)); }
+
+std::int64_t round_up(std::int64_t count, std::int64_t size) {
+  return divide_up(count, size) * size;
+}
+
+std::int64_t span_of(const Strided& operand, const Index& box) {
+  const Index& step = operand.step;
+  return 1 + (box.entry - 1) * std::abs(step.entry) + (box.row - 1) * std::abs(step.row) +
+         (box.item - 1) * std::abs(step.item);
+}
+
+Window window_of(const Strided& operand, const Index& tile, std::size_t offset) {
+  const auto step = [&](std::int64_t Index::*axis) {
+    return tile.*axis > 1 ? static_cast<int>(operand.step.*axis) : 0;
+  };
+  return {{step(&Index::entry), step(&Index::row), step(&Index::item)}, static_cast<int>(offset)};
+}
+
+}  // namespace
+
+bool ReducePlanner::has_aligned_rows() const {
+  const auto aligned = [&](const Strided& operand) {
+    const std::int64_t steps = (operand.step.entry | operand.step.row) * element_bytes_;
+    return operand.step.item == 1 && misalignment(operand) == 0 && steps % kPackBytes == 0;
+  };
+  return aligned(problem_.a) && (!is_product() || aligned(problem_.x));
+}
+
+bool ReducePlanner::reads_across_results() const {
+  const Index& step = problem_.a.step;
+  const std::int64_t between = std::abs(problem_.extent.row > 1 ? step.row : step.entry);
+  return between != 0 && between < std::abs(step.item);
+}
+
+std::int64_t ReducePlanner::staged_elements(const Index& box) const {
+  return span_of(problem_.a, box) + (is_product() ? span_of(problem_.x, box) : 0);
+}
+
+// Grows a box along the items, the rows and the entries in turn, until the memory is used up.
+Index ReducePlanner::tile_of(int tile_kib) const {
+  const std::int64_t capacity = tile_kib * 1024 / element_bytes_;
+  Index tile{1, 1, 1};
+  for (const auto axis : {&Index::item, &Index::row, &Index::entry}) {
+    const std::int64_t step = std::abs(problem_.a.step.*axis) + std::abs(problem_.x.step.*axis);
+    const std::int64_t room = step == 0 ? capacity : 1 + (capacity - staged_elements(tile)) / step;
+    const std::int64_t most = axis == &Index::item ? capacity : kMostResultsPerTile / tile.row;
+    tile.*axis = std::min({problem_.extent.*axis, room, most});
+    if (tile.*axis < problem_.extent.*axis) break;
+  }
+  // Successive tiles of a row keep its alignment, and the turn of the lanes.
+  if (tile.item < problem_.extent.item) tile.item -= tile.item % kThreads;
+  return tile;
+}
+
+bool ReducePlanner::is_dense(const Index& tile, int tile_kib) const {
+  if (tile.item == 0) return false;
+  const Index& extent = problem_.extent;
+  const std::int64_t used = tile.entry * (tile.row + (is_product() ? 1 : 0)) * tile.item;
+  const bool whole =
+      tile.entry == extent.entry && tile.row == extent.row && tile.item == extent.item;
+  return staged_elements(tile) <= 2 * used &&
+         (whole || 4 * used * element_bytes_ >= tile_kib * 1024);
+}
+
+bool ReducePlanner::can_stage(int tile_kib) const {
+  return results() > 0 && problem_.extent.item > 0 && is_dense(tile_of(tile_kib), tile_kib);
+}
+
+int ReducePlanner::staged_lanes(int threads, const Index& tile) const {
+  const bool wide = has_aligned_rows() && tile.item * element_bytes_ >= kPackBytes;
+  const int access_bytes = wide ? kPackBytes : element_bytes_;
+  const std::int64_t accesses = tile.item * element_bytes_ / access_bytes;
+  // Rows that are a multiple of some banks apart collide in them, unless a group covers those
+  // banks.
+  const Index& step = problem_.a.step;
+  const std::int64_t between = (tile.row > 1 ? step.row : step.entry) * element_bytes_;
+  const std::int64_t banks = std::min<std::int64_t>(between & -between, 128);
+  const std::int64_t for_banks = banks / (wide ? 2 * kPackBytes : 4 * element_bytes_);
+  const std::int64_t for_threads = threads / (tile.entry * tile.row);
+  return lanes_near(std::min(std::max(for_threads, for_banks), accesses), threads);
+}
+
+int ReducePlanner::direct_lanes(int threads) const {
+  const Index& extent = problem_.extent;
+  if (!reads_across_results()) return lanes_near(divide_up(extent.item, 4), threads);
+  // A warp should span as many adjacent results as there are.
+  const int adjacent = lanes_near(extent.row > 1 ? extent.row : extent.entry, 32);
+  return lanes_near(
+      std::max<std::int64_t>(extent.item / 32, std::min<std::int64_t>(32 / adjacent, extent.item)),
+      threads / adjacent);
+}
+
+ReduceParams ReducePlanner::fitted(int threads, int tile_kib) const {
+  return {threads, tile_kib > 0 ? staged_lanes(threads, tile_of(tile_kib)) : direct_lanes(threads),
+          tile_kib};
+}
+
+ReduceParams ReducePlanner::defaults() const {
+  return can_stage(kTileKib) ? fitted(kThreads, kTileKib) : fitted(kDirectThreads, 0);
+}
+
+void ReducePlanner::plan(const ReduceParams& params, Plan& plan) const { launch(params, 0, plan); }
+
+void ReducePlanner::plan_reproducibly(Plan& plan) const {
+  constexpr std::int64_t kLeastPartItems = 1 << 14;
+  constexpr std::int64_t kMostParts = 1 << 13;
+  const std::int64_t items = problem_.extent.item;
+  const std::int64_t part_items = round_up(divide_up(items, kMostParts), kLeastPartItems);
+  const int lanes = lanes_near(items / (items < 1024 ? 8 : 16), kThreads);
+  const bool staged = can_stage(kTileKib);
+  launch({staged ? kThreads : kMaxReduceThreads, lanes, staged ? kTileKib : 0},
+         std::clamp(part_items, kLeastPartItems, kMostPartItems), plan);
+}
+
+// Lays the operands out in shared memory from `offset` on, and returns where they end.
+std::size_t ReducePlanner::place_tile(const Index& tile, std::size_t offset,
+                                      Staging& staging) const {
+  const auto place = [&](const Strided& operand) {
+    const Window window = window_of(operand, tile, offset);
+    offset += round_up(span_of(operand, tile) * element_bytes_, kPackBytes) + kPackBytes;
+    return window;
+  };
+  staging.tile = {static_cast<int>(tile.entry), static_cast<int>(tile.row),
+                  static_cast<int>(tile.item)};
+  staging.a = place(problem_.a);
+  if (is_product()) staging.x = place(problem_.x);
+  staging.tiles_per_entry = Divisor{divide_up(problem_.extent.row, tile.row)};
+  staging.row_reciprocal = static_cast<std::uint32_t>(divide_up(std::int64_t{1} << 31, tile.row));
+  return offset;
+}
+
+void ReducePlanner::launch(const ReduceParams& params, std::int64_t fixed_part_items,
+                           Plan& plan) const {
+  const Index& extent = problem_.extent;
+  const bool staged = params.tile_kib > 0;
+  const int groups = params.threads / params.lanes;
+  ReduceArgs args{.problem = problem_, .lane_bits = bits_of(params.lanes)};
+  if (!staged && reads_across_results()) args.spread_bits = bits_of(groups);
+  std::size_t shared_bytes = exchange_bytes(params.threads, args.lane_bits, args.spread_bits);
+
+  std::int64_t tiles = divide_up(results(), groups);
+  std::int64_t grain = params.lanes;
+  std::int64_t least_part_items = grain * kLeastItemsPerLane;
+  if (staged) {
+    const Index tile = tile_of(params.tile_kib);
+    shared_bytes = place_tile(tile, shared_bytes, args.staging);
+    args.staging.wide = fixed_part_items == 0 && has_aligned_rows();
+    tiles = divide_up(extent.entry, tile.entry) * args.staging.tiles_per_entry.value();
+    grain = tile.item;
+    least_part_items = grain * kLeastTilesPerPart;
+  }
+
+  if (tiles > 0) {
+    const std::int64_t wanted_parts =
+        divide_up(std::int64_t{kBlocksPerMultiprocessor} * plan.device().multiprocessors, tiles);
+    const std::int64_t share = divide_up(extent.item, std::max<std::int64_t>(wanted_parts, 1));
+    args.part_items = fixed_part_items > 0
+                          ? fixed_part_items
+                          : round_up(std::clamp(share, least_part_items, kMostPartItems), grain);
+    args.parts = std::max<std::int64_t>(1, divide_up(extent.item, args.part_items));
+    args.rows = Divisor{extent.row};
+    args.tiles = Divisor{tiles};
+  }
+  if (args.parts > 1) args.partials = plan.scratch<char>(results() * args.parts * kMaxFoldBytes);
+
+  plan.launch((staged ? staged_kernel : direct_kernel)(problem_.op, type_),
+              {grid_of(tiles * args.parts), {static_cast<unsigned>(params.threads)}, shared_bytes},
+              args);
+  launch_merge(args, plan);
+}
+
+void ReducePlanner::launch_merge(ReduceArgs args, Plan& plan) const {
+  const int lanes = lanes_near(args.parts, kMaxReduceThreads);
+  const int threads = std::max(lanes, kThreads);
+  args.lane_bits = bits_of(lanes);
+  args.spread_bits = 0;
+  const std::int64_t blocks = args.parts > 1 ? divide_up(results(), threads / lanes) : 0;
+  plan.launch(merge_kernel(problem_.op, type_),
+              {grid_of(blocks),
+               {static_cast<unsigned>(threads)},
+               static_cast<std::size_t>(exchange_bytes(threads, args.lane_bits, 0))},
+              args);
+}
+
+}  // namespace gbio::detail::blas

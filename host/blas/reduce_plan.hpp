@@ -1,0 +1,53 @@
+// Fitting a reduction to the GPU.
+#pragma once
+
+#include "kernels/blas/reduce.hpp"
+
+namespace gbio::detail::blas {
+
+// The tunable parameters of a reduction, each a power of two.
+struct ReduceParams {
+  int threads;
+  int lanes;     // The threads that share one result.
+  int tile_kib;  // The shared memory through which operands are staged, or 0 to read them directly.
+};
+
+constexpr int kMaxTileKib = 32;
+
+class ReducePlanner {
+ public:
+  ReducePlanner(const ReduceProblem& problem, NumberType type, int element_bytes)
+      : problem_(problem), type_(type), element_bytes_(element_bytes) {}
+
+  // Whether a tile of this size would mostly hold elements that are used.
+  bool can_stage(int tile_kib) const;
+  // Whether every row is contiguous and starts on a pack.
+  bool has_aligned_rows() const;
+
+  ReduceParams defaults() const;
+  // The number of lanes that suits this block and tile.
+  ReduceParams fitted(int threads, int tile_kib) const;
+
+  void plan(const ReduceParams& params, Plan& plan) const;
+  // With an order of summation that depends on the number of items alone.
+  void plan_reproducibly(Plan& plan) const;
+
+ private:
+  bool is_product() const { return problem_.op == ReduceOp::dot || problem_.op == ReduceOp::gemv; }
+  std::int64_t results() const { return problem_.extent.entry * problem_.extent.row; }
+  bool reads_across_results() const;
+  std::int64_t staged_elements(const Index& box) const;
+  Index tile_of(int tile_kib) const;
+  bool is_dense(const Index& tile, int tile_kib) const;
+  int staged_lanes(int threads, const Index& tile) const;
+  int direct_lanes(int threads) const;
+  std::size_t place_tile(const Index& tile, std::size_t offset, Staging& staging) const;
+  void launch(const ReduceParams& params, std::int64_t fixed_part_items, Plan& plan) const;
+  void launch_merge(ReduceArgs args, Plan& plan) const;
+
+  ReduceProblem problem_;
+  NumberType type_;
+  int element_bytes_;
+};
+
+}  // namespace gbio::detail::blas

@@ -1,0 +1,38 @@
+// What the kernels of both families share: their place in the grid, and wide or narrow accesses.
+#pragma once
+
+#include "kernels/blas/indexing.hpp"
+#include "kernels/common/pack.cuh"
+
+namespace gbio::detail::blas {
+
+// Grid y takes over where x runs out, so the last blocks may lie past the work.
+GBIO_DEVICE std::int64_t block_number() {
+  return std::int64_t{blockIdx.y} * gridDim.x + blockIdx.x;
+}
+
+// An aligned pack of 16 bytes, or a single element at any address.
+template <class T, bool kWide>
+struct Access {
+  static constexpr int kCount = kWide ? kPackBytes / sizeof(T) : 1;
+  using Items = Pack<T, kCount>;
+
+  static GBIO_DEVICE Items load(const T* from) {
+    if constexpr (kWide) {
+      const uint4 word = *reinterpret_cast<const uint4*>(from);
+      return bit_cast<Items>(word);
+    } else {
+      return {{*from}};
+    }
+  }
+
+  static GBIO_DEVICE void store(T* to, const Items& items) {
+    if constexpr (kWide) {
+      *reinterpret_cast<uint4*>(to) = bit_cast<uint4>(items);
+    } else {
+      *to = items[0];
+    }
+  }
+};
+
+}  // namespace gbio::detail::blas

@@ -1,0 +1,44 @@
+// The element-wise family: copy, swap, scal, axpy and ger.
+#pragma once
+
+#include "gbio/plan.hpp"
+#include "kernels/blas/indexing.hpp"
+
+namespace gbio::detail::blas {
+
+enum class MapOp { copy, swap, scal, axpy, ger };
+
+// For every index, the target becomes
+//   copy, swap: x    scal: alpha * target    axpy: alpha * x + target    ger: alpha * y * x +
+//   target
+// Only ger has more than one row. Its x does not vary by row, nor its y by item.
+struct MapProblem {
+  MapOp op;
+  bool conjugate_x, conjugate_y;
+  Index extent;
+  Strided target, x, y;
+  Coefficient alpha;
+};
+
+// alpha * x + target. Where alpha is 0 the target keeps its bits, whatever x holds.
+template <class T>
+GBIO_INLINE T add_scaled(bool alpha_is_zero, Wide<T> factor, Wide<T> x, T target) {
+  const T sum = narrow<T>(multiply_add(factor, x, widen(target)));
+  return alpha_is_zero ? target : sum;
+}
+
+// The elements are numbered in index order. A wide kernel takes the `head` first and those after
+// the last pack one by one; in a narrow one, every element is a pack.
+struct MapArgs {
+  MapProblem problem;
+  Divisor items, rows;
+  std::int64_t elements, head, packs;
+};
+
+GBIO_INLINE constexpr int packs_per_thread(bool wide) { return wide ? 2 : 4; }
+
+constexpr int kMaxMapThreads = 512;
+
+Kernel<MapArgs> map_kernel(MapOp op, NumberType type, bool wide);
+
+}  // namespace gbio::detail::blas

@@ -1,0 +1,188 @@
+// Reductions over dense operands, staged through shared memory.
+//
+// Work split: a block takes one tile of many short results, and its groups fold them in rounds; or
+//   it takes one part of a long result, tile after tile.
+// Memory: a tile's operand is one range of addresses, gaps included. The block copies it in aligned
+//   packs whatever the length and alignment of the rows, and without passing through registers, so
+//   the bytes in flight are bounded by shared memory alone. Blocks overlap each other's phases.
+// Invariants:
+//   - Nothing is read outside the range from a tile's lowest element to its highest.
+//   - A copy has the same address modulo 16 as its source.
+//   - All threads of a block reach every barrier and `merge_lanes`.
+#include "kernels/blas/group.cuh"
+
+namespace gbio::detail::blas {
+namespace {
+
+GBIO_DEVICE void start_pack_copy(char* to, const char* from) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
+                   static_cast<unsigned>(__cvta_generic_to_shared(to))),
+               "l"(from)
+               : "memory");
+#else
+  *reinterpret_cast<uint4*>(to) = *reinterpret_cast<const uint4*>(from);
+#endif
+}
+
+GBIO_DEVICE void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+  __syncthreads();
+}
+
+// The copy of one operand of a tile. Positions are bytes from the pack that holds its first byte.
+template <class T>
+class Transfer {
+ public:
+  GBIO_DEVICE Transfer(const Strided& operand, const Window& window, const Index& corner,
+                       const Axes<int>& size)
+      : to_(dynamic_shared<char>() + window.offset) {
+    const int entries = (size.entry - 1) * window.step.entry;
+    const int rows = (size.row - 1) * window.step.row;
+    const int items = (size.item - 1) * window.step.item;
+    const int lowest = min(entries, 0) + min(rows, 0) + min(items, 0);
+    const int highest = max(entries, 0) + max(rows, 0) + max(items, 0);
+    const char* first = reinterpret_cast<const char*>(operand.at<T>(corner) + lowest);
+    begin_ = static_cast<int>(reinterpret_cast<std::uintptr_t>(first) % kPackBytes);
+    end_ = begin_ + (highest - lowest + 1) * static_cast<int>(sizeof(T));
+    from_ = first - begin_;
+    corner_ = reinterpret_cast<const T*>(to_ + begin_) - lowest;
+  }
+
+  GBIO_DEVICE void start_packs() const {
+    const int step = static_cast<int>(blockDim.x) * kPackBytes;
+    int at = packs_begin() + static_cast<int>(threadIdx.x) * kPackBytes;
+#pragma unroll 1
+    for (; at < packs_end(); at += step) start_pack_copy(to_ + at, from_ + at);
+  }
+
+  // Workers 0 to 7 copy what lies before the packs, 8 to 15 what lies after, two bytes each.
+  GBIO_DEVICE void copy_edges(int worker) const {
+    if (worker >= kPackBytes) return;
+    const bool before = worker < kPackBytes / 2;
+    const int at = before ? 2 * worker : packs_end() + 2 * worker - kPackBytes;
+    if (at < begin_ || at >= end_ || (before && at >= packs_begin())) return;
+    *reinterpret_cast<std::uint16_t*>(to_ + at) =
+        *reinterpret_cast<const std::uint16_t*>(from_ + at);
+  }
+
+  // The copy of the element at the tile's corner.
+  GBIO_DEVICE const T* corner() const { return corner_; }
+
+ private:
+  GBIO_DEVICE int packs_begin() const { return begin_ == 0 ? 0 : kPackBytes; }
+  GBIO_DEVICE int packs_end() const { return max(end_ & -kPackBytes, packs_begin()); }
+
+  char* to_;
+  const char* from_;
+  const T* corner_;
+  int begin_, end_;
+};
+
+// The items of one result in shared memory.
+template <class T>
+struct Row {
+  const T* a;
+  const T* x;
+  int base;  // The position of its first item within the part.
+};
+
+template <class Fold, class T = typename Fold::Element>
+GBIO_DEVICE Row<T> stage(const ReduceArgs& args, const Index& corner, const Axes<int>& size,
+                         int base) {
+  const Transfer<T> a{args.problem.a, args.staging.a, corner, size};
+  const Transfer<T> x{args.problem.x, args.staging.x, corner, size};
+  a.start_packs();
+  if constexpr (Fold::kProduct) {
+    x.start_packs();
+    x.copy_edges(static_cast<int>(blockDim.x - 1 - threadIdx.x));
+  }
+  a.copy_edges(static_cast<int>(threadIdx.x));
+  await_copies();
+  return {a.corner(), x.corner(), base};
+}
+
+// Adds this lane's share of the accesses that cover the items [first, end).
+template <bool kWide, class Fold, class T>
+GBIO_DEVICE void add_items(Fold& fold, const ReduceArgs& args, const Group& group,
+                           const Row<T>& row, int first, int end) {
+  using Memory = Access<T, kWide>;
+  const int a_step = kWide ? 1 : args.staging.a.step.item;
+  const int x_step = kWide ? 1 : args.staging.x.step.item;
+  const int count = share_of(static_cast<unsigned>(end - first) / Memory::kCount, group, args);
+  int item = first + group.lane * Memory::kCount;
+#pragma unroll(kWide ? 1 : 4)
+  for (int access = 0; access < count; ++access, item += group.lanes * Memory::kCount) {
+    const auto a = Memory::load(row.a + item * a_step);
+    const auto x = Fold::kProduct ? Memory::load(row.x + item * x_step) : a;
+#pragma unroll
+    for (int i = 0; i < Memory::kCount; ++i) {
+      add_term(fold, a[i], x[i], args.problem.conjugate, row.base + item + i);
+    }
+  }
+}
+
+// The entry and row of a tile's `result`-th result, counted from its corner.
+template <class Fold>
+GBIO_DEVICE Axes<int> place_in_tile(const Staging& staging, int result) {
+  if constexpr (!Fold::kProduct) return {result, 0, 0};
+  const auto entry = static_cast<int>((std::uint64_t{2U * result} * staging.row_reciprocal) >> 32);
+  return {entry, result - entry * staging.tile.row, 0};
+}
+
+template <class Fold>
+__global__ __launch_bounds__(kMaxReduceThreads) void reduce_staged(
+    const __grid_constant__ ReduceArgs args) {
+  using T = typename Fold::Element;
+  const Staging& staging = args.staging;
+  const auto [part, tile] = args.tiles.divide(block_number());
+  if (part >= args.parts) return;
+  Index corner{tile * staging.tile.entry, 0, part * args.part_items};
+  Axes<int> size{1, 1, 0};
+  if constexpr (Fold::kProduct) {
+    const auto [entry_tile, row_tile] = staging.tiles_per_entry.divide(tile);
+    corner.entry = entry_tile * staging.tile.entry;
+    corner.row = row_tile * staging.tile.row;
+    size.row = min(std::int64_t{staging.tile.row}, args.problem.extent.row - corner.row);
+  }
+  size.entry = min(std::int64_t{staging.tile.entry}, args.problem.extent.entry - corner.entry);
+  const int results = size.entry * size.row;
+  const int items = items_of_part(args, part);
+  const Group group{args};
+
+  Fold fold{};
+  for (int done = 0;; done += size.item, corner.item += size.item) {
+    size.item = min(staging.tile.item, items - done);
+    const bool last_tile = done + size.item == items;
+    const int in_packs = staging.wide ? size.item & -Access<T, true>::kCount : 0;
+    const Row<T> first = stage<Fold>(args, corner, size, done);
+#pragma unroll 1
+    for (int result = group.number; result - group.number < results; result += group.count) {
+      const auto [entry, row, unused] = place_in_tile<Fold>(staging, result);
+      if (result < results) {
+        const Row<T> own{first.a + (entry * staging.a.step.entry + row * staging.a.step.row),
+                         first.x + entry * staging.x.step.entry, done};
+        if (in_packs > 0) add_items<true>(fold, args, group, own, 0, in_packs);
+        if (in_packs < size.item) add_items<false>(fold, args, group, own, in_packs, size.item);
+      }
+      if (!last_tile) break;  // Such a tile has one result, whose fold goes on.
+      merge_lanes(fold, args);
+      if (result < results && group.lane == 0) {
+        deliver(fold, args, {corner.entry + entry, corner.row + row, 0}, part);
+      }
+      fold = {};
+    }
+    if (last_tile) return;
+    __syncthreads();
+  }
+}
+
+}  // namespace
+
+Kernel<ReduceArgs> staged_kernel(ReduceOp op, NumberType type) {
+  return with_fold(op, type, []<class Fold>(Fold) { return kernel_handle<reduce_staged<Fold>>(); });
+}
+
+}  // namespace gbio::detail::blas
