@@ -107,6 +107,26 @@ bool allows_packs(const MapProblem& problem, int element_bytes) {
          is_in_packs(problem.target) && (problem.op == MapOp::ger || is_in_packs(problem.x));
 }
 
+// Prepares the additions that take a thread `distance` elements further.
+void set_hop(MapArgs& args, std::int64_t distance, const BlasCall& call) {
+  const MapProblem& problem = args.problem;
+  const auto [lines, item] = args.items.divide(distance);
+  const auto [entry, row] = args.rows.divide(lines);
+  args.hop = {entry, row, item};
+  const auto jumps = [&](const Strided& operand, std::uintptr_t bytes) {
+    const Axes<std::uintptr_t> step{operand.step.entry * bytes, operand.step.row * bytes,
+                                    operand.step.item * bytes};
+    const std::uintptr_t next_row = step.row - problem.extent.item * step.item;
+    const std::uintptr_t next_entry = step.entry - problem.extent.row * step.row;
+    return Jumps{args.hop.entry * step.entry + args.hop.row * step.row + args.hop.item * step.item,
+                 next_row, next_entry + (problem.op == MapOp::ger ? 0 : next_row)};
+  };
+  args.target = jumps(problem.target, call.x.element_bytes);
+  args.x = jumps(problem.x, call.x.element_bytes);
+  args.y = jumps(problem.y, call.x.element_bytes);
+  args.alpha = jumps(problem.alpha.memory, call.alpha.element_bytes);
+}
+
 template <class T>
 void update(const MapProblem& problem, const Index& index) {
   T& target = *problem.target.at<T>(index);
@@ -199,8 +219,11 @@ void MapRoutine::plan(const Params& params, Plan& plan) const {
     args.items = Divisor{extent.item};
     args.rows = Divisor{extent.row};
     args.head = wide ? (kPackBytes - misalignment(args.problem.target)) % kPackBytes / bytes : 0;
-    args.packs = (args.elements - args.head) / (wide ? kPackBytes / bytes : 1);
-    blocks = std::max<std::int64_t>(1, divide_up(args.packs, threads * packs_per_thread(wide)));
+    const int pack = wide ? kPackBytes / bytes : 1;
+    args.packs = (args.elements - args.head) / pack;
+    set_hop(args, threads * pack, call_);
+    const int per_thread = packs_per_thread(is_rank_one(call_), wide, bytes);
+    blocks = std::max<std::int64_t>(1, divide_up(args.packs, threads * per_thread));
   }
   plan.launch(map_kernel(args.problem.op, call_.type, wide), {grid_of(blocks), {threads}}, args);
 }

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "gbio/error.hpp"
 #include "gbio/layout.hpp"
 #include "gbio/span.hpp"
 

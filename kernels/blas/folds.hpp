@@ -168,7 +168,10 @@ struct LargestMagnitude : UnaryFold<T> {
     high = static_cast<std::uint32_t>(moved >> 32);
   }
   GBIO_INLINE void merge(const LargestMagnitude& other) {
-    if (other.key > key || (other.key == key && other.position() < position())) *this = other;
+    const bool wins = other.key == key ? other.position() < position() : other.key > key;
+    key = wins ? other.key : key;
+    low = wins ? other.low : low;
+    high = wins ? other.high : high;
   }
   GBIO_INLINE void emit(const ReduceProblem& problem, const Index& index) const {
     static_cast<std::int64_t*>(problem.y.origin)[index.entry] = key == 0 ? -1 : position();

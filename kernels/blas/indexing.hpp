@@ -38,7 +38,11 @@ struct Coefficient {
 
   template <class W>
   GBIO_INLINE W at(const Index& index) const {
-    if (memory.origin != nullptr) return *memory.at<W>(index);
+    return memory.origin != nullptr ? *memory.at<W>(index) : value<W>();
+  }
+
+  template <class W>
+  GBIO_INLINE W value() const {
     if constexpr (std::is_same_v<W, float>) return as_float.re;
     if constexpr (std::is_same_v<W, double>) return as_double.re;
     if constexpr (std::is_same_v<W, Complex<float>>) return as_float;

@@ -4,6 +4,7 @@
 //   innermost, and cut into packs. Consecutive threads take consecutive packs, so the split is the
 //   same for one long vector, for millions of short ones, and for an interleaved batch.
 // Memory: a thread issues the loads of all its packs before its first store. No shared memory.
+// Indexing: a thread divides once, to find its first pack, and reaches the others by additions.
 // Invariants, for a wide kernel:
 //   - Every pack of the target, and of x except in ger, is contiguous and aligned to 16 bytes.
 //   - A pack reaches into at most one more row, and alpha does not vary by item.
@@ -14,26 +15,88 @@
 namespace gbio::detail::blas {
 namespace {
 
-// Where a pack lies: `split` elements from `first` on, and the rest from `second` on.
-struct Place {
-  Index first, second;
-  int split;
+// The address of one operand's element, at a cursor.
+template <class T>
+class Track {
+ public:
+  GBIO_DEVICE Track(const Strided& operand, const Index& index)
+      : address_(static_cast<char*>(operand.origin)) {
+    const Index& step = operand.step;
+    move((index.entry * step.entry + index.row * step.row + index.item * step.item) * sizeof(T));
+  }
+
+  GBIO_DEVICE T* get() const { return reinterpret_cast<T*>(address_); }
+  GBIO_DEVICE void move(std::uintptr_t bytes) { address_ += static_cast<std::ptrdiff_t>(bytes); }
+  GBIO_DEVICE void wrap(const Jumps& jumps, bool to_next_row, bool to_next_entry) {
+    if (to_next_row) move(jumps.next_row);
+    if (to_next_entry) move(jumps.next_entry);
+  }
+
+ private:
+  char* address_;
 };
 
-template <int kCount, bool kHasRows>
-GBIO_DEVICE Place locate(const MapArgs& args, std::int64_t element) {
-  const auto [line, item] = args.items.divide(element);
-  Index first{line, 0, item};
-  Index second{line + 1, 0, 0};
-  if constexpr (kHasRows) {
-    const auto [entry, row] = args.rows.divide(line);
-    const bool last_row = row + 1 == args.rows.value();
-    first = {entry, row, item};
-    second = {last_row ? entry + 1 : entry, last_row ? 0 : row + 1, 0};
+// The first element of a pack, in every operand.
+template <class T, bool kHasRows>
+struct Cursor {
+  Index index;
+  Track<T> target, x, y;
+  Track<Wide<T>> alpha;
+
+  static GBIO_DEVICE Cursor at(const MapArgs& args, std::int64_t element) {
+    const auto [line, item] = args.items.divide(element);
+    Index index{line, 0, item};
+    if constexpr (kHasRows) {
+      const auto [entry, row] = args.rows.divide(line);
+      index = {entry, row, item};
+    }
+    const MapProblem& problem = args.problem;
+    // Leaves out the axes along which an operand of ger does not vary.
+    return {index,
+            {problem.target, index},
+            {problem.x, {index.entry, 0, item}},
+            {problem.y, {index.entry, index.row, 0}},
+            {problem.alpha.memory, {index.entry, 0, kHasRows ? 0 : item}}};
   }
-  const std::int64_t left = args.items.value() - item;
-  return {first, second, kCount > 1 && left < kCount ? static_cast<int>(left) : kCount};
-}
+
+  GBIO_DEVICE void hop(const MapArgs& args) {
+    index.item += args.hop.item;
+    index.row += args.hop.row;
+    target.move(args.target.hop);
+    x.move(args.x.hop);
+    y.move(args.y.hop);
+    alpha.move(args.alpha.hop);
+    wrap(args, index.item >= args.items.value());
+  }
+
+  // The same place counted from the next row, so at a negative item.
+  GBIO_DEVICE Cursor in_next_row(const MapArgs& args) const {
+    Cursor next = *this;
+    next.wrap(args, true);
+    return next;
+  }
+
+  // How many of `count` elements from here on lie in this row.
+  GBIO_DEVICE int in_row(const MapArgs& args, int count) const {
+    return count == 1 ? 1
+                      : static_cast<int>(min(args.items.value() - index.item, std::int64_t{count}));
+  }
+
+  GBIO_DEVICE Wide<T> load_alpha(const MapProblem& problem) const {
+    return problem.alpha.memory.origin != nullptr ? *alpha.get() : problem.alpha.value<Wide<T>>();
+  }
+
+  GBIO_DEVICE void wrap(const MapArgs& args, bool to_next_row) {
+    if (to_next_row) index = {0, index.row + 1, index.item - args.items.value()};
+    const bool to_next_entry = kHasRows ? index.row >= args.rows.value() : to_next_row;
+    if (to_next_entry) index.row -= args.rows.value();
+    // Without rows, `next_entry` includes `next_row`.
+    target.wrap(args.target, kHasRows && to_next_row, to_next_entry);
+    x.wrap(args.x, kHasRows && to_next_row, to_next_entry);
+    y.wrap(args.y, to_next_row, to_next_entry);
+    alpha.wrap(args.alpha, false, to_next_entry);
+  }
+};
 
 // One pack of copy, swap, scal or axpy, between its loads and its stores.
 template <class T, bool kWide>
@@ -41,21 +104,19 @@ class VectorUpdate {
   using Memory = Access<T, kWide>;
 
  public:
+  using Place = Cursor<T, false>;
   static constexpr int kCount = Memory::kCount;
+  static constexpr int kPerThread = packs_per_thread(false, kWide, sizeof(T));
 
-  GBIO_DEVICE void load(const MapArgs& args, std::int64_t element) {
+  GBIO_DEVICE void load(const MapArgs& args, const Place& place) {
     const MapProblem& problem = args.problem;
-    const Place place = locate<kCount, false>(args, element);
-    target_ = problem.target.at<T>(place.first);
-    source_ = problem.x.at<T>(place.first);
+    target_ = place.target.get();
+    source_ = place.x.get();
     if (problem.op != MapOp::scal) x_ = Memory::load(source_);
     if (problem.op != MapOp::copy) old_ = Memory::load(target_);
-    split_ = kCount;
-    alpha_[0] = problem.alpha.at<Wide<T>>(place.first);
-    if (problem.alpha.memory.origin != nullptr && place.split < kCount) {
-      split_ = place.split;
-      alpha_[1] = problem.alpha.at<Wide<T>>(place.second);
-    }
+    alpha_[0] = place.load_alpha(problem);
+    split_ = problem.alpha.memory.origin != nullptr ? place.in_row(args, kCount) : kCount;
+    if (split_ < kCount) alpha_[1] = place.in_next_row(args).load_alpha(problem);
   }
 
   GBIO_DEVICE void store(const MapProblem& problem) {
@@ -79,7 +140,7 @@ class VectorUpdate {
   T* source_;
   typename Memory::Items x_, old_;
   Wide<T> alpha_[2];
-  int split_;
+  int split_;  // The elements that take the first alpha.
 };
 
 // One pack of ger. The vectors are small beside the matrix, and come through the cache.
@@ -88,38 +149,37 @@ class RankOneUpdate {
   using Memory = Access<T, kWide>;
 
  public:
+  using Place = Cursor<T, true>;
   static constexpr int kCount = Memory::kCount;
+  static constexpr int kPerThread = packs_per_thread(true, kWide, sizeof(T));
 
-  GBIO_DEVICE void load(const MapArgs& args, std::int64_t element) {
+  GBIO_DEVICE void load(const MapArgs& args, const Place& place) {
     const MapProblem& problem = args.problem;
-    const Place place = locate<kCount, true>(args, element);
-    target_ = problem.target.at<T>(place.first);
+    target_ = place.target.get();
     old_ = Memory::load(target_);
-    split_ = place.split;
-    alpha_[0] = problem.alpha.at<Wide<T>>(place.first);
-    y_[0] = *problem.y.at<T>(place.first);
-    const T* x = problem.x.at<T>(place.first);
-    const T* next_x = x;
+    alpha_[0] = place.load_alpha(problem);
+    y_[0] = *place.y.get();
+    split_ = place.in_row(args, kCount);
+    const Place next = place.in_next_row(args);
     if (split_ < kCount) {
-      alpha_[1] = problem.alpha.at<Wide<T>>(place.second);
-      y_[1] = *problem.y.at<T>(place.second);
-      next_x = problem.x.at<T>(place.second);
+      alpha_[1] = next.load_alpha(problem);
+      y_[1] = *next.y.get();
     }
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
-      x_[i] = *x;
-      x = i + 1 == split_ ? next_x : x + problem.x.step.item;
+      x_[i] = (i == 0 || i < split_ ? place.x.get() : next.x.get())[i * problem.x.step.item];
     }
   }
 
   GBIO_DEVICE void store(const MapProblem& problem) {
+    const Wide<T> factors[2] = {alpha_[0] * conjugate_if(problem.conjugate_y, widen(y_[0])),
+                                alpha_[1] * conjugate_if(problem.conjugate_y, widen(y_[1]))};
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
       const bool first = i == 0 || i < split_;
-      const Wide<T> alpha = first ? alpha_[0] : alpha_[1];
-      const Wide<T> y = conjugate_if(problem.conjugate_y, widen(first ? y_[0] : y_[1]));
-      const Wide<T> x = conjugate_if(problem.conjugate_x, widen(x_[i]));
-      old_[i] = add_scaled(is_zero(alpha), alpha * y, x, old_[i]);
+      old_[i] = add_scaled(first ? is_zero(alpha_[0]) : is_zero(alpha_[1]),
+                           first ? factors[0] : factors[1],
+                           conjugate_if(problem.conjugate_x, widen(x_[i])), old_[i]);
     }
     Memory::store(target_, old_);
   }
@@ -130,7 +190,7 @@ class RankOneUpdate {
   T x_[kCount];
   T y_[2];
   Wide<T> alpha_[2];
-  int split_;
+  int split_;  // The elements in the first row.
 };
 
 // The fewer than two packs of elements that lie before the first pack and after the last.
@@ -139,27 +199,31 @@ GBIO_DEVICE void update_edges(const MapArgs& args, std::int64_t in_packs) {
   const std::int64_t element = threadIdx.x < args.head ? threadIdx.x : threadIdx.x + in_packs;
   if (element >= args.elements) return;
   Single update{};
-  update.load(args, element);
+  update.load(args, Single::Place::at(args, element));
   update.store(args.problem);
 }
 
-template <template <class, bool> class Update, class T, bool kWide>
+template <template <class, bool> class UpdateOf, class T, bool kWide>
 __global__ __launch_bounds__(kMaxMapThreads) void map(const __grid_constant__ MapArgs args) {
-  constexpr int kPacks = packs_per_thread(kWide);
-  constexpr int kCount = Update<T, kWide>::kCount;
-  const std::int64_t first = block_number() * (kPacks * blockDim.x) + threadIdx.x;
-  Update<T, kWide> updates[kPacks]{};
+  using Update = UpdateOf<T, kWide>;
+  const int threads = static_cast<int>(blockDim.x);
+  const int per_block = Update::kPerThread * threads;
+  const std::int64_t first = block_number() * per_block;
+  const int in_block = static_cast<int>(min(args.packs - first, std::int64_t{per_block}));
+  const int ahead = in_block - static_cast<int>(threadIdx.x);
+
+  auto place = Update::Place::at(args, args.head + (first + threadIdx.x) * Update::kCount);
+  Update updates[Update::kPerThread]{};
 #pragma unroll
-  for (int i = 0; i < kPacks; ++i) {
-    const std::int64_t pack = first + i * blockDim.x;
-    if (pack < args.packs) updates[i].load(args, args.head + pack * kCount);
+  for (int i = 0; i < Update::kPerThread; ++i, place.hop(args)) {
+    if (i * threads < ahead) updates[i].load(args, place);
   }
 #pragma unroll
-  for (int i = 0; i < kPacks; ++i) {
-    if (first + i * blockDim.x < args.packs) updates[i].store(args.problem);
+  for (int i = 0; i < Update::kPerThread; ++i) {
+    if (i * threads < ahead) updates[i].store(args.problem);
   }
-  if constexpr (kCount > 1) {
-    if (first < 2 * kCount) update_edges<Update<T, false>>(args, args.packs * kCount);
+  if constexpr (Update::kCount > 1) {
+    if (first == 0) update_edges<UpdateOf<T, false>>(args, args.packs * Update::kCount);
   }
 }
 

@@ -27,15 +27,26 @@ GBIO_INLINE T add_scaled(bool alpha_is_zero, Wide<T> factor, Wide<T> x, T target
   return alpha_is_zero ? target : sum;
 }
 
+// What is added to an operand's address, modulo 2^64, from one pack of a thread to its next: `hop`
+// always, and the others when the item or the row has run past its end.
+struct Jumps {
+  std::uintptr_t hop, next_row, next_entry;
+};
+
 // The elements are numbered in index order. A wide kernel takes the `head` first and those after
 // the last pack one by one; in a narrow one, every element is a pack.
 struct MapArgs {
   MapProblem problem;
   Divisor items, rows;
   std::int64_t elements, head, packs;
+  Index hop;  // The elements between two packs of a thread, as an index.
+  Jumps target, x, y, alpha;
 };
 
-GBIO_INLINE constexpr int packs_per_thread(bool wide) { return wide ? 2 : 4; }
+GBIO_INLINE constexpr int packs_per_thread(bool rank_one, bool wide, int element_bytes) {
+  if (wide) return rank_one ? 4 : 2;
+  return element_bytes <= 4 ? 8 : 4;
+}
 
 constexpr int kMaxMapThreads = 512;
 

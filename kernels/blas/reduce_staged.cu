@@ -55,7 +55,13 @@ class Transfer {
     const int step = static_cast<int>(blockDim.x) * kPackBytes;
     int at = packs_begin() + static_cast<int>(threadIdx.x) * kPackBytes;
 #pragma unroll 1
-    for (; at < packs_end(); at += step) start_pack_copy(to_ + at, from_ + at);
+    for (; at < packs_end(); at += 4 * step) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        if (at + i * step < packs_end())
+          start_pack_copy(to_ + at + i * step, from_ + at + i * step);
+      }
+    }
   }
 
   // Workers 0 to 7 copy what lies before the packs, 8 to 15 what lies after, two bytes each.
@@ -104,25 +110,58 @@ GBIO_DEVICE Row<T> stage(const ReduceArgs& args, const Index& corner, const Axes
   return {a.corner(), x.corner(), base};
 }
 
-// Adds this lane's share of the accesses that cover the items [first, end).
-template <bool kWide, class Fold, class T>
-GBIO_DEVICE void add_items(Fold& fold, const ReduceArgs& args, const Group& group,
-                           const Row<T>& row, int first, int end) {
-  using Memory = Access<T, kWide>;
-  const int a_step = kWide ? 1 : args.staging.a.step.item;
-  const int x_step = kWide ? 1 : args.staging.x.step.item;
-  const int count = share_of(static_cast<unsigned>(end - first) / Memory::kCount, group, args);
-  int item = first + group.lane * Memory::kCount;
-#pragma unroll(kWide ? 1 : 4)
-  for (int access = 0; access < count; ++access, item += group.lanes * Memory::kCount) {
-    const auto a = Memory::load(row.a + item * a_step);
-    const auto x = Fold::kProduct ? Memory::load(row.x + item * x_step) : a;
-#pragma unroll
-    for (int i = 0; i < Memory::kCount; ++i) {
-      add_term(fold, a[i], x[i], args.problem.conjugate, row.base + item + i);
-    }
+// The accesses by which a lane takes its share of a row: whole packs, then single items.
+class Share {
+ public:
+  GBIO_DEVICE Share(const ReduceArgs& args, const Group& group, int items, int pack)
+      : in_packs_(args.staging.wide ? items & -pack : 0),
+        packs_(share_of(static_cast<unsigned>(in_packs_) / pack, group, args)),
+        singles_(share_of(items - in_packs_, group, args)),
+        lane_(group.lane),
+        lanes_(group.lanes) {}
+
+  template <class Fold, class T>
+  GBIO_DEVICE void add_to(Fold& fold, const ReduceArgs& args, const Row<T>& row) const {
+    add<true>(fold, args, row, lane_ * Access<T, true>::kCount, packs_);
+    add<false>(fold, args, row, in_packs_ + lane_, singles_);
   }
-}
+
+ private:
+  template <bool kWide, class Fold, class T>
+  GBIO_DEVICE void add(Fold& fold, const ReduceArgs& args, const Row<T>& row, int first,
+                       int count) const {
+    using Memory = Access<T, kWide>;
+    const int a_step = kWide ? 1 : args.staging.a.step.item;
+    const int x_step = kWide ? 1 : args.staging.x.step.item;
+    const int hop = lanes_ * Memory::kCount;
+    const T* a = row.a + first * a_step;
+    const T* x = row.x + first * x_step;
+    int position = row.base + first;
+    const auto add_next = [&] {
+      const auto a_items = Memory::load(a);
+      const auto x_items = Fold::kProduct ? Memory::load(x) : a_items;
+#pragma unroll
+      for (int i = 0; i < Memory::kCount; ++i) {
+        add_term(fold, a_items[i], x_items[i], args.problem.conjugate, position + i);
+      }
+      a += hop * a_step;
+      x += hop * x_step;
+      position += hop;
+    };
+    if constexpr (!kWide) {
+#pragma unroll 1
+      for (; count >= 4; count -= 4) {
+#pragma unroll
+        for (int i = 0; i < 4; ++i) add_next();
+      }
+    }
+#pragma unroll 1
+    for (; count > 0; --count) add_next();
+  }
+
+  int in_packs_, packs_, singles_;
+  int lane_, lanes_;
+};
 
 // The entry and row of a tile's `result`-th result, counted from its corner.
 template <class Fold>
@@ -133,8 +172,8 @@ GBIO_DEVICE Axes<int> place_in_tile(const Staging& staging, int result) {
 }
 
 template <class Fold>
-__global__ __launch_bounds__(kMaxReduceThreads) void reduce_staged(
-    const __grid_constant__ ReduceArgs args) {
+__global__ __launch_bounds__(kMaxReduceThreads,
+                             2) void reduce_staged(const __grid_constant__ ReduceArgs args) {
   using T = typename Fold::Element;
   const Staging& staging = args.staging;
   const auto [part, tile] = args.tiles.divide(block_number());
@@ -151,31 +190,33 @@ __global__ __launch_bounds__(kMaxReduceThreads) void reduce_staged(
   const int results = size.entry * size.row;
   const int items = items_of_part(args, part);
   const Group group{args};
+  constexpr int kPack = Access<T, true>::kCount;
 
+  // All tiles but the last belong to one long result.
   Fold fold{};
+  Row<T> first{};
   for (int done = 0;; done += size.item, corner.item += size.item) {
     size.item = min(staging.tile.item, items - done);
-    const bool last_tile = done + size.item == items;
-    const int in_packs = staging.wide ? size.item & -Access<T, true>::kCount : 0;
-    const Row<T> first = stage<Fold>(args, corner, size, done);
-#pragma unroll 1
-    for (int result = group.number; result - group.number < results; result += group.count) {
-      const auto [entry, row, unused] = place_in_tile<Fold>(staging, result);
-      if (result < results) {
-        const Row<T> own{first.a + (entry * staging.a.step.entry + row * staging.a.step.row),
-                         first.x + entry * staging.x.step.entry, done};
-        if (in_packs > 0) add_items<true>(fold, args, group, own, 0, in_packs);
-        if (in_packs < size.item) add_items<false>(fold, args, group, own, in_packs, size.item);
-      }
-      if (!last_tile) break;  // Such a tile has one result, whose fold goes on.
-      merge_lanes(fold, args);
-      if (result < results && group.lane == 0) {
-        deliver(fold, args, {corner.entry + entry, corner.row + row, 0}, part);
-      }
-      fold = {};
-    }
-    if (last_tile) return;
+    first = stage<Fold>(args, corner, size, done);
+    if (done + size.item == items) break;
+    if (group.number == 0) Share{args, group, size.item, kPack}.add_to(fold, args, first);
     __syncthreads();
+  }
+
+  const Share share{args, group, size.item, kPack};
+#pragma unroll 1
+  for (int round = 0; round < results; round += group.count, fold = {}) {
+    const int result = round + group.number;
+    const auto [entry, row, unused] = place_in_tile<Fold>(staging, result);
+    if (result < results) {
+      share.add_to(fold, args,
+                   Row<T>{first.a + (entry * staging.a.step.entry + row * staging.a.step.row),
+                          first.x + entry * staging.x.step.entry, first.base});
+    }
+    if (group.lanes > 1) merge_lanes(fold, args);
+    if (result < results && group.lane == 0) {
+      deliver(fold, args, {corner.entry + entry, corner.row + row, 0}, part);
+    }
   }
 }
 
