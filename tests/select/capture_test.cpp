@@ -1,0 +1,38 @@
+#include "host/runtime/cuda_check.hpp"
+#include "tests/select/fixture.hpp"
+
+namespace gbio::test {
+namespace {
+
+using detail::check;
+
+using Capture = BackendTest;
+GBIO_TEST_ON_GPU(Capture);
+
+TEST_P(Capture, OneGraphRunsEveryRound) {
+  std::mt19937_64 random{3};
+  const auto batch = random_batch<std::uint32_t>(random, mixed_lengths(random, 3000), 6);
+  for (const SelectOrder order : kOrders) {
+    Selection<std::uint32_t> on_host{Context{Device::cpu()}, batch, {order}, 4};
+    Selection<std::uint32_t> run{ctx(), batch, {order}, 4};
+    const Select round{run.seeds, run.queue, run.k, run.hits};
+    ctx().reserve_scratch(round.scratch_bytes(ctx()));
+
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
+    check(cudaStreamBeginCapture(ctx().stream(), cudaStreamCaptureModeGlobal), "capturing");
+    round.run(ctx());
+    check(cudaStreamEndCapture(ctx().stream(), &graph), "capturing");
+    check(cudaGraphInstantiateWithFlags(&executable, graph, 0), "instantiating");
+    while (on_host.queue.counts().reads > 0) {
+      check(cudaGraphLaunch(executable, ctx().stream()), "launching");
+      ASSERT_EQ(run.latest_hits(), on_host.round());
+    }
+    EXPECT_EQ(run.queue.counts().reads, 0);
+    cudaGraphExecDestroy(executable);
+    cudaGraphDestroy(graph);
+  }
+}
+
+}  // namespace
+}  // namespace gbio::test
