@@ -1,0 +1,127 @@
+// Transpose: its checks, its parameters, and the CPU back end.
+#include "gbio/transpose.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "host/runtime/message.hpp"
+#include "host/runtime/operands.hpp"
+#include "host/runtime/parallel.hpp"
+#include "host/transpose/tiling.hpp"
+
+namespace gbio {
+namespace {
+
+using detail::AnyMatrix;
+
+constexpr const char* kName = "transpose";
+
+Params make_params(int threads, int tile_bytes, int line_bytes, int band) {
+  return {
+      {"threads", threads}, {"tile_bytes", tile_bytes}, {"line_bytes", line_bytes}, {"band", band}};
+}
+
+// Squares keep both sides in the cache. A thread takes enough of them to be worth starting.
+template <int kBytes>
+void transpose_on_host(int threads, const AnyMatrix& a, const AnyMatrix& b, bool conjugate) {
+  constexpr std::int64_t kEdge = 32;
+  constexpr std::int64_t kElementsPerTask = 1 << 16;
+  const MatrixLayout from = a.layout.transposed();
+  const MatrixLayout to = b.layout;
+  const std::int64_t down = (to.rows + kEdge - 1) / kEdge;
+  const std::int64_t across = (to.cols + kEdge - 1) / kEdge;
+  const auto move_square = [=](std::int64_t square) {
+    const std::int64_t entry = square / across / down;
+    const std::int64_t top = square / across % down * kEdge;
+    const std::int64_t left = square % across * kEdge;
+    for (std::int64_t row = top; row < std::min(top + kEdge, to.rows); ++row) {
+      for (std::int64_t col = left; col < std::min(left + kEdge, to.cols); ++col) {
+        auto* target = static_cast<unsigned char*>(b.data) + to.offset(entry, row, col) * kBytes;
+        std::memcpy(target, static_cast<char*>(a.data) + from.offset(entry, row, col) * kBytes,
+                    kBytes);
+        if (conjugate) target[kBytes - 1] ^= 0x80;  // The sign of the imaginary part.
+      }
+    }
+  };
+  const std::int64_t squares = to.batch_count * down * across;
+  const std::int64_t share = kElementsPerTask / std::min(to.rows, kEdge) / std::min(to.cols, kEdge);
+  detail::parallel_for(threads, (squares + share - 1) / share, [&](int, std::int64_t task) {
+    for (std::int64_t i = task * share; i < std::min((task + 1) * share, squares); ++i) {
+      move_square(i);
+    }
+  });
+}
+
+}  // namespace
+
+void Transpose::validate() const {
+  const detail::Check check{kName};
+  check.op("op", op_);
+  if (op_ == Op::none) detail::refuse(kName, "op is none, but must be a kind of transpose");
+  check.input("a", a_, !b_.layout.empty());
+  check.output("b", b_);
+  check.equal("b.rows", b_.layout.rows, "a.cols", a_.layout.cols);
+  check.equal("b.cols", b_.layout.cols, "a.rows", a_.layout.rows);
+  check.equal("b.batch_count", b_.layout.batch_count, "a.batch_count", a_.layout.batch_count);
+  check.apart("b", b_, "a", a_);
+}
+
+TuningKey Transpose::classify() const {
+  const auto describe = [](const AnyMatrix& matrix) {
+    const MatrixLayout& layout = matrix.layout;
+    const std::uint64_t steps = layout.ld | (layout.batch_count > 1 ? layout.stride : 0);
+    const bool aligned =
+        (reinterpret_cast<std::uintptr_t>(matrix.data) | steps * matrix.element_bytes) %
+            detail::transposition::kChunkBytes ==
+        0;
+    return std::string{detail::layout_class(layout)} + (aligned ? "_aligned" : "");
+  };
+  return TuningKey{kName, 1}
+      .add("bytes", b_.element_bytes)
+      .add("orders", a_.layout.order == b_.layout.order ? "same" : "mixed")
+      .add_bucket("lines", b_.layout.outer())
+      .add_bucket("length", b_.layout.inner())
+      .add_bucket("batch", b_.layout.batch_count)
+      .add("a", describe(a_))
+      .add("b", describe(b_));
+}
+
+Params Transpose::default_params(const DeviceInfo&) const {
+  return make_params(256, 16384, b_.element_bytes == 1 ? 128 : 256, 1);
+}
+
+std::vector<Params> Transpose::variants(const DeviceInfo&) const {
+  std::vector<Params> all;
+  const bool large = std::min(b_.layout.rows, b_.layout.cols) > 256;
+  for (const int threads : {128, 256, 512}) {
+    for (const int tile_bytes : {8192, 16384, 32768}) {
+      if (tile_bytes / threads < 32 || tile_bytes / threads > 128) continue;
+      for (const int line_bytes : {128, 256, 512}) {
+        for (const int band : {1, 16}) {
+          if (large || (band == 1 && line_bytes == 256))
+            all.push_back(make_params(threads, tile_bytes, line_bytes, band));
+        }
+      }
+    }
+  }
+  return all;
+}
+
+void Transpose::plan(const Params& params, Plan& plan) const {
+  const auto value = [&](const char* name) { return static_cast<int>(params.at(name)); };
+  detail::transposition::plan_tiles(
+      a_, b_, conjugates(),
+      {value("threads"), value("tile_bytes"), value("line_bytes"), value("band")}, plan);
+}
+
+void Transpose::run_cpu(const Context& ctx) const {
+  if (b_.layout.empty()) return;
+  constexpr std::array kBySize{transpose_on_host<1>, transpose_on_host<2>, transpose_on_host<4>,
+                               transpose_on_host<8>, transpose_on_host<16>};
+  kBySize.at(std::countr_zero(static_cast<unsigned>(b_.element_bytes)))(ctx.device().threads(), a_,
+                                                                        b_, conjugates());
+}
+
+}  // namespace gbio

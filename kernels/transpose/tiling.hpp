@@ -1,0 +1,104 @@
+// How a transposition is cut into tiles. The host works it out, and the kernel follows it.
+//
+// Each side is seen as it is stored: entries of lines of adjacent elements. A *run* is a stretch of
+// a tile without gaps: a line, an entry, or all of it. Runs move in aligned *chunks*.
+#pragma once
+
+#include <cstdint>
+
+#include "gbio/plan.hpp"
+#include "gbio/span.hpp"
+
+namespace gbio::detail::transposition {
+
+constexpr int kChunkBytes = 16;
+// Memory is written in sectors, and one that two tiles share costs several times its share.
+constexpr int kSectorBytes = 32;
+constexpr int kMostThreads = 512;
+
+// Division by one multiplication. Exact while the product of the operands is below 2^31.
+struct Divisor {
+  unsigned value = 1;
+  unsigned reciprocal = 0x80000001;
+
+  Divisor() = default;
+  explicit Divisor(unsigned value) : value(value), reciprocal(0x80000000 / value + 1) {}
+
+  GBIO_HOST_DEVICE unsigned into(unsigned dividend) const {
+    return static_cast<unsigned>(static_cast<std::uint64_t>(2 * dividend) * reciprocal >> 32);
+  }
+};
+
+// A size, a place or a step along each axis of one side.
+template <class T>
+struct Axes {
+  T entry, line, element;
+
+  GBIO_HOST_DEVICE Axes swapped(bool swap) const {
+    return {entry, swap ? element : line, swap ? line : element};
+  }
+  template <class U>
+  GBIO_HOST_DEVICE T offset(const Axes<U>& place) const {
+    return entry * place.entry + line * place.line + element * place.element;
+  }
+};
+
+// What one run of a tile spans.
+enum class Run { line, entry, tile };
+
+// One operand, and how threads share the chunks of its tiles. Adjacent threads take `group` chunks
+// of a run, and then those of the next run.
+struct Operand {
+  unsigned char* origin;     // Element 0 of line 0 of entry 0.
+  Axes<std::int64_t> steps;  // In bytes.
+  Run run;
+  Divisor group;
+  Divisor runs;
+  Divisor runs_per_entry;
+  unsigned chunks;  // Of a whole tile, with some to spare.
+};
+
+// Spreads over the banks of shared memory the chunks that adjacent threads read.
+struct Swizzle {
+  unsigned shift, mask;
+
+  GBIO_HOST_DEVICE unsigned operator()(unsigned at) const { return at ^ (at >> shift & mask); }
+};
+
+// Sizes are in elements and along the axes of the output, unless a comment says otherwise.
+struct Tiling {
+  Operand in, out;
+  const unsigned char *lowest, *end;  // Of the input. Nothing outside them is read.
+  bool swap;  // Lines of the output run across those of the input. Otherwise this is a copy.
+  bool conjugate;
+  int element_shift;  // Log2 of an element's bytes.
+
+  Axes<std::int64_t> size;
+  Axes<int> tile;
+  Axes<std::int64_t> tiles;
+  // How many elements before its own a tile also loads, so that each of its lines can begin and end
+  // on a sector.
+  int halo;
+  Divisor line_length, entry_lines;  // The tile's, once more.
+  int band_shift;
+
+  Axes<int> staged_steps;  // In bytes of shared memory, along the axes of the input.
+  Swizzle swizzle;
+};
+
+// The kernels for one size of element.
+struct ElementKernels {
+  Kernel<Tiling> by_lines;  // For Run::line in the output.
+  Kernel<Tiling> across_lines;
+};
+
+struct Kernels {
+  ElementKernels aligned[5];  // By `element_shift`.
+  // For elements at addresses that are no multiple of their size, which chunks cut in two.
+  Kernel<Tiling> unaligned;
+};
+
+// All null in a build without CUDA.
+const Kernels& kernels();
+
+}  // namespace gbio::detail::transposition
