@@ -38,14 +38,19 @@ std::optional<int> parse_flags(int argc, char** argv, const std::string& shape_h
       "--params", [&](const std::string& text) { flags.params = parse_params(text); },
       "Run with these parameters, as in 'threads=256 unroll=4'");
   app.add_flag("--sweep", flags.sweep, "Verify and time every variant, and store nothing");
-  app.add_option("--budget", flags.budget_seconds, "Start no variant after so many seconds")
+  app.add_flag("--tune", flags.tune, "Verify and time every variant, and store the fastest")
+      ->excludes(params, "--sweep");
+  app.add_option("--budget", flags.budget_seconds,
+                 "Start no shape or variant after so many seconds")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--repeats", flags.repeats, "Timed runs, of which the median counts")
       ->check(CLI::Range(1, 100000));
   app.add_flag("--cold", flags.cold, "Evict the operands from the L2 cache before every run");
+  app.add_flag("--vs-default", flags.vs_default, "Also time the default parameters");
   app.add_flag("--no-peer", flags.no_peer, "Do not time other libraries");
   auto* gpu = app.add_option("--gpu", flags.gpu, "The CUDA ordinal of the GPU");
-  app.add_flag("--cpu", flags.cpu, "Time the CPU back end")->excludes(gpu, params, "--sweep");
+  app.add_flag("--cpu", flags.cpu, "Time the CPU back end")
+      ->excludes(gpu, params, "--sweep", "--tune");
 
   benchmark::Initialize(&argc, argv, [] { std::cout << app.help(); });
   try {

@@ -22,6 +22,7 @@ struct Flags {
   double budget_seconds = std::numeric_limits<double>::infinity();
   int repeats = 7;
   bool cold = false;
+  bool vs_default = false;
   bool no_peer = false;
   bool cpu = false;
   int gpu = 0;

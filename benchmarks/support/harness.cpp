@@ -1,17 +1,22 @@
 #include "benchmarks/support/harness.hpp"
 
 #include <benchmark/benchmark.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <iostream>
+#include <map>
 
 #include "benchmarks/support/device.hpp"
 #include "benchmarks/support/flags.hpp"
 #include "benchmarks/support/table.hpp"
 #include "gbio/error.hpp"
+#include "gbio/tuning.hpp"
 #include "host/tuner/testbed.hpp"
+#include "host/tuner/verdict.hpp"
+#include "host/tuning/store.hpp"
 
 namespace gbio::bench {
 namespace {
@@ -45,10 +50,15 @@ class Runner {
  public:
   Runner(const Suite& suite, const Flags& flags) : suite_(suite), flags_(flags) {
     if (!flags.cpu) why_not_ = why_no_gpu();
+    if (why_not_ && (flags.tune || flags.sweep)) throw DeviceError("no GPU: " + *why_not_);
     if (why_not_) return;
+    if (flags.tune && detail::Store::instance().sources().frozen) {
+      throw InvalidArgument("--tune could store nothing, since GBIO_TUNING_FROZEN is set");
+    }
     const Device device = flags.cpu ? Device::cpu() : Device::gpu(flags.gpu);
     ctx_.emplace(device,
                  ContextOptions{.allocator = flags.cpu ? nullptr : retaining_allocator(device)});
+    if (const auto diagnostic = tuning_diagnostic()) std::cerr << *diagnostic << '\n';
     copy_rate_ = measure_copy(*ctx_);
     const std::string copy = std::to_string(std::lround(copy_rate_ * 1e-9));
     benchmark::AddCustomContext("device", ctx_->info().name);
@@ -59,6 +69,7 @@ class Runner {
   void add(const std::string& shape) {
     const auto body = [this, shape](benchmark::State& state) {
       if (why_not_) return state.SkipWithError(("no GPU (try --cpu): " + *why_not_).c_str());
+      if (seconds_left() == 0) return state.SkipWithError("the budget is spent");
       try {
         run_case(shape, state);
       } catch (const Error& error) {
@@ -83,6 +94,7 @@ class Runner {
     shape.require_all_read();
     work.cold_cache |= flags_.cold;
 
+    if (flags_.tune) tune(name, work);
     const Choice choice =
         flags_.params ? Choice{*flags_.params, Origin::call} : work.routine->choose(*ctx_);
     if (flags_.sweep) sweep(name, work, choice.params, state);
@@ -90,6 +102,11 @@ class Runner {
     for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(seconds);
     report_rates(work, seconds, state);
     if (flags_.cpu) return;
+    if (flags_.vs_default) {
+      const Params fallback = work.routine->default_params(ctx_->info());
+      const auto call = [&] { work.routine->run(*ctx_, fallback); };
+      state.counters["vs_default"] = fallback == choice.params ? 1 : time(work, call) / seconds;
+    }
     if (work.peer.run && !flags_.no_peer) {
       state.counters["vs_" + work.peer.name] = time(work, work.peer.run) / seconds;
     }
@@ -116,22 +133,45 @@ class Runner {
     if (work.peak_rate > 0) report("of_peak", std::max(work.flop, work.cells) / work.peak_rate);
   }
 
-  TuneOptions search_options(const Workload& work) const {
+  double seconds_left() const {
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
-    return {.budget_seconds = std::max(0.0, flags_.budget_seconds - spent.count()),
-            .repeats = std::min(flags_.repeats, TuneOptions{}.repeats),
-            .cold_cache = work.cold_cache};
+    return std::max(0.0, flags_.budget_seconds - spent.count());
+  }
+
+  TuneResult search(const std::string& name, const Workload& work) {
+    const bool on_terminal = isatty(STDERR_FILENO) != 0;
+    const auto progress = [&](const TuneTrial& trial, std::size_t done, std::size_t total) {
+      if (on_terminal) std::cerr << name << ": variant " << done << " of " << total << "\033[K\r";
+      if (trial.discarded.empty()) return;
+      failed_ = true;
+      std::cerr << name << ": discarded " << trial.params.text() << ": " << trial.discarded << '\n';
+    };
+    TuneResult result =
+        compare_variants(*ctx_, *work.routine, work.outputs,
+                         {.budget_seconds = seconds_left(),
+                          .repeats = std::min(flags_.repeats, TuneOptions{}.repeats),
+                          .cold_cache = work.cold_cache,
+                          .progress = progress});
+    if (on_terminal) std::cerr << "\033[K";
+    return result;
+  }
+
+  // Shapes that share a key share a record, so it is chosen anew for all of them.
+  void tune(const std::string& name, const Workload& work) {
+    const TuningKey key = work.routine->classify();
+    std::vector<TuneResult>& searches = searches_[key.text()];
+    searches.push_back(search(name, work));
+    if (const auto error = detail::record_verdict(ctx_->info(), key, searches, true))
+      throw Error(*error);
   }
 
   void sweep(const std::string& name, const Workload& work, const Params& chosen,
              benchmark::State& state) {
-    const TuneResult result =
-        compare_variants(*ctx_, *work.routine, work.outputs, search_options(work));
+    const TuneResult result = search(name, work);
     print_trials(name, result, chosen);
     double fastest = INFINITY;
     double own = 0;
     for (const TuneTrial& trial : result.trials) {
-      failed_ |= !trial.discarded.empty();
       if (trial.discarded.empty()) fastest = std::min(fastest, trial.seconds);
       if (trial.params == chosen) own = trial.seconds;
     }
@@ -144,6 +184,7 @@ class Runner {
   std::optional<std::string> why_not_;
   std::optional<Context> ctx_;
   double copy_rate_ = 0;
+  std::map<std::string, std::vector<TuneResult>> searches_;  // By key.
   bool failed_ = false;
 };
 
@@ -166,11 +207,13 @@ int run(int argc, char** argv, const Suite& suite) {
   if (const auto status = parse_flags(argc, argv, suite.shape_help, flags)) return *status;
   try {
     Runner runner{suite, flags};
-    if (flags.only) benchmark::ClearRegisteredBenchmarks();
+    if (flags.only || flags.tune || flags.sweep) benchmark::ClearRegisteredBenchmarks();
     for (const std::string& shape : shapes_to_run(suite, flags)) runner.add(shape);
     Table table;
     const std::size_t matched = benchmark::RunSpecifiedBenchmarks(&table);
     benchmark::Shutdown();
+    if (flags.tune && tuning_directory())
+      std::cout << "Records are in " << *tuning_directory() << '\n';
     return runner.failed() || matched == 0 ? 1 : 0;
   } catch (const Error& error) {
     std::cerr << argv[0] << ": " << error.what() << '\n';

@@ -10,12 +10,23 @@ add_executable(gbio_cli
   command.cpp
   compare.cpp
   consensus.cpp
+  info.cpp
   main.cpp
   poa_arguments.cpp
   simulate.cpp
   spoa.cpp
-  terminal.cpp)
+  terminal.cpp
+  tuning.cpp)
 set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio)
 target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gbio_cli PRIVATE gbio gbio_io gbio_simulate CLI11::CLI11 ${GBIO_EDLIB_LIBRARY})
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+set(build "$<CONFIG>, ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+if(GBIO_CUDA)
+  list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
+  string(APPEND build ", CUDA ${CUDAToolkit_VERSION} for ${architectures}")
+else()
+  string(APPEND build ", without CUDA")
+endif()
+set_source_files_properties(info.cpp PROPERTIES COMPILE_DEFINITIONS "GBIO_BUILD=\"${build}\"")

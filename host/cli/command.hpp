@@ -62,7 +62,9 @@ class Command {
 // Each subcommand has a file of its own.
 void add_compare(Command gbio);
 void add_consensus(Command gbio);
+void add_info(Command gbio);
 void add_simulate(Command gbio);
 void add_spoa(Command gbio);
+void add_tuning(Command gbio);
 
 }  // namespace gbio::cli

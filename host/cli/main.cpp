@@ -15,6 +15,8 @@ void declare(Command gbio) {
   add_spoa(gbio);
   add_simulate(gbio);
   add_compare(gbio);
+  add_info(gbio);
+  add_tuning(gbio);
 }
 
 void end_by_signal(int signal) {

@@ -38,6 +38,10 @@ Choice look_up(const Routine& routine, ContextState& state) {
   Choice choice;
   const auto candidates = state.cache->candidates(key);
   for (const detail::Candidate& candidate : *candidates) {
+    if (candidate.keeps_default()) {
+      choice.origin = candidate.origin;
+      break;
+    }
     auto reason = routine.why_unusable(candidate.params, state.info);
     if (!reason) return {candidate.params, candidate.origin, std::move(choice.rejected)};
     choice.rejected.emplace_back(candidate.origin, std::move(*reason));

@@ -7,12 +7,13 @@
 #include "host/runtime/driver.hpp"
 #include "host/runtime/message.hpp"
 #include "host/tuner/testbed.hpp"
+#include "host/tuner/verdict.hpp"
 
 namespace gbio {
 namespace {
 
-// A variant replaces the default only if it takes less than this share of its time.
-constexpr double kBeyondNoise = 0.985;
+using detail::kBeyondNoise;
+
 // A variant whose first timed run takes this many times the best so far gets no second.
 constexpr double kHopeless = 1.5;
 // Loading a kernel takes less than this, so a longer first run is slow in its own right.
@@ -107,6 +108,10 @@ TuneResult compare_variants(const Context& ctx, const Routine& routine,
   check_arguments(ctx, outputs, options);
   const Params fallback = routine.default_params(ctx.info());
   std::vector<Params> variants = routine.variants(ctx.info());
+  // First in line, so that a short budget cannot replace a good record with a worse one.
+  const Params current = routine.choose(ctx).params;
+  std::erase(variants, current);
+  variants.insert(variants.begin(), current);
   std::erase(variants, fallback);
 
   Search search{ctx, routine, outputs, options};
@@ -119,7 +124,8 @@ TuneResult compare_variants(const Context& ctx, const Routine& routine,
   note(holder);
   TuneTrial fastest = holder;
   for (const Params& params : variants) {
-    if (std::chrono::duration<double>(Clock::now() - start).count() >= options.budget_seconds) {
+    const std::chrono::duration<double> spent = Clock::now() - start;
+    if (params != current && spent.count() >= options.budget_seconds) {
       result.complete = false;
       break;
     }
@@ -130,6 +136,14 @@ TuneResult compare_variants(const Context& ctx, const Routine& routine,
   const bool wins =
       fastest.seconds < kBeyondNoise * holder.seconds && search.wins_again(fastest, holder);
   result.best = wins ? fastest : holder;
+  return result;
+}
+
+TuneResult tune(const Context& ctx, const Routine& routine, const std::vector<TuneOutput>& outputs,
+                const TuneOptions& options) {
+  TuneResult result = compare_variants(ctx, routine, outputs, options);
+  result.save_error =
+      detail::record_verdict(ctx.info(), routine.classify(), {result}, options.save);
   return result;
 }
 

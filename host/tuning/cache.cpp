@@ -1,19 +1,16 @@
 #include "host/tuning/cache.hpp"
 
 #include <algorithm>
-#include <map>
 #include <mutex>
-#include <tuple>
+
+#include "host/tuning/store.hpp"
 
 namespace gbio::detail {
 
 std::shared_ptr<DeviceCache> DeviceCache::of(const DeviceInfo& device) {
-  static std::mutex mutex;
-  static std::map<std::tuple<std::string, int, int>, std::shared_ptr<DeviceCache>> caches;
-  const std::lock_guard lock{mutex};
-  auto& cache = caches[{device.name, device.compute_capability, device.multiprocessors}];
-  if (!cache) cache = std::make_shared<DeviceCache>();
-  return cache;
+  // The host has no parameters, so its contexts read no files.
+  if (device.compute_capability == 0) return std::make_shared<DeviceCache>();
+  return Store::instance().cache_of(device);
 }
 
 DeviceCache::Candidates DeviceCache::candidates(const TuningKey& key) const {
@@ -31,6 +28,13 @@ void DeviceCache::put(const TuningKey& key, const Candidate& candidate) {
                            [&](const Candidate& c) { return c.origin > candidate.origin; }),
               candidate);
   slot = std::make_shared<std::vector<Candidate>>(std::move(list));
+}
+
+void DeviceCache::assign(const Table& table) {
+  const std::unique_lock lock{mutex_};
+  known_.clear();
+  for (const auto& [key, list] : table)
+    known_[key] = std::make_shared<std::vector<Candidate>>(list);
 }
 
 }  // namespace gbio::detail

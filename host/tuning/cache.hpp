@@ -1,6 +1,7 @@
 // The per-device memory cache of launch parameters.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <shared_mutex>
 #include <string>
@@ -15,12 +16,16 @@ namespace gbio::detail {
 struct Candidate {
   Params params;
   Origin origin;
+
+  // The tuner found nothing better than the default, which may vary among the calls of one key.
+  bool keeps_default() const { return params.entries().empty(); }
 };
 
 // What is known for each key on one model of device. Thread-safe.
 class DeviceCache {
  public:
   using Candidates = std::shared_ptr<const std::vector<Candidate>>;
+  using Table = std::map<std::string, std::vector<Candidate>>;  // By key.
 
   // The cache that all devices of this name, compute capability and size share.
   static std::shared_ptr<DeviceCache> of(const DeviceInfo& device);
@@ -30,6 +35,8 @@ class DeviceCache {
 
   // Replaces the key's candidate of the same origin.
   void put(const TuningKey& key, const Candidate& candidate);
+  // Replaces everything.
+  void assign(const Table& table);
 
  private:
   mutable std::shared_mutex mutex_;

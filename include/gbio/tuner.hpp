@@ -7,6 +7,7 @@
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -81,12 +82,15 @@ struct TuneTrial {
 
 /// How to search.
 struct TuneOptions {
-  /// No variant is started after this time. The default parameters are always measured.
+  /// No variant is started after this time. The default and the current parameters are always
+  /// measured.
   double budget_seconds = std::numeric_limits<double>::infinity();
   /// Timed runs of each variant that comes near the best.
   int repeats = 5;
   /// Evicts the operands from the L2 cache before every timed run.
   bool cold_cache = false;
+  /// Lets `tune` write its record to the user cache, unless that is frozen.
+  bool save = true;
   /// Called after each variant, with the numbers of those done and of all of them.
   std::function<void(const TuneTrial& trial, std::size_t done, std::size_t total)> progress;
   /// Replaces CUDA's events: returns the seconds that one run with `params` takes.
@@ -101,6 +105,8 @@ struct TuneResult {
   TuneTrial best;
   /// False if the budget ran out before the last variant.
   bool complete = true;
+  /// Why `tune` could not write its record, which then serves this process alone.
+  std::optional<std::string> save_error;
 };
 
 /// Times every variant of `routine`, and checks its results against those of the default
@@ -112,5 +118,13 @@ struct TuneResult {
 TuneResult compare_variants(const Context& ctx, const Routine& routine,
                             const std::vector<TuneOutput>& outputs,
                             const TuneOptions& options = {});
+
+/// Does `compare_variants`, and makes the best the choice of all later calls with the same key on
+/// this model of GPU: in this process at once, and in later ones through the user cache.
+///
+/// An incomplete search that found nothing better than the default records nothing. Pass operands
+/// made for the purpose, or make sure that no other stream uses them meanwhile.
+TuneResult tune(const Context& ctx, const Routine& routine, const std::vector<TuneOutput>& outputs,
+                const TuneOptions& options = {});
 
 }  // namespace gbio

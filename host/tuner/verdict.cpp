@@ -1,0 +1,77 @@
+#include "host/tuner/verdict.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gbio/error.hpp"
+#include "host/tuning/record.hpp"
+#include "host/tuning/store.hpp"
+
+namespace gbio::detail {
+namespace {
+
+bool has_winner(const TuneResult& search) {
+  return search.best.params != search.trials.front().params;
+}
+
+// The time that `params` took as a share of the default's; infinite if they were not measured.
+double share_of_default(const TuneResult& search, const Params& params) {
+  for (const TuneTrial& trial : search.trials) {
+    if (trial.params == params && trial.discarded.empty()) {
+      return trial.seconds / search.trials.front().seconds;
+    }
+  }
+  return INFINITY;
+}
+
+// Empty parameters stand for the default.
+TuneTrial best_for_all(const std::vector<TuneResult>& searches) {
+  const TuneResult& last = searches.back();
+  TuneTrial best{{}, last.trials.front().seconds};
+  if (std::none_of(searches.begin(), searches.end(), has_winner)) return best;
+  if (searches.size() == 1) return last.best;
+  double best_mean = kBeyondNoise;
+  for (const TuneTrial& trial : last.trials) {
+    double mean = 0;
+    double worst = 0;
+    for (const TuneResult& search : searches) {
+      const double share = share_of_default(search, trial.params);
+      mean += share / static_cast<double>(searches.size());
+      worst = std::max(worst, share);
+    }
+    if (mean < best_mean && worst * kBeyondNoise <= 1) {
+      best_mean = mean;
+      best = trial;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::optional<std::string> record_verdict(const DeviceInfo& device, const TuningKey& key,
+                                          const std::vector<TuneResult>& searches, bool save) {
+  const TuneResult& last = searches.back();
+  // Without a time for the default, or with variants untried, "no better" has not been shown.
+  if (!last.trials.front().discarded.empty() || (!last.complete && !has_winner(last))) {
+    return std::nullopt;
+  }
+  const TuneTrial best = best_for_all(searches);
+  const TuningRecord record{device.name,
+                            device.compute_capability,
+                            device.multiprocessors,
+                            device.driver_version,
+                            key.text(),
+                            best.params,
+                            best.seconds};
+  Store& store = Store::instance();
+  store.add({record});
+  try {
+    if (save && !store.sources().frozen) store.save(identity_of(record));
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace gbio::detail

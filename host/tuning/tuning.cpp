@@ -1,0 +1,82 @@
+#include "gbio/tuning.hpp"
+
+#include <cstdlib>
+
+#include "host/runtime/message.hpp"
+#include "host/tuning/record.hpp"
+#include "host/tuning/store.hpp"
+
+namespace gbio {
+
+using detail::Store;
+
+namespace {
+
+constexpr char kBuiltInTables[] =
+#include "built_in_tables.inc"
+    ;
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::filesystem::path user_cache_directory() {
+  using Path = std::filesystem::path;
+  if (const Path own = environment("GBIO_CACHE_DIR"); !own.empty()) {
+    // So that it stays the same when the program changes its directory.
+    std::error_code error;
+    return std::filesystem::absolute(own, error);
+  }
+  // The XDG base directory specification has relative paths ignored.
+  if (const Path xdg = environment("XDG_CACHE_HOME"); xdg.is_absolute()) return xdg / "gbio";
+  const Path home = environment("HOME");
+  return home.empty() ? home : home / ".cache" / "gbio";
+}
+
+}  // namespace
+
+detail::StoreSources detail::StoreSources::from_environment() {
+  const std::string frozen = environment("GBIO_TUNING_FROZEN");
+  return {.tuning_path = environment("GBIO_TUNING_PATH"),
+          .user_cache = user_cache_directory(),
+          .built_in = {kBuiltInTables, sizeof kBuiltInTables - 1},
+          .frozen = !frozen.empty() && frozen != "0"};
+}
+
+Store& Store::instance() {
+  // Never destroyed, so that contexts in static storage can be made and used at any time.
+  static auto* const store = new Store{StoreSources::from_environment()};
+  return *store;
+}
+
+std::vector<TuningRecord> tuning_records() { return Store::instance().records(); }
+
+std::string export_tuning() { return Store::instance().export_text(); }
+
+std::size_t import_tuning(std::string_view text) {
+  const detail::ParsedRecords parsed = detail::parse_records(text);
+  if (!parsed.faults.empty()) detail::refuse("import_tuning", parsed.faults.front());
+  Store::instance().add(parsed.records);
+  return parsed.records.size();
+}
+
+void save_tuning() { Store::instance().save(); }
+
+std::size_t clear_tuning() { return Store::instance().clear(); }
+
+void reload_tuning() { Store::instance().reload(detail::StoreSources::from_environment()); }
+
+void freeze_tuning(bool frozen) { Store::instance().freeze(frozen); }
+
+std::string tuning_digest(const DeviceInfo& device) { return Store::instance().digest(device); }
+
+std::optional<std::string> tuning_directory() {
+  const std::filesystem::path directory = Store::instance().sources().user_cache;
+  if (directory.empty()) return std::nullopt;
+  return directory.string();
+}
+
+std::optional<std::string> tuning_diagnostic() { return Store::instance().diagnostic(); }
+
+}  // namespace gbio

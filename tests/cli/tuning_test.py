@@ -1,0 +1,87 @@
+"""gbio info and gbio tuning."""
+
+import os
+import unittest
+from typing import Any
+
+from command_case import GBIO, SAVED_AS, CommandCase
+
+
+def record(key: str, params: str, device: str = "Example GPU") -> bytes:
+    """A line of the documented format."""
+    body = f"gbio-tuning-1\t{device}\t90\t132\t13000\t{key}\t{params}\t2500".encode()
+    checksum = 0xCBF29CE484222325
+    for byte in body:
+        checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
+    return body + f"\t{checksum:016x}\n".encode()
+
+
+RECORDS = record("axpy version=1 n=64", "threads=128 unroll=2") + record("dot version=1 n=8", "")
+LISTED = [
+    "user cache\tExample GPU\taxpy version=1 n=64\tthreads=128 unroll=2\t2.5\tno",
+    "user cache\tExample GPU\tdot version=1 n=8\tdefault\t2.5\tno",
+]
+
+
+class Tuning(CommandCase):
+    def env(self, **variables: object) -> dict[str, Any]:
+        """Options for a run that sees no setting of the real user's."""
+        own = ("GBIO_", "HOME", "XDG_")
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
+        return {"env": kept | {name: str(value) for name, value in variables.items()}}
+
+    def listed(self, **variables: object) -> list[str]:
+        return self.gbio("tuning", "list", **self.env(**variables)).decode().splitlines()[1:]
+
+    def test_import_list_export_clear(self) -> None:
+        env = self.env(HOME=self.folder)
+        self.assertEqual(self.listed(HOME=self.folder), [])
+        self.assertEqual(list(self.folder.iterdir()), [])
+        self.gbio("tuning", "import", "-", input=RECORDS, **env)
+        self.assertEqual(self.listed(HOME=self.folder), LISTED)
+        self.assertEqual(self.listed(HOME=self.folder, GBIO_TUNING_FROZEN=1), [])
+        self.assertEqual(self.gbio("tuning", "export", **env), RECORDS)
+        self.write(".cache/gbio/notes.tuning", b"not gbio's")
+        self.assert_says(self.succeed(GBIO, "tuning", "clear", **env), "removed 2 records")
+        self.assertEqual(os.listdir(self.folder / ".cache/gbio"), ["notes.tuning"])
+
+    def test_the_first_variable_that_is_set_names_the_cache(self) -> None:
+        home, xdg = self.folder / "home", self.folder / "xdg"
+        for variables, expected in [
+            ({"HOME": home, "XDG_CACHE_HOME": xdg, "GBIO_CACHE_DIR": "a b"}, self.folder / "a b"),
+            ({"HOME": home, "XDG_CACHE_HOME": xdg, "GBIO_CACHE_DIR": ""}, xdg / "gbio"),
+            ({"HOME": home, "XDG_CACHE_HOME": "relative"}, home / ".cache/gbio"),
+            ({}, "none, since HOME is not set"),
+        ]:
+            info = self.gbio("info", **self.env(**variables)).decode()
+            self.assertIn(f"Tuning cache: {expected}\n", info)
+            self.assertRegex(info, r"^gbio \d+\.\d+\.\d+\nBuild: .*CUDA.*\nCPU: \d+ thread")
+            self.assertRegex(info, "\n(GPU 0|No GPU): .")
+
+    def test_an_export_may_be_saved_in_any_way(self) -> None:
+        for name, save in SAVED_AS.items():
+            with self.subTest(name):
+                file = self.write("export", save(RECORDS))
+                self.gbio("tuning", "import", file, **self.env(GBIO_CACHE_DIR=name))
+                self.assertEqual(self.listed(GBIO_CACHE_DIR=name), LISTED)
+
+    def test_a_damaged_export_imports_nothing(self) -> None:
+        file = self.write("export", RECORDS.replace(b"n=8", b"n=9"))
+        result = self.execute(GBIO, "tuning", "import", file, **self.env(HOME=self.folder))
+        self.assert_refused(result, "export: ", "line 2: the checksum is wrong")
+        self.assertEqual(self.listed(HOME=self.folder), [])
+
+        result = self.succeed(GBIO, "tuning", "list", **self.env(GBIO_TUNING_PATH=file))
+        self.assertIn(b"tuning path\tExample GPU\taxpy", result.stdout)
+        self.assertNotIn(b"dot", result.stdout)
+        self.assert_says(result, "warning: ignoring export: line 2")
+
+    def test_an_import_that_cannot_be_saved_fails(self) -> None:
+        file = self.write("export", RECORDS)
+        self.assert_refused(self.execute(GBIO, "tuning", "import", file, **self.env()), "HOME")
+        result = self.execute(GBIO, "tuning", "import", file, **self.env(HOME=self.folder / file))
+        self.assert_refused(result, "cannot save tuning records in ", "export/.cache/gbio")
+
+
+if __name__ == "__main__":
+    unittest.main()
