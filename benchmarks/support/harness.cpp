@@ -206,9 +206,14 @@ int run(int argc, char** argv, const Suite& suite) {
   Flags flags;
   if (const auto status = parse_flags(argc, argv, suite.shape_help, flags)) return *status;
   try {
+    const std::vector<std::string> shapes = shapes_to_run(suite, flags);
+    if (flags.tune && shapes.empty()) {
+      std::cout << "There are no shapes to tune\n";
+      return 0;
+    }
     Runner runner{suite, flags};
     if (flags.only || flags.tune || flags.sweep) benchmark::ClearRegisteredBenchmarks();
-    for (const std::string& shape : shapes_to_run(suite, flags)) runner.add(shape);
+    for (const std::string& shape : shapes) runner.add(shape);
     Table table;
     const std::size_t matched = benchmark::RunSpecifiedBenchmarks(&table);
     benchmark::Shutdown();

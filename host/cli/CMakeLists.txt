@@ -16,6 +16,7 @@ add_executable(gbio_cli
   simulate.cpp
   spoa.cpp
   terminal.cpp
+  tune.cpp
   tuning.cpp)
 set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio)
 target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")

@@ -65,6 +65,7 @@ void add_consensus(Command gbio);
 void add_info(Command gbio);
 void add_simulate(Command gbio);
 void add_spoa(Command gbio);
+void add_tune(Command gbio);
 void add_tuning(Command gbio);
 
 }  // namespace gbio::cli

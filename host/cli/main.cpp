@@ -16,6 +16,7 @@ void declare(Command gbio) {
   add_simulate(gbio);
   add_compare(gbio);
   add_info(gbio);
+  add_tune(gbio);
   add_tuning(gbio);
 }
 

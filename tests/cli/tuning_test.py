@@ -1,4 +1,4 @@
-"""gbio info and gbio tuning."""
+"""gbio info, gbio tune and gbio tuning."""
 
 import os
 import unittest
@@ -81,6 +81,32 @@ class Tuning(CommandCase):
         self.assert_refused(self.execute(GBIO, "tuning", "import", file, **self.env()), "HOME")
         result = self.execute(GBIO, "tuning", "import", file, **self.env(HOME=self.folder / file))
         self.assert_refused(result, "cannot save tuning records in ", "export/.cache/gbio")
+
+    def mock_benchmarks(self, *families: str) -> None:
+        """Each prints its name and arguments, one a line."""
+        for family in families:
+            script = b'#!/bin/sh\nprintf "%s\\n" "${0##*/}" "$@"\n'
+            (self.folder / self.write(f"{family}_benchmark", script)).chmod(0o755)
+
+    def test_tune_shares_its_budget_among_the_families(self) -> None:
+        self.mock_benchmarks("a", "b")
+        words = self.gbio("tune", "--benchmarks", ".", "--budget", 1000, "--gpu", 2).split()
+        flags = [b"--tune", b"--no-peer", b"--gpu=2"]
+        self.assertEqual(words[:4] + words[5:9], [b"a_benchmark", *flags, b"b_benchmark", *flags])
+        budgets = [float(word.removeprefix(b"--budget=")) for word in (words[4], words[9])]
+        self.assertEqual([round(budget, -2) for budget in budgets], [500, 1000])
+
+    def test_tune_passes_shapes_to_one_family(self) -> None:
+        self.mock_benchmarks("a", "b")
+        tune = [GBIO, "tune", "--benchmarks", "."]
+        lines = self.succeed(*tune, "b", "--shape", "x/n:$1 2", "--shape", "y").stdout.splitlines()
+        self.assertEqual(lines[0], b"b_benchmark")
+        self.assertEqual(lines[4:], [b"--only", b"--shape=x/n:$1 2", b"--shape=y"])
+        self.assert_refused(self.execute(*tune, "--shape", "y"), "exactly one FAMILY of a b")
+        self.assert_refused(self.execute(*tune, "c"), "FAMILY is c, not one of a b")
+        self.assert_refused(self.execute(GBIO, "tune", "--benchmarks", "none"), "none is in none")
+        self.write("a_benchmark", b"#!/bin/sh\nexit 1\n")
+        self.assert_refused(self.execute(*tune), "gbio: error: ")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,95 @@
+"""benchmarks/report.py, on made-up results."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+REPORT = Path(__file__).resolve().parents[2] / "benchmarks" / "report.py"
+
+
+def run_of(name: str, **fields: object) -> dict[str, object]:
+    usual = {"real_time": 1500.0, "time_unit": "us", "iterations": 1, "family_index": 0}
+    return {"run_name": f"{name}/iterations:1/manual_time", **usual, **fields}
+
+
+RUNS = [
+    run_of("dot/type:a/n:4", bytes_per_second=1.5e12, of_copy=0.5, vs_peer=4.0),
+    run_of("dot/type:a/n:8", bytes_per_second=2.7e12, of_copy=0.9),
+    run_of("dot/type:<b>/n:4", of_copy=0.1, of_peak=0.75),
+    run_of("dot/type:<b>/n:8", error_occurred=True),
+    run_of("axpy/n:4", error_occurred=True),
+]
+
+
+class Report(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.page = self.folder / "page.md"
+        self.results = self.folder / "results.json"
+        self.results.write_text(json.dumps({"context": {"device": "X1"}, "benchmarks": RUNS}))
+
+    def report(self) -> "subprocess.CompletedProcess[str]":
+        command = [sys.executable, str(REPORT), str(self.folder), "--docs", str(self.folder)]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    def redrawn(self, marker: str) -> list[str]:
+        self.page.write_text(f"Before\n<!-- {marker} -->\nold\n<!-- end -->\nAfter\n")
+        self.assertEqual(self.report().stderr, "")
+        text = self.page.read_text(encoding="utf-8")
+        self.report()
+        self.assertEqual(self.page.read_text(encoding="utf-8"), text)
+        lines = [line for line in text.splitlines() if line and not line.startswith("|---")]
+        kept = ["Before", f"<!-- {marker} -->", "<!-- end -->", "After"]
+        self.assertEqual(lines[:2] + lines[-2:], kept)
+        return lines[2:-2]
+
+    def test_results(self) -> None:
+        expected = [
+            "| Case | Time | GB/s | Of copy | vs peer |",
+            "| `dot/type:a/n:4` | 1.50 ms | 1,500 | 0.50 | 4.00x |",
+            "| `dot/type:a/n:8` | 1.50 ms | 2,700 | 0.90 |  |",
+            "Measured on X1.",
+        ]
+        self.assertEqual(self.redrawn("results: type:a"), expected)
+
+    def test_grid(self) -> None:
+        expected = ["|  | 4 | 8 |", "| a | 0.50 | 0.90 |", "| <b> | 0.10 | not run |"]
+        self.assertEqual(self.redrawn("grid: of_copy ^dot/type:(.*)/n:(.*)")[:3], expected)
+
+    def test_summary(self) -> None:
+        expected = "| dot | 3 | 0.50 / 0.75 / 0.90 | 4.00x / 4.00x / 4.00x |"
+        self.assertEqual(self.redrawn("summary: ^(dot|axpy)")[1:-1], [expected])
+
+    def test_bars_are_in_proportion(self) -> None:
+        self.assertIn("(dot.svg)", self.redrawn("chart: dot.svg ^dot")[0])
+        chart = ElementTree.parse(self.folder / "dot.svg").getroot()
+        widths = [
+            float(part.attrib["width"]) for part in chart if part.get("height") in ("11", "7")
+        ]
+        self.assertEqual([width / widths[0] / 2 for width in widths], [0.5, 0.125, 0.9, 0.75])
+        self.assertIn("type:<b> n:4", [part.text for part in chart])
+
+    def test_figures_that_were_not_measured_again_stay(self) -> None:
+        self.assertEqual(self.redrawn("results: ^axpy"), ["old"])
+
+    def test_a_block_without_an_end_takes_nothing_with_it(self) -> None:
+        start = "<!-- results: ^dot -->\nProse\n"
+        self.page.write_text(f"{start}<!-- results: type:a -->\n<!-- end -->\n")
+        self.report()
+        self.assertTrue(self.page.read_text(encoding="utf-8").startswith(start))
+
+    def test_useless_results_are_refused(self) -> None:
+        unmeasured = json.dumps({"context": {}, "benchmarks": RUNS[3:]})
+        for text, why in [(unmeasured, "no case was measured"), ("{", "results.json is not")]:
+            self.results.write_text(text)
+            result = self.report()
+            self.assertEqual(result.returncode, 1)
+            self.assertIn(why, result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
