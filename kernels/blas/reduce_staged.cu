@@ -111,23 +111,32 @@ GBIO_DEVICE Row<T> stage(const ReduceArgs& args, const Index& corner, const Axes
 }
 
 // The accesses by which a lane takes its share of a row: whole packs, then single items.
+template <class T>
 class Share {
- public:
-  GBIO_DEVICE Share(const ReduceArgs& args, const Group& group, int items, int pack)
-      : in_packs_(args.staging.wide ? items & -pack : 0),
-        packs_(share_of(static_cast<unsigned>(in_packs_) / pack, group, args)),
-        singles_(share_of(items - in_packs_, group, args)),
-        lane_(group.lane),
-        lanes_(group.lanes) {}
+  static constexpr int kPack = Access<T, true>::kCount;
 
-  template <class Fold, class T>
+ public:
+  // The whole row.
+  GBIO_DEVICE Share(const ReduceArgs& args, int items)
+      : in_packs_(args.staging.wide ? items & -kPack : 0),
+        packs_(static_cast<unsigned>(in_packs_) / kPack),
+        singles_(items - in_packs_) {}
+
+  GBIO_DEVICE Share(const ReduceArgs& args, int items, const Group& group) : Share(args, items) {
+    packs_ = share_of(packs_, group, args);
+    singles_ = share_of(singles_, group, args);
+    lane_ = group.lane;
+    lanes_ = group.lanes;
+  }
+
+  template <class Fold>
   GBIO_DEVICE void add_to(Fold& fold, const ReduceArgs& args, const Row<T>& row) const {
-    add<true>(fold, args, row, lane_ * Access<T, true>::kCount, packs_);
+    add<true>(fold, args, row, lane_ * kPack, packs_);
     add<false>(fold, args, row, in_packs_ + lane_, singles_);
   }
 
  private:
-  template <bool kWide, class Fold, class T>
+  template <bool kWide, class Fold>
   GBIO_DEVICE void add(Fold& fold, const ReduceArgs& args, const Row<T>& row, int first,
                        int count) const {
     using Memory = Access<T, kWide>;
@@ -160,20 +169,68 @@ class Share {
   }
 
   int in_packs_, packs_, singles_;
-  int lane_, lanes_;
+  int lane_ = 0, lanes_ = 1;
 };
 
-// The entry and row of a tile's `result`-th result, counted from its corner.
+// A tile in shared memory whose results are complete with it.
 template <class Fold>
-GBIO_DEVICE Axes<int> place_in_tile(const Staging& staging, int result) {
-  if constexpr (!Fold::kProduct) return {result, 0, 0};
-  const auto entry = static_cast<int>((std::uint64_t{2U * result} * staging.row_reciprocal) >> 32);
-  return {entry, result - entry * staging.tile.row, 0};
-}
+struct LastTile {
+  using T = typename Fold::Element;
+
+  const ReduceArgs& args;
+  Index corner;
+  Axes<int> size;
+  Row<T> first;
+
+  // Each thread forms whole results. For the shortest vectors, the bookkeeping of groups would
+  // cost more than the sums.
+  GBIO_DEVICE void fold_alone() const {
+    const Share<T> share{args, size.item};
+#pragma unroll 1
+    for (int result = threadIdx.x; result < results(); result += blockDim.x) {
+      const Axes<int> place = place_of(result);
+      Fold fold{};
+      share.add_to(fold, args, row_at(place));
+      fold.emit(args.problem, index_of(place));
+    }
+  }
+
+  // `fold` holds the earlier tiles of the first result.
+  GBIO_DEVICE void fold_in_groups(Fold fold, const Group& group, std::int64_t part) const {
+    const Share<T> share{args, size.item, group};
+#pragma unroll 1
+    for (int round = 0; round < results(); round += group.count, fold = {}) {
+      const bool has_result = round + group.number < results();
+      const Axes<int> place = place_of(round + group.number);
+      if (has_result) share.add_to(fold, args, row_at(place));
+      merge_lanes(fold, args);
+      if (has_result && group.lane == 0) deliver(fold, args, index_of(place), part);
+    }
+  }
+
+  GBIO_DEVICE int results() const { return size.entry * size.row; }
+
+  GBIO_DEVICE Axes<int> place_of(int result) const {
+    if constexpr (!Fold::kProduct) return {result, 0, 0};
+    const auto entry =
+        static_cast<int>((std::uint64_t{2U * result} * args.staging.row_reciprocal) >> 32);
+    return {entry, result - entry * args.staging.tile.row, 0};
+  }
+
+  GBIO_DEVICE Index index_of(const Axes<int>& place) const {
+    return {corner.entry + place.entry, corner.row + place.row, 0};
+  }
+
+  GBIO_DEVICE Row<T> row_at(const Axes<int>& place) const {
+    const Staging& staging = args.staging;
+    return {first.a + (place.entry * staging.a.step.entry + place.row * staging.a.step.row),
+            first.x + place.entry * staging.x.step.entry, first.base};
+  }
+};
 
 template <class Fold>
-__global__ __launch_bounds__(kMaxReduceThreads,
-                             2) void reduce_staged(const __grid_constant__ ReduceArgs args) {
+__global__ __launch_bounds__(kMaxReduceThreads, 2)  //
+    void reduce_staged(const __grid_constant__ ReduceArgs args) {
   using T = typename Fold::Element;
   const Staging& staging = args.staging;
   const auto [part, tile] = args.tiles.divide(block_number());
@@ -187,10 +244,8 @@ __global__ __launch_bounds__(kMaxReduceThreads,
     size.row = min(std::int64_t{staging.tile.row}, args.problem.extent.row - corner.row);
   }
   size.entry = min(std::int64_t{staging.tile.entry}, args.problem.extent.entry - corner.entry);
-  const int results = size.entry * size.row;
   const int items = items_of_part(args, part);
   const Group group{args};
-  constexpr int kPack = Access<T, true>::kCount;
 
   // All tiles but the last belong to one long result.
   Fold fold{};
@@ -199,25 +254,13 @@ __global__ __launch_bounds__(kMaxReduceThreads,
     size.item = min(staging.tile.item, items - done);
     first = stage<Fold>(args, corner, size, done);
     if (done + size.item == items) break;
-    if (group.number == 0) Share{args, group, size.item, kPack}.add_to(fold, args, first);
+    if (group.number == 0) Share<T>{args, size.item, group}.add_to(fold, args, first);
     __syncthreads();
   }
 
-  const Share share{args, group, size.item, kPack};
-#pragma unroll 1
-  for (int round = 0; round < results; round += group.count, fold = {}) {
-    const int result = round + group.number;
-    const auto [entry, row, unused] = place_in_tile<Fold>(staging, result);
-    if (result < results) {
-      share.add_to(fold, args,
-                   Row<T>{first.a + (entry * staging.a.step.entry + row * staging.a.step.row),
-                          first.x + entry * staging.x.step.entry, first.base});
-    }
-    if (group.lanes > 1) merge_lanes(fold, args);
-    if (result < results && group.lane == 0) {
-      deliver(fold, args, {corner.entry + entry, corner.row + row, 0}, part);
-    }
-  }
+  const LastTile<Fold> last{args, corner, size, first};
+  if (group.lanes == 1 && size.item == args.problem.extent.item) return last.fold_alone();
+  last.fold_in_groups(fold, group, part);
 }
 
 }  // namespace
