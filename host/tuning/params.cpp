@@ -51,10 +51,11 @@ TuningKey::TuningKey(std::string_view kernel, int version) {
 }
 
 TuningKey& TuningKey::add(std::string_view field, std::string_view value) {
-  text_ += ' ';
-  text_ += field;
-  text_ += '=';
-  text_ += value;
+  const std::size_t end = text_.size();
+  text_.append(field.size() + value.size() + 2, '=');
+  text_[end] = ' ';
+  field.copy(&text_[end + 1], field.size());
+  value.copy(&text_[end + 2 + field.size()], value.size());
   return *this;
 }
 

@@ -47,7 +47,7 @@ class Plan {
   struct Launch {
     const void* function;
     LaunchShape shape;
-    alignas(64) std::array<unsigned char, kMaxArgumentBytes> argument;
+    alignas(16) std::array<unsigned char, kMaxArgumentBytes> argument;
 
     bool empty() const { return shape.grid.x == 0 || shape.grid.y == 0 || shape.grid.z == 0; }
   };
@@ -62,7 +62,9 @@ class Plan {
   /// Plans for `device`, which must outlive the plan. With a null `scratch` the plan cannot run,
   /// but tells how much it needs.
   explicit Plan(const DeviceInfo& device, void* scratch = nullptr, Target target = Target::stream)
-      : device_(&device), scratch_(reinterpret_cast<std::uintptr_t>(scratch)), target_(target) {}
+      : device_(&device), scratch_(reinterpret_cast<std::uintptr_t>(scratch)), target_(target) {
+    steps_.reserve(2);  // Most calls then allocate once.
+  }
 
   const DeviceInfo& device() const { return *device_; }
   /// A plan for a graph must not call a library that may allocate or synchronise.
