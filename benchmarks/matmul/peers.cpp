@@ -1,0 +1,88 @@
+#include "benchmarks/matmul/peers.hpp"
+
+#include <cublas_v2.h>
+
+#include "gbio/error.hpp"
+
+namespace gbio::bench {
+namespace {
+
+using detail::AnyMatrix;
+using detail::NumberType;
+
+void check(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS) throw DeviceError(cublasGetStatusString(status));
+}
+
+cublasHandle_t handle_for(Stream stream) {
+  static cublasHandle_t handle = nullptr;
+  if (handle == nullptr) check(cublasCreate(&handle));
+  check(cublasSetStream(handle, stream));
+  return handle;
+}
+
+// cublasXtrsmBatched takes no strides.
+template <class T>
+T* const* pointers_to(Workload& work, const AnyMatrix& matrix) {
+  std::vector<T*> pointers(matrix.layout.batch_count);
+  for (std::int64_t b = 0; b < std::ssize(pointers); ++b)
+    pointers[b] = static_cast<T*>(matrix.data) + matrix.layout.offset(b);
+  return work.keep(Buffer<T*>{work.ctx(), pointers}).data();
+}
+
+template <class T, class Solve>
+void add_trsm(Workload& work, Solve solve, Side side, const AnyMatrix& a, const AnyMatrix& b) {
+  const bool by_columns = b.layout.order == Order::column_major;
+  work.peer = {
+      "cuBLAS", [=, stream = work.ctx().stream(), on_a = pointers_to<T>(work, a),
+                 on_b = pointers_to<T>(work, b)] {
+        const T one = 1;
+        check(solve(handle_for(stream),
+                    (side == Side::left) == by_columns ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
+                    by_columns ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
+                    CUBLAS_DIAG_NON_UNIT, b.layout.inner(), b.layout.outer(), &one, on_a,
+                    a.layout.ld, on_b, b.layout.ld, b.layout.batch_count));
+      }};
+}
+
+}  // namespace
+
+void add_cublas_gemm(Workload& work, NumberType type, Op op_a, Op op_b, const AnyMatrix& a,
+                     const AnyMatrix& b, double beta, const AnyMatrix& c) {
+  if (c.layout.order == Order::row_major) {
+    const auto by_columns = [](AnyMatrix matrix) {
+      matrix.layout = matrix.layout.transposed();
+      return matrix;
+    };
+    return add_cublas_gemm(work, type, op_b, op_a, by_columns(b), by_columns(a), beta,
+                           by_columns(c));
+  }
+  constexpr std::array kTypes{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F,
+                              CUDA_C_64F, CUDA_R_16F, CUDA_R_16BF};
+  const cudaDataType data = kTypes[static_cast<int>(type)];
+  const bool is_double = type == NumberType::f64 || type == NumberType::c64;
+  work.peer = {
+      "cuBLAS", [=, stream = work.ctx().stream()] {
+        // The first half of a complex number serves as a real one.
+        alignas(16) const std::array<std::complex<double>, 2> doubles{1, beta};
+        alignas(16) const std::array<std::complex<float>, 2> floats{1, static_cast<float>(beta)};
+        const auto scalar = [&](int i) {
+          return is_double ? static_cast<const void*>(&doubles[i]) : &floats[i];
+        };
+        const auto op_of = [](Op op) { return op == Op::none ? CUBLAS_OP_N : CUBLAS_OP_T; };
+        check(cublasGemmStridedBatchedEx(
+            handle_for(stream), op_of(op_a), op_of(op_b), c.layout.rows, c.layout.cols,
+            op_a == Op::none ? a.layout.cols : a.layout.rows, scalar(0), a.data, data, a.layout.ld,
+            a.layout.stride, b.data, data, b.layout.ld, b.layout.stride, scalar(1), c.data, data,
+            c.layout.ld, c.layout.stride, c.layout.batch_count,
+            is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+      }};
+}
+
+void add_cublas_trsm(Workload& work, NumberType type, Side side, const AnyMatrix& a,
+                     const AnyMatrix& b) {
+  if (type == NumberType::f32) add_trsm<float>(work, cublasStrsmBatched, side, a, b);
+  if (type == NumberType::f64) add_trsm<double>(work, cublasDtrsmBatched, side, a, b);
+}
+
+}  // namespace gbio::bench

@@ -1,0 +1,15 @@
+gbio_add_family(matmul
+  HOST cpu.cpp gemm.cpp staging.cpp trsm.cpp variants.cpp
+  KERNELS pipelined.cu solve.cu staged.cu
+  CUDA_ONLY cublas.cpp hopper.cpp
+  WITHOUT_CUDA kernels_absent.cpp toolkit_absent.cpp
+  LIBRARIES ${CMAKE_DL_LIBS})
+
+if(GBIO_CUDA)
+  # Warpgroup instructions exist in sm_90a alone, and the planner uses them on no other GPU.
+  add_library(gbio_matmul_hopper OBJECT ${PROJECT_SOURCE_DIR}/kernels/matmul/hopper.cu)
+  set_target_properties(gbio_matmul_hopper PROPERTIES CUDA_ARCHITECTURES 90a-real)
+  target_link_libraries(gbio_matmul_hopper PRIVATE gbio_settings CUDA::cudart_static)
+  target_sources(gbio_matmul_device INTERFACE $<TARGET_OBJECTS:gbio_matmul_hopper>)
+  target_sources(gbio PRIVATE $<TARGET_OBJECTS:gbio_matmul_hopper>)
+endif()

@@ -1,0 +1,129 @@
+// cuBLAS is loaded on first use: linking it would make every program map some 600 MB at its start.
+#include <cublas_v2.h>
+#include <dlfcn.h>
+
+#include <map>
+#include <mutex>
+
+#include "host/matmul/operands.hpp"
+#include "host/matmul/toolkit.hpp"
+#include "host/runtime/driver.hpp"
+
+namespace gbio::detail::level3 {
+namespace {
+
+// The header overloads this name for C++.
+using GemmFunction = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int,
+                                        int, int, const void*, const void*, cudaDataType, int,
+                                        long long, const void*, cudaDataType, int, long long,
+                                        const void*, void*, cudaDataType, int, long long, int,
+                                        cublasComputeType_t, cublasGemmAlgo_t);
+
+void check(cublasStatus_t status, const char* action) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  throw DeviceError(concat("gbio::gemm: cuBLAS failed with status ", status, " in ", action));
+}
+
+cudaDataType data_type_of(NumberType type) {
+  constexpr std::array kTypes{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F,
+                              CUDA_C_64F, CUDA_R_16F, CUDA_R_16BF};
+  return kTypes[static_cast<int>(type)];
+}
+
+cublasComputeType_t compute_type_of(NumberType type, bool allow_tf32) {
+  if (size_of(type) == 2) return CUBLAS_COMPUTE_32F;
+  if (type == NumberType::f64 || type == NumberType::c64) return CUBLAS_COMPUTE_64F;
+  // No environment variable can lower the precision of the pedantic type.
+  return allow_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F_PEDANTIC;
+}
+
+// `is_plain` tells that the input lies as cuBLAS expects it.
+cublasOperation_t op_of(const Input& input, bool is_plain) {
+  return is_plain ? CUBLAS_OP_N : input.conjugate ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+class Cublas {
+ public:
+  // Null if the library is not installed.
+  static Cublas* get() {
+    // Never destroyed: at exit the driver may be gone before its handles.
+    static auto* const instance = new Cublas;
+    return instance->gemm_ != nullptr ? instance : nullptr;
+  }
+
+  // cuBLAS is column-major, so it computes the transpose of c from b and a.
+  void multiply(const ProductCall& call, bool allow_tf32, Span<char> workspace, Stream stream) {
+    const std::lock_guard lock{mutex_};
+    cublasHandle_t handle = handle_of_current_device();
+    check(set_stream_(handle, stream), "cublasSetStream");
+    check(set_workspace_(handle, workspace.data(), workspace.size()), "cublasSetWorkspace");
+    const Product& p = call.product;
+    const cudaDataType type = data_type_of(call.type);
+    with_type(call.type, [&]<class T>(T) {
+      const auto scalars = call.scalars<T>();
+      alignas(16) const Wide<T> alpha = scalars.alpha.value;
+      alignas(16) const Wide<T> beta = scalars.beta.value;
+      for (std::int64_t entry = 0; entry < p.batch_count; entry += kMaxEntries) {
+        check(gemm_(handle, op_of(p.b, !p.b.along_depth), op_of(p.a, p.a.along_depth), p.n, p.m,
+                    p.k, &alpha, p.b.at<T>(entry, 0, 0), type, p.b.ld, p.b.stride,
+                    p.a.at<T>(entry, 0, 0), type, p.a.ld, p.a.stride, &beta, p.c.at<T>(entry, 0, 0),
+                    type, p.c.ld, p.c.stride, std::min(kMaxEntries, p.batch_count - entry),
+                    compute_type_of(call.type, allow_tf32), CUBLAS_GEMM_DEFAULT),
+              "cublasGemmStridedBatchedEx");
+      }
+    });
+  }
+
+ private:
+  // Below the limit of a grid's third axis, and a multiple of 8, which keeps the alignment.
+  static constexpr std::int64_t kMaxEntries = 65528;
+
+  Cublas() {
+    void* library =
+        dlopen(concat("libcublas.so.", CUBLAS_VER_MAJOR).c_str(), RTLD_LAZY | RTLD_LOCAL);
+    const auto find = [library]<class Function>(Function& function, const char* name) {
+      function = reinterpret_cast<Function>(dlsym(library, name));
+      return function != nullptr;
+    };
+    if (library != nullptr && find(create_, "cublasCreate_v2") &&
+        find(set_stream_, "cublasSetStream_v2") && find(set_workspace_, "cublasSetWorkspace_v2") &&
+        find(set_math_mode_, "cublasSetMathMode")) {
+      find(gemm_, "cublasGemmStridedBatchedEx");
+    }
+  }
+
+  cublasHandle_t handle_of_current_device() {
+    cublasHandle_t& handle = handles_[driver().current_device()];
+    if (handle != nullptr) return handle;
+    cublasHandle_t created = nullptr;
+    check(create_(&created), "cublasCreate");
+    // Partial sums of 16-bit products must stay in float.
+    check(set_math_mode_(created, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+          "cublasSetMathMode");
+    return handle = created;
+  }
+
+  decltype(&cublasCreate_v2) create_ = nullptr;
+  decltype(&cublasSetStream_v2) set_stream_ = nullptr;
+  decltype(&cublasSetWorkspace_v2) set_workspace_ = nullptr;
+  decltype(&cublasSetMathMode) set_math_mode_ = nullptr;
+  GemmFunction gemm_ = nullptr;
+  std::mutex mutex_;
+  std::map<int, cublasHandle_t> handles_;
+};
+
+}  // namespace
+
+bool plan_on_cublas(const ProductCall& call, bool allow_tf32, Plan& plan) {
+  Cublas* cublas = Cublas::get();
+  if (cublas == nullptr) return false;
+  // The sizes that NVIDIA recommends. A workspace for each context keeps results repeatable.
+  const std::int64_t bytes = (plan.device().compute_capability >= 90 ? 32 : 4) << 20;
+  char* workspace = plan.scratch<char>(bytes);
+  plan.enqueue([=](Stream stream) {
+    cublas->multiply(call, allow_tf32, {workspace, bytes}, stream);
+  });
+  return true;
+}
+
+}  // namespace gbio::detail::level3

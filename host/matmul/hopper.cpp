@@ -1,0 +1,59 @@
+#include "kernels/matmul/hopper.hpp"
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include "host/matmul/staging.hpp"
+#include "host/matmul/toolkit.hpp"
+
+namespace gbio::detail::level3 {
+namespace {
+
+using Encode = decltype(&cuTensorMapEncodeTiled);
+
+// Asked of the runtime, so that programs start on machines without the driver's library.
+Encode find_encoder() {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  const cudaError_t code = cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function,
+                                                            12000, cudaEnableDefault, nullptr);
+#else
+  const cudaError_t code =
+      cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &function, cudaEnableDefault, nullptr);
+#endif
+  return code == cudaSuccess ? reinterpret_cast<Encode>(function) : nullptr;
+}
+
+std::optional<TensorMap> map_of(const Input& input, std::int64_t outer, const Product& product) {
+  static const Encode encode = find_encoder();
+  if (encode == nullptr) return std::nullopt;
+  const cuuint64_t length = input.along_depth ? product.k : outer;
+  const cuuint64_t lines = input.along_depth ? outer : product.k;
+  const cuuint64_t entries = input.stride == 0 ? 1 : product.batch_count;
+  const cuuint64_t line_bytes = input.ld * 2;
+  const cuuint64_t entry_bytes = input.stride == 0 ? lines * line_bytes : input.stride * 2;
+  const std::array<cuuint64_t, 3> extents{length, lines, entries};
+  const std::array<cuuint64_t, 2> steps{line_bytes, entry_bytes};
+  const std::array<cuuint32_t, 3> box{Hopper::kSquare, Hopper::kSquare, 1};
+  const std::array<cuuint32_t, 3> every_element{1, 1, 1};
+  CUtensorMap map;
+  const CUresult code = encode(
+      &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 3, input.first, extents.data(), steps.data(),
+      box.data(), every_element.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  if (code != CUDA_SUCCESS) return std::nullopt;
+  return bit_cast<TensorMap>(map);
+}
+
+}  // namespace
+
+bool plan_on_hopper(const ProductCall& call, Plan& plan) {
+  const Product& product = call.product;
+  const auto a = map_of(product.a, product.m, product);
+  const auto b = map_of(product.b, product.n, product);
+  if (!a || !b) return false;
+  launch_on_hopper(call, tile_product(call, Hopper::kRows, Hopper::kCols), *a, *b, plan);
+  return true;
+}
+
+}  // namespace gbio::detail::level3

@@ -1,0 +1,16 @@
+// For builds without the CUDA toolkit, which have no GPU to plan for.
+#include "gbio/error.hpp"
+#include "kernels/matmul/launch.hpp"
+
+namespace gbio::detail::level3 {
+namespace {
+
+[[noreturn]] void no_kernels() { throw DeviceError("this build of gbio has no CUDA kernels"); }
+
+}  // namespace
+
+void launch_staged(const ProductCall&, const Staging&, Worker, int, Plan&) { no_kernels(); }
+void launch_solve(const SystemCall&, const SolveStaging&, int, Plan&) { no_kernels(); }
+void launch_pipelined(const ProductCall&, const Tiling&, Plan&) { no_kernels(); }
+
+}  // namespace gbio::detail::level3

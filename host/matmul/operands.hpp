@@ -1,0 +1,54 @@
+// From callers' matrices to the terms of the kernels.
+#pragma once
+
+#include <bit>
+
+#include "gbio/matmul.hpp"
+#include "host/runtime/message.hpp"
+#include "kernels/matmul/launch.hpp"
+
+namespace gbio::detail::level3 {
+
+inline int size_of(NumberType type) {
+  return with_type(type, [](auto element) { return static_cast<int>(sizeof element); });
+}
+
+inline bool is_complex(NumberType type) {
+  return type == NumberType::c32 || type == NumberType::c64;
+}
+
+// For the enumerations that have two values.
+template <class Enum>
+void check_either(const char* routine, const char* name, Enum value, const char* type) {
+  const int number = static_cast<int>(value);
+  if (number != 0 && number != 1) refuse(routine, name, " is ", number, ", which is no ", type);
+}
+
+// A step that is never taken is normalised, so that it cannot spoil the alignment.
+inline Lines lines_of(const AnyMatrix& matrix) {
+  const MatrixLayout& layout = matrix.layout;
+  if (layout.empty() || matrix.data == nullptr) return {nullptr, 1, 0};
+  return {static_cast<char*>(matrix.data) + layout.offset(0) * matrix.element_bytes,
+          layout.outer() == 1 ? layout.inner() : layout.ld,
+          layout.batch_count == 1 ? 0 : layout.stride};
+}
+
+// op(matrix), with its rows as outer and its columns as depth.
+inline Input input_of(const AnyMatrix& matrix, Op op) {
+  return {lines_of(matrix), (matrix.layout.order == Order::row_major) == (op == Op::none),
+          op == Op::conjugate_transpose};
+}
+
+inline Input transposed(Input input) {
+  input.along_depth = !input.along_depth;
+  return input;
+}
+
+// The bytes, up to a chunk, to which the start of every line is aligned.
+inline int alignment_of(const Lines& matrix, int element_bytes) {
+  const auto steps = static_cast<std::uint64_t>(matrix.ld | matrix.stride) * element_bytes;
+  return 1 << std::countr_zero(reinterpret_cast<std::uintptr_t>(matrix.first) | steps |
+                               kChunkBytes);
+}
+
+}  // namespace gbio::detail::level3

@@ -1,0 +1,263 @@
+#include "host/matmul/staging.hpp"
+
+#include "host/matmul/operands.hpp"
+
+namespace gbio::detail::level3 {
+namespace {
+
+// Tiles start at multiples of this many elements, which keeps the alignment of their lines.
+constexpr int kTileStep = 8;
+// No tile is longer, which keeps every index into shared memory far inside an int.
+constexpr int kMaxTile = 2048;
+
+int round_up(int value, int step) { return parts_of(value, step) * step; }
+
+// The length, at most `limit`, of the fewest tiles of about equal length that cover `extent`.
+int tile_of(std::int64_t extent, int limit, int step) {
+  if (extent <= limit) return static_cast<int>(extent);
+  const std::int64_t tiles = parts_of(extent, std::max(step, limit / step * step));
+  return round_up(static_cast<int>(parts_of(extent, tiles)), step);
+}
+
+Split split_of(std::int64_t batch_count, std::int64_t m, std::int64_t n, int entries, int rows,
+               int cols) {
+  const std::int64_t row_tiles = parts_of(m, rows);
+  const std::int64_t col_tiles = parts_of(n, cols);
+  return {entries,   rows,      cols,
+          row_tiles, col_tiles, parts_of(batch_count, entries) * row_tiles * col_tiles};
+}
+
+// Places boxes one after another in shared memory.
+class Placement {
+ public:
+  // `shares_warps` tells that the threads of a warp work on several entries.
+  Placement(int element_bytes, int entries, bool shares_warps)
+      : element_bytes_(element_bytes), entries_(entries), shares_warps_(shares_warps) {}
+
+  // `banded` lines are moved in part, and so cannot be joined into longer runs.
+  Stage add(const Lines& matrix, int lines, int length, bool banded = false) {
+    Stage stage{.offset = static_cast<int>(bytes_),
+                .alignment = alignment_of(matrix, element_bytes_)};
+    stage.line_pitch = pitch(length, matrix.ld, lines > 1);
+    const int entry_elements = lines * stage.line_pitch;
+    const int entries = matrix.stride == 0 ? 1 : entries_;
+    stage.entry_pitch = entries == 1 ? 0 : pitch(entry_elements, matrix.stride, shares_warps_);
+
+    stage.run = Stage::Run::line;
+    std::int64_t run_length = length;
+    Lines runs = matrix;
+    if (!banded && matrix.ld == length && stage.line_pitch == length) {
+      const bool joins = matrix.stride == entry_elements && stage.entry_pitch == entry_elements;
+      stage.run = joins ? Stage::Run::box : Stage::Run::entry;
+      run_length = std::int64_t{entry_elements} * (joins ? entries : 1);
+      runs = {matrix.first, 0, joins ? run_length : matrix.stride};
+    }
+    const int lead = kChunkBytes - alignment_of(runs, element_bytes_);
+    const auto chunks = parts_of(run_length * element_bytes_ + lead, kChunkBytes);
+    stage.chunks_per_run = Divisor::of(static_cast<int>(chunks));
+    stage.runs_per_entry = Divisor::of(stage.run == Stage::Run::line ? lines : 1);
+    stage.elements_per_line = Divisor::of(length);
+
+    const std::int64_t elements = std::int64_t{entries - 1} * stage.entry_pitch + entry_elements;
+    bytes_ += parts_of(elements * element_bytes_ + lead, kChunkBytes) * kChunkBytes;
+    return stage;
+  }
+
+  Stage add(const Input& input, int outers, int depths, bool banded = false) {
+    const Lines& matrix = input;
+    return input.along_depth ? add(matrix, outers, depths, banded)
+                             : add(matrix, depths, outers, banded);
+  }
+
+  int bytes() const { return static_cast<int>(std::min<std::int64_t>(bytes_, 1 << 30)); }
+
+ private:
+  // The least pitch that holds `length` elements and equals `step` modulo a chunk. Where threads
+  // read across it, a long pitch is made an odd number of chunks, which spreads them over the
+  // banks.
+  int pitch(int length, std::int64_t step, bool is_crossed) const {
+    const int chunk = kChunkBytes / element_bytes_;
+    const int least = length + static_cast<int>((step - length) & (chunk - 1));
+    return is_crossed && least >= 4 * chunk && least % (2 * chunk) == 0 ? least + chunk : least;
+  }
+
+  int element_bytes_;
+  int entries_;
+  bool shares_warps_;
+  std::int64_t bytes_ = 0;
+};
+
+// How many entries a unit takes, of `fitting` that fit: whole rounds of its workers, and few enough
+// that a small batch still spreads over the device.
+int entries_of(int fitting, int tasks, int workers, std::int64_t batch_count,
+               const DeviceInfo& device) {
+  const std::int64_t share = parts_of(batch_count, 2 * std::max(1, device.multiprocessors));
+  int entries = static_cast<int>(std::min<std::int64_t>(fitting, share));
+  const int at_once = std::max(1, workers / tasks);
+  if (entries > at_once) entries -= entries % at_once;
+  // Groups of packed entries of any size then start on a chunk.
+  if (entries >= 2 * kTileStep) entries -= entries % kTileStep;
+  return std::max(1, entries);
+}
+
+// How many entries fit in `budget`, given the bytes of a unit of any number.
+template <class BytesOf>
+int fitting_entries(int budget, const BytesOf& bytes_of) {
+  const int two = bytes_of(2);
+  if (two > budget) return 1;
+  // This many more entries fill whole chunks. The size of each of three boxes is rounded up.
+  constexpr int kSample = 16;
+  const int sample = bytes_of(2 + kSample) - two;
+  const int spare = std::max(0, budget - two - 3 * kChunkBytes);
+  return 2 + std::min(kMaxTile, spare * kSample / std::max(1, sample));
+}
+
+class ProductStager {
+ public:
+  ProductStager(const ProductCall& call, Worker worker, int threads)
+      : product_(call.product),
+        element_bytes_(size_of(call.type)),
+        side_(worker == Worker::thread_4x4   ? 4
+              : worker == Worker::warp_16x16 ? 16
+                                             : 32),
+        workers_(worker == Worker::thread_4x4 ? threads : threads / 32),
+        step_(std::max(kTileStep, side_)),
+        rows_(tile_of(product_.m, kMaxTile, step_)),
+        cols_(tile_of(product_.n, kMaxTile, step_)),
+        depth_(static_cast<int>(std::clamp<std::int64_t>(product_.k, 1, kMaxTile))) {}
+
+  Staging stage(int budget, const DeviceInfo& device) {
+    // Tiles shrink to one round of tasks before k is cut, since sums must then stay in registers.
+    while (!fits(budget) && tasks() > workers_ && halve_tile()) {
+    }
+    int entries = 1;
+    if (fits(budget)) {
+      entries = fitting_entries(budget, [this](int count) { return lay_out(count).shared_bytes; });
+      entries = entries_of(entries, tasks(), workers_, product_.batch_count, device);
+    } else {
+      entries = entries_of(workers_ / tasks(), tasks(), workers_, product_.batch_count, device);
+      cut_depth(entries, budget);
+    }
+    const auto limit = static_cast<int>(device.shared_bytes_per_block);
+    while (lay_out(entries).shared_bytes > limit && halve_tile()) {
+    }
+    Staging staging = lay_out(entries);
+    staging.split = split_of(product_.batch_count, product_.m, product_.n, entries, rows_, cols_);
+    return staging;
+  }
+
+ private:
+  int tasks() const { return parts_of(rows_, side_) * parts_of(cols_, side_); }
+
+  // Whether one entry's tile fits with all of k.
+  bool fits(int budget) const { return depth_ >= product_.k && lay_out(1).shared_bytes <= budget; }
+
+  bool halve_tile() {
+    if (std::max(rows_, cols_) <= step_) return false;
+    int& tile = rows_ >= cols_ ? rows_ : cols_;
+    tile = tile_of(rows_ >= cols_ ? product_.m : product_.n, round_up(tile / 2, step_), step_);
+    return true;
+  }
+
+  // Gives up entries rather than make the lines along k shorter than 64 bytes.
+  void cut_depth(int& entries, int budget) {
+    const int least = std::max(kTileStep, 64 / element_bytes_);
+    while (lay_out(entries).shared_bytes > budget || depth_ % kTileStep != 0) {
+      if (depth_ > least) {
+        depth_ = static_cast<int>(std::bit_floor(depth_ - 1U));
+      } else if (entries > 1 && lay_out(entries).shared_bytes > budget) {
+        entries /= 2;
+      } else {
+        break;
+      }
+    }
+  }
+
+  Staging lay_out(int entries) const {
+    const Input& a = product_.a;
+    const Input& b = product_.b;
+    Placement place{element_bytes_, entries, side_ == 4 && tasks() < 32};
+    Staging staging{.depth = depth_,
+                    .row_tasks = Divisor::of(parts_of(rows_, side_)),
+                    .col_tasks = Divisor::of(parts_of(cols_, side_)),
+                    .entries_at_once = std::max(1, workers_ / tasks())};
+    staging.b_is_a = product_.part != Part::all && rows_ == product_.m && cols_ == product_.n;
+    staging.a = place.add(a, rows_, depth_);
+    staging.b = staging.b_is_a ? staging.a : place.add(b, cols_, depth_);
+    staging.c = place.add(product_.c, rows_, cols_, product_.part != Part::all);
+    staging.shared_bytes = place.bytes();
+    return staging;
+  }
+
+  const Product& product_;
+  int element_bytes_;
+  int side_;  // Of a task.
+  int workers_;
+  int step_;
+  int rows_, cols_, depth_;
+};
+
+SolveStaging lay_out(const SystemCall& call, int entries, int sides) {
+  const System& system = call.system;
+  const int rows = static_cast<int>(std::min<std::int64_t>(system.order, kSolveBlock));
+  Placement place{size_of(call.type), entries, sides < 32};
+  SolveStaging staging{.sides = Divisor::of(sides)};
+  staging.matrix = place.add(system.a, rows, rows, true);
+  staging.unknown = place.add(system.b, sides, rows);
+  if (system.order > kSolveBlock) staging.known = place.add(system.b, sides, rows);
+  staging.shared_bytes = place.bytes();
+  return staging;
+}
+
+}  // namespace
+
+BlockSize BlockSize::of(const Params& params) {
+  return {static_cast<int>(params.at("threads")), static_cast<int>(params.at("kib"))};
+}
+
+std::optional<std::string> BlockSize::why_unusable(const Params& params, const DeviceInfo& device) {
+  const std::int64_t threads = params.find("threads").value_or(0);
+  if (threads <= 0 || threads > kMaxStagedThreads || threads % 32 != 0) {
+    return concat("threads must be a multiple of 32 up to ", kMaxStagedThreads);
+  }
+  const std::int64_t kib = params.find("kib").value_or(0);
+  const auto limit = static_cast<std::int64_t>(device.shared_bytes_per_block / 1024);
+  if (kib <= 0 || kib > limit) return concat("kib must be from 1 to ", limit);
+  return std::nullopt;
+}
+
+Staging stage_product(const ProductCall& call, Worker worker, BlockSize size,
+                      const DeviceInfo& device) {
+  if (call.product.batch_count == 0) return {};
+  return ProductStager{call, worker, size.threads}.stage(size.kib * 1024, device);
+}
+
+SolveStaging stage_system(const SystemCall& call, BlockSize size, const DeviceInfo& device) {
+  const System& system = call.system;
+  if (system.batch_count == 0) return {};
+  const int budget = size.kib * 1024;
+  int sides = tile_of(system.sides, kMaxTile, kTileStep);
+  // A few large systems are cut down to a warp's worth, so that they spread over the device.
+  const auto is_too_wide = [&] {
+    return lay_out(call, 1, sides).shared_bytes > budget ||
+           system.batch_count * parts_of(system.sides, sides) < device.multiprocessors;
+  };
+  while (sides > 32 && is_too_wide()) sides = tile_of(system.sides, round_up(sides / 2, 32), 32);
+  const int fitting =
+      fitting_entries(budget, [&](int count) { return lay_out(call, count, sides).shared_bytes; });
+  const int entries = entries_of(fitting, sides, size.threads, system.batch_count, device);
+  SolveStaging staging = lay_out(call, entries, sides);
+  staging.split = split_of(system.batch_count, 1, system.sides, entries, 1, sides);
+  return staging;
+}
+
+Tiling tile_product(const ProductCall& call, int rows, int cols) {
+  const Product& product = call.product;
+  const auto is_aligned = [&](const Lines& matrix) {
+    return alignment_of(matrix, size_of(call.type)) == kChunkBytes;
+  };
+  return {split_of(product.batch_count, product.m, product.n, 1, rows, cols), is_aligned(product.a),
+          is_aligned(product.b), is_aligned(product.c)};
+}
+
+}  // namespace gbio::detail::level3

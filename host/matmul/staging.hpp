@@ -1,0 +1,30 @@
+// Cutting a problem into units, and laying a unit out in shared memory.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "gbio/params.hpp"
+#include "kernels/matmul/launch.hpp"
+
+namespace gbio::detail::level3 {
+
+// The launch parameters of a kernel that stages its operands.
+struct BlockSize {
+  int threads = 0;
+  int kib = 0;  // The shared memory to aim at. The smallest unit may need more.
+
+  static BlockSize of(const Params& params);
+  // Why `params` name no block size for `device`.
+  static std::optional<std::string> why_unusable(const Params& params, const DeviceInfo& device);
+};
+
+// Neither takes more shared memory than the device has. An empty problem has no units.
+Staging stage_product(const ProductCall& call, Worker worker, BlockSize size,
+                      const DeviceInfo& device);
+SolveStaging stage_system(const SystemCall& call, BlockSize size, const DeviceInfo& device);
+
+// Tiles of rows x cols, for the kernels that take one at a time.
+Tiling tile_product(const ProductCall& call, int rows, int cols);
+
+}  // namespace gbio::detail::level3

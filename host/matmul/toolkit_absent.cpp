@@ -1,0 +1,9 @@
+// For builds without the CUDA toolkit, and for the warp emulator.
+#include "host/matmul/toolkit.hpp"
+
+namespace gbio::detail::level3 {
+
+bool plan_on_hopper(const ProductCall&, Plan&) { return false; }
+bool plan_on_cublas(const ProductCall&, bool, Plan&) { return false; }
+
+}  // namespace gbio::detail::level3

@@ -1,0 +1,187 @@
+#include "host/matmul/variants.hpp"
+
+#include <climits>
+
+#include "host/matmul/operands.hpp"
+#include "host/matmul/toolkit.hpp"
+#include "kernels/matmul/hopper.hpp"
+
+namespace gbio::detail::level3 {
+namespace {
+
+bool is_staged(Method method) { return method <= Method::warp_32x32; }
+
+Params staged_params(Method method, BlockSize size) {
+  return {{"kernel", static_cast<int>(method)}, {"threads", size.threads}, {"kib", size.kib}};
+}
+
+int pipelined_cols(NumberType type) {
+  return type == NumberType::f32 ? Pipeline<float>::kCols : Pipeline<double>::kCols;
+}
+
+// Whether sizes and steps suit an interface that counts in int and only walks forwards.
+bool is_modest(const Product& p) {
+  return std::max({p.m, p.n, p.k, p.batch_count, p.a.ld, p.b.ld}) <= INT_MAX / 2 &&
+         p.a.stride >= 0 && p.b.stride >= 0;
+}
+
+}  // namespace
+
+const char* Variants::obstacle(Method method) const {
+  const bool is_16_bit = size_of(call_.type) == 2;
+  if (is_staged(method)) {
+    if (method != Method::thread_4x4 && !is_16_bit) return "it is for half and bfloat16";
+    // Both sizes of a warp's task sum in the same order.
+    const bool reorders = (method == Method::thread_4x4) != (staged_method() == Method::thread_4x4);
+    return options_.reproducible && reorders ? "it is not reproducible" : nullptr;
+  }
+  if (call_.product.batch_count == 0 || call_.product.k == 0) return "there is nothing to multiply";
+  if (method == Method::pipelined && call_.type == NumberType::f32) {
+    return device_.shared_bytes_per_block < Pipeline<float>::kSharedBytes ? "shared memory is short"
+                                                                          : nullptr;
+  }
+  if (options_.reproducible) return "it is not reproducible";
+  if (method == Method::hopper) return obstacle_to_hopper();
+  if (method == Method::cublas) return obstacle_to_cublas();
+  if (call_.type != NumberType::f64) return "it is for float and double";
+  if (device_.compute_capability < 80) return "double needs compute capability 8.0";
+  return device_.shared_bytes_per_block < Pipeline<double>::kSharedBytes ? "shared memory is short"
+                                                                         : nullptr;
+}
+
+const char* Variants::obstacle_to_hopper() const {
+  const Product& p = call_.product;
+  if (size_of(call_.type) != 2) return "it is for half and bfloat16";
+  if (device_.compute_capability != 90) return "it is for compute capability 9.0";
+  if (std::min(alignment_of(p.a, 2), alignment_of(p.b, 2)) < kChunkBytes) {
+    return "the lines of a and b must be aligned to 16 bytes";
+  }
+  return is_modest(p) ? nullptr : "a size is too large, or a stride negative";
+}
+
+const char* Variants::obstacle_to_cublas() const {
+  const Product& p = call_.product;
+  if (p.part != Part::all) return "cuBLAS has no batched syrk";
+  if (call_.alpha.in_memory || call_.beta.in_memory) return "the scalars must be host values";
+  if (!is_modest(p) || p.c.ld > INT_MAX || p.c.stride < 0)
+    return "a size is too large, or a stride negative";
+  const int size = size_of(call_.type);
+  if (std::min({alignment_of(p.a, size), alignment_of(p.b, size), alignment_of(p.c, size)}) <
+      size) {
+    return "complex elements must be aligned to their size";
+  }
+  if (is_complex(call_.type) &&
+      ((p.a.conjugate && p.a.along_depth) || (p.b.conjugate && !p.b.along_depth))) {
+    return "a conjugated input must have the order of c";
+  }
+  return nullptr;
+}
+
+double Variants::fill(int rows, int cols) const {
+  const auto share = [](std::int64_t extent, int tile) {
+    return extent == 0
+               ? 1
+               : static_cast<double>(extent) / static_cast<double>(parts_of(extent, tile) * tile);
+  };
+  return share(call_.product.m, rows) * share(call_.product.n, cols);
+}
+
+// It depends on the type and the shape alone, as reproducible results require.
+Method Variants::staged_method() const {
+  const Product& p = call_.product;
+  if (size_of(call_.type) != 2 || fill(16, 16) < 0.3 * fill(4, 4) || p.k <= 4)
+    return Method::thread_4x4;
+  return fill(32, 32) > 0.6 * fill(16, 16) ? Method::warp_32x32 : Method::warp_16x16;
+}
+
+Method Variants::own_method() const {
+  if (call_.product.k >= 32) {
+    if (obstacle(Method::hopper) == nullptr && fill(Hopper::kRows, Hopper::kCols) >= 0.45)
+      return Method::hopper;
+    if (obstacle(Method::pipelined) == nullptr &&
+        fill(Pipeline<float>::kRows, pipelined_cols(call_.type)) >= 0.6)
+      return Method::pipelined;
+  }
+  return staged_method();
+}
+
+bool Variants::prefers_cublas() const {
+  const Product& p = call_.product;
+  return obstacle(Method::cublas) == nullptr && std::min({p.m, p.n, p.k}) > 32;
+}
+
+Params Variants::params_of(Method method) const {
+  if (!is_staged(method)) return {{"kernel", static_cast<int>(method)}};
+  return staged_params(method, {128, 36});
+}
+
+Params Variants::preferred() const {
+  return params_of(prefers_cublas() ? Method::cublas : own_method());
+}
+
+std::vector<Params> Variants::worth_trying() const {
+  std::vector<Params> all{preferred()};
+  const auto add = [&](const Params& params) {
+    if (!why_unusable(params) && std::find(all.begin(), all.end(), params) == all.end())
+      all.push_back(params);
+  };
+  add(params_of(own_method()));
+  const Product& p = call_.product;
+  const bool is_large = std::min({p.m, p.n, p.k}) > 256;
+  for (const Method method : {Method::thread_4x4, Method::warp_16x16, Method::warp_32x32}) {
+    if (method == Method::warp_16x16 && fill(16, 16) < 0.2) continue;
+    if (method == Method::warp_32x32 && fill(32, 32) < 0.2) continue;
+    if (is_large && method != staged_method()) continue;
+    add(params_of(method));
+    if (is_large) continue;
+    for (const BlockSize size : {BlockSize{64, 14},
+                                 {64, 26},
+                                 {128, 26},
+                                 {128, 36},
+                                 {128, 54},
+                                 {256, 54},
+                                 {256, 72},
+                                 {256, 110}}) {
+      add(staged_params(method, size));
+    }
+  }
+  if (fill(Pipeline<float>::kRows, pipelined_cols(call_.type)) >= 0.2)
+    add(params_of(Method::pipelined));
+  if (fill(Hopper::kRows, Hopper::kCols) >= 0.1) add(params_of(Method::hopper));
+  if (fill(32, 32) >= 0.2) add(params_of(Method::cublas));
+  return all;
+}
+
+std::optional<std::string> Variants::why_unusable(const Params& params) const {
+  const std::int64_t kernel = params.find("kernel").value_or(-1);
+  constexpr int kLast = static_cast<int>(Method::cublas);
+  if (kernel < 0 || kernel > kLast) return concat("kernel must be from 0 to ", kLast);
+  const auto method = static_cast<Method>(kernel);
+  if (const char* reason = obstacle(method))
+    return concat("kernel ", kernel, " cannot serve: ", reason);
+  if (params.entries().size() != (is_staged(method) ? 3 : 1)) {
+    return concat("kernel ", kernel, " takes ",
+                  is_staged(method) ? "threads and kib" : "no other parameter");
+  }
+  return is_staged(method) ? BlockSize::why_unusable(params, device_) : std::nullopt;
+}
+
+void Variants::plan(const Params& params, Plan& plan) const {
+  const auto method = static_cast<Method>(params.at("kernel"));
+  if (method == Method::cublas) {
+    if (plan.target() == Plan::Target::graph || !plan_on_cublas(call_, options_.allow_tf32, plan)) {
+      this->plan(params_of(own_method()), plan);
+    }
+  } else if (method == Method::hopper) {
+    if (!plan_on_hopper(call_, plan)) this->plan(params_of(staged_method()), plan);
+  } else if (method == Method::pipelined) {
+    launch_pipelined(call_, tile_product(call_, Pipeline<float>::kRows, pipelined_cols(call_.type)),
+                     plan);
+  } else {
+    const auto worker = static_cast<Worker>(method);
+    const BlockSize size = BlockSize::of(params);
+    launch_staged(call_, stage_product(call_, worker, size, device_), worker, size.threads, plan);
+  }
+}
+
+}  // namespace gbio::detail::level3

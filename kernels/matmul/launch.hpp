@@ -1,0 +1,137 @@
+// What the planners tell the kernels, and the launch of each kernel.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "gbio/plan.hpp"
+#include "kernels/matmul/problem.hpp"
+
+namespace gbio::detail::level3 {
+
+// The unit in which operands move between global and shared memory.
+constexpr int kChunkBytes = 16;
+
+// Divides by a multiplication, which is exact while dividend * value < 2^31.
+struct Divisor {
+  int value;
+  std::uint32_t reciprocal;
+
+  static Divisor of(int value) { return {value, (1U << 31) / value + 1}; }
+  GBIO_INLINE int quotient(int dividend) const {
+    return static_cast<int>(std::uint64_t{2U * dividend} * reciprocal >> 32);
+  }
+};
+
+// Where a box of entries x lines x elements lies in shared memory. The pitches equal the steps in
+// global memory modulo kChunkBytes, so each aligned chunk there is an aligned chunk here, whatever
+// the alignment of the operand.
+struct Stage {
+  // The most that is contiguous in both memories.
+  enum class Run : int { line, entry, box };
+
+  int offset;       // In bytes.
+  int line_pitch;   // In elements.
+  int entry_pitch;  // In elements; 0 if all entries are the same.
+  int alignment;    // The bytes, up to kChunkBytes, to which the start of every line is aligned.
+  Run run;
+  Divisor chunks_per_run;
+  Divisor runs_per_entry;
+  Divisor elements_per_line;
+};
+
+// How a batch is cut into units of work: groups of entries, times tiles of each entry.
+struct Split {
+  int entries;
+  int rows, cols;
+  std::int64_t row_tiles, col_tiles;
+  std::int64_t units;
+
+  // A block for each unit, as far as a grid allows; blocks loop over the rest.
+  LaunchShape shape(int threads, int shared_bytes, std::int64_t max_blocks = 0x7FFFFFFF) const {
+    return {{static_cast<unsigned>(std::min(units, max_blocks))},
+            {static_cast<unsigned>(threads)},
+            static_cast<std::size_t>(shared_bytes)};
+  }
+};
+
+// Who computes a task, which is a square of the result.
+enum class Worker { thread_4x4, warp_16x16, warp_32x32 };
+
+constexpr int kMaxStagedThreads = 256;
+
+struct Staging {
+  Split split;
+  int depth;  // The part of k that is staged at once. If it is not all, no worker has two tasks.
+  Divisor row_tasks, col_tasks;
+  int entries_at_once;  // How many the workers cover in one round; at least 1.
+  Stage a, b, c;
+  bool b_is_a;
+  int shared_bytes;
+};
+
+template <class T>
+struct StagedArgs {
+  Product product;
+  Scalars<Wide<T>> scalars;
+  Staging staging;
+};
+
+// The warps' tasks exist for half and bfloat16 alone.
+void launch_staged(const ProductCall& call, const Staging& staging, Worker worker, int threads,
+                   Plan& plan);
+
+// The order of the diagonal blocks of a triangular system.
+constexpr int kSolveBlock = 32;
+
+struct SolveStaging {
+  Split split;  // Its columns are right-hand sides.
+  Divisor sides;
+  Stage matrix, unknown;
+  Stage known;  // Only for more than one diagonal block.
+  int shared_bytes;
+};
+
+template <class T>
+struct SolveArgs {
+  System system;
+  Factor<T> alpha;
+  SolveStaging staging;
+};
+
+// For float, double and their complex types.
+void launch_solve(const SystemCall& call, const SolveStaging& staging, int threads, Plan& plan);
+
+// The shape of the pipelined kernel, for float and double.
+template <class T>
+struct Pipeline {
+  static constexpr int kThreads = 128;
+  static constexpr int kRows = 128;
+  static constexpr int kCols = sizeof(T) == 4 ? 128 : 64;
+  static constexpr int kDepth = 16;
+  static constexpr int kStages = 3;
+  static constexpr int kPadding = 4;  // Elements after each line in shared memory.
+
+  // The elements of one operand in one stage. Only float always keeps depth across the lines.
+  static constexpr int elements(int outer) {
+    return sizeof(T) == 4 ? kDepth * (outer + kPadding) : outer * (kDepth + kPadding);
+  }
+  static constexpr int kSharedBytes = kStages * (elements(kRows) + elements(kCols)) * sizeof(T);
+};
+
+// For the kernels whose units are large tiles of one entry.
+struct Tiling {
+  Split split;
+  bool a_aligned, b_aligned, c_aligned;  // Whether every line starts on a chunk.
+};
+
+template <class T>
+struct TiledArgs {
+  Product product;
+  Scalars<Wide<T>> scalars;
+  Tiling tiling;
+};
+
+void launch_pipelined(const ProductCall& call, const Tiling& tiling, Plan& plan);
+
+}  // namespace gbio::detail::level3

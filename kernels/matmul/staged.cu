@@ -1,0 +1,126 @@
+// The product for any type, shape and alignment. It is built for small matrices, whose speed is
+// that of memory.
+//
+// Work split: a block takes a unit, which is many whole entries or one tile of a few. Its workers,
+//   threads or warps, take the unit's tasks in rounds.
+// Memory: all three operands pass through shared memory, so every global access is an aligned
+//   16-byte chunk next to its neighbour's, whatever the sizes. There is one buffer: the other
+//   blocks of the multiprocessor keep the memory busy while this one computes.
+// Invariants:
+//   - If k does not fit at once, there is a single round, so sums stay in registers.
+//   - The order of each sum depends on the Task alone, not on the split or the place in the batch.
+#include "kernels/matmul/thread_task.cuh"
+#include "kernels/matmul/warp_task.cuh"
+
+namespace gbio::detail::level3 {
+namespace {
+
+GBIO_DEVICE Band band_of(Part part, const Unit& unit) {
+  Band band;
+  if (part == Part::all) return band;
+  // The tile touches the part, so only one side can be far from the diagonal.
+  if (part == Part::lower) band.end = Unit::up_to(Band::kFar, unit.row - unit.col + 1);
+  if (part == Part::upper) band.begin = -Unit::up_to(Band::kFar, unit.col - unit.row);
+  return band;
+}
+
+// The operands of a unit, of which `depths` are staged.
+template <class T>
+struct Slice {
+  const Box<T>&a, &b, &c;
+  int depths;
+  bool is_last;
+};
+
+// A worker keeps its place in the tile from entry to entry, and so its offsets into shared memory.
+template <class T, class Task>
+GBIO_DEVICE void multiply_slice(const StagedArgs<T>& args, const Unit& unit, const Slice<T>& slice,
+                                Task& task) {
+  const Staging& staging = args.staging;
+  const int places = staging.row_tasks.value * staging.col_tasks.value;
+#pragma unroll 1
+  for (int index = threadIdx.x / Task::kThreads; index < places * staging.entries_at_once;
+       index += blockDim.x / Task::kThreads) {
+    const int task_row = staging.col_tasks.quotient(index);
+    const int first_entry = staging.row_tasks.quotient(task_row);
+    const typename Task::Side rows{{args.product.a, staging.a},
+                                   task_row - first_entry * staging.row_tasks.value,
+                                   staging.row_tasks.value,
+                                   unit.rows};
+    const typename Task::Side cols{{args.product.b, staging.b},
+                                   index - task_row * staging.col_tasks.value,
+                                   staging.col_tasks.value,
+                                   unit.cols};
+#pragma unroll 1
+    for (int entry = first_entry; entry < unit.entries; entry += staging.entries_at_once) {
+      task.accumulate(rows, slice.a.shared(entry), cols, slice.b.shared(entry), slice.depths);
+      if (!slice.is_last) break;
+      const Blend<T> blend{args.scalars.alpha[unit.entry + entry],
+                           args.scalars.beta[unit.entry + entry]};
+      task.finish(rows, cols, slice.c.shared(entry), staging.c, blend);
+      task = {};
+    }
+  }
+}
+
+template <class T, class Task>
+GBIO_DEVICE void multiply_unit(const StagedArgs<T>& args, const Unit& unit) {
+  const Product& product = args.product;
+  const Staging& staging = args.staging;
+  const Box<T> c{product.c,
+                 staging.c,
+                 product.c.at<T>(unit.entry, unit.row, unit.col),
+                 unit.entries,
+                 unit.rows,
+                 unit.cols,
+                 band_of(product.part, unit)};
+  if (unit.any_nonzero(args.scalars.beta)) c.start_load();
+  const std::int64_t k = unit.any_nonzero(args.scalars.alpha) ? product.k : 0;
+
+  Task task;
+  std::int64_t depth = 0;
+#pragma unroll 1
+  do {
+    const int depths = Unit::up_to(staging.depth, k - depth);
+    const Box<T> a = unit.box<T>(product.a, staging.a, unit.row, unit.rows, depth, depths);
+    const Box<T> b = unit.box<T>(product.b, staging.b, unit.col, unit.cols, depth, depths);
+    a.start_load();
+    if (!staging.b_is_a) b.start_load();
+    await_copies();
+    depth += depths;
+    multiply_slice<T>(args, unit, {a, b, c, depths, depth == k}, task);
+    __syncthreads();
+  } while (depth < k);
+  c.store();
+}
+
+template <class T, class Task>
+__global__ void __launch_bounds__(kMaxStagedThreads, sizeof(T) <= 4 ? 3 : 2)
+    multiply_staged(const __grid_constant__ StagedArgs<T> args) {
+  const Product& product = args.product;
+  for (std::int64_t index = blockIdx.x; index < args.staging.split.units; index += gridDim.x) {
+    const Unit unit{args.staging.split, index, product.batch_count, product.m, product.n};
+    if (!product.touches(unit.row, unit.col, unit.rows, unit.cols)) continue;
+    if (index != blockIdx.x) __syncthreads();
+    multiply_unit<T, Task>(args, unit);
+  }
+}
+
+}  // namespace
+
+void launch_staged(const ProductCall& call, const Staging& staging, Worker worker, int threads,
+                   Plan& plan) {
+  with_type(call.type, [&]<class T>(T) {
+    auto kernel = kernel_handle<multiply_staged<T, ThreadTask<T>>>();
+    if constexpr (sizeof(T) == 2) {
+      if (worker == Worker::warp_16x16)
+        kernel = kernel_handle<multiply_staged<T, WarpTask<T, 2>>>();
+      if (worker == Worker::warp_32x32)
+        kernel = kernel_handle<multiply_staged<T, WarpTask<T, 4>>>();
+    }
+    plan.launch(kernel, staging.split.shape(threads, staging.shared_bytes),
+                {call.product, call.scalars<T>(), staging});
+  });
+}
+
+}  // namespace gbio::detail::level3

@@ -1,0 +1,132 @@
+// Named wrappers around the asynchronous instructions of sm_90a.
+#pragma once
+
+#include "kernels/common/warp.cuh"
+#include "kernels/matmul/copy.cuh"
+
+namespace gbio::detail::level3 {
+
+constexpr int kWarpgroupThreads = 128;
+
+// An mbarrier in shared memory. A phase ends when all arrivals and all expected bytes are in.
+struct PhaseBarrier {
+  std::uint64_t state;
+
+  GBIO_DEVICE void initialize(unsigned arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)),
+                 "r"(arrivals)
+                 : "memory");
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  }
+  GBIO_DEVICE void arrive() {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+  }
+  GBIO_DEVICE void arrive_expecting(unsigned bytes) {
+    asm volatile(
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+        "r"(bytes)
+        : "memory");
+  }
+  // Until the latest phase of this parity has ended. On a new barrier, that of parity 1 has.
+  GBIO_DEVICE void wait(unsigned parity) {
+    asm volatile(
+        "{ .reg .pred ended;\n"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;\n"
+        "@!ended bra again; }" ::"r"(shared_address(this)),
+        "r"(parity)
+        : "memory");
+  }
+};
+
+// Has the copy engine bring one box of a tensor map to shared memory, and count it on `barrier`.
+GBIO_DEVICE void start_tensor_copy(unsigned to, const void* map, int x, int y, int z,
+                                   PhaseBarrier& barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+      "l"(map), "r"(x), "r"(y), "r"(z), "r"(shared_address(&barrier))
+      : "memory");
+}
+
+// Describes a matrix in shared memory with 128-byte swizzled lines. `leading` is the distance to
+// where a line continues, and `stride` that from one group of eight lines to the next.
+GBIO_DEVICE std::uint64_t swizzled_descriptor(unsigned address, unsigned leading, unsigned stride) {
+  const auto field = [](unsigned bytes) { return std::uint64_t{(bytes & 0x3FFFF) >> 4}; };
+  return field(address) | field(leading) << 16 | field(stride) << 32 | std::uint64_t{1} << 62;
+}
+
+#define GBIO_SUMS_4(i) "+f"(sums_[i]), "+f"(sums_[i + 1]), "+f"(sums_[i + 2]), "+f"(sums_[i + 3])
+#define GBIO_SUMS_16(i) GBIO_SUMS_4(i), GBIO_SUMS_4(i + 4), GBIO_SUMS_4(i + 8), GBIO_SUMS_4(i + 12)
+#define GBIO_SUMS_64(i) \
+  GBIO_SUMS_16(i), GBIO_SUMS_16(i + 16), GBIO_SUMS_16(i + 32), GBIO_SUMS_16(i + 48)
+#define GBIO_WGMMA(type)                                                                     \
+  asm volatile(                                                                              \
+      "wgmma.mma_async.sync.aligned.m64n256k16.f32." type "." type                           \
+      " {"                                                                                   \
+      " %0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13,"                         \
+      " %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27,"               \
+      " %28, %29, %30, %31, %32, %33, %34, %35, %36, %37, %38, %39, %40, %41,"               \
+      " %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, %54, %55,"               \
+      " %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, %66, %67, %68, %69,"               \
+      " %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82, %83,"               \
+      " %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97,"               \
+      " %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111,"   \
+      " %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125," \
+      " %126, %127"                                                                          \
+      "}, %128, %129, 1, 1, 1, %130, %131;"                                                  \
+      : GBIO_SUMS_64(0), GBIO_SUMS_64(64)                                                    \
+      : "l"(a), "l"(b), "n"(kAAlongDepth ? 0 : 1), "n"(kBAlongDepth ? 0 : 1))
+
+// A thread's share of the sums of a block, whose warpgroups hold 64 x 256 each.
+class WarpgroupSums {
+ public:
+  static constexpr int kRows = 2, kCols = 64, kPack = 2;
+
+  // sum(i, j) belongs to (row(i), col(j)).
+  GBIO_DEVICE float sum(int i, int j) const { return sums_[j / 2 * 4 + i * 2 + j % 2]; }
+  static GBIO_DEVICE int row(int i) {
+    return threadIdx.x / warp::kLanes * 16 + warp::lane() / 4 + i * 8;
+  }
+  static GBIO_DEVICE int col(int j) { return j / 2 * 8 + warp::lane() % 4 * 2 + j % 2; }
+
+  GBIO_DEVICE void begin_group() {
+    pin();
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  }
+
+  template <class T, bool kAAlongDepth, bool kBAlongDepth>
+  GBIO_DEVICE void add_64x256x16(std::uint64_t a, std::uint64_t b) {
+    if constexpr (std::is_same_v<T, half>) {
+      GBIO_WGMMA("f16");
+    } else {
+      GBIO_WGMMA("bf16");
+    }
+  }
+
+  GBIO_DEVICE void close_group() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+  // Until all but the latest kPending groups have completed.
+  template <int kPending>
+  GBIO_DEVICE void await_groups() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
+  }
+
+  // The sums may be read after this.
+  GBIO_DEVICE void await_all() {
+    await_groups<0>();
+    pin();
+  }
+
+ private:
+  // Keeps the compiler from moving other accesses to the sums across this point.
+  GBIO_DEVICE void pin() { asm volatile("" : GBIO_SUMS_64(0), GBIO_SUMS_64(64)::"memory"); }
+
+  float sums_[128] = {};
+};
+
+#undef GBIO_WGMMA
+#undef GBIO_SUMS_64
+#undef GBIO_SUMS_16
+#undef GBIO_SUMS_4
+
+}  // namespace gbio::detail::level3

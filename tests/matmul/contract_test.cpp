@@ -1,0 +1,311 @@
+// The calling contract of gemm, syrk and trsm, and faults that other libraries have had.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "tests/matmul/matrices.hpp"
+#include "tests/support/backends.hpp"
+
+namespace gbio::test {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr Op kN = Op::none;
+
+MatrixLayout by_rows(std::int64_t rows, std::int64_t cols, std::int64_t batch_count = 1) {
+  return MatrixLayout::packed(rows, cols, Order::row_major, batch_count);
+}
+
+// Memory that converts to a view, in the layout that it was given.
+template <class T>
+struct Stored {
+  Stored(const Context& ctx, const MatrixLayout& layout, const std::vector<float>& values)
+      : buffer(ctx, std::vector<T>(values.begin(), values.end())), view(buffer, layout) {}
+  Stored(const Context& ctx, const MatrixLayout& layout, float value)
+      : Stored(ctx, layout, std::vector<float>(layout.span(), value)) {}
+
+  std::vector<float> values() const {
+    const std::vector<T> stored = buffer.to_host();
+    return {stored.begin(), stored.end()};
+  }
+
+  Buffer<T> buffer;
+  MatrixBatch<T> view;
+};
+
+class Contract : public BackendTest {
+ protected:
+  bool on_hardware() const { return on_gpu() && !is_emulated(); }
+
+  // The default, and on a GPU every variant.
+  void for_each_variant(const Routine& routine, const std::function<void()>& check) const {
+    for (const Params& params : on_hardware() ? routine.variants(ctx().info())
+                                              : std::vector{routine.choose(ctx()).params}) {
+      SCOPED_TRACE(params.text());
+      routine.run(ctx(), params);
+      check();
+    }
+  }
+};
+
+TEST_P(Contract, MatmulMultipliesRowsByColumns) {
+  const Stored<float> a{ctx(), by_rows(2, 3), {1, 2, 3, 4, 5, 6}};
+  const Stored<float> b{ctx(), by_rows(3, 2), {7, 8, 9, 10, 11, 12}};
+  const Stored<float> c{ctx(), by_rows(2, 2), NAN};
+  matmul(ctx(), a.view, b.view, c.view);
+  EXPECT_THAT(c.values(), ElementsAre(58, 64, 139, 154));
+  syrk(ctx(), Triangle::upper, kN, 1, a.view, 0, c.view);
+  EXPECT_THAT(c.values(), ElementsAre(14, 32, 139, 77));
+}
+
+TEST_P(Contract, OldNansDoNotSurviveBetaZero) {
+  const Stored<float> ones{ctx(), by_rows(33, 33), 1};
+  const Buffer<float> zero{ctx(), std::vector{0.0F}};
+  for (const Scalar<float>& beta : {Scalar<float>{0}, Scalar<float>::shared(zero.data())}) {
+    const Stored<float> c{ctx(), by_rows(33, 33), NAN};
+    gemm(ctx(), kN, kN, 1, ones.view, ones.view, beta, c.view);
+    EXPECT_THAT(c.values(), Each(33));
+  }
+}
+
+TEST_P(Contract, AnEmptyInnerSizeScalesByBeta) {
+  for (const float beta : {1.0F, 2.0F, 0.0F}) {
+    const Stored<float> c{ctx(), by_rows(3, 3), 5};
+    gemm(ctx(), kN, kN, INFINITY, {nullptr, by_rows(3, 0)}, {nullptr, by_rows(0, 3)}, beta, c.view);
+    EXPECT_THAT(c.values(), Each(5 * beta));
+  }
+}
+
+TEST_P(Contract, AnEmptyResultNeedsNoMemoryButRightShapes) {
+  const auto none = [](int rows, int cols, int count) {
+    return MatrixBatch<float>{nullptr, by_rows(rows, cols, count)};
+  };
+  matmul(ctx(), none(0, 3, 2), none(3, 4, 2), none(0, 4, 2));
+  matmul(ctx(), none(2, 3, 0), none(3, 4, 0), none(2, 4, 0));
+  syrk(ctx(), Triangle::lower, kN, 1, none(0, 3, 2), 1, none(0, 0, 2));
+  trsm(ctx(), Side::left, Triangle::lower, kN, Diagonal::unit, 1, none(3, 3, 2), none(3, 0, 2));
+  EXPECT_EQ(message_of([&] { matmul(ctx(), none(0, 3, 2), none(5, 4, 2), none(0, 4, 2)); }),
+            "gbio::matmul: b.rows is 5, but a.cols is 3");
+}
+
+TEST_P(Contract, ARefusalNamesTheArgumentAndChangesNothing) {
+  const Stored<float> a{ctx(), by_rows(2, 2, 2), 1};
+  const Stored<float> c{ctx(), by_rows(2, 2, 2), 7};
+  const auto laid_out = [](const Stored<float>& stored, const MatrixLayout& layout) {
+    return MatrixBatch<float>{stored.view.data(), layout};
+  };
+  const auto gemm_of = [&](Op op, MatrixBatch<float> left, MatrixBatch<float> result) {
+    return message_of([&] { gemm(ctx(), op, kN, 1, left, a.view, 0, result); });
+  };
+  const auto trsm_of = [&](Side side, MatrixBatch<float> matrix, MatrixBatch<float> b) {
+    return message_of(
+        [&] { trsm(ctx(), side, Triangle::lower, kN, Diagonal::stored, 1, matrix, b); });
+  };
+  const std::vector<std::pair<std::string, const char*>> messages{
+      {gemm_of(kN, a.view, laid_out(c, {2, 2, 2, Order::row_major, 0, 2})), "overlap"},
+      {gemm_of(kN, c.view, c.view), "the output c and the input a both start at"},
+      {gemm_of(Op{3}, a.view, c.view), "op_a is 3, which is no Op"},
+      {gemm_of(Op::transpose, laid_out(a, by_rows(2, 1, 2)), c.view),
+       "a.cols is 1, but c.rows is 2"},
+      {gemm_of(kN, laid_out(a, by_rows(2, 2)), c.view),
+       "a.batch_count is 1, but c.batch_count is 2"},
+      {gemm_of(kN, laid_out(a, {2, 2, 1, Order::row_major, 4, 2}), c.view), "a.ld is 1"},
+      {gemm_of(kN, laid_out(a, {-2, 2, 2, Order::row_major, 4, 2}), c.view), "a.rows is -2"},
+      {gemm_of(kN, {nullptr, a.view.layout()}, c.view), "a is null"},
+      {message_of(
+           [&] { syrk(ctx(), Triangle::lower, kN, 1, a.view, 0, laid_out(c, by_rows(2, 1, 2))); }),
+       "gbio::syrk: c.cols is 1, but c.rows is 2"},
+      {message_of([&] {
+         syrk(ctx(), Triangle::lower, Op::conjugate_transpose, 1.0F, {}, 0.0F,
+              MatrixBatch<std::complex<float>>{});
+       }),
+       "op is conjugate_transpose"},
+      {trsm_of(Side::right, a.view, laid_out(c, by_rows(2, 1, 2))), "a.rows is 2, but b.cols is 1"},
+      {trsm_of(Side::left, laid_out(a, by_rows(2, 1, 2)), c.view), "a.cols is 1, but a.rows is 2"},
+      {trsm_of(Side{2}, a.view, c.view), "gbio::trsm: side is 2, which is no Side"}};
+  for (const auto& [message, part] : messages) EXPECT_THAT(message, HasSubstr(part));
+  EXPECT_THAT(c.values(), Each(7));
+
+  const MatrixLayout one{2, 2, 2, Order::row_major, 0, 1};
+  matmul(ctx(), laid_out(a, one), laid_out(a, one), laid_out(c, one));
+  EXPECT_THAT(c.values(), ElementsAre(2, 2, 2, 2, 7, 7, 7, 7));
+}
+
+TEST_P(Contract, HalfNeedsNoAlignment) {
+  std::vector<float> counting(13);
+  std::iota(counting.begin(), counting.end(), -1.0F);
+  const Stored<half> inputs{ctx(), by_rows(1, 13), counting};
+  const Stored<half> c{ctx(), by_rows(1, 9), -1};
+  const auto shifted = [](const Stored<half>& stored, int rows, int cols) {
+    return MatrixBatch<half>{stored.view.data() + 1,
+                             MatrixLayout::packed(rows, cols, Order::column_major)};
+  };
+  matmul(ctx(), shifted(inputs, 2, 3), shifted(inputs, 3, 4), shifted(c, 2, 4));
+  EXPECT_THAT(c.values(), ElementsAre(-1, 10, 13, 28, 40, 46, 67, 64, 94));
+}
+
+TEST_P(Contract, FloatKeepsItsPrecisionAndItsSubnormals) {
+  for (const int n : {1, is_emulated() ? 40 : 256}) {
+    std::vector<float> identity(static_cast<std::size_t>(n) * n);
+    for (int i = 0; i < n; ++i) identity[i * n + i] = 1;
+    const Stored<float> a{ctx(), by_rows(n, n), identity};
+    const Stored<float> c{ctx(), by_rows(n, n), NAN};
+    for (const float value : {1024.5F, 3e-42F}) {
+      const Stored<float> b{ctx(), by_rows(n, n), value};
+      for_each_variant(Matmul{a.view, b.view, c.view},
+                       [&] { EXPECT_THAT(c.values(), Each(value)); });
+    }
+  }
+}
+
+TEST_P(Contract, Tf32StaysWithinItsBound) {
+  const Stored<float> a{ctx(), by_rows(128, 128), 1024.5F};
+  const Stored<float> b{ctx(), by_rows(128, 128), 1.0F / 128};
+  const Stored<float> c{ctx(), by_rows(128, 128), NAN};
+  for_each_variant(Matmul{a.view, b.view, c.view, {.allow_tf32 = true}},
+                   [&] { EXPECT_THAT(c.values(), Each(testing::FloatNear(1024.5F, 2))); });
+}
+
+TEST_P(Contract, HalfSumsInFloat) {
+  for (const int count : {1, 64}) {
+    const Stored<half> a{ctx(), by_rows(1, 2), {300, 300}};
+    const Stored<half> b{ctx(), by_rows(2, 1), {300, -299}};
+    const Stored<half> c{ctx(), by_rows(1, 1, count), NAN};
+    matmul(ctx(), a.view.broadcast(count), b.view.broadcast(count), c.view);
+    EXPECT_THAT(c.values(), Each(300));
+  }
+}
+
+TEST_P(Contract, OffsetsPassTwoToThe31) {
+  if (!on_hardware()) GTEST_SKIP() << "it takes 4 GiB";
+  const MatrixLayout far_apart{1, 1, 1, Order::row_major, (1 << 30) + 8, 3};
+  const Stored<half> a{ctx(), by_rows(1, 1, 3), {1, 2, 3}};
+  const Stored<half> b{ctx(), by_rows(1, 1, 3), 2};
+  Buffer<half> memory{ctx(), far_apart.span()};
+  const MatrixBatch<half> c{memory, far_apart};
+  matmul(ctx(), a.view, b.view, c);
+  std::vector<half> results(3);
+  for (int entry = 0; entry < 3; ++entry) ctx().copy_bytes(&results[entry], c[entry], sizeof(half));
+  ctx().synchronize();
+  EXPECT_THAT(std::vector<float>(results.begin(), results.end()), ElementsAre(2, 4, 6));
+}
+
+TEST_P(Contract, BatchesPassTheLimitOfAGridAxis) {
+  constexpr int kCount = 70'000;
+  std::vector<float> counting(kCount);
+  std::iota(counting.begin(), counting.end(), 0.0F);
+  const Stored<float> a{ctx(), by_rows(1, 1, kCount), counting};
+  const Stored<float> one{ctx(), by_rows(1, 1), 1};
+  for (const Params& params :
+       {Params{{"kernel", 0}, {"threads", 64}, {"kib", 8}}, Params{{"kernel", 5}}}) {
+    const Stored<float> c{ctx(), by_rows(1, 1, kCount), NAN};
+    Matmul{a.view, one.view.broadcast(kCount), c.view}.run(ctx(), params);
+    EXPECT_TRUE(c.values() == counting);
+  }
+}
+
+TEST_P(Contract, AZeroPivotSpoilsItsEntryAlone) {
+  const Stored<float> a{ctx(), by_rows(2, 2, 3), {2, NAN, 1, 1, 0, NAN, 1, 1, 4, NAN, 1, 1}};
+  const Stored<float> b{ctx(), by_rows(2, 1, 3), 4};
+  trsm(ctx(), Side::left, Triangle::lower, kN, Diagonal::stored, 1, a.view, b.view);
+  EXPECT_THAT(b.values(), ElementsAre(2, 2, INFINITY, -INFINITY, 1, 3));
+}
+
+// Entry 0 alone by default, against the same operands as the last of a batch with every variant.
+template <class T>
+void expect_reproducible(const Context& ctx, bool every_variant) {
+  constexpr int kSide = 45;
+  constexpr int kCount = 3;
+  Random random{7};
+  std::vector<float> values(kSide * kSide);
+  for (float& value : values) value = static_cast<float>(draw(random, -999, 999)) / 997;
+  const Stored<T> a{ctx, by_rows(kSide, kSide), values};
+  const Stored<T> alone{ctx, by_rows(kSide, kSide), NAN};
+  matmul(ctx, a.view, a.view, alone.view, {.reproducible = true});
+  const std::vector<T> expected = alone.buffer.to_host();
+
+  const Stored<T> c{ctx, by_rows(kSide, kSide, kCount), NAN};
+  const Matmul batch{
+      a.view.broadcast(kCount), a.view.broadcast(kCount), c.view, {.reproducible = true}};
+  std::vector<Params> all =
+      every_variant ? batch.variants(ctx.info()) : std::vector{batch.choose(ctx).params};
+  if (std::is_same_v<T, float>) all.push_back({{"kernel", 3}});
+  for (const Params& params : all) {
+    batch.run(ctx, params);
+    const std::vector<T> results = c.buffer.to_host();
+    EXPECT_TRUE(std::equal(expected.rbegin(), expected.rend(), results.rbegin())) << params.text();
+  }
+  EXPECT_TRUE(batch.why_unusable({{"kernel", 5}}, ctx.info()));
+}
+
+TEST_P(Contract, ReproducibleResultsIgnoreTuningAndTheBatch) {
+  expect_reproducible<float>(ctx(), on_gpu());
+  expect_reproducible<double>(ctx(), on_gpu());
+  expect_reproducible<half>(ctx(), on_hardware());
+}
+
+GBIO_TEST_ON_ALL_BACKENDS(Contract);
+
+class Planning : public BackendTest {};
+
+TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
+  const Stored<float> a{ctx(), by_rows(2, 2), 1};
+  const Stored<float> c{ctx(), by_rows(2, 2), 7};
+  const auto refusal = [&](const Params& params) {
+    return message_of([&] { Matmul{a.view, a.view, c.view}.run(ctx(), params); });
+  };
+  EXPECT_THAT(refusal({{"kernel", 6}}), HasSubstr("kernel must be from 0 to 5"));
+  EXPECT_THAT(refusal({{"kernel", 4}}), HasSubstr("it is for half and bfloat16"));
+  EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 48}, {"kib", 8}}), HasSubstr("multiple of 32"));
+  EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 32}, {"kib", 999}}), HasSubstr("kib must be"));
+  EXPECT_THAT(c.values(), Each(7));
+}
+
+// Nothing is launched, so the operands need not exist.
+template <class T>
+void expect_one_launch_that_fits(const DeviceInfo& device, Random& random) {
+  const auto size = [&] { return draw(random, 0, 1 << draw(random, 1, 17)); };
+  const std::int64_t m = size(), n = size(), k = size(), count = size() + 1;
+  const auto operand = [&](std::int64_t rows, std::int64_t cols) {
+    const MatrixLayout layout =
+        draw_layout(random, rows, cols, count, Spacing{draw(random, 0, 2)}, false);
+    return MatrixBatch<T>{reinterpret_cast<T*>(sizeof(T) * draw(random, 1, 1 << 20)), layout};
+  };
+  const auto check = [&](const Routine& routine) {
+    for (const Params& params : routine.variants(device)) {
+      Plan plan{device, nullptr, Plan::Target::graph};
+      routine.plan(params, plan);
+      ASSERT_EQ(plan.steps().size(), 1);
+      const LaunchShape& shape = std::get<Plan::Launch>(plan.steps()[0]).shape;
+      ASSERT_LE(shape.shared_bytes, device.shared_bytes_per_block) << routine.classify().text();
+      ASSERT_EQ(shape.grid.x == 0, m == 0 || n == 0);
+      ASSERT_EQ(plan.scratch_bytes(), 0);
+    }
+  };
+  check(Matmul{operand(m, k), operand(k, n), operand(m, n)});
+  if constexpr (sizeof(T) > 2)
+    check(Trsm{Side::left, Triangle::upper, kN, Diagonal::unit, 1, operand(m, m), operand(m, n)});
+}
+
+TEST_P(Planning, EveryVariantOfAnyShapeIsOneLaunchThatFits) {
+  Random random{11};
+  for (const auto& [capability, kib] : {std::pair{75, 64}, {86, 99}, {90, 227}}) {
+    const DeviceInfo device{.compute_capability = capability,
+                            .multiprocessors = 40,
+                            .shared_bytes_per_block = std::size_t{1024} * kib};
+    for (int round = 0; round < 500 && !HasFailure(); ++round) {
+      expect_one_launch_that_fits<half>(device, random);
+      expect_one_launch_that_fits<double>(device, random);
+      expect_one_launch_that_fits<std::complex<double>>(device, random);
+    }
+  }
+}
+
+GBIO_TEST_ON_GPU(Planning);
+
+}  // namespace
+}  // namespace gbio::test

@@ -1,0 +1,363 @@
+// Every variant against sums in long double: exactly on small integers, and within the error bounds
+// on fractions.
+#include <memory>
+
+#include "tests/matmul/matrices.hpp"
+#include "tests/support/backends.hpp"
+
+namespace gbio::test {
+namespace {
+
+struct Size {
+  int m, n, k, batch_count;
+};
+
+// What varies from one round to the next.
+struct Round {
+  Size size;
+  Spacing spacing;
+  bool integers;
+  Random& random;
+
+  Matrices matrices(const Context& ctx, const Number& number, Op op, int rows, int cols,
+                    bool is_input) const {
+    if (op != Op::none) std::swap(rows, cols);
+    const MatrixLayout layout =
+        draw_layout(random, rows, cols, size.batch_count, spacing, is_input);
+    return {ctx, number, layout, spacing == Spacing::ragged ? draw(random, 0, 7) : 0};
+  }
+  template <class Enum>
+  Enum any(int count) const {
+    return static_cast<Enum>(draw(random, 0, count - 1));
+  }
+};
+
+bool is_in(std::optional<Triangle> triangle, Index at) {
+  return !triangle || (*triangle == Triangle::lower ? at.col <= at.row : at.row <= at.col);
+}
+
+// All of op(matrices) of one entry, by rows.
+std::vector<Exact> dense(const Matrices& matrices, std::int64_t entry, Op op, int rows, int cols) {
+  std::vector<Exact> values(static_cast<std::size_t>(rows) * cols);
+  for (int i = 0; i < rows * cols; ++i) values[i] = matrices.get({entry, i / cols, i % cols}, op);
+  return values;
+}
+
+// A product, and the same on magnitudes, of which errors are a share.
+struct Sums {
+  std::vector<Exact> values;
+  std::vector<long double> magnitudes;
+
+  Sums(const std::vector<Exact>& a, const std::vector<Exact>& b, int m, int n, int k)
+      : values(static_cast<std::size_t>(m) * n), magnitudes(values.size()) {
+    const auto magnitude = [](Exact x) {
+      return std::sqrt(x.real() * x.real() + x.imag() * x.imag());
+    };
+    for (int i = 0; i < m * n; ++i) {
+      for (int l = 0; l < k; ++l) {
+        const Exact term = a[i / n * k + l] * b[l * n + i % n];
+        values[i] += term;
+        magnitudes[i] += magnitude(term);
+      }
+    }
+  }
+};
+
+struct ProductCase {
+  ProductCase(const Context& ctx, const Number& type, const Number& scalar, const Round& round,
+              bool is_syrk)
+      : number(type),
+        size(round.size),
+        triangle(is_syrk ? std::optional{round.any<Triangle>(2)} : std::nullopt),
+        op_a(round.any<Op>(is_syrk && type.is_complex ? 2 : 3)),
+        op_b(!is_syrk           ? round.any<Op>(3)
+             : op_a == Op::none ? Op::transpose
+                                : Op::none),
+        alpha(ctx, scalar, size.batch_count, round.random, round.spacing != Spacing::ragged),
+        beta(ctx, scalar, size.batch_count, round.random, round.any<bool>(2)),
+        a(round.matrices(ctx, type, op_a, size.m, size.k, true)),
+        b(round.matrices(ctx, type, op_b, size.k, size.n, true)),
+        c(round.matrices(ctx, type, Op::none, size.m, size.n, false)) {
+    const auto fill = [&](Matrices& matrices, const Factors& factor, std::optional<Triangle> part) {
+      matrices.for_each([&](Index at) {
+        if (factor[at.entry] != 0.0L && is_in(part, at))
+          matrices.set(at, type.draw(round.random, round.integers));
+      });
+      matrices.upload();
+    };
+    fill(a, alpha, {});
+    fill(b, alpha, {});
+    fill(c, beta, triangle);
+    for (int entry = 0; entry < size.batch_count; ++entry) add_expected(entry);
+  }
+
+  void add_expected(int entry) {
+    const auto [m, n, k, batch_count] = size;
+    const int depth = alpha[entry] == 0.0L ? 0 : k;
+    Sums& sums = expected.emplace_back(dense(a, entry, op_a, m, depth),
+                                       dense(triangle ? a : b, entry, op_b, depth, n), m, n, depth);
+    for (int i = 0; i < m * n; ++i) {
+      const Exact old = beta[entry] == 0.0L ? 0 : beta[entry] * c.get({entry, i / n, i % n});
+      sums.values[i] = alpha[entry] * sums.values[i] + old;
+      sums.magnitudes[i] = std::abs(alpha[entry]) * sums.magnitudes[i] + std::abs(old);
+    }
+  }
+
+  int wrong_elements(bool integers, bool on_tensor_cores) const {
+    int wrong = 0;
+    c.for_each([&](Index at) {
+      if (!is_in(triangle, at)) return;
+      const Exact value = expected[at.entry].values[at.row * size.n + at.col];
+      const long double magnitude = expected[at.entry].magnitudes[at.row * size.n + at.col];
+      const long double allowed = number.bound(size.k, on_tensor_cores) * magnitude +
+                                  number.output_roundoff * std::abs(value) +
+                                  (size.k + 2) * number.smallest;
+      const bool is_right = integers ? c.get(at) == number.rounded(value)
+                                     : std::norm(c.get(at) - value) <= allowed * allowed;
+      wrong += is_right ? 0 : 1;
+    });
+    return wrong;
+  }
+
+  Number number;
+  Size size;
+  std::optional<Triangle> triangle;
+  Op op_a, op_b;
+  Factors alpha, beta;
+  Matrices a, b, c;
+  std::vector<Sums> expected;
+};
+
+struct SystemCase {
+  SystemCase(const Context& ctx, const Number& type, const Round& round)
+      : number(type),
+        size(round.size),
+        side(round.any<Side>(2)),
+        triangle(round.any<Triangle>(2)),
+        op(round.any<Op>(3)),
+        diagonal(round.any<Diagonal>(2)),
+        order(side == Side::left ? size.m : size.n),
+        alpha(ctx, type, size.batch_count, round.random, round.any<bool>(2)),
+        a(round.matrices(ctx, type, op, order, order, true)),
+        b(round.matrices(ctx, type, Op::none, size.m, size.n, false)) {
+    a.for_each([&](Index at) {
+      if (alpha[at.entry] == 0.0L || !is_in(triangle, at)) return;
+      const Exact value = type.draw(round.random, round.integers);
+      const Exact pivot = round.integers ? (type.is_complex ? Exact{0, 2} : -3) : 2.0L + value;
+      if (at.row != at.col) a.set(at, round.integers ? value : value / 8.0L);
+      if (at.row == at.col && diagonal == Diagonal::stored) a.set(at, pivot);
+    });
+    for (int entry = 0; entry < size.batch_count; ++entry) add_right_side(entry, round);
+    a.upload();
+  }
+
+  // op(a) * x or x * op(a), with the ones and zeros that a does not store.
+  Sums times_matrix(int entry, const std::vector<Exact>& x) const {
+    std::vector<Exact> matrix = dense(a, entry, op, order, order);
+    for (int i = 0; i < order * order; ++i) {
+      const int row = i / order;
+      const int col = i % order;
+      if (!is_in(triangle, op == Op::none ? Index{0, row, col} : Index{0, col, row})) matrix[i] = 0;
+      if (row == col && diagonal == Diagonal::unit) matrix[i] = 1;
+    }
+    return side == Side::left ? Sums{matrix, x, size.m, size.n, order}
+                              : Sums{x, matrix, size.m, size.n, order};
+  }
+
+  void add_right_side(int entry, const Round& round) {
+    std::vector<Exact> x(static_cast<std::size_t>(size.m) * size.n);
+    if (alpha[entry] != 0.0L) {
+      for (Exact& value : x) value = number.draw(round.random, round.integers);
+      const Sums product = times_matrix(entry, x);
+      for (int i = 0; i < std::ssize(x); ++i)
+        b.set({entry, i / size.n, i % size.n}, product.values[i] / alpha[entry]);
+    }
+    solutions.push_back(x);
+    right_sides.push_back(dense(b, entry, Op::none, size.m, size.n));
+  }
+
+  int wrong_elements(bool integers) const {
+    int wrong = 0;
+    for (int entry = 0; entry < size.batch_count; ++entry) {
+      const std::vector<Exact> x = dense(b, entry, Op::none, size.m, size.n);
+      if (integers || alpha[entry] == 0.0L) {
+        for (std::size_t i = 0; i < x.size(); ++i) wrong += x[i] == solutions[entry][i] ? 0 : 1;
+        continue;
+      }
+      const Sums product = times_matrix(entry, x);
+      for (std::size_t i = 0; i < x.size(); ++i) {
+        const Exact right = alpha[entry] * right_sides[entry][i];
+        const long double allowed =
+            number.bound(order, false) * (product.magnitudes[i] + std::abs(right));
+        wrong += std::abs(product.values[i] - right) <= allowed ? 0 : 1;
+      }
+    }
+    return wrong;
+  }
+
+  Number number;
+  Size size;
+  Side side;
+  Triangle triangle;
+  Op op;
+  Diagonal diagonal;
+  int order;
+  Factors alpha;
+  Matrices a, b;
+  std::vector<std::vector<Exact>> solutions, right_sides;
+};
+
+// The only code that is compiled for each type.
+struct Type {
+  Number element, scalar;
+  std::unique_ptr<Routine> (*product)(ProductCase&);
+  std::unique_ptr<Routine> (*solve)(SystemCase&);
+};
+
+template <class T>
+Type type_of(const std::string& name) {
+  using S = ScalarOf<T>;
+  Type type{number_of<T>(name), number_of<S>(name), [](ProductCase& x) -> std::unique_ptr<Routine> {
+              const auto alpha = x.alpha.argument<S>();
+              const auto beta = x.beta.argument<S>();
+              if (x.triangle)
+                return std::make_unique<Syrk>(*x.triangle, x.op_a, alpha, x.a.view<T>(), beta,
+                                              x.c.view<T>());
+              return std::make_unique<Gemm>(x.op_a, x.op_b, alpha, x.a.view<T>(), x.b.view<T>(),
+                                            beta, x.c.view<T>());
+            }};
+  if constexpr (sizeof(T) > 2) {
+    type.solve = [](SystemCase& x) -> std::unique_ptr<Routine> {
+      return std::make_unique<Trsm>(x.side, x.triangle, x.op, x.diagonal, x.alpha.argument<T>(),
+                                    x.a.view<T>(), x.b.view<T>());
+    };
+  }
+  return type;
+}
+
+class Results : public BackendTest {
+ protected:
+  bool on_hardware() const { return on_gpu() && !is_emulated(); }
+
+  // Calls body(type, round) `repeats` times for every type, size and spacing.
+  void for_each_round(const std::vector<Size>& sizes, int repeats,
+                      const std::function<void(const Type&, const Round&)>& body) {
+    for (const Type& type : {type_of<float>("float"), type_of<double>("double"),
+                             type_of<std::complex<float>>("complex float"),
+                             type_of<std::complex<double>>("complex double"), type_of<half>("half"),
+                             type_of<bfloat16>("bfloat16")}) {
+      for (const Size& size : sizes) {
+        for (int i = 0; i < 3 * repeats && !HasFailure(); ++i) {
+          SCOPED_TRACE(testing::Message{} << type.element.name << ", round " << i);
+          body(type, {size, static_cast<Spacing>(i % 3), draw(random_, 0, 2) > 0, random_});
+        }
+      }
+    }
+  }
+
+  // Every kernel that can serve, also where it would be slow and with blocks that force it to cut
+  // the problem, and some of the variants.
+  std::vector<Params> params_to_try(const Routine& routine) {
+    if (!on_gpu()) return {Params{}};
+    const std::vector<Params> variants = routine.variants(ctx().info());
+    std::vector<Params> all{routine.default_params(ctx().info()),
+                            variants[random_() % variants.size()],
+                            {{"threads", 32}, {"kib", 1}}};
+    for (int kernel = 0; kernel <= 5; ++kernel) {
+      all.push_back({{"kernel", kernel}});
+      all.push_back({{"kernel", kernel},
+                     {"threads", 32 * draw(random_, 1, 4)},
+                     {"kib", 1 << draw(random_, 0, 5)}});
+    }
+    std::erase_if(all, [&](const Params& params) {
+      return routine.why_unusable(params, ctx().info()).has_value();
+    });
+    return all;
+  }
+
+  void check(const Routine& routine, Matrices& output, std::optional<Triangle> written,
+             const std::function<int(const Params&)>& wrong_elements) {
+    const std::vector<char> before = output.bytes();
+    for (const Params& params : params_to_try(routine)) {
+      SCOPED_TRACE(routine.classify().text() + ", " + params.text() + ", " +
+                   describe(output.layout()));
+      output.bytes() = before;
+      output.upload();
+      routine.run(ctx(), params);
+      output.download();
+      EXPECT_EQ(wrong_elements(params), 0);
+      EXPECT_TRUE(output.differs_only_in(before, [&](Index at) { return is_in(written, at); }));
+    }
+  }
+
+  void check_products(std::vector<Size> sizes, int repeats, bool is_syrk) {
+    for (Size& size : sizes) size.n = is_syrk ? size.m : size.n;
+    for_each_round(sizes, repeats, [&](const Type& type, const Round& round) {
+      ProductCase x{ctx(), type.element, type.scalar, round, is_syrk};
+      SCOPED_TRACE("a " + describe(x.a.layout()) + ", b " + describe(x.b.layout()));
+      check(*type.product(x), x.c, x.triangle, [&](const Params& params) {
+        const bool is_float = type.element.name == "float";
+        return x.wrong_elements(round.integers,
+                                !is_float && params.find("kernel").value_or(0) != 0);
+      });
+    });
+  }
+
+  void check_systems(const std::vector<Size>& sizes, int repeats) {
+    for_each_round(sizes, repeats, [&](const Type& type, const Round& round) {
+      if (type.solve == nullptr) return;
+      SystemCase x{ctx(), type.element, round};
+      SCOPED_TRACE("a " + describe(x.a.layout()));
+      check(*type.solve(x), x.b, {},
+            [&](const Params&) { return x.wrong_elements(round.integers); });
+    });
+  }
+
+  // A real GPU needs more entries before a block takes several.
+  std::vector<Size> small_sizes() const {
+    const int many = on_hardware() ? 801 : 21;
+    return {{1, 1, 1, many},
+            {4, 4, 4, many},
+            {3, 5, 0, 3},
+            {8, 8, 8, many},
+            {13, 17, 5, on_hardware() ? 270 : 9},
+            {16, 16, 16, 5},
+            {20, 2, 21, 5},
+            {32, 32, 32, 2},
+            {2, 70, 4, 2},
+            {5, 6, 150, on_hardware() ? 270 : 9}};
+  }
+
+ private:
+  Random random_{2026};
+};
+
+TEST_P(Results, GemmOfSmallMatrices) { check_products(small_sizes(), 1, false); }
+
+TEST_P(Results, SyrkOfSmallMatrices) { check_products(small_sizes(), 1, true); }
+
+// Whole tiles and ragged ones, and on a GPU more slices than any ring of stages holds.
+TEST_P(Results, GemmOfLargeMatrices) {
+  if (on_hardware()) {
+    check_products({{263, 270, 37, 2}}, 2, false);
+    check_products({{70, 50, 333, 2}, {2100, 3, 3, 2}, {3, 2, 2100, 1}}, 2, false);
+  } else {
+    check_products({{131, 130, 17, 1}}, 1, false);
+  }
+}
+
+TEST_P(Results, SyrkOfLargeMatrices) {
+  check_products({on_hardware() ? Size{390, 0, 35, 1} : Size{135, 0, 9, 1}}, on_hardware() ? 2 : 1,
+                 true);
+}
+
+TEST_P(Results, TrsmOfSmallMatrices) { check_systems(small_sizes(), 2); }
+
+TEST_P(Results, TrsmOfLargeMatrices) {
+  check_systems({{33, 64, 0, 2}, {100, 41, 0, 1}, {70, 3, 0, 9}}, 3);
+}
+
+GBIO_TEST_ON_ALL_BACKENDS(Results);
+
+}  // namespace
+}  // namespace gbio::test
