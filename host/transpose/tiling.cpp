@@ -3,14 +3,19 @@
 #include <algorithm>
 #include <bit>
 
+#include "host/runtime/message.hpp"
+
 namespace gbio::detail::transposition {
 namespace {
 
 // All banks of shared memory once, and a line of the cache.
 constexpr int kRowBytes = 128;
+constexpr int kWarpThreads = 32;
 // Every GPU has this much for a block, and it keeps each Divisor exact.
 constexpr int kMostSharedBytes = 45 * 1024;
-constexpr std::int64_t kMostBlocksAlongX = 1 << 30;
+constexpr std::int64_t kMostBlocks = 0x7FFFFFFF;
+
+using Size = Axes<std::int64_t>;
 
 template <class T>
 T divide_up(T value, std::int64_t by) {
@@ -36,8 +41,8 @@ int most_skew(const unsigned char* origin, std::int64_t steps, int alignment) {
 
 // Whole matrices if they fit; else whole lines of one side, if that leaves the lines of the other
 // side a row of the cache; else a rectangle.
-Axes<int> choose_tile(const Tiling& t, int tile_bytes, int line_bytes) {
-  const auto [entries, lines, length] = t.size;
+Axes<int> choose_tile(const Tiling& t, const Size& size, int tile_bytes, int line_bytes) {
+  const auto [entries, lines, length] = size;
   const int elements = tile_bytes >> t.element_shift;
   const int row = kRowBytes >> t.element_shift;
   const auto within = [](std::int64_t size, std::int64_t limit) {
@@ -68,16 +73,16 @@ Run longest_run(const Operand& side, const Axes<std::int64_t>& whole, const Axes
   return tile.entry > 1 && side.steps.entry == whole.line * line_bytes ? Run::tile : Run::entry;
 }
 
-// Threads take at most `group` chunks of a run before they go on to the next run.
-void share_chunks(Operand& side, const Axes<int>& tile, int skew, int group) {
+// A group has up to `width` threads, or more if there are too few runs to keep the block busy.
+void share_chunks(Operand& side, const Axes<int>& tile, int skew, int width, int threads) {
   const int runs_per_entry = side.run == Run::line ? tile.line : 1;
   const int runs = side.run == Run::tile ? 1 : tile.entry * runs_per_entry;
   const int run_bytes = tile.entry * tile.line * tile.element / runs * side.steps.element;
   const int chunks = divide_up(run_bytes + skew, kChunkBytes);
-  side.group = Divisor(chunks % group == 0 ? group : chunks);
-  side.runs = Divisor(runs);
+  width = chunks % width == 0 ? width : divide_up(chunks, divide_up(chunks, kWarpThreads));
+  side.width = Divisor(std::max(width, static_cast<int>(std::bit_floor<unsigned>(threads / runs))));
+  side.groups = threads / side.width.value;
   side.runs_per_entry = Divisor(runs_per_entry);
-  side.chunks = runs * chunks;
 }
 
 // Sets the steps in shared memory, and returns the bytes that a tile takes there.
@@ -106,21 +111,48 @@ Swizzle swizzle_for(unsigned distance) {
 }
 
 // Completes `t` for its tile, and returns the shared memory that it needs.
-std::int64_t lay_out(Tiling& t) {
-  const bool cuts_lines = t.tile.element < t.size.element;
+std::int64_t lay_out(Tiling& t, const Size& size, int threads) {
+  const bool cuts_lines = t.tile.element < size.element;
   const int out_skew = most_skew(t.out.origin, t.out.steps.entry | t.out.steps.line, kSectorBytes);
   t.halo = cuts_lines ? divide_up(out_skew, t.out.steps.element) : 0;
-  t.out.run = longest_run(t.out, t.size, t.tile);
-  share_chunks(t.out, t.tile, cuts_lines ? 0 : out_skew, kRowBytes / kChunkBytes);
+  t.out.run = longest_run(t.out, size, t.tile);
+  share_chunks(t.out, t.tile, cuts_lines ? 0 : out_skew, kRowBytes / kChunkBytes, threads);
 
   const auto loaded = Axes<int>{t.tile.entry, t.tile.line, t.tile.element + t.halo}.swapped(t.swap);
   // Tiles begin within a line of the input at multiples of this, or of a row.
-  const int along = !t.swap ? t.halo : t.tile.line < t.size.line ? t.tile.line : 0;
+  const int along = !t.swap ? t.halo : t.tile.line < size.line ? t.tile.line : 0;
   const int in_skew = most_skew(
       t.in.origin, t.in.steps.entry | t.in.steps.line | along << t.element_shift, kChunkBytes);
-  t.in.run = cuts_lines && !t.swap ? Run::line : longest_run(t.in, t.size.swapped(t.swap), loaded);
-  share_chunks(t.in, loaded, in_skew, 1 << 30);
+  t.in.run = cuts_lines && !t.swap ? Run::line : longest_run(t.in, size.swapped(t.swap), loaded);
+  share_chunks(t.in, loaded, in_skew, kWarpThreads, threads);
   return lay_out_staging(t, loaded, in_skew);
+}
+
+// Lays the grid of tiles over the output, and returns the number of blocks.
+unsigned count_tiles(Tiling& t, const Size& size, int band) {
+  const Size tiles{divide_up(size.entry, t.tile.entry), divide_up(size.line, t.tile.line),
+                   divide_up(size.element + t.halo, t.tile.element)};
+  t.band_shift = tiles.line >= 4 * band ? std::countr_zero(unsigned(band)) : 0;
+  t.bands = divide_up(tiles.line, 1 << t.band_shift);
+  const std::int64_t blocks = tiles.entry * t.bands * tiles.element << t.band_shift;
+  // That takes about a terabyte of output.
+  if (blocks > kMostBlocks)
+    refuse("transpose", "b has ", blocks, " tiles, too many for one launch");
+  const auto last = [](std::int64_t whole, std::int64_t count, int each) {
+    return static_cast<int>(whole - (count - 1) * each);
+  };
+  t.tiles = {static_cast<unsigned>(tiles.entry), static_cast<unsigned>(tiles.line),
+             static_cast<unsigned>(tiles.element)};
+  t.last_tile = {last(size.entry, tiles.entry, t.tile.entry),
+                 last(size.line, tiles.line, t.tile.line),
+                 last(size.element, tiles.element, t.tile.element)};
+  const auto over_tile = [&](const Size& steps) {
+    return Size{steps.entry * t.tile.entry, steps.line * t.tile.line,
+                steps.element * t.tile.element};
+  };
+  t.in.tile_steps = over_tile(t.in.steps.swapped(t.swap));
+  t.out.tile_steps = over_tile(t.out.steps);
+  return static_cast<unsigned>(blocks);
 }
 
 Kernel<Tiling> kernel_for(const Tiling& t) {
@@ -145,28 +177,21 @@ void plan_tiles(const AnyMatrix& a, const AnyMatrix& b, bool conjugate, const Ti
            .end = lowest + a.layout.span() * a.element_bytes,
            .swap = a.layout.order == b.layout.order,
            .conjugate = conjugate,
-           .element_shift = std::countr_zero(static_cast<unsigned>(b.element_bytes)),
-           .size = {b.layout.batch_count, b.layout.outer(), b.layout.inner()}};
+           .element_shift = std::countr_zero(static_cast<unsigned>(b.element_bytes))};
+  const Size size{b.layout.batch_count, b.layout.outer(), b.layout.inner()};
 
   // Short lines with gaps take far more shared memory than their elements, and get smaller tiles.
   std::int64_t shared_bytes = 0;
   for (int tile_bytes = goal.tile_bytes;; tile_bytes /= 2) {
-    t.tile = choose_tile(t, tile_bytes, goal.line_bytes);
-    shared_bytes = lay_out(t);
+    t.tile = choose_tile(t, size, tile_bytes, goal.line_bytes);
+    shared_bytes = lay_out(t, size, goal.threads);
     if (shared_bytes <= std::min(2 * goal.tile_bytes, kMostSharedBytes)) break;
   }
   t.line_length = Divisor(t.tile.element);
   t.entry_lines = Divisor(t.tile.line);
   t.swizzle = swizzle_for(t.staged_steps.swapped(t.swap).element * kChunkBytes >> t.element_shift);
-  t.tiles = {divide_up(t.size.entry, t.tile.entry), divide_up(t.size.line, t.tile.line),
-             divide_up(t.size.element + t.halo, t.tile.element)};
-  t.band_shift = t.tiles.line >= 4 * goal.band ? std::countr_zero(unsigned(goal.band)) : 0;
-  t.tiles.line = divide_up(t.tiles.line, 1 << t.band_shift);
-
-  const std::int64_t blocks = t.tiles.entry * t.tiles.line * t.tiles.element << t.band_shift;
-  const std::int64_t along_y = divide_up(blocks, kMostBlocksAlongX);
   plan.launch(kernel_for(t),
-              {{static_cast<unsigned>(divide_up(blocks, along_y)), static_cast<unsigned>(along_y)},
+              {{count_tiles(t, size, goal.band)},
                {static_cast<unsigned>(goal.threads)},
                static_cast<std::size_t>(shared_bytes)},
               t);

@@ -25,7 +25,11 @@ struct Divisor {
   explicit Divisor(unsigned value) : value(value), reciprocal(0x80000000 / value + 1) {}
 
   GBIO_HOST_DEVICE unsigned into(unsigned dividend) const {
-    return static_cast<unsigned>(static_cast<std::uint64_t>(2 * dividend) * reciprocal >> 32);
+#ifdef __CUDA_ARCH__
+    return __umulhi(2 * dividend, reciprocal);
+#else
+    return static_cast<unsigned>(std::uint64_t{dividend} * reciprocal >> 31);
+#endif
   }
 };
 
@@ -46,16 +50,16 @@ struct Axes {
 // What one run of a tile spans.
 enum class Run { line, entry, tile };
 
-// One operand, and how threads share the chunks of its tiles. Adjacent threads take `group` chunks
-// of a run, and then those of the next run.
+// One operand, and how threads share the chunks of its tiles. Each group of `width` threads takes
+// a run, so that `groups` runs are under way at once.
 struct Operand {
-  unsigned char* origin;     // Element 0 of line 0 of entry 0.
-  Axes<std::int64_t> steps;  // In bytes.
+  unsigned char* origin;          // Element 0 of line 0 of entry 0.
+  Axes<std::int64_t> steps;       // In bytes.
+  Axes<std::int64_t> tile_steps;  // From tile to tile, along the axes of the output.
   Run run;
-  Divisor group;
-  Divisor runs;
+  Divisor width;
+  unsigned groups;
   Divisor runs_per_entry;
-  unsigned chunks;  // Of a whole tile, with some to spare.
 };
 
 // Spreads over the banks of shared memory the chunks that adjacent threads read.
@@ -73,14 +77,15 @@ struct Tiling {
   bool conjugate;
   int element_shift;  // Log2 of an element's bytes.
 
-  Axes<std::int64_t> size;
+  Axes<unsigned> tiles;
   Axes<int> tile;
-  Axes<std::int64_t> tiles;
+  Axes<int> last_tile;  // `element` is not positive if that tile has nothing but its halo.
   // How many elements before its own a tile also loads, so that each of its lines can begin and end
   // on a sector.
   int halo;
   Divisor line_length, entry_lines;  // The tile's, once more.
   int band_shift;
+  unsigned bands;
 
   Axes<int> staged_steps;  // In bytes of shared memory, along the axes of the input.
   Swizzle swizzle;

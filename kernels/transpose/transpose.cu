@@ -9,6 +9,8 @@
 // Invariants:
 //   - Each output element has one writer, and no gap is written. A chunk may read from a gap.
 //   - Every thread reaches every barrier. Global offsets are 64-bit.
+#include <bit>
+
 #include "kernels/common/async_copy.cuh"
 #include "kernels/common/pack.cuh"
 #include "kernels/transpose/tiling.hpp"
@@ -16,33 +18,31 @@
 namespace gbio::detail::transposition {
 namespace {
 
+constexpr int kNoLimit = 1 << 30;
+
 // How the places of an output chunk's parts are found.
 enum class Walk { by_lines, across_lines, by_bytes };
 
 // One block's share of the output.
 struct Tile {
-  Axes<std::int64_t> first;
-  Axes<int> size;  // `element` is not positive in a last tile that has nothing but its halo.
+  Axes<unsigned> index;
+  Axes<int> size;
   int halo;
 };
 
-GBIO_DEVICE int clip(int size, std::int64_t left) { return left < size ? left : size; }
-
-GBIO_DEVICE Tile find_tile(const Tiling& t, std::uint64_t index) {
-  const std::uint64_t within = index & ((1 << t.band_shift) - 1);
-  index >>= t.band_shift;
-  const std::uint64_t row = index / t.tiles.element;
-  const std::uint64_t entry = row / t.tiles.line;
-  const std::uint64_t line = ((row - entry * t.tiles.line) << t.band_shift) + within;
-  const Axes<std::int64_t> first{
-      static_cast<std::int64_t>(entry * t.tile.entry),
-      static_cast<std::int64_t>(line * t.tile.line),
-      static_cast<std::int64_t>((index - row * t.tiles.element) * t.tile.element)};
-  return {
-      first,
-      {clip(t.tile.entry, t.size.entry - first.entry), clip(t.tile.line, t.size.line - first.line),
-       clip(t.tile.element, t.size.element - first.element)},
-      clip(t.halo, first.element)};
+GBIO_DEVICE Tile find_tile(const Tiling& t, unsigned number) {
+  const unsigned within = number & ((1 << t.band_shift) - 1);
+  number >>= t.band_shift;
+  const unsigned row = number / t.tiles.element;
+  const unsigned entry = row / t.bands;
+  const Axes<unsigned> index{entry, ((row - entry * t.bands) << t.band_shift) + within,
+                             number - row * t.tiles.element};
+  const int lacking = index.element + 2 == t.tiles.element ? min(t.last_tile.element, 0) : 0;
+  return {index,
+          {index.entry + 1 < t.tiles.entry ? t.tile.entry : t.last_tile.entry,
+           index.line + 1 < t.tiles.line ? t.tile.line : t.last_tile.line,
+           index.element + 1 < t.tiles.element ? t.tile.element + lacking : t.last_tile.element},
+          index.element > 0 ? t.halo : 0};
 }
 
 GBIO_DEVICE int run_bytes(const Operand& side, const Axes<int>& size, int element_shift) {
@@ -50,54 +50,51 @@ GBIO_DEVICE int run_bytes(const Operand& side, const Axes<int>& size, int elemen
   return (side.run == Run::tile ? size.entry : 1) * lines * size.element * (1 << element_shift);
 }
 
-struct Chunk {
-  Axes<int> run;  // Where in the tile its run begins.
-  unsigned char* run_address;
-  int offset;  // In bytes from there. A run's first chunk may begin before it.
-};
-
-// Calls visit(chunk) for this thread's chunks of the runs that lie within `size`.
+// Calls visit(run's address, run's place in shared memory, offset) for this thread's chunks, which
+// lie at multiples of kAlignment: a run's first chunk may begin before it. The last ends before
+// `limit` bytes from that multiple, and begins before `bytes`.
 template <int kAlignment, class Visit>
-GBIO_DEVICE void for_each_chunk(const Operand& side, const Axes<std::int64_t>& first,
-                                const Axes<int>& size, const Visit& visit) {
-  unsigned char* const corner = side.origin + side.steps.offset(first);
+GBIO_DEVICE void for_each_chunk(const Operand& side, const Axes<int>& size, unsigned char* corner,
+                                int staged_corner, const Axes<int>& staged_steps, int bytes,
+                                int limit, const Visit& visit) {
+  const unsigned group = side.width.into(threadIdx.x);
+  const int first = (threadIdx.x - group * side.width.value) * kChunkBytes;
+  const unsigned runs =
+      side.run == Run::tile ? 1 : size.entry * (side.run == Run::line ? size.line : 1);
+  if (group >= side.groups) return;
 #pragma unroll 1
-  for (unsigned index = threadIdx.x; index < side.chunks; index += blockDim.x) {
-    const unsigned group = side.group.into(index);
-    const unsigned pass = side.runs.into(group);
-    const unsigned run = group - pass * side.runs.value;
+  for (unsigned run = group; run < runs; run += side.groups) {
     const unsigned entry = side.runs_per_entry.into(run);
-    const unsigned line = run - entry * side.runs_per_entry.value;
-    if (entry >= static_cast<unsigned>(size.entry) || line >= static_cast<unsigned>(size.line)) {
-      continue;
-    }
-    unsigned char* const address = corner + entry * side.steps.entry + line * side.steps.line;
+    const Axes<unsigned> place{entry, run - entry * side.runs_per_entry.value, 0};
+    unsigned char* const address = corner + side.steps.offset(place);
+    const int staged = staged_corner + staged_steps.offset(place);
     const int skew = reinterpret_cast<std::uintptr_t>(address) % kAlignment;
-    const int chunk = index + (pass - group) * side.group.value;
-    visit(Chunk{
-        {static_cast<int>(entry), static_cast<int>(line), 0}, address, chunk * kChunkBytes - skew});
+    const int end = min(bytes, limit - skew);
+#pragma unroll 1
+    for (int offset = first - skew; offset < end; offset += side.width.value * kChunkBytes) {
+      visit(address, staged, offset);
+    }
   }
 }
 
 // Starts copying the tile and its halo to shared memory, and returns the place of its corner there.
 GBIO_DEVICE int stage(const Tiling& t, Tile tile, unsigned char* shared) {
-  tile.first.element -= tile.halo;
   tile.size.element += tile.halo;
-  const Axes<std::int64_t> first = tile.first.swapped(t.swap);
   const Axes<int> size = tile.size.swapped(t.swap);
-  const int skew =
-      reinterpret_cast<std::uintptr_t>(t.in.origin + t.in.steps.offset(first)) % kChunkBytes;
-  const int bytes = run_bytes(t.in, size, t.element_shift);
-  for_each_chunk<kChunkBytes>(t.in, first, size, [&](const Chunk& chunk) {
-    if (chunk.offset >= bytes) return;
-    const unsigned char* from = chunk.run_address + chunk.offset;
-    unsigned char* to = shared + t.swizzle(skew + t.staged_steps.offset(chunk.run) + chunk.offset);
-    if (from >= t.lowest && from + kChunkBytes <= t.end) return start_wide_copy(to, from);
+  unsigned char* const corner = t.in.origin + t.in.tile_steps.offset(tile.index) -
+                                tile.halo * t.in.steps.swapped(t.swap).element;
+  const int skew = reinterpret_cast<std::uintptr_t>(corner) % kChunkBytes;
+  const auto copy = [&](const unsigned char* run, int staged, int offset) {
+    const unsigned char* from = run + offset;
+    unsigned char* to = shared + t.swizzle(staged + offset);
+    if (from >= t.lowest && from <= t.end - kChunkBytes) return start_wide_copy(to, from);
 #pragma unroll 1
     for (int i = 0; i < kChunkBytes; ++i) {
       if (from + i >= t.lowest && from + i < t.end) to[i] = from[i];
     }
-  });
+  };
+  for_each_chunk<kChunkBytes>(t.in, size, corner, skew, t.staged_steps,
+                              run_bytes(t.in, size, t.element_shift), kNoLimit, copy);
   return skew + tile.halo * t.staged_steps.swapped(t.swap).element;
 }
 
@@ -130,31 +127,36 @@ struct Gather {
 template <class Part, Walk kWalk>
 GBIO_DEVICE void write(const Tiling& t, const Tile& tile, const unsigned char* shared, int corner) {
   constexpr int kPartBytes = sizeof(Part);
+  constexpr int kPartShift = std::countr_zero(sizeof(Part));
   constexpr int kParts = kChunkBytes / kPartBytes;
   const Gather<Part, kWalk> gather{t, shared, t.staged_steps.swapped(t.swap)};
   const int begin = -(tile.halo << t.element_shift) / kPartBytes;
-  const int end = run_bytes(t.out, tile.size, t.element_shift) / kPartBytes;
-  for_each_chunk<kSectorBytes>(t.out, tile.first, tile.size, [&](const Chunk& chunk) {
-    const int run = corner + gather.steps.offset(chunk.run);
-    const int first = chunk.offset / kPartBytes;
-    Part* const to = reinterpret_cast<Part*>(chunk.run_address);
+  const int bytes = run_bytes(t.out, tile.size, t.element_shift);
+  const int end = bytes / kPartBytes;
+  const auto store = [&](unsigned char* run, int staged, int offset) {
+    const int first = offset >> kPartShift;
     if (first >= begin && first + kParts <= end) {
       Pack<Part, kParts> parts;
 #pragma unroll
-      for (int i = 0; i < kParts; ++i) parts[i] = gather(run, first + i);
-      store_pack(to + first, parts);
-    } else {
-#pragma unroll 1
-      for (int i = max(first, begin); i < min(first + kParts, end); ++i) to[i] = gather(run, i);
+      for (int i = 0; i < kParts; ++i) parts[i] = gather(staged, first + i);
+      return store_pack(reinterpret_cast<Part*>(run + offset), parts);
     }
-  });
+#pragma unroll 1
+    for (int i = max(first, begin); i < min(first + kParts, end); ++i) {
+      reinterpret_cast<Part*>(run)[i] = gather(staged, i);
+    }
+  };
+  // What is left of a line belongs to the halo of the next tile.
+  const int limit = t.halo > 0 ? t.tile.element << t.element_shift : kNoLimit;
+  for_each_chunk<kSectorBytes>(t.out, tile.size, t.out.origin + t.out.tile_steps.offset(tile.index),
+                               corner, gather.steps, bytes, limit, store);
 }
 
 template <class Part, Walk kWalk>
 __global__ void __launch_bounds__(kMostThreads) move_tiles(const __grid_constant__ Tiling t) {
   unsigned char* const shared = dynamic_shared<unsigned char>();
-  const Tile tile = find_tile(t, std::uint64_t{blockIdx.y} * gridDim.x + blockIdx.x);
-  if (tile.size.entry <= 0 || tile.size.line <= 0) return;
+  const Tile tile = find_tile(t, blockIdx.x);
+  if (tile.index.line >= t.tiles.line) return;
   const int corner = stage(t, tile, shared);
   finish_wide_copies();
   __syncthreads();
