@@ -29,6 +29,13 @@ VectorLayout layout_of(const Shape& shape, std::int64_t n, std::int64_t count) {
 }
 
 template <class T>
+Scalar<ScalarOf<T>> alpha_of(const Shape& shape, Workload& work, std::int64_t count) {
+  if (shape.word("alpha", {"host", "per_entry"}) == "host") return -1;
+  work.bytes += static_cast<double>(count * sizeof(ScalarOf<T>));
+  return Scalar<ScalarOf<T>>::per_entry(work.input<ScalarOf<T>>(count));
+}
+
+template <class T>
 void set_up_vectors(const Shape& shape, Workload& work) {
   const std::string& name = shape.routine();
   const bool two_vectors = name == "copy" || name == "swap" || name == "axpy" || name == "dot";
@@ -36,7 +43,11 @@ void set_up_vectors(const Shape& shape, Workload& work) {
   const std::int64_t n = shape.integer("n", kOperandBytes / bytes_per_item);
   const std::int64_t count = batch_count(shape, std::max<std::int64_t>(n, 1) * bytes_per_item);
   const VectorLayout layout = layout_of(shape, n, count);
-  const auto input = [&] { return VectorBatch{work.input<T>(layout.span()), layout}; };
+  const auto input = [&](double scale = 1) {
+    const std::int64_t offset = shape.integer("offset", 0);
+    if (offset < 0) throw InvalidArgument("offset must not be negative");
+    return VectorBatch{work.input<T>(offset + layout.span(), scale) + offset, layout};
+  };
   const auto output = [&] {
     return VectorBatch{work.output<T>(layout.span(), sum_tolerance<T>(1)), layout};
   };
@@ -55,9 +66,9 @@ void set_up_vectors(const Shape& shape, Workload& work) {
   } else if (name == "swap") {
     work.routine = std::make_unique<Swap>(output(), output());
   } else if (name == "scal") {
-    work.routine = std::make_unique<Scal>(-1, output());
+    work.routine = std::make_unique<Scal>(alpha_of<T>(shape, work, count), output());
   } else if (name == "axpy") {
-    work.routine = std::make_unique<Axpy>(0.5, input(), output());
+    work.routine = std::make_unique<Axpy>(alpha_of<T>(shape, work, count), input(), output());
   } else if (name == "dot") {
     work.routine = std::make_unique<Dot>(input(), input(), result(T{}));
   } else if (name == "nrm2") {
@@ -65,8 +76,7 @@ void set_up_vectors(const Shape& shape, Workload& work) {
   } else if (name == "asum") {
     // Scaled, so that a long sum fits in half.
     const double scale = std::min(1.0, 16384.0 / static_cast<double>(n));
-    const VectorBatch x{work.input<T>(layout.span(), scale), layout};
-    work.routine = std::make_unique<Asum>(x, result(RealOf<T>{}));
+    work.routine = std::make_unique<Asum>(input(scale), result(RealOf<T>{}));
   } else if (name == "iamax") {
     work.routine = std::make_unique<Iamax>(input(), result(std::int64_t{}));
   } else {
@@ -164,10 +174,11 @@ std::vector<std::string> standard_shapes() {
     }
   }
   for (const std::string routine : {"axpy", "dot", "nrm2"}) {
-    for (const char* layout : {"interleaved", "padded"}) {
-      shapes.push_back(routine + "/type:float/layout:" + layout + "/n:150");
+    for (const char* layout : {"layout:interleaved", "layout:padded", "offset:1"}) {
+      shapes.push_back(routine + "/type:float/" + layout + "/n:150");
     }
   }
+  shapes.emplace_back("axpy/type:float/alpha:per_entry/n:150");
   return shapes;
 }
 
@@ -189,10 +200,10 @@ std::string random_shape(std::mt19937_64& random) {
 
 int main(int argc, char** argv) {
   using namespace gbio::bench;
-  return run(
-      argc, argv,
-      {"{copy,swap,scal,axpy,dot,nrm2,asum,iamax}/type:T/n:N/batch:B/"
-       "layout:{packed,interleaved,padded}, gemv/type:T/op:{n,t}/size:MxN/batch:B/beta:{0,1} "
-       "or ger/type:T/size:MxN/batch:B. Without batch or n, the operands take 1 GiB.",
-       standard_shapes(), set_up, random_shape});
+  return run(argc, argv,
+             {"{copy,swap,scal,axpy,dot,nrm2,asum,iamax}/type:T/n:N/batch:B/"
+              "layout:{packed,interleaved,padded}/offset:ELEMENTS/alpha:{host,per_entry}, "
+              "gemv/type:T/op:{n,t}/size:MxN/batch:B/beta:{0,1} "
+              "or ger/type:T/size:MxN/batch:B. Without batch or n, the operands take 1 GiB.",
+              standard_shapes(), set_up, random_shape});
 }

@@ -10,10 +10,9 @@
 ///   memory must be accessible to that back end.
 /// - **Batches.** All operands have the same `batch_count`. An input may have a stride or increment
 ///   of 0. With nothing to write, a call succeeds and its pointers may be null.
-/// - **Failures.** `InvalidArgument` names the routine, the argument and its value, and comes
-/// before
-///   anything is written: for sizes that are negative, differ or overflow, a null or misaligned
-///   pointer, or an output whose elements overlap. A failed launch throws `DeviceError`.
+/// - **Failures.** `InvalidArgument` names the routine, the argument and its value. It comes
+///   before anything is written, for sizes that are negative, differ or overflow, a null or
+///   misaligned pointer, or an output whose elements overlap. A failed launch throws `DeviceError`.
 /// - **Aliasing.** Inputs may overlap each other. An output may be identical to the input of copy,
 ///   swap and axpy. Elsewhere the same start address is refused. Other overlap is undefined.
 /// - **Arithmetic.** `half` and `bfloat16` are computed in `float` and rounded once.

@@ -9,8 +9,8 @@ namespace gbio::detail::blas {
 enum class MapOp { copy, swap, scal, axpy, ger };
 
 // For every index, the target becomes
-//   copy, swap: x    scal: alpha * target    axpy: alpha * x + target    ger: alpha * y * x +
-//   target
+//   copy, swap: x                   scal: alpha * target
+//   axpy:       alpha * x + target  ger:  alpha * y * x + target
 // Only ger has more than one row. Its x does not vary by row, nor its y by item.
 struct MapProblem {
   MapOp op;

@@ -1,11 +1,13 @@
-// What needs the toolkit or a real GPU: CUDA's own containers, stream capture, and large operands.
+// What needs the toolkit or a real GPU: CUDA's own containers, capture, graphs, large operands.
 #include <cuda_fp16.h>
 #include <thrust/device_vector.h>
 
 #include <cuda/std/mdspan>
+#include <random>
 
 #include "gbio/blas.hpp"
 #include "gbio/buffer.hpp"
+#include "gbio/graph.hpp"
 #include "tests/support/backends.hpp"
 
 namespace gbio::test {
@@ -89,6 +91,59 @@ TEST_P(BlasOnCuda, EveryRoutineCanBeCapturedAndReadsItsScalarsAtReplay) {
   }
   cudaGraphExecDestroy(executable);
   cudaGraphDestroy(graph);
+}
+
+TEST_P(BlasOnCuda, AGemvNodeTakesAnyBatchCountInPlace) {
+  constexpr std::int64_t kRows = 225;
+  constexpr std::int64_t kMost = 70000;
+  Floats vectors;
+  for (int b = 0; b < kMost; ++b) vectors.insert(vectors.end(), {static_cast<float>(b), 0, 0, 1});
+  const Buffer<float> ones{ctx(), Floats(kRows * 4, 1)};
+  const Buffer<float> x{ctx(), vectors};
+  Buffer<float> y{ctx(), kRows * kMost};
+  const auto call = [&](std::int64_t count) {
+    return Gemv(Op::none, 1, {ones, {kRows, 4, 4, Order::row_major, 0, count}},
+                {x, VectorLayout::packed(4, count)}, 0,
+                VectorBatch{y, VectorLayout::packed(kRows, count)});
+  };
+  Graph graph{ctx()};
+  const auto node = graph.add(call(0));
+  graph.instantiate();
+  for (const std::int64_t count : {kMost, 0L, 65535L, 65536L}) {
+    ctx().fill_bytes(y.data(), 0, y.bytes());
+    graph.update(node, call(count));
+    graph.launch();
+    Floats expected(y.size());
+    for (std::int64_t i = 0; i < kRows * count; ++i) expected[i] = 1 + i / kRows;
+    ASSERT_TRUE(y.to_host() == expected) << count;
+  }
+  EXPECT_EQ(graph.instantiations(), 1);
+}
+
+TEST_P(BlasOnCuda, SumsHaveTheSameBitsOnAnyStreamAndInAGraph) {
+  constexpr std::int64_t kElements = 1 << 22;
+  std::mt19937 random{1};
+  Floats values(kElements);
+  for (float& value : values) value = std::normal_distribution<float>{}(random);
+  const Buffer<float> storage{ctx(), values};
+  const Context other{ctx().device()};
+  for (const std::int64_t count : {1, 37, 4096}) {
+    for (const auto make : {VectorLayout::packed, VectorLayout::interleaved}) {
+      const VectorBatch x{storage, make(kElements / count, count)};
+      Buffer<float> sums{ctx(), count};
+      const Asum call(x, sums);
+      call.run(ctx());
+      const Floats first = sums.to_host();
+      Graph graph{other};
+      graph.add(call);
+      for (int round = 0; round < 6; ++round) {
+        other.fill_bytes(sums.data(), 0, sums.bytes());
+        round % 2 == 0 ? call.run(other) : graph.launch();
+        other.synchronize();
+        ASSERT_EQ(sums.to_host(), first);
+      }
+    }
+  }
 }
 
 TEST_P(BlasOnCuda, OffsetsPassTwoToThe32) {
