@@ -22,6 +22,16 @@ namespace {
   }
 }
 
+void require_distinct(const std::vector<QueuedRead>& entries) {
+  std::vector<bool> named;
+  for (const QueuedRead entry : entries) {
+    const std::size_t read = entry.read;
+    if (read >= named.size()) named.resize(read + 1);
+    if (named[read]) refuse("ReadQueue::assign", "reads names read ", read, " twice");
+    named[read] = true;
+  }
+}
+
 }  // namespace
 
 ReadQueue::ReadQueue(const Context& ctx, std::int64_t capacity) {
@@ -41,6 +51,7 @@ void ReadQueue::assign(Span<const QueuedRead> reads) {
     refuse("ReadQueue::assign", "reads has size ", reads.size(), ", but the capacity is ",
            capacity());
   }
+  require_distinct(download(store_->ctx, reads.data(), reads.size()));
   const QueueState state{{reads.size(), 0}, {}};
   store_->ctx.copy_bytes(store_->entries.data(), reads.data(), reads.size() * sizeof(QueuedRead));
   store_->ctx.copy_bytes(store_->state.data(), &state, sizeof state);

@@ -141,8 +141,9 @@ class ReadQueue {
 
   std::int64_t capacity() const;
 
-  /// Replaces the contents with `reads`, from host or device memory, and forgets any failure. No
-  /// read may be named twice. Complete on return.
+  /// Replaces the contents with `reads`, from host or device memory, and forgets any failure.
+  /// Complete on return.
+  /// @throws InvalidArgument if they exceed the capacity or name a read twice.
   void assign(Span<const QueuedRead> reads);
 
   /// Waits for the context's work and returns the counts.
@@ -153,7 +154,7 @@ class ReadQueue {
   std::vector<QueuedRead> to_host() const;
 
   /// For the caller's kernels, which may also change them: all `capacity()` entries, and the
-  /// counts.
+  /// counts. They must not queue a read twice.
   Span<QueuedRead> device_entries() const;
   SelectCounts* device_counts() const;
 

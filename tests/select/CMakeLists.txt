@@ -7,6 +7,7 @@ gbio_add_test(select
   CUDA_SOURCES capture_test.cpp
   FAMILIES select
   LIBRARIES gbio_io ${EDLIB_LIBRARY} ZLIB::ZLIB)
+gbio_link_families(select_test device graph)
 
 add_executable(example_mapper ${PROJECT_SOURCE_DIR}/docs/examples/mapper.cpp)
 target_link_libraries(example_mapper PRIVATE ZLIB::ZLIB)

@@ -1,3 +1,4 @@
+#include "gbio/graph.hpp"
 #include "host/runtime/cuda_check.hpp"
 #include "tests/select/fixture.hpp"
 
@@ -31,6 +32,24 @@ TEST_P(Capture, OneGraphRunsEveryRound) {
     EXPECT_EQ(run.queue.counts().reads, 0);
     cudaGraphExecDestroy(executable);
     cudaGraphDestroy(graph);
+  }
+}
+
+using Nodes = BackendTest;
+GBIO_TEST_ON_ALL_BACKENDS(Nodes);
+
+TEST_P(Nodes, ARoundIsANodeThatCanBeUpdated) {
+  std::mt19937_64 random{5};
+  const auto batch = random_batch<std::uint64_t>(random, mixed_lengths(random, 500), 6);
+  Selection<std::uint64_t> direct{Context{Device::cpu()}, batch, {}, 4};
+  Selection<std::uint64_t> run{ctx(), batch, {}, 4};
+  Graph graph{ctx()};
+  const auto node = graph.add(Select{run.seeds, run.queue, 4, run.hits});
+  for (const int next_k : {4, 1, 3, 3}) {
+    graph.launch();
+    ASSERT_EQ(run.latest_hits(), direct.round());
+    direct.k = next_k;
+    graph.update(node, Select{run.seeds, run.queue, next_k, run.hits});
   }
 }
 

@@ -271,6 +271,9 @@ TEST_P(Refusals, BadArgumentsChangeNothing) {
   refused("mask has size 0", [&] { stop_reads(ctx(), run.seeds, {}); });
   refused("capacity is -1", [&] { ReadQueue{ctx(), -1}; });
   refused("reads has size 2", [&] { run.queue.assign(std::vector<QueuedRead>(2)); });
+  refused("read 5 twice", [&] {
+    ReadQueue{ctx(), 3}.assign(std::vector<QueuedRead>{{5, 0}, {9, 0}, {5, 1}});
+  });
   if (on_gpu()) {
     const Context host{Device::cpu()};
     ReadQueue on_host{host, 1};

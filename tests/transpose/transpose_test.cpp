@@ -7,6 +7,7 @@
 #include <random>
 
 #include "gbio/buffer.hpp"
+#include "gbio/containers.hpp"
 #include "host/runtime/operands.hpp"
 #include "tests/support/backends.hpp"
 
@@ -121,11 +122,13 @@ class Transposition : public BackendTest {
 GBIO_TEST_ON_ALL_BACKENDS(Transposition);
 
 TEST_P(Transposition, MovesASmallMatrix) {
-  const Buffer<float> a{ctx(), std::vector<float>{1, 2, 3, 4, 5, 6}};
-  Buffer<float> b{ctx(), 6};
-  transpose(ctx(), {a, MatrixLayout::packed(2, 3, kRows)},
-            MatrixBatch{b, MatrixLayout::packed(3, 2, kRows)});
-  EXPECT_THAT(b.to_host(), ElementsAre(1, 4, 2, 5, 3, 6));
+  HostMatrixBatch<float> values{ctx(), MatrixLayout::packed(2, 3, kRows)};
+  std::iota(values.data(), values.data() + 6, 1.0F);
+  DeviceMatrixBatch<float> a{ctx(), values.layout()};
+  a.transfer_from(values);
+  DeviceMatrixBatch<float> b{ctx(), MatrixLayout::packed(3, 2, kRows)};
+  transpose(ctx(), a, b);
+  EXPECT_THAT(Buffer<float>(ctx(), {b.data(), 6}).to_host(), ElementsAre(1, 4, 2, 5, 3, 6));
 }
 
 TEST_P(Transposition, Conjugates) {
