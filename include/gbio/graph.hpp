@@ -10,7 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "gbio/matmul.hpp"
 #include "gbio/routine.hpp"
+#include "gbio/transpose.hpp"
 
 struct CUgraph_st;
 struct CUgraphExec_st;
@@ -88,11 +90,33 @@ class Graph {
 
   /// Replaces a node's call for all later launches; those already enqueued are unaffected.
   ///
-  /// BLAS and transpose nodes change in place, whatever the new pointers, sizes and scalars. If
-  /// another routine's new call has other steps, the next launch instantiates the graph again.
+  /// BLAS and transpose nodes change in place, whatever the new pointers, types, sizes and scalars.
+  /// If another routine's new call has other steps, the next launch instantiates the graph again.
   template <class Call>
   void update(Node<Call> node, Call call) {
     update_routine(node, std::make_shared<Call>(std::move(call)));
+  }
+
+  /// Short for `add` and `update` of a `Transpose`: b = the transpose of a.
+  template <class B, class T = detail::ValueOf<B>>
+  Node<Transpose> transpose(detail::Given<MatrixBatch<const T>> a, B&& b, const After& after = {}) {
+    return add(Transpose{a, b}, after);
+  }
+  template <class B, class T = detail::ValueOf<B>>
+  void update_transpose(Node<Transpose> node, detail::Given<MatrixBatch<const T>> a, B&& b) {
+    update(node, Transpose{a, b});
+  }
+
+  /// Short for `add` and `update` of a `Matmul`: c = a * b.
+  template <class C, class T = detail::ValueOf<C>>
+  Node<Matmul> matmul(detail::Given<MatrixBatch<const T>> a, detail::Given<MatrixBatch<const T>> b,
+                      C&& c, const After& after = {}) {
+    return add(Matmul{a, b, c}, after);
+  }
+  template <class C, class T = detail::ValueOf<C>>
+  void update_matmul(Node<Matmul> node, detail::Given<MatrixBatch<const T>> a,
+                     detail::Given<MatrixBatch<const T>> b, C&& c) {
+    update(node, Matmul{a, b, c});
   }
 
   /// Adds a copy between two ranges that do not overlap, in any kinds of memory.

@@ -7,8 +7,11 @@
 #include <complex>
 #include <fstream>
 
+#include "gbio/blas.hpp"
 #include "gbio/buffer.hpp"
 #include "gbio/half.hpp"
+#include "gbio/matmul.hpp"
+#include "gbio/transpose.hpp"
 #include "gbio/tuning.hpp"
 #include "host/tuner/verdict.hpp"
 #include "tests/support/backends.hpp"
@@ -95,6 +98,48 @@ class Tuner : public BackendTest {
       passed.push_back(result.trials[i].discarded.empty());
     }
     return passed;
+  }
+
+  // Each variant is timed as faster than the one before, so the last wins.
+  void expect_winner_as_override(const Routine& routine, const TuneOutput& output) {
+    SCOPED_TRACE(routine.classify().text());
+    std::vector<Params> seen;
+    const auto timer = [&](const Params& params) {
+      if (std::find(seen.begin(), seen.end(), params) == seen.end()) seen.push_back(params);
+      return std::pow(0.9, std::find(seen.begin(), seen.end(), params) - seen.begin());
+    };
+    const TuneResult result = tune(ctx(), routine, {output}, {.repeats = 1, .timer = timer});
+    for (const TuneTrial& trial : result.trials) EXPECT_EQ(trial.discarded, "");
+    EXPECT_EQ(result.best.params, seen.back());
+    EXPECT_EQ(routine.choose(ctx()).params, seen.back());
+    ctx().set_override(routine.classify().text(), result.best.params);
+    EXPECT_EQ(routine.choose(ctx()).params, seen.back());
+    EXPECT_STREQ(to_string(routine.choose(ctx()).origin), "override");
+    ctx().clear_override(routine.classify().text());
+  }
+
+  template <class T>
+  void expect_winners_as_overrides() {
+    const Buffer<T> in{ctx(), std::vector<T>(32, T(1.0F))};
+    Buffer<T> out{ctx(), std::vector<T>(32, T(2.0F))};
+    const auto squares = MatrixLayout::packed(4, 4, Order::row_major, 2);
+    const MatrixBatch a{in.data(), squares};
+    const MatrixBatch c{out.data(), squares};
+    const VectorBatch x{in.data(), VectorLayout::packed(4, 2)};
+    const VectorBatch y{out.data(), x.layout()};
+    const auto expect = [&](const Routine& routine) {
+      expect_winner_as_override(routine, {out.data(), out.size()});
+    };
+    expect(Axpy{2, x, y});
+    expect(Dot{x, x, {out.data(), 2}});
+    expect(Ger{2, x, x, c});
+    expect(Gemv{Op::none, 2, a, x, 1, y});
+    expect(Transpose{a, c});
+    expect(Matmul{a, a, c});
+    expect(Syrk{Triangle::lower, Op::none, 2, a, 1, c});
+    if constexpr (sizeof(T) > 2) {
+      expect(Trsm{Side::left, Triangle::lower, Op::none, Diagonal::stored, 2, a, c});
+    }
   }
 
  private:
@@ -211,6 +256,34 @@ TEST_P(Tuner, ConsumedOutputsAreFreshForEveryTimedRun) {
   EXPECT_THAT(steps, ElementsAre(1, 2, 2, 2));
 }
 
+// After CLBlast#315.
+TEST_P(Tuner, EveryWinnerIsAcceptedAsAnOverride) {
+  expect_winners_as_overrides<float>();
+  expect_winners_as_overrides<double>();
+  expect_winners_as_overrides<half>();
+  expect_winners_as_overrides<bfloat16>();
+  expect_winners_as_overrides<std::complex<float>>();
+  expect_winners_as_overrides<std::complex<double>>();
+}
+
+// After triton#781.
+TEST_P(Tuner, TuningARoutineThatWorksInPlaceLeavesItsDataAlone) {
+  const Buffer<float> x{ctx(), std::vector<float>(100, 1)};
+  Buffer<float> y{ctx(), std::vector<float>(100, 1)};
+  tune(ctx(), Axpy{2, x, y}, {{y.data(), y.size()}});
+  axpy(ctx(), 2, x, y);
+  EXPECT_THAT(y.to_host(), Each(3));
+}
+
+TEST_P(Tuner, AnUnusableRecordPassesToTheDefault) {
+  tune(ctx(), filler(4), outputs(), taking({4, 3, 2, 1}));
+  const Choice choice = filler(3).choose(ctx());
+  EXPECT_EQ(choice.params, variant(0));
+  EXPECT_EQ(choice.origin, Origin::generic_default);
+  EXPECT_THAT(choice.rejected,
+              ElementsAre(testing::Pair(Origin::user_cache, HasSubstr("not among"))));
+}
+
 TEST_P(Tuner, AnUnwritableCacheCostsOnlyPersistence) {
   std::ofstream{cache()} << "not a directory";
   use_cache(cache() / "gbio");
@@ -219,6 +292,11 @@ TEST_P(Tuner, AnUnwritableCacheCostsOnlyPersistence) {
               Optional(HasSubstr(cache().string())));
   EXPECT_EQ(routine.choose(ctx()).params, variant(1));
   EXPECT_THROW(save_tuning(), Error);
+
+  Buffer<float> numbers{ctx(), std::vector<float>{3, 0}};
+  const MatrixBatch a{numbers.data(), MatrixLayout::packed(1, 1, Order::row_major)};
+  matmul(ctx(), a, a, MatrixBatch{a.data() + 1, a.layout()});
+  EXPECT_THAT(numbers.to_host(), ElementsAre(3, 9));
 }
 
 TEST_P(Tuner, BadArgumentsAreNamed) {
