@@ -1,4 +1,5 @@
 find_package(benchmark REQUIRED)
+add_custom_target(gbio_benchmarks)
 
 # gbio_add_benchmark(<name> SOURCES <file>... [FAMILIES <family>...] [LIBRARIES <target>...]
 #                    [CUDA_SOURCES <file>...] [CUDA_LIBRARIES <target>...])
@@ -10,6 +11,7 @@ function(gbio_add_benchmark name)
     "SOURCES;FAMILIES;LIBRARIES;CUDA_SOURCES;CUDA_LIBRARIES")
   add_executable(${name}_benchmark ${arg_SOURCES})
   target_link_libraries(${name}_benchmark PRIVATE gbio_benchmark_support ${arg_LIBRARIES})
+  add_dependencies(gbio_benchmarks ${name}_benchmark)
   gbio_link_families(${name}_benchmark device tuner ${arg_FAMILIES})
   if(GBIO_CUDA)
     target_sources(${name}_benchmark PRIVATE ${arg_CUDA_SOURCES})
