@@ -211,6 +211,7 @@ void Graph::launch() {
       self.calls[node].routine->run_cpu(self.ctx);
     return;
   }
+  const detail::ProfilerRange range{"graph"};
   if (!self.device->is_instantiated()) instantiate();
   const DeviceScope scope{self.ctx.device()};
   self.device->launch(self.ctx.stream());

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
+#include <string_view>
 
 #include "gbio/context.hpp"
 #include "gbio/plan.hpp"
@@ -42,6 +44,10 @@ class Driver {
   virtual void fill(void* to, unsigned char value, std::size_t bytes, Stream stream) = 0;
 
   virtual void launch(const Plan::Launch& launch, Stream stream) = 0;
+
+  // A profiler's ranges, which nest within a thread.
+  virtual void push_range(const char* name) noexcept = 0;
+  virtual void pop_range() noexcept = 0;
 };
 
 // Throws DeviceError in a build without CUDA.
@@ -57,6 +63,18 @@ class DeviceScope {
 
  private:
   int previous_ = -1;
+};
+
+// Names a scope of GPU work in a profiler.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(std::string_view name) { driver_.push_range(std::string{name}.c_str()); }
+  ~ProfilerRange() { driver_.pop_range(); }
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+
+ private:
+  Driver& driver_ = driver();
 };
 
 // Runs the release of a resource where nothing may be thrown. A device that can no longer be made

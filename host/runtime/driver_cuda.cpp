@@ -1,4 +1,5 @@
 #include <cuda_runtime_api.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include "host/runtime/cuda_check.hpp"
 #include "host/runtime/cuda_launch.hpp"
@@ -153,6 +154,15 @@ class CudaDriver final : public Driver {
     check(code, "launching a kernel");
   }
 
+  void push_range(const char* name) noexcept override {
+    nvtxEventAttributes_t range{.version = NVTX_VERSION, .size = sizeof range};
+    range.messageType = NVTX_MESSAGE_TYPE_ASCII;
+    range.message.ascii = name;
+    nvtxDomainRangePushEx(domain_, &range);
+  }
+
+  void pop_range() noexcept override { nvtxDomainRangePop(domain_); }
+
  private:
   // Some virtual GPUs have no stream-ordered allocator.
   static bool has_pool() noexcept {
@@ -162,6 +172,8 @@ class CudaDriver final : public Driver {
     cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, ordinal);
     return supported != 0;
   }
+
+  nvtxDomainHandle_t domain_ = nvtxDomainCreateA("gbio");
 };
 
 }  // namespace

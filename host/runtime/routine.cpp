@@ -29,8 +29,7 @@ std::optional<Params> find_override(ContextState& state, const TuningKey& key) {
   return found->second;
 }
 
-Choice look_up(const Routine& routine, ContextState& state) {
-  const TuningKey key = routine.classify();
+Choice look_up(const Routine& routine, const TuningKey& key, ContextState& state) {
   if (auto params = find_override(state, key)) {
     require_usable(routine, *params, Origin::context_override, state.info);
     return {std::move(*params), Origin::context_override};
@@ -96,19 +95,23 @@ void detail::execute(const Plan& plan, Stream stream) {
 void Routine::run(const Context& ctx) const {
   validate();
   if (ctx.backend() == Backend::cpu) return run_cpu(ctx);
-  run_on_gpu(*this, look_up(*this, ContextState::of(ctx)).params, ctx);
+  const TuningKey key = classify();
+  const detail::ProfilerRange range{key.kernel()};
+  run_on_gpu(*this, look_up(*this, key, ContextState::of(ctx)).params, ctx);
 }
 
 void Routine::run(const Context& ctx, const Params& params) const {
   validate();
   if (ctx.backend() == Backend::cpu) return run_cpu(ctx);
+  const detail::ProfilerRange range{classify().kernel()};
   require_usable(*this, params, Origin::call, ctx.info());
   run_on_gpu(*this, params, ctx);
 }
 
 Choice Routine::choose(const Context& ctx) const {
   validate();
-  return ctx.backend() == Backend::cpu ? Choice{} : look_up(*this, ContextState::of(ctx));
+  if (ctx.backend() == Backend::cpu) return {};
+  return look_up(*this, classify(), ContextState::of(ctx));
 }
 
 std::size_t Routine::scratch_bytes(const Context& ctx) const {

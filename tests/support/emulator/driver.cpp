@@ -67,6 +67,9 @@ class EmulatedDriver final : public Driver {
     emulator::run(launch);
   }
 
+  void push_range(const char*) noexcept override {}
+  void pop_range() noexcept override {}
+
  private:
   static constexpr std::size_t kMemoryBytes = std::size_t{2} << 30;
   static constexpr std::size_t kSharedBytes = 64 * 1024;
