@@ -54,7 +54,7 @@ KernelCall kernel_call(void (*function)(Parameters...), const LaunchShape& shape
     return std::vector<unsigned char>(begin, begin + count);
   };
   static_cast<void>(bytes);  // A kernel may have no parameters.
-  return {reinterpret_cast<const void*>(function), shape, {bytes(&arguments, sizeof arguments)...}};
+  return {portable_kernel(function), shape, {bytes(&arguments, sizeof arguments)...}};
 }
 
 }  // namespace detail

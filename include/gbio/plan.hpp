@@ -21,6 +21,22 @@ struct Kernel {
   const void* function = nullptr;
 };
 
+namespace detail {
+
+/// An installed gbio has a CUDA runtime of its own, which does not know the caller's kernels by
+/// their addresses. A `cudaKernel_t` from the caller's runtime is good in any other.
+template <class... Parameters>
+const void* portable_kernel(void (*kernel)(Parameters...)) {
+  const auto* address = reinterpret_cast<const void*>(kernel);
+#if defined(__CUDACC__) && CUDART_VERSION >= 12080
+  cudaKernel_t handle = nullptr;
+  if (address != nullptr && cudaGetKernel(&handle, address) == cudaSuccess) return handle;
+#endif
+  return address;
+}
+
+}  // namespace detail
+
 /// The extents of a grid or a block.
 struct Extent {
   unsigned x = 1, y = 1, z = 1;
@@ -90,7 +106,7 @@ class Plan {
   /// Appends a launch of a `__global__` function given by its name.
   template <class Args>
   void launch(void (*kernel)(Args), const LaunchShape& shape, const Args& args) {
-    launch(Kernel<Args>{reinterpret_cast<const void*>(kernel)}, shape, args);
+    launch(Kernel<Args>{detail::portable_kernel(kernel)}, shape, args);
   }
 
   /// Appends work that is not a single launch. It must only enqueue on the stream it is given.
