@@ -19,6 +19,12 @@ struct BlockSize {
   static std::optional<std::string> why_unusable(const Params& params, const DeviceInfo& device);
 };
 
+// Those that the tuner tries. Each shares out the memory of a Hopper multiprocessor with little
+// left.
+constexpr BlockSize kBlockSizes[] = {
+    {32, 8},   {32, 13},  {32, 21},  {64, 13},  {64, 17},  {64, 27},  {64, 44},  {128, 17},
+    {128, 27}, {128, 36}, {128, 55}, {128, 74}, {256, 36}, {256, 55}, {256, 74}, {256, 112}};
+
 // Neither takes more shared memory than the device has. An empty problem has no units.
 Staging stage_product(const ProductCall& call, Worker worker, BlockSize size,
                       const DeviceInfo& device);

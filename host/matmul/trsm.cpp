@@ -71,17 +71,7 @@ Params Trsm::default_params(const DeviceInfo&) const { return params_of({128, 36
 
 std::vector<Params> Trsm::variants(const DeviceInfo& device) const {
   std::vector<Params> all;
-  for (const BlockSize size : {BlockSize{32, 10},
-                               {32, 18},
-                               {64, 10},
-                               {64, 18},
-                               {64, 36},
-                               {128, 18},
-                               {128, 26},
-                               {128, 36},
-                               {128, 72},
-                               {256, 36},
-                               {256, 72}}) {
+  for (const BlockSize size : kBlockSizes) {
     if (!why_unusable(params_of(size), device)) all.push_back(params_of(size));
   }
   return all;

@@ -134,16 +134,7 @@ std::vector<Params> Variants::worth_trying() const {
     if (is_large && method != staged_method()) continue;
     add(params_of(method));
     if (is_large) continue;
-    for (const BlockSize size : {BlockSize{64, 14},
-                                 {64, 26},
-                                 {128, 26},
-                                 {128, 36},
-                                 {128, 54},
-                                 {256, 54},
-                                 {256, 72},
-                                 {256, 110}}) {
-      add(staged_params(method, size));
-    }
+    for (const BlockSize size : kBlockSizes) add(staged_params(method, size));
   }
   if (fill(Pipeline<float>::kRows, pipelined_cols(call_.type)) >= 0.2)
     add(params_of(Method::pipelined));

@@ -95,7 +95,7 @@ class Box {
   static constexpr int kSize = sizeof(T);
   static constexpr int kGrain = alignof(T);
 
-  // The start of a run in both memories, and a piece's number within it.
+  // The addresses of a piece, and its number within its run.
   struct Piece {
     char* global;
     char* shared;
@@ -115,20 +115,26 @@ class Box {
     }
   }
 
-  // Adjacent threads take adjacent pieces.
-  template <class Body>
+  // Adjacent threads take adjacent pieces. A piece lies where it would in a dense box, plus a gap
+  // for each run and each entry before it.
+  template <int kBytes, class Body>
   GBIO_DEVICE void for_each_piece(int entries, const Divisor& per_run, const Body& body) const {
-    const std::int64_t entry_bytes = matrix_.stride * kSize;
-    const std::int64_t line_bytes = matrix_.ld * kSize;
-    const int pieces = entries * stage_.runs_per_entry.value * per_run.value;
+    const int runs = stage_.runs_per_entry.value;
+    const std::int64_t global_run_gap = matrix_.ld * kSize - per_run.value * kBytes;
+    const std::int64_t global_entry_gap = (matrix_.stride - runs * matrix_.ld) * kSize;
+    const int shared_run_gap = stage_.line_pitch * kSize - per_run.value * kBytes;
+    const int shared_entry_gap = (stage_.entry_pitch - runs * stage_.line_pitch) * kSize;
+    const int pieces = entries * runs * per_run.value;
 #pragma unroll 1
     for (int piece = threadIdx.x; piece < pieces; piece += blockDim.x) {
       const unsigned run = per_run.quotient(piece);
       const unsigned entry = stage_.runs_per_entry.quotient(run);
-      const unsigned line = run - entry * stage_.runs_per_entry.value;
-      body(Piece{reinterpret_cast<char*>(first_) + entry * entry_bytes + line * line_bytes,
-                 reinterpret_cast<char*>(shared(entry) + line * stage_.line_pitch),
-                 static_cast<int>(line), static_cast<int>(piece - run * per_run.value)});
+      const unsigned dense = piece * kBytes;
+      body(Piece{
+          reinterpret_cast<char*>(first_) + dense + run * global_run_gap + entry * global_entry_gap,
+          reinterpret_cast<char*>(shared(0)) +
+              static_cast<int>(dense + run * shared_run_gap + entry * shared_entry_gap),
+          static_cast<int>(run - entry * runs), static_cast<int>(piece - run * per_run.value)});
     }
   }
 
@@ -149,11 +155,11 @@ class Box {
     // chunks_per_run allows for the phase, so only aligned runs can fill it.
     if (band_.is_all() && lines == stage_.runs_per_entry.value &&
         length * kSize == stage_.chunks_per_run.value * kChunkBytes) {
-      for_each_piece(entries, stage_.chunks_per_run, [](const Piece& piece) {
-        move_bytes<kLoad, kChunkBytes>(piece, piece.number * kChunkBytes);
+      for_each_piece<kChunkBytes>(entries, stage_.chunks_per_run, [](const Piece& piece) {
+        move_bytes<kLoad, kChunkBytes>(piece, 0);
       });
     } else {
-      for_each_piece(entries, stage_.chunks_per_run, [&](const Piece& piece) {
+      for_each_piece<kChunkBytes>(entries, stage_.chunks_per_run, [&](const Piece& piece) {
         if (piece.line < lines) move_ragged<kLoad>(piece, length);
       });
     }
@@ -162,23 +168,23 @@ class Box {
   // A chunk that the run, or the band, fills in part moves in grains.
   template <bool kLoad>
   GBIO_DEVICE void move_ragged(const Piece& piece, int length) const {
-    const int at = piece.number * kChunkBytes - phase(piece.global);
-    const int begin = max(0, piece.line + band_.begin) * kSize;
-    const int end = min(length, piece.line + band_.end) * kSize;
-    if (at >= begin && at + kChunkBytes <= end) return move_bytes<kLoad, kChunkBytes>(piece, at);
+    const int start = piece.number * kChunkBytes;
+    const int at = -phase(piece.global);
+    const int begin = max(0, piece.line + band_.begin) * kSize - start - at;
+    const int end = min(length, piece.line + band_.end) * kSize - start - at;
+    if (begin <= 0 && end >= kChunkBytes) return move_bytes<kLoad, kChunkBytes>(piece, at);
 #pragma unroll
     for (int grain = 0; grain < kChunkBytes; grain += kGrain) {
-      if (at + grain >= begin && at + grain < end) move_bytes<kLoad, kGrain>(piece, at + grain);
+      if (grain >= begin && grain < end) move_bytes<kLoad, kGrain>(piece, at + grain);
     }
   }
 
   // By elements, so that a sector which the band cuts reaches the cache in one write.
   GBIO_DEVICE void store_band() const {
-    for_each_piece(entries_, stage_.elements_per_line, [&](const Piece& piece) {
+    for_each_piece<kSize>(entries_, stage_.elements_per_line, [&](const Piece& piece) {
       if (piece.line >= lines_ || piece.number >= length_) return;
       if (!band_.has(piece.line, piece.number)) return;
-      reinterpret_cast<T*>(piece.global)[piece.number] =
-          reinterpret_cast<const T*>(piece.shared)[piece.number];
+      *reinterpret_cast<T*>(piece.global) = *reinterpret_cast<const T*>(piece.shared);
     });
   }
 
@@ -188,6 +194,11 @@ class Box {
   int entries_, lines_, length_;
   Band band_;
 };
+
+// The number of this block's unit, in a grid of Split::shape.
+GBIO_DEVICE std::int64_t unit_of_block() {
+  return std::int64_t{blockIdx.y} * gridDim.x + blockIdx.x;
+}
 
 // The part of a batch that a block works on.
 struct Unit {

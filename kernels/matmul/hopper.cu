@@ -171,8 +171,9 @@ __global__ void __launch_bounds__(Hopper::kThreads, 1)
     for_each_tile([&](const ResultTile<T>& tile) {
       WarpgroupSums sums;
       if (tile.blend().needs_sum()) {
-        with_directions(args.tiled.product, [&]<class A, class B>(A, B) {
-          accumulate_tile<T, A::value, B::value>(args.tiled.product.k, ring, barriers, sums);
+        const Product& product = args.tiled.product;
+        with_directions(product.a.along_depth, product.b.along_depth, [&]<class A, class B>(A, B) {
+          accumulate_tile<T, A::value, B::value>(product.k, ring, barriers, sums);
         });
       }
       finish_tile(tile, sums);
@@ -187,10 +188,10 @@ __global__ void __launch_bounds__(Hopper::kThreads, 1)
 template <class T>
 void launch_as(const ProductCall& call, const Tiling& tiling, const TensorMap& a,
                const TensorMap& b, Plan& plan) {
-  plan.launch(
-      kernel_handle<multiply_on_hopper<T>>(),
-      tiling.split.shape(Hopper::kThreads, Hopper::kSharedBytes, plan.device().multiprocessors),
-      {a, b, {call.product, call.scalars<T>(), tiling}});
+  const auto blocks = std::min<std::int64_t>(tiling.split.units, plan.device().multiprocessors);
+  plan.launch(kernel_handle<multiply_on_hopper<T>>(),
+              {{static_cast<unsigned>(blocks)}, {Hopper::kThreads}, Hopper::kSharedBytes},
+              {a, b, {call.product, call.scalars<T>(), tiling}});
 }
 
 }  // namespace

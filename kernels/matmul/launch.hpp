@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <climits>
 #include <cstdint>
 
 #include "gbio/plan.hpp"
@@ -19,7 +20,11 @@ struct Divisor {
 
   static Divisor of(int value) { return {value, (1U << 31) / value + 1}; }
   GBIO_INLINE int quotient(int dividend) const {
+#ifdef __CUDA_ARCH__
+    return static_cast<int>(__umulhi(2 * dividend, reciprocal));
+#else
     return static_cast<int>(std::uint64_t{2U * dividend} * reciprocal >> 32);
+#endif
   }
 };
 
@@ -47,9 +52,10 @@ struct Split {
   std::int64_t row_tiles, col_tiles;
   std::int64_t units;
 
-  // A block for each unit, as far as a grid allows; blocks loop over the rest.
-  LaunchShape shape(int threads, int shared_bytes, std::int64_t max_blocks = 0x7FFFFFFF) const {
-    return {{static_cast<unsigned>(std::min(units, max_blocks))},
+  // A block for each unit. Beyond the limit of one axis there may be a few blocks too many.
+  LaunchShape shape(int threads, int shared_bytes) const {
+    const std::int64_t layers = units / INT_MAX + 1;
+    return {{static_cast<unsigned>(parts_of(units, layers)), static_cast<unsigned>(layers)},
             {static_cast<unsigned>(threads)},
             static_cast<std::size_t>(shared_bytes)};
   }

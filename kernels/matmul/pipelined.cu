@@ -218,17 +218,16 @@ GBIO_DEVICE void finish_tile(const ResultTile<T>& tile, const Sums<T>& own, cons
 template <class T>
 __global__ void __launch_bounds__(Pipeline<T>::kThreads, 2)
     multiply_pipelined(const __grid_constant__ TiledArgs<T> args) {
-  for (std::int64_t unit = blockIdx.x; unit < args.tiling.split.units; unit += gridDim.x) {
-    const ResultTile<T> tile{args, unit};
-    if (!tile.is_wanted()) continue;
-    Sums<T> own;
-    if (tile.blend().needs_sum()) {
-      with_directions(args.product, [&]<class A, class B>(A, B) {
-        accumulate_tile<T, A::value, B::value>(args, tile, own);
-      });
-    }
-    finish_tile(tile, own, tile.blend());
+  if (unit_of_block() >= args.tiling.split.units) return;
+  const ResultTile<T> tile{args, unit_of_block()};
+  if (!tile.is_wanted()) return;
+  Sums<T> own;
+  if (tile.blend().needs_sum()) {
+    with_directions(
+        args.product.a.along_depth, args.product.b.along_depth,
+        [&]<class A, class B>(A, B) { accumulate_tile<T, A::value, B::value>(args, tile, own); });
   }
+  finish_tile(tile, own, tile.blend());
 }
 
 template <class T>

@@ -75,13 +75,13 @@ GBIO_DEVICE void update_share(Wide<T> (&sums)[kRows][kCols], const Blend<T>& ble
   for_each_pack([](T* c, const Wide<T>* values) { store_pack(c, narrow_pack<T, kCount>(values)); });
 }
 
-// Calls body with the two inputs' along_depth as compile-time constants.
+// Calls body with two inputs' along_depth as compile-time constants.
 template <class Body>
-GBIO_DEVICE void with_directions(const Product& product, const Body& body) {
+GBIO_DEVICE void with_directions(bool a_along_depth, bool b_along_depth, const Body& body) {
   const auto with_a = [&](auto a) {
-    product.b.along_depth ? body(a, std::true_type{}) : body(a, std::false_type{});
+    b_along_depth ? body(a, std::true_type{}) : body(a, std::false_type{});
   };
-  product.a.along_depth ? with_a(std::true_type{}) : with_a(std::false_type{});
+  a_along_depth ? with_a(std::true_type{}) : with_a(std::false_type{});
 }
 
 // One large tile of one entry's result, in global memory.

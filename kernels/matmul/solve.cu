@@ -130,7 +130,7 @@ GBIO_DEVICE Band triangle_of(const System& system) {
 // Applies one block of the matrix to the staged unknowns: the diagonal block, or one before it.
 template <class T>
 GBIO_DEVICE void apply_block(const SolveArgs<T>& args, const Unit& unit, const Box<T>& unknown,
-                             std::int64_t row_block, std::int64_t col_block, bool is_needed) {
+                             std::int64_t row_block, std::int64_t col_block) {
   const System& system = args.system;
   const SolveStaging& staging = args.staging;
   const Rows rows{system, row_block};
@@ -140,7 +140,7 @@ GBIO_DEVICE void apply_block(const SolveArgs<T>& args, const Unit& unit, const B
   const Box<T> a = unit.box<T>(system.a, staging.matrix, rows.first, rows.count, cols.first,
                                cols.count, on_diagonal ? triangle_of(system) : Band{});
   const Box<T> x = unit.box<T>(system.b, x_stage, unit.col, unit.cols, cols.first, cols.count);
-  if (is_needed) a.start_load();
+  a.start_load();
   if (!on_diagonal) x.start_load();
   await_copies();
 
@@ -170,22 +170,18 @@ __global__ void __launch_bounds__(kMaxStagedThreads, sizeof(T) <= 8 ? 3 : 2)
     solve_staged(const __grid_constant__ SolveArgs<T> args) {
   const System& system = args.system;
   const SolveStaging& staging = args.staging;
-  for (std::int64_t index = blockIdx.x; index < staging.split.units; index += gridDim.x) {
-    const Unit unit{staging.split, index, system.batch_count, system.order, system.sides};
-    const bool is_needed = unit.any_nonzero(args.alpha);
+  if (unit_of_block() >= staging.split.units) return;
+  const Unit unit{staging.split, unit_of_block(), system.batch_count, system.order, system.sides};
 #pragma unroll 1
-    for (std::int64_t row = 0; row < blocks_of(system); ++row) {
-      const Rows rows{system, row};
-      const Box<T> unknown =
-          unit.box<T>(system.b, staging.unknown, unit.col, unit.cols, rows.first, rows.count);
-      if (row > 0 || index != blockIdx.x) __syncthreads();
-      if (is_needed) unknown.start_load();
+  for (std::int64_t row = 0; row < blocks_of(system); ++row) {
+    const Rows rows{system, row};
+    const Box<T> unknown =
+        unit.box<T>(system.b, staging.unknown, unit.col, unit.cols, rows.first, rows.count);
+    if (row > 0) __syncthreads();
+    unknown.start_load();
 #pragma unroll 1
-      for (std::int64_t col = is_needed ? 0 : row; col <= row; ++col) {
-        apply_block(args, unit, unknown, row, col, is_needed);
-      }
-      unknown.store();
-    }
+    for (std::int64_t col = 0; col <= row; ++col) apply_block(args, unit, unknown, row, col);
+    unknown.store();
   }
 }
 

@@ -75,7 +75,7 @@ GBIO_DEVICE void multiply_unit(const StagedArgs<T>& args, const Unit& unit) {
                  unit.cols,
                  band_of(product.part, unit)};
   if (unit.any_nonzero(args.scalars.beta)) c.start_load();
-  const std::int64_t k = unit.any_nonzero(args.scalars.alpha) ? product.k : 0;
+  const std::int64_t k = product.k;
 
   Task task;
   std::int64_t depth = 0;
@@ -98,12 +98,9 @@ template <class T, class Task>
 __global__ void __launch_bounds__(kMaxStagedThreads, sizeof(T) <= 4 ? 3 : 2)
     multiply_staged(const __grid_constant__ StagedArgs<T> args) {
   const Product& product = args.product;
-  for (std::int64_t index = blockIdx.x; index < args.staging.split.units; index += gridDim.x) {
-    const Unit unit{args.staging.split, index, product.batch_count, product.m, product.n};
-    if (!product.touches(unit.row, unit.col, unit.rows, unit.cols)) continue;
-    if (index != blockIdx.x) __syncthreads();
-    multiply_unit<T, Task>(args, unit);
-  }
+  if (unit_of_block() >= args.staging.split.units) return;
+  const Unit unit{args.staging.split, unit_of_block(), product.batch_count, product.m, product.n};
+  if (product.touches(unit.row, unit.col, unit.rows, unit.cols)) multiply_unit<T, Task>(args, unit);
 }
 
 }  // namespace

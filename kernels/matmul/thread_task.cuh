@@ -9,8 +9,9 @@ namespace gbio::detail::level3 {
 template <class T>
 class ThreadTask {
   static constexpr int kSide = 4;
-  static constexpr int kPack = sizeof(T) <= 4 ? 4 : kChunkBytes / sizeof(T);
-  static constexpr int kPackBytes = kPack * sizeof(T);
+  static constexpr int kPack = kIsComplex<T> ? 1 : sizeof(T) <= 4 ? 4 : 2;
+  static constexpr int kSize = sizeof(T);
+  static constexpr int kPackBytes = kPack * kSize;
   using W = Wide<T>;
 
  public:
@@ -26,69 +27,79 @@ class ThreadTask {
       first_ = index * group;
       next_ = is_packed() ? 1 : tasks;
       next_pack_ = tasks * kPack;
-      // A row past the end reads the last one, and its sums are dropped.
+      // A row past the end reads the last pack or line, and its sums are dropped.
       const int last = (extent - 1) & -group;
 #pragma unroll
-      for (int r = 0; r < kSide; ++r) offsets_[r] = min(position(r), last) * layout.outer_step;
+      for (int r = 0; r < kSide; ++r) {
+        const int within_pack = is_packed() ? r % kPack : 0;
+        offsets_[r] = min(position(r), last + within_pack) * layout.outer_step * kSize;
+      }
     }
 
+    GBIO_DEVICE bool along_depth() const { return layout_.along_depth; }
     GBIO_DEVICE bool is_aligned() const { return layout_.alignment >= kPackBytes; }
-    GBIO_DEVICE bool is_packed() const { return is_aligned() && !layout_.along_depth; }
+    GBIO_DEVICE bool is_packed() const { return is_aligned() && !along_depth(); }
     GBIO_DEVICE int position(int r) const {
       return first_ + r / kPack * next_pack_ + r % kPack * next_;
     }
     GBIO_DEVICE bool has(int r) const { return position(r) < extent_; }
 
-    // Sets values[d][r] to the element of row r that lies d depths after `at`, and moves past them.
-    template <int kDepths>
-    GBIO_DEVICE void read(const T*& at, W (&values)[kDepths][kSide]) const {
-      const int step = layout_.depth_step;
-      if (kDepths == kPack && is_aligned() && layout_.along_depth) {
+    // Both set values[d][r], or values[r], to the element of row r that lies d depths after
+    // `at`, and move past what they have read.
+    template <bool kAlongDepth>
+    GBIO_DEVICE void read_packs(const char*& at, W (&values)[kPack][kSide]) const {
+      const int step = kAlongDepth ? kSize : layout_.depth_step * kSize;
 #pragma unroll
-        for (int r = 0; r < kSide; ++r) {
-          const Pack<T, kPack> pack = read_pack(at + offsets_[r]);
+      for (int i = 0; i < kSide; ++i) {
+        const int d = kAlongDepth ? 0 : i * kPack / kSide;
+        const int r = kAlongDepth ? i : i * kPack % kSide;
+        const auto pack = load_pack<kPack>(reinterpret_cast<const T*>(at + d * step + offsets_[r]));
 #pragma unroll
-          for (int d = 0; d < kDepths; ++d) values[d][r] = value_of(pack[d]);
-        }
-      } else if (is_packed()) {
-#pragma unroll
-        for (int i = 0; i < kDepths * kSide; i += kPack) {
-          const int d = i / kSide;
-          const Pack<T, kPack> pack = read_pack(at + offsets_[i % kSide] + d * step);
-#pragma unroll
-          for (int e = 0; e < kPack; ++e) values[d][i % kSide + e] = value_of(pack[e]);
-        }
-      } else {
-#pragma unroll
-        for (int i = 0; i < kDepths * kSide; ++i) {
-          const int d = i / kSide;
-          values[d][i % kSide] = value_of((at + d * step)[offsets_[i % kSide]]);
-        }
+        for (int e = 0; e < kPack; ++e)
+          (kAlongDepth ? values[e][r] : values[d][r + e]) = widen(pack[e]);
       }
-      at += kDepths * step;
+      at += kPack * step;
+    }
+
+    GBIO_DEVICE void read_elements(const char*& at, W (&values)[kSide]) const {
+#pragma unroll
+      for (int r = 0; r < kSide; ++r) {
+        const T element = *reinterpret_cast<const T*>(at + offsets_[r]);
+        values[r] = conjugate_if(layout_.conjugate, widen(element));
+      }
+      at += layout_.depth_step * kSize;
     }
 
    private:
-    static GBIO_DEVICE Pack<T, kPack> read_pack(const T* from) {
-      const auto word = *reinterpret_cast<const Word<kPackBytes>*>(from);
-      return bit_cast<Pack<T, kPack>>(word);
-    }
-    GBIO_DEVICE W value_of(T element) const {
-      return conjugate_if(layout_.conjugate, widen(element));
-    }
-
     SharedLayout layout_;
     int first_, next_, next_pack_, extent_;
-    int offsets_[kSide];
+    int offsets_[kSide];  // In bytes.
   };
 
-  GBIO_DEVICE void accumulate(const Side& rows, const T* a, const Side& cols, const T* b,
-                              int depths) {
+  GBIO_DEVICE void accumulate(const Side& rows, const T* first_a, const Side& cols,
+                              const T* first_b, int depths) {
+    const auto* a = reinterpret_cast<const char*>(first_a);
+    const auto* b = reinterpret_cast<const char*>(first_b);
+    if (kPack > 1 && rows.is_aligned() && cols.is_aligned()) {
+      with_directions(rows.along_depth(), cols.along_depth(), [&]<class A, class B>(A, B) {
 #pragma unroll 1
-    for (; depths >= kPack; depths -= kPack) step<kPack>(rows, a, cols, b);
-    if constexpr (kPack > 1) {
+        for (; depths >= kPack; depths -= kPack) {
+          W from_a[kPack][kSide];
+          W from_b[kPack][kSide];
+          rows.template read_packs<A::value>(a, from_a);
+          cols.template read_packs<B::value>(b, from_b);
+#pragma unroll
+          for (int d = 0; d < kPack; ++d) add_outer_product(from_a[d], from_b[d]);
+        }
+      });
+    }
 #pragma unroll 1
-      for (; depths > 0; --depths) step<1>(rows, a, cols, b);
+    for (; depths > 0; --depths) {
+      W from_a[kSide];
+      W from_b[kSide];
+      rows.read_elements(a, from_a);
+      cols.read_elements(b, from_b);
+      add_outer_product(from_a, from_b);
     }
   }
 
@@ -103,19 +114,11 @@ class ThreadTask {
   }
 
  private:
-  template <int kDepths>
-  GBIO_DEVICE void step(const Side& rows, const T*& a, const Side& cols, const T*& b) {
-    W from_a[kDepths][kSide];
-    W from_b[kDepths][kSide];
-    rows.read(a, from_a);
-    cols.read(b, from_b);
+  GBIO_DEVICE void add_outer_product(const W (&a)[kSide], const W (&b)[kSide]) {
 #pragma unroll
-    for (int d = 0; d < kDepths; ++d) {
-#pragma unroll
-      for (int i = 0; i < kSide * kSide; ++i) {
-        W& sum = sums_[i / kSide][i % kSide];
-        sum = multiply_add(from_a[d][i / kSide], from_b[d][i % kSide], sum);
-      }
+    for (int i = 0; i < kSide * kSide; ++i) {
+      W& sum = sums_[i / kSide][i % kSide];
+      sum = multiply_add(a[i / kSide], b[i % kSide], sum);
     }
   }
 
