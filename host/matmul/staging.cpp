@@ -63,10 +63,21 @@ class Placement {
     return stage;
   }
 
-  Stage add(const Input& input, int outers, int depths, bool banded = false) {
+  Stage add(const Input& input, int outers, int depths) {
     const Lines& matrix = input;
-    return input.along_depth ? add(matrix, outers, depths, banded)
-                             : add(matrix, depths, outers, banded);
+    return input.along_depth ? add(matrix, outers, depths) : add(matrix, depths, outers);
+  }
+
+  // A square that is loaded by elements, and so need not resemble `matrix`.
+  Stage add_square(const Lines& matrix, int order) {
+    Stage stage{.offset = static_cast<int>(bytes_),
+                .line_pitch = pitch(round_up(order, kStrip), 0, true),
+                .elements_per_line = Divisor::of(order)};
+    const int entry_elements = order * stage.line_pitch;
+    const int entries = matrix.stride == 0 ? 1 : entries_;
+    stage.entry_pitch = entries == 1 ? 0 : pitch(entry_elements, 0, shares_warps_);
+    bytes_ += (std::int64_t{entries - 1} * stage.entry_pitch + entry_elements) * element_bytes_;
+    return stage;
   }
 
   int bytes() const { return static_cast<int>(std::min<std::int64_t>(bytes_, 1 << 30)); }
@@ -202,7 +213,7 @@ SolveStaging lay_out(const SystemCall& call, int entries, int sides) {
   const int rows = static_cast<int>(std::min<std::int64_t>(system.order, kSolveBlock));
   Placement place{size_of(call.type), entries, sides < 32};
   SolveStaging staging{.sides = Divisor::of(sides)};
-  staging.matrix = place.add(system.a, rows, rows, true);
+  staging.matrix = place.add_square(system.a, rows);
   staging.unknown = place.add(system.b, sides, rows);
   if (system.order > kSolveBlock) staging.known = place.add(system.b, sides, rows);
   staging.shared_bytes = place.bytes();

@@ -62,9 +62,6 @@ struct Band {
   int end = kFar;
 
   GBIO_DEVICE bool is_all() const { return begin == -kFar && end == kFar; }
-  GBIO_DEVICE bool has(int line, int position) const {
-    return position - line >= begin && position - line < end;
-  }
 };
 
 // A part of an operand, and its place in shared memory.
@@ -89,14 +86,30 @@ class Box {
 
   // These two are for the whole block. Neither touches an element outside the box or the band.
   GBIO_DEVICE void start_load() const { move_chunks<true>(); }
-  GBIO_DEVICE void store() const { band_.is_all() ? move_chunks<false>() : store_band(); }
+  GBIO_DEVICE void store() const {
+    if (band_.is_all()) return move_chunks<false>();
+    // By elements, so that a sector which the band cuts reaches the cache in one write.
+    move_elements(shared(0), stage_.line_pitch, 1, [](T* global, T* shared) { *global = *shared; });
+  }
+
+  // Like start_load, but to any place: the first element goes to `first`, and steps may be
+  // negative.
+  GBIO_DEVICE void start_load_to(T* first, int line_step, int position_step) const {
+    move_elements(first, line_step, position_step, [](T* global, T* shared) {
+#pragma unroll
+      for (int grain = 0; grain < kSize; grain += kGrain) {
+        start_copy<kGrain>(reinterpret_cast<char*>(shared) + grain,
+                           reinterpret_cast<char*>(global) + grain);
+      }
+    });
+  }
 
  private:
   static constexpr int kSize = sizeof(T);
   static constexpr int kGrain = alignof(T);
 
-  // The addresses of a piece, and its number within its run.
-  struct Piece {
+  // A multiple of kChunkBytes into a run, in both memories.
+  struct Chunk {
     char* global;
     char* shared;
     int line, number;
@@ -107,34 +120,35 @@ class Box {
   }
 
   template <bool kLoad, int kBytes>
-  static GBIO_DEVICE void move_bytes(const Piece& piece, int at) {
+  static GBIO_DEVICE void move_bytes(const Chunk& chunk, int at) {
     if constexpr (kLoad) {
-      start_copy<kBytes>(piece.shared + at, piece.global + at);
+      start_copy<kBytes>(chunk.shared + at, chunk.global + at);
     } else {
-      copy_now<kBytes>(piece.global + at, piece.shared + at);
+      copy_now<kBytes>(chunk.global + at, chunk.shared + at);
     }
   }
 
-  // Adjacent threads take adjacent pieces. A piece lies where it would in a dense box, plus a gap
+  // Adjacent threads take adjacent chunks. A chunk lies where it would in a dense box, plus a gap
   // for each run and each entry before it.
-  template <int kBytes, class Body>
-  GBIO_DEVICE void for_each_piece(int entries, const Divisor& per_run, const Body& body) const {
+  template <class Body>
+  GBIO_DEVICE void for_each_chunk(int entries, const Body& body) const {
+    const Divisor& per_run = stage_.chunks_per_run;
     const int runs = stage_.runs_per_entry.value;
-    const std::int64_t global_run_gap = matrix_.ld * kSize - per_run.value * kBytes;
+    const std::int64_t global_run_gap = matrix_.ld * kSize - per_run.value * kChunkBytes;
     const std::int64_t global_entry_gap = (matrix_.stride - runs * matrix_.ld) * kSize;
-    const int shared_run_gap = stage_.line_pitch * kSize - per_run.value * kBytes;
+    const int shared_run_gap = stage_.line_pitch * kSize - per_run.value * kChunkBytes;
     const int shared_entry_gap = (stage_.entry_pitch - runs * stage_.line_pitch) * kSize;
-    const int pieces = entries * runs * per_run.value;
+    const int chunks = entries * runs * per_run.value;
 #pragma unroll 1
-    for (int piece = threadIdx.x; piece < pieces; piece += blockDim.x) {
-      const unsigned run = per_run.quotient(piece);
+    for (int chunk = threadIdx.x; chunk < chunks; chunk += blockDim.x) {
+      const unsigned run = per_run.quotient(chunk);
       const unsigned entry = stage_.runs_per_entry.quotient(run);
-      const unsigned dense = piece * kBytes;
-      body(Piece{
+      const unsigned dense = chunk * kChunkBytes;
+      body(Chunk{
           reinterpret_cast<char*>(first_) + dense + run * global_run_gap + entry * global_entry_gap,
           reinterpret_cast<char*>(shared(0)) +
               static_cast<int>(dense + run * shared_run_gap + entry * shared_entry_gap),
-          static_cast<int>(run - entry * runs), static_cast<int>(piece - run * per_run.value)});
+          static_cast<int>(run - entry * runs), static_cast<int>(chunk - run * per_run.value)});
     }
   }
 
@@ -155,37 +169,50 @@ class Box {
     // chunks_per_run allows for the phase, so only aligned runs can fill it.
     if (band_.is_all() && lines == stage_.runs_per_entry.value &&
         length * kSize == stage_.chunks_per_run.value * kChunkBytes) {
-      for_each_piece<kChunkBytes>(entries, stage_.chunks_per_run, [](const Piece& piece) {
-        move_bytes<kLoad, kChunkBytes>(piece, 0);
-      });
+      for_each_chunk(entries, [](const Chunk& chunk) { move_bytes<kLoad, kChunkBytes>(chunk, 0); });
     } else {
-      for_each_piece<kChunkBytes>(entries, stage_.chunks_per_run, [&](const Piece& piece) {
-        if (piece.line < lines) move_ragged<kLoad>(piece, length);
+      for_each_chunk(entries, [&](const Chunk& chunk) {
+        if (chunk.line < lines) move_ragged<kLoad>(chunk, length);
       });
     }
   }
 
   // A chunk that the run, or the band, fills in part moves in grains.
   template <bool kLoad>
-  GBIO_DEVICE void move_ragged(const Piece& piece, int length) const {
-    const int start = piece.number * kChunkBytes;
-    const int at = -phase(piece.global);
-    const int begin = max(0, piece.line + band_.begin) * kSize - start - at;
-    const int end = min(length, piece.line + band_.end) * kSize - start - at;
-    if (begin <= 0 && end >= kChunkBytes) return move_bytes<kLoad, kChunkBytes>(piece, at);
+  GBIO_DEVICE void move_ragged(const Chunk& chunk, int length) const {
+    const int start = chunk.number * kChunkBytes;
+    const int at = -phase(chunk.global);
+    const int begin = max(0, chunk.line + band_.begin) * kSize - start - at;
+    const int end = min(length, chunk.line + band_.end) * kSize - start - at;
+    if (begin <= 0 && end >= kChunkBytes) return move_bytes<kLoad, kChunkBytes>(chunk, at);
 #pragma unroll
     for (int grain = 0; grain < kChunkBytes; grain += kGrain) {
-      if (grain >= begin && grain < end) move_bytes<kLoad, kGrain>(piece, at + grain);
+      if (grain >= begin && grain < end) move_bytes<kLoad, kGrain>(chunk, at + grain);
     }
   }
 
-  // By elements, so that a sector which the band cuts reaches the cache in one write.
-  GBIO_DEVICE void store_band() const {
-    for_each_piece<kSize>(entries_, stage_.elements_per_line, [&](const Piece& piece) {
-      if (piece.line >= lines_ || piece.number >= length_) return;
-      if (!band_.has(piece.line, piece.number)) return;
-      *reinterpret_cast<T*>(piece.global) = *reinterpret_cast<const T*>(piece.shared);
-    });
+  // A thread takes one position of one entry, and walks down the lines beside its neighbours.
+  template <class Move>
+  GBIO_DEVICE void move_elements(T* first, int line_step, int position_step,
+                                 const Move& move) const {
+    const Divisor& per_line = stage_.elements_per_line;
+#pragma unroll 1
+    for (int index = threadIdx.x; index < entries_ * per_line.value; index += blockDim.x) {
+      const int entry = per_line.quotient(index);
+      const int position = index - entry * per_line.value;
+      if (position >= length_) continue;
+      T* global = first_ + entry * matrix_.stride + position;
+      T* shared = first + entry * stage_.entry_pitch + position * position_step;
+      // Of the band's diagonals, counted from its first.
+      unsigned diagonal = position - band_.begin;
+      const unsigned diagonals = band_.end - band_.begin;
+#pragma unroll 4
+      for (int line = 0; line < lines_; ++line, --diagonal) {
+        if (diagonal < diagonals) move(global, shared);
+        global += matrix_.ld;
+        shared += line_step;
+      }
+    }
   }
 
   const Lines& matrix_;

@@ -89,11 +89,15 @@ void launch_staged(const ProductCall& call, const Staging& staging, Worker worke
 
 // The order of the diagonal blocks of a triangular system.
 constexpr int kSolveBlock = 32;
+// The unknowns that a thread holds at once.
+constexpr int kStrip = 8;
 
 struct SolveStaging {
   Split split;  // Its columns are right-hand sides.
   Divisor sides;
-  Stage matrix, unknown;
+  Stage
+      matrix;  // Its lines are columns, whatever they are in global memory, and hold whole strips.
+  Stage unknown;
   Stage known;  // Only for more than one diagonal block.
   int shared_bytes;
 };

@@ -4,7 +4,9 @@
 //   A thread solves one right-hand side, kStrip unknowns at a time in registers. The threads of an
 //   entry read the same element of the matrix together.
 // Memory: the block walks the diagonal in steps of kSolveBlock. For each step it stages the
-//   unknowns, subtracts the share of each block solved before, solves and stores.
+//   unknowns, subtracts the share of each block solved before, solves and stores. Blocks of
+//   the matrix are rearranged on the way in: by columns, and in the order of solving. So every
+//   side, triangle and transpose is the same forward substitution, with wide reads.
 // Invariants:
 //   - A right-hand side belongs to one block, so a barrier orders its stores and later loads.
 //   - Each unknown subtracts the others in the order in which they were solved, as on the CPU.
@@ -13,9 +15,7 @@
 namespace gbio::detail::level3 {
 namespace {
 
-constexpr int kStrip = 8;
-
-// The views of one thread. They count rows in the order of solving, so the matrix is lower.
+// One right-hand side, by rows in the order of solving.
 template <class T>
 struct Vector {
   T* first;
@@ -24,24 +24,35 @@ struct Vector {
   GBIO_DEVICE T& operator[](int i) const { return first[i * step]; }
 };
 
+// A staged block of one entry's matrix.
 template <class T>
 struct Square {
+  static constexpr int kPack = kChunkBytes / sizeof(T);
+
   const T* first;
-  int row_step, col_step;
+  int pitch;
   bool conjugate;
 
-  GBIO_DEVICE T operator()(int i, int l) const {
-    return conjugate_if(conjugate, first[i * row_step + l * col_step]);
+  // Reads the strip of column `col` that starts at `row`, but for the packs before element `from`.
+  GBIO_DEVICE void read(int row, int col, T (&to)[kStrip], int from = 0) const {
+#pragma unroll
+    for (int r = 0; r < kStrip; r += kPack) {
+      if (r + kPack <= from) continue;
+      const Pack<T, kPack> pack = load_pack<kPack>(first + col * pitch + row + r);
+#pragma unroll
+      for (int e = 0; e < kPack; ++e) to[r + e] = conjugate_if(conjugate, pack[e]);
+    }
   }
 };
 
-// Up to kStrip unknowns from `first` on. A row past the end repeats the last, and is dropped.
+// Up to kStrip unknowns from `first` on. Rows past the end take in whatever lies in shared memory,
+// but no other row depends on them, and they are dropped.
 template <class T>
 class Strip {
  public:
-  GBIO_DEVICE Strip(const Vector<T>& b, int first, int rows) : first_(first), rows_(rows) {
+  GBIO_DEVICE Strip(const Vector<T>& b, int first, int rows) : first_(first), count_(rows - first) {
 #pragma unroll
-    for (int r = 0; r < kStrip; ++r) values_[r] = b[row(r)];
+    for (int r = 0; r < kStrip; ++r) values_[r] = r < count_ ? b[first + r] : T{};
   }
 
   GBIO_DEVICE void scale(T alpha) {
@@ -50,38 +61,40 @@ class Strip {
   }
 
   GBIO_DEVICE void subtract(const Square<T>& a, const Vector<T>& x, int count) {
-#pragma unroll 2
+#pragma unroll 4
     for (int l = 0; l < count; ++l) {
+      T column[kStrip];
+      a.read(first_, l, column);
       const T known = -x[l];
 #pragma unroll
-      for (int r = 0; r < kStrip; ++r) values_[r] = multiply_add(a(row(r), l), known, values_[r]);
+      for (int r = 0; r < kStrip; ++r) values_[r] = multiply_add(column[r], known, values_[r]);
     }
   }
 
   GBIO_DEVICE void solve(const Square<T>& a, bool unit_diagonal) {
 #pragma unroll
     for (int l = 0; l < kStrip; ++l) {
-      if (first_ + l >= rows_) break;
-      if (!unit_diagonal) values_[l] = values_[l] / a(row(l), first_ + l);
+      if (l >= count_) break;
+      T column[kStrip];
+      a.read(first_, first_ + l, column, l);
+      if (!unit_diagonal) values_[l] = values_[l] / column[l];
 #pragma unroll
       for (int r = l + 1; r < kStrip; ++r) {
-        values_[r] = multiply_add(a(row(r), first_ + l), -values_[l], values_[r]);
+        values_[r] = multiply_add(column[r], -values_[l], values_[r]);
       }
     }
   }
 
-  GBIO_DEVICE void store(const Vector<T>& b, bool as_zero) const {
+  GBIO_DEVICE void store(const Vector<T>& b) const {
 #pragma unroll
     for (int r = 0; r < kStrip; ++r) {
-      if (first_ + r < rows_) b[first_ + r] = as_zero ? T{} : values_[r];
+      if (r < count_) b[first_ + r] = values_[r];
     }
   }
 
  private:
-  GBIO_DEVICE int row(int r) const { return min(first_ + r, rows_ - 1); }
-
   T values_[kStrip];
-  int first_, rows_;
+  int first_, count_;
 };
 
 GBIO_DEVICE std::int64_t blocks_of(const System& system) {
@@ -109,13 +122,6 @@ GBIO_DEVICE Vector<T> vector_of(T* entry, const SharedLayout& b, int side, const
   return {entry + side * b.outer_step + rows.start(b.depth_step), rows.direct(b.depth_step)};
 }
 
-template <class T>
-GBIO_DEVICE Square<T> square_of(const T* entry, const SharedLayout& a, const Rows& rows,
-                                const Rows& cols) {
-  return {entry + rows.start(a.outer_step) + cols.start(a.depth_step), rows.direct(a.outer_step),
-          cols.direct(a.depth_step), a.conjugate};
-}
-
 // The elements of a diagonal block that may be read.
 GBIO_DEVICE Band triangle_of(const System& system) {
   Band band;
@@ -125,6 +131,22 @@ GBIO_DEVICE Band triangle_of(const System& system) {
     band.begin = system.unit_diagonal ? 1 : 0;
   }
   return band;
+}
+
+// Returns the place of the block of entry 0.
+template <class T>
+GBIO_DEVICE const T* start_matrix_load(const SolveArgs<T>& args, const Unit& unit, const Rows& rows,
+                                       const Rows& cols) {
+  const Input& a = args.system.a;
+  const Stage& stage = args.staging.matrix;
+  const Band band = rows.first == cols.first ? triangle_of(args.system) : Band{};
+  const Box<T> box = unit.box<T>(a, stage, rows.first, rows.count, cols.first, cols.count, band);
+  T* staged = reinterpret_cast<T*>(dynamic_shared<char>() + stage.offset);
+  const int row_step = rows.direct(1);
+  const int col_step = cols.direct(stage.line_pitch);
+  box.start_load_to(staged + rows.start(1) + cols.start(stage.line_pitch),
+                    a.along_depth ? row_step : col_step, a.along_depth ? col_step : row_step);
+  return staged;
 }
 
 // Applies one block of the matrix to the staged unknowns: the diagonal block, or one before it.
@@ -137,10 +159,8 @@ GBIO_DEVICE void apply_block(const SolveArgs<T>& args, const Unit& unit, const B
   const Rows cols{system, col_block};
   const bool on_diagonal = row_block == col_block;
   const Stage& x_stage = on_diagonal ? staging.unknown : staging.known;
-  const Box<T> a = unit.box<T>(system.a, staging.matrix, rows.first, rows.count, cols.first,
-                               cols.count, on_diagonal ? triangle_of(system) : Band{});
+  const T* a = start_matrix_load(args, unit, rows, cols);
   const Box<T> x = unit.box<T>(system.b, x_stage, unit.col, unit.cols, cols.first, cols.count);
-  a.start_load();
   if (!on_diagonal) x.start_load();
   await_copies();
 
@@ -150,16 +170,22 @@ GBIO_DEVICE void apply_block(const SolveArgs<T>& args, const Unit& unit, const B
     const int side = task - entry * staging.sides.value;
     if (side >= unit.cols) continue;
     const T alpha = args.alpha[unit.entry + entry];
-    const auto matrix = square_of(a.shared(entry), {system.a, staging.matrix}, rows, cols);
+    const Square<T> matrix{a + entry * staging.matrix.entry_pitch, staging.matrix.line_pitch,
+                           system.a.conjugate};
     const auto known = vector_of(x.shared(entry), {system.b, x_stage}, side, cols);
     const auto b = vector_of(unknown.shared(entry), {system.b, staging.unknown}, side, rows);
+    if (is_zero(alpha)) {
+#pragma unroll 1
+      for (int i = 0; i < rows.count; ++i) b[i] = {};
+      continue;
+    }
 #pragma unroll 1
     for (int first = 0; first < rows.count; first += kStrip) {
       Strip<T> strip{b, first, rows.count};
       if (col_block == 0) strip.scale(alpha);
       strip.subtract(matrix, known, on_diagonal ? first : cols.count);
       if (on_diagonal) strip.solve(matrix, system.unit_diagonal);
-      strip.store(b, is_zero(alpha));
+      strip.store(b);
     }
   }
   __syncthreads();
