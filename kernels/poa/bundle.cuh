@@ -1,0 +1,166 @@
+// The heaviest bundle: the path through the graph that becomes the consensus.
+#pragma once
+
+#include "kernels/poa/ranks.cuh"
+
+namespace gbio::detail::poa {
+
+struct Path {
+  const int* rows;
+  int length;
+};
+
+class Bundle {
+  // The score of a node that has picked no edge, and of one that must not be picked.
+  static constexpr std::int64_t kUnscored = -1;
+
+ public:
+  GBIO_DEVICE Bundle(const Job& job, const Graph& graph)
+      : job_(job), graph_(graph), view_(job, graph.half), picks_(mine(job.scratch.picks)) {}
+
+  // While the best node has successors, the nodes ranked after it pick again, with it as the only
+  // way into its successors. They would pick as before if no rival had a score to lose.
+  GBIO_DEVICE Path find() {
+    int best = 0;
+    for (bool picks_change = true;;) {
+      if (picks_change) pick_edges();
+      best = best_row();
+      const Rivals rivals = exclude_rivals(best);
+      if (!rivals.has_successor) return path_to(best);
+      picks_change = rivals.had_score || after_rank_ < 0;
+      ensure_ranks();
+      after_rank_ = mine(job_.scratch.visits)[best].rank;
+      while (!warp::any(takes_part(first_chunk_ + warp::lane()))) first_chunk_ += kLanes;
+    }
+  }
+
+ private:
+  struct Rivals {
+    bool has_successor;
+    bool had_score;
+  };
+
+  GBIO_DEVICE bool takes_part(int row) const {
+    if (row < 1 || row > graph_.rows) return false;
+    return after_rank_ < 0 || mine(job_.scratch.visits)[row].rank > after_rank_;
+  }
+
+  GBIO_DEVICE void ensure_ranks() {
+    if (!ranked_) rank_rows(job_, graph_, 1, graph_.rows, [](int /*row*/) { return true; });
+    ranked_ = true;
+  }
+
+  GBIO_DEVICE void pick_edge(int row) const {
+    std::int64_t weight = kUnscored;
+    Pick from{kUnscored, 0};
+    const int end = view_.first_edge(row + 1);
+    for (int at = view_.first_edge(row); at < end; ++at) {
+      const Edge edge = view_.edges[at];
+      const auto rival = static_cast<std::int64_t>(edge.weight);
+      if (rival < weight) continue;
+      const std::int64_t score = picks_[edge.tail].score;
+      if (after_rank_ >= 0 && score == kUnscored) continue;
+      if (rival == weight && score < from.score) continue;
+      weight = rival;
+      from = {score, static_cast<int>(edge.tail)};
+    }
+    picks_[row] = {from.tail == 0 ? kUnscored : weight + from.score, from.tail};
+  }
+
+  // In each round, the rows of a chunk whose predecessors are all done pick their edge.
+  GBIO_DEVICE void pick_edges() const {
+    for (int chunk = first_chunk_; chunk <= graph_.rows; chunk += kLanes) {
+      const int row = chunk + warp::lane();
+      bool waiting = takes_part(row);
+      unsigned needs = 0;
+      if (waiting) {
+        view_.for_each_tail(row, [&](int tail) { needs |= tail < chunk ? 0 : 1U << (tail - chunk); });
+      }
+      for (unsigned open = warp::ballot(waiting); open != 0; open = warp::ballot(waiting)) {
+        if (waiting && (needs & open) == 0) {
+          pick_edge(row);
+          waiting = false;
+        }
+        warp::sync();
+      }
+    }
+  }
+
+  template <class Action>
+  GBIO_DEVICE void for_each_score(const Action& action) const {
+    for (int row = first_chunk_ + warp::lane(); row <= graph_.rows; row += kLanes) {
+      if (takes_part(row)) action(row, picks_[row].score);
+    }
+  }
+
+  GBIO_DEVICE int best_row() {
+    std::int64_t own = kUnscored - 1;
+    int own_row = 0;
+    int ties = 0;
+    for_each_score([&](int row, std::int64_t score) {
+      ties = score > own ? 1 : ties + (score == own ? 1 : 0);
+      if (score > own) own_row = row;
+      if (score > own) own = score;
+    });
+    const std::int64_t best =
+        warp::reduce(own, [](std::int64_t a, std::int64_t b) { return a > b ? a : b; });
+    if (warp::sum(own == best ? ties : 0) == 1) return warp::maximum(own == best ? own_row : 0);
+    ensure_ranks();
+    LowestRank lowest;
+    for_each_score([&](int row, std::int64_t score) {
+      if (score == best) lowest.offer(job_, row);
+    });
+    return lowest.winner();
+  }
+
+  GBIO_DEVICE Rivals exclude_rivals(int best) const {
+    Rivals rivals{false, false};
+    warp::sync();
+    for (int chunk = best + 1; chunk <= graph_.rows; chunk += kLanes) {
+      bool follows = false;
+      if (chunk + warp::lane() <= graph_.rows) {
+        view_.for_each_tail(chunk + warp::lane(), [&](int tail) { follows |= tail == best; });
+      }
+      // Successors may share rivals, so they take turns.
+      for (unsigned lanes = warp::ballot(follows); lanes != 0; lanes &= lanes - 1) {
+        rivals.has_successor = true;
+        if (warp::lane() != 0) continue;
+        view_.for_each_tail(chunk + warp::first_lane(lanes), [&](int tail) {
+          if (tail == best) return;
+          rivals.had_score |= picks_[tail].score != kUnscored;
+          picks_[tail].score = kUnscored;
+        });
+      }
+    }
+    warp::sync();
+    return {rivals.has_successor, warp::any(rivals.had_score)};
+  }
+
+  // Follows the picks through one chunk at a time, in registers.
+  GBIO_DEVICE Path path_to(int row) const {
+    int* const end = mine(job_.scratch.stack) + graph_.rows;
+    int* begin = end;
+    while (row != 0) {
+      const int chunk = row & -kLanes;
+      const int tail = picks_[min(chunk + warp::lane(), row)].tail;
+      unsigned on_path = 0;
+      for (; row != 0 && row >= chunk; row = warp::from(tail, row - chunk)) {
+        on_path |= 1U << (row - chunk);
+      }
+      begin -= __popc(on_path);
+      if (on_path >> warp::lane() & 1) begin[warp::count_below(on_path)] = chunk + warp::lane();
+    }
+    warp::sync();
+    return {begin, static_cast<int>(end - begin)};
+  }
+
+  const Job& job_;
+  const Graph& graph_;
+  GraphView view_;
+  Pick* picks_;
+  bool ranked_ = false;
+  int after_rank_ = -1;
+  int first_chunk_ = 0;
+};
+
+}  // namespace gbio::detail::poa

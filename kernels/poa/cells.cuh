@@ -1,0 +1,88 @@
+// The two ways in which a word holds scores. A lane has a run of adjacent columns in a few words.
+#pragma once
+
+#include "kernels/poa/team.cuh"
+
+namespace gbio::detail::poa {
+
+// Scores stay above this, so that a score and a lane fit into one integer.
+constexpr int kNoScore = -(1 << 26);
+
+// The codes 0 to 3 stand for A, C, T and G.
+GBIO_DEVICE unsigned code_of(unsigned base) { return base >> 1 & 3; }
+GBIO_DEVICE bool is_acgt(unsigned base) {
+  constexpr unsigned kLetters = 'A' | 'C' << 8 | 'T' << 16 | 'G' << 24;
+  return (kLetters >> 8 * code_of(base) & 0xFF) == base;
+}
+
+// Stands for the base of column 0 and of the columns past the sequence's end.
+constexpr unsigned kNoBase = 256;
+
+// Two cells of 16 bits, for a sequence of A, C, G and T. The low halves hold the first half of the
+// lane's columns, so that a word's left neighbours are all in the word before it.
+struct PackedCells {
+  static constexpr int kPerWord = 2;
+  // Leaves room for the two steps that may be added before a real score replaces it.
+  static constexpr int kMinusInfinity = INT16_MIN + 256;
+
+  static GBIO_DEVICE Word pack(int low, int high) { return __byte_perm(low, high, 0x5410); }
+  static GBIO_DEVICE Word splat(int score) { return pack(score, score); }
+  static GBIO_DEVICE int first(Word word) { return static_cast<std::int16_t>(word); }
+  static GBIO_DEVICE int last(Word word) { return static_cast<int>(word) >> 16; }
+
+  static GBIO_DEVICE Word add(Word a, Word b) { return __vadd2(a, b); }
+  static GBIO_DEVICE Word larger(Word a, Word b) { return __vmaxs2(a, b); }
+  static GBIO_DEVICE Word add_max(Word a, Word b, Word rival) {
+    return __viaddmax_s16x2(a, b, rival);
+  }
+
+  static GBIO_DEVICE Word splat_last(Word word) { return __byte_perm(word, 0, 0x3232); }
+  static GBIO_DEVICE Word splat_larger(Word word) {
+    return larger(word, __byte_perm(word, 0, 0x1032));
+  }
+  // The left neighbours of a lane's first word, from the last words of the lane below and itself.
+  static GBIO_DEVICE Word entering(Word below, Word own) { return __byte_perm(below, own, 0x5432); }
+
+  // A pair's score is one permutation: a row has a table of four bytes, and a column the choice of
+  // one with its sign. Columns without a base score -1.
+  static GBIO_DEVICE Word row_key(unsigned base, int match, int mismatch) {
+    const Word table = (mismatch & 0xFF) * 0x01010101U;
+    return is_acgt(base) ? table ^ ((match ^ mismatch) & 0xFFU) << 8 * code_of(base) : table;
+  }
+  static GBIO_DEVICE Word column_key(unsigned low, unsigned high) {
+    const auto choice = [](unsigned base) { return (base == kNoBase ? 4 : code_of(base)) * 0x11; };
+    return choice(low) | choice(high) << 8 | 0x8080;
+  }
+  static GBIO_DEVICE Word pair_score(Word row, Word column, int /*match*/, int /*mismatch*/) {
+    return permute_with_signs(row, ~0U, column);
+  }
+};
+
+// One cell of 32 bits, for any bytes and scores.
+struct WideCells {
+  static constexpr int kPerWord = 1;
+  static constexpr int kMinusInfinity = INT32_MIN / 2;
+
+  static GBIO_DEVICE Word pack(int only, int /*unused*/) { return only; }
+  static GBIO_DEVICE Word splat(int score) { return score; }
+  static GBIO_DEVICE int first(Word word) { return static_cast<int>(word); }
+  static GBIO_DEVICE int last(Word word) { return static_cast<int>(word); }
+
+  static GBIO_DEVICE Word add(Word a, Word b) { return a + b; }
+  static GBIO_DEVICE Word larger(Word a, Word b) { return max(first(a), first(b)); }
+  static GBIO_DEVICE Word add_max(Word a, Word b, Word rival) {
+    return __viaddmax_s32(first(a), first(b), first(rival));
+  }
+
+  static GBIO_DEVICE Word splat_last(Word word) { return word; }
+  static GBIO_DEVICE Word splat_larger(Word word) { return word; }
+  static GBIO_DEVICE Word entering(Word below, Word /*own*/) { return below; }
+
+  static GBIO_DEVICE Word row_key(unsigned base, int /*match*/, int /*mismatch*/) { return base; }
+  static GBIO_DEVICE Word column_key(unsigned only, unsigned /*unused*/) { return only; }
+  static GBIO_DEVICE Word pair_score(Word row, Word column, int match, int mismatch) {
+    return row == column ? match : mismatch;
+  }
+};
+
+}  // namespace gbio::detail::poa

@@ -1,0 +1,131 @@
+// How one alignment's matrix is divided among lanes, and which of its cells are stored.
+#pragma once
+
+#include "kernels/poa/cells.cuh"
+#include "kernels/poa/rows.cuh"
+
+namespace gbio::detail::poa {
+
+// Tilted cells hold H - gap * column. A horizontal gap then costs nothing, and becomes a running
+// maximum.
+template <Recurrence kRecurrence>
+struct Costs {
+  static constexpr bool kTilted = kRecurrence == Recurrence::tilted;
+  static constexpr int kPlanes = gap_planes(kRecurrence);
+  static constexpr int kLines = kPlanes == 2 ? 2 : 1;
+
+  const Settings& settings;
+
+  GBIO_DEVICE PoaMode mode() const { return kTilted ? PoaMode::global : settings.mode; }
+  GBIO_DEVICE int tilt() const { return kTilted ? -open(0) : 0; }
+  GBIO_DEVICE int match() const { return settings.scoring.match + tilt(); }
+  GBIO_DEVICE int mismatch() const { return settings.scoring.mismatch + tilt(); }
+  GBIO_DEVICE int open(int line) const { return settings.scoring.open[line]; }
+  GBIO_DEVICE int extend(int line) const { return settings.scoring.extend[line]; }
+
+  GBIO_DEVICE int start_row(int column) const {
+    if (kTilted || mode() == PoaMode::local || column == 0) return 0;
+    return max(open(0) + (column - 1) * extend(0), open(1) + (column - 1) * extend(1));
+  }
+};
+
+// A warp fills a strip of 32 lanes' columns from the first row to the last.
+struct Shape {
+  bool packed;
+  int lane_words;
+  int strips;
+  int ring_rows;
+
+  GBIO_DEVICE int lane_columns() const { return packed ? 2 * lane_words : lane_words; }
+};
+
+constexpr int kWideLaneWords = 8;
+
+// The shape with the least work for columns 0 to `length`.
+template <Recurrence kRecurrence>
+GBIO_DEVICE Shape shape_for(const Job& job, const Team& team, int length, bool packed) {
+  Shape shape{packed, kWideLaneWords, 0, 0};
+  const auto strips_of = [&](int words) { return length / ((packed ? 64 : 32) * words) + 1; };
+  // A row costs about as much as this many words besides its own.
+  constexpr int kRowOverhead = 8;
+  int least = INT32_MAX;
+  const auto consider = [&](int words) {
+    const int work = (strips_of(words) + team.size - 1) / team.size * (words + kRowOverhead);
+    if (work < least) shape.lane_words = words;
+    least = min(least, work);
+  };
+  if (packed) {
+    consider(3);
+    consider(5);
+    consider(8);
+    consider(9);
+  }
+  shape.strips = strips_of(shape.lane_words);
+  const int row_bytes = row_words(shape.lane_words, gap_planes(kRecurrence)) * kLanes * 4;
+  shape.ring_rows = min(max(job.settings.ring_bytes / row_bytes, 1), kNearRows);
+  return shape;
+}
+
+// Whether every score stays clear of the ends of the cells' range. No path has more nodes than the
+// graph has columns, and no cell is worse than a gap in each direction.
+template <Recurrence kRecurrence>
+GBIO_DEVICE bool scores_fit(Costs<kRecurrence> costs, const Shape& shape, const Graph& graph) {
+  const Scoring& scoring = costs.settings.scoring;
+  const std::int64_t width = shape.strips * kLanes * shape.lane_columns();
+  const std::int64_t pairs = width < graph.columns ? width : graph.columns;
+  const int best_pair = max(max(scoring.match, scoring.mismatch), 0);
+  const std::int64_t highest = best_pair * pairs + costs.tilt() * width;
+  std::int64_t lowest = -3 * 128;
+  if (costs.mode() != PoaMode::local) lowest += scoring.gap(graph.columns);
+  if (costs.mode() != PoaMode::local && !costs.kTilted) lowest += scoring.gap(width);
+  if (!shape.packed) return highest < -kNoScore && lowest > kNoScore;
+  return highest <= INT16_MAX && lowest > PackedCells::kMinusInfinity &&
+         max(costs.match(), costs.mismatch()) <= INT8_MAX;
+}
+
+// Every cell is computed, but storing them all would tie the kernel to the speed of memory. Each
+// row stores only a few lanes, around where the path is expected. A traceback that needs another
+// cell has the matrix filled again, with the band moved there.
+struct Band {
+  int lanes;  // A power of two.
+  float slope;
+  float offset;
+
+  GBIO_DEVICE int first_lane(int coordinate) const {
+    return max(static_cast<int>(fmaf(static_cast<float>(coordinate), slope, offset)), 0);
+  }
+  GBIO_DEVICE bool holds(int coordinate, int lane) const {
+    return static_cast<unsigned>(lane - first_lane(coordinate)) < static_cast<unsigned>(lanes);
+  }
+  // Where a lane's words lie, in units of those words. This does not depend on the first lane.
+  GBIO_DEVICE std::size_t slot(int row, int lane) const {
+    return static_cast<std::size_t>(row) * lanes + (lane & (lanes - 1));
+  }
+};
+
+// A band that has a cell in its middle, and runs parallel to the matrix's diagonal.
+GBIO_DEVICE Band band_through(int coordinate, int column, int lanes, const Rows& rows, int length,
+                              const Shape& shape) {
+  const float per_column = 1.0F / static_cast<float>(shape.lane_columns());
+  const float slope =
+      per_column * static_cast<float>(length) / static_cast<float>(rows.span.end - rows.span.begin);
+  const float middle =
+      per_column * static_cast<float>(column) - slope * static_cast<float>(coordinate);
+  return {lanes, slope, middle - 0.5F * static_cast<float>(lanes - 1)};
+}
+
+// A band that has the same columns in every row, and ends with `column`.
+GBIO_DEVICE Band upright_band(int column, int lanes, const Shape& shape) {
+  return {lanes, 0, static_cast<float>(column / shape.lane_columns() - lanes + 1)};
+}
+
+// One sequence against some rows of the graph.
+struct Matrix {
+  const std::uint8_t* bases;
+  int length;
+  Rows rows;
+  Shape shape;
+  Band band;
+};
+
+}  // namespace gbio::detail::poa

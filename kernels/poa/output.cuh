@@ -1,0 +1,90 @@
+// Writes a window's consensus into its slot.
+#pragma once
+
+#include "kernels/poa/bundle.cuh"
+
+namespace gbio::detail::poa {
+
+class ConsensusWriter {
+ public:
+  // The backbone of a window with too few layers counts as covered once.
+  GBIO_DEVICE ConsensusWriter(const Job& job, const Graph& graph, int window, int used)
+      : job_(job),
+        graph_(graph),
+        view_(job, graph.half),
+        facts_(mine(job.scratch.facts)),
+        used_(used),
+        is_backbone_(!job.settings.plain && used == 1),
+        offset_(job.output.offsets[window]),
+        room_(job.output.offsets[window + 1] - offset_) {}
+
+  // Returns the length of the consensus, of which only what fits is written.
+  GBIO_DEVICE int write() const {
+    Path path{mine(job_.scratch.backbone_rows), graph_.backbone_length};
+    if (!is_backbone_ && graph_.rows > 0) path = Bundle(job_, graph_).find();
+    if (job_.trace.consensus != nullptr) {
+      if (path.length > room_) return path.length;
+      write_trace(path);
+    }
+    if (job_.settings.trim) path = trimmed(path);
+    int length = 0;
+    for (int chunk = 0; chunk < path.length; chunk += kLanes) {
+      const int row = path.rows[min(chunk + warp::lane(), path.length - 1)];
+      const bool stays = chunk + warp::lane() < path.length &&
+                         (is_backbone_ || coverage(row) >= job_.settings.min_coverage);
+      const unsigned staying = warp::ballot(stays);
+      const int at = length + warp::count_below(staying);
+      length += __popc(staying);
+      if (!stays || at >= room_) continue;
+      job_.output.consensus[offset_ + at] = static_cast<char>(view_.nodes[row].base);
+      if (job_.output.coverage != nullptr) job_.output.coverage[offset_ + at] = column_coverage(row);
+    }
+    return length;
+  }
+
+  GBIO_DEVICE std::int64_t room() const { return room_; }
+
+ private:
+  GBIO_DEVICE int coverage(int row) const {
+    return is_backbone_ ? 1 : static_cast<int>(facts_[view_.nodes[row].id].coverage);
+  }
+
+  GBIO_DEVICE int column_coverage(int row) const {
+    const int end = view_.column_end(row);
+    int sum = 0;
+    for (int member = view_.column_begin(row); member < end; ++member) sum += coverage(member);
+    return sum;
+  }
+
+  // From the first to the last base that half the layers cover, if that leaves two bases.
+  GBIO_DEVICE Path trimmed(const Path& path) const {
+    int first = path.length;
+    int last = 0;
+    for (int at = warp::lane(); at < path.length; at += kLanes) {
+      if (column_coverage(path.rows[at]) < (used_ - 1) / 2) continue;
+      first = min(first, at);
+      last = at;
+    }
+    first = warp::minimum(first);
+    last = warp::maximum(last);
+    return last > first ? Path{path.rows + first, last - first + 1} : path;
+  }
+
+  GBIO_DEVICE void write_trace(const Path& path) const {
+    for (int at = warp::lane(); at <= path.length && at < room_; at += kLanes) {
+      job_.trace.consensus[offset_ + at] =
+          at < path.length ? static_cast<int>(view_.nodes[path.rows[at]].id) : -1;
+    }
+  }
+
+  const Job& job_;
+  const Graph& graph_;
+  GraphView view_;
+  const NodeFacts* facts_;
+  int used_;
+  bool is_backbone_;
+  std::int64_t offset_;
+  std::int64_t room_;
+};
+
+}  // namespace gbio::detail::poa

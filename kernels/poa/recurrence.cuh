@@ -1,0 +1,251 @@
+// A lane's part of one row, and the step from its predecessors to it.
+#pragma once
+
+#include "kernels/poa/matrix.cuh"
+
+namespace gbio::detail::poa {
+
+// Calls move(index, group) for the parts of `kCount` words that move in one access each. The groups
+// of a warp's lanes are adjacent, so that they coalesce and meet no bank conflicts.
+template <int kCount, class Pointer, class Move>
+GBIO_DEVICE void for_each_group(Pointer row, const Move& move) {
+  using Four = std::conditional_t<std::is_same_v<Pointer, Word*>, uint4, const uint4>;
+  using Two = std::conditional_t<std::is_same_v<Pointer, Word*>, uint2, const uint2>;
+#pragma unroll
+  for (int at = 0; at + 4 <= kCount; at += 4) {
+    move(at, reinterpret_cast<Four*>(row + at * kLanes)[warp::lane()]);
+  }
+  constexpr int kRest = kCount / 4 * 4;
+  if constexpr (kCount % 4 == 2) move(kRest, reinterpret_cast<Two*>(row + kRest * kLanes)[warp::lane()]);
+  if constexpr (kCount % 4 == 1) move(kRest, row[kRest * kLanes + warp::lane()]);
+}
+
+template <Recurrence kRecurrence, class Cells, int kWords>
+class LaneRow {
+  using RowCosts = Costs<kRecurrence>;
+  static constexpr int kPlanes = RowCosts::kPlanes;
+  static constexpr int kLines = RowCosts::kLines;
+  static constexpr int kLeft = kWords * (1 + kPlanes);
+
+ public:
+  static constexpr int kColumns = kWords * Cells::kPerWord;
+  static constexpr int kRowWords = row_words(kWords, kPlanes);
+  static constexpr int kBandWords = band_words(kWords, kPlanes);
+
+  // Becomes the start row of the lane's columns from `first_column` on.
+  GBIO_DEVICE void start(RowCosts costs, const Matrix& matrix, int first_column) {
+    const auto base = [&](int column) -> unsigned {
+      return column >= 1 && column <= matrix.length ? matrix.bases[column - 1] : kNoBase;
+    };
+    const auto score = [&](int column) {
+      return column < 0 ? Cells::kMinusInfinity : costs.start_row(column);
+    };
+    clear();
+#pragma unroll
+    for (int k = 0; k < kWords; ++k) {
+      const int column = first_column + k;
+      column_keys_[k] = Cells::column_key(base(column), base(column + kWords));
+      words_[k] = Cells::pack(score(column), score(column + kWords));
+    }
+    words_[kLeft] = Cells::pack(score(first_column - 1), score(first_column + kWords - 1));
+    const int floor = costs.mode() == PoaMode::local ? 0 : Cells::kMinusInfinity;
+    const bool starts_free = costs.mode() == PoaMode::semi_global && first_column == 0;
+    floor_ = Cells::splat(floor);
+    first_floor_ = Cells::pack(starts_free ? 0 : floor, floor);
+    in_sequence_ = first_column <= matrix.length;
+  }
+
+  // The recurrence needs only the greatest score of all predecessors in each column.
+  GBIO_DEVICE void clear() {
+#pragma unroll
+    for (Word& word : words_) word = Cells::splat(Cells::kMinusInfinity);
+  }
+  GBIO_DEVICE void load(const Word* row) {
+    read(row, [](Word /*own*/, Word other) { return other; });
+  }
+  GBIO_DEVICE void merge(const Word* row) {
+    read(row, [](Word own, Word other) { return Cells::larger(own, other); });
+  }
+
+  GBIO_DEVICE void store(Word* row) const {
+    for_each_group<kRowWords>(row, [&](int at, auto& group) {
+      if constexpr (sizeof group == 16) {
+        group = uint4{words_[at], words_[at + 1], words_[at + 2], words_[at + 3]};
+      } else if constexpr (sizeof group == 8) {
+        group = uint2{words_[at], words_[at + 1]};
+      } else {
+        group = words_[at];
+      }
+    });
+  }
+
+  // Stores the planes one after another: H, the vertical gaps, then the horizontal ones.
+  GBIO_DEVICE void store_for_traceback(Word* slot) const {
+    const auto word = [&](int at) {
+      if (at < kLeft) return words_[at];
+      return at - kLeft < kPlanes * kWords ? horizontal_[at - kLeft] : words_[kLeft];
+    };
+#pragma unroll
+    for (int at = 0; at < kBandWords; at += 4) {
+      *reinterpret_cast<uint4*>(slot + at) = {word(at), word(at + 1), word(at + 2), word(at + 3)};
+    }
+  }
+
+  // Turns the merged predecessors into the row whose base has `row_key`.
+  GBIO_DEVICE void advance(RowCosts costs, Word row_key, const Boundary& left) {
+    if constexpr (RowCosts::kTilted) {
+      advance_tilted(costs, row_key, left.score);
+    } else {
+      step_down(costs, row_key);
+      step_right(costs, left);
+    }
+  }
+
+  GBIO_DEVICE Boundary right_boundary() const {
+    Boundary right{Cells::splat_last(words_[kWords - 1]), {}};
+#pragma unroll
+    for (int line = 0; line < kLines; ++line) {
+      right.horizontal[line] =
+          kPlanes == 0 ? right.score : Cells::splat_last(horizontal_[(line + 1) * kWords - 1]);
+    }
+    return right;
+  }
+
+  GBIO_DEVICE int best() const {
+    Word best = words_[0];
+#pragma unroll
+    for (int k = 1; k < kWords; ++k) best = Cells::larger(best, words_[k]);
+    return Cells::last(Cells::splat_larger(best));
+  }
+
+  // The best of the lane's columns `from` to `to`, counted from its first.
+  GBIO_DEVICE int best_between(int from, int to) const {
+    int best = kNoScore;
+#pragma unroll
+    for (int column = 0; column < kColumns; ++column) {
+      const Word word = words_[column % kWords];
+      const int score = column < kWords ? Cells::first(word) : Cells::last(word);
+      if (column >= from && column <= to) best = max(best, score);
+    }
+    return best;
+  }
+
+ private:
+  template <class Combine>
+  GBIO_DEVICE void read(const Word* row, const Combine& combine) {
+    const auto take = [&](int at, Word word) {
+      if (at <= kLeft) words_[at] = combine(words_[at], word);
+    };
+    for_each_group<kRowWords>(row, [&](int at, auto group) {
+      if constexpr (sizeof group == 4) {
+        take(at, group);
+      } else {
+        take(at, group.x);
+        take(at + 1, group.y);
+      }
+      if constexpr (sizeof group == 16) {
+        take(at + 2, group.z);
+        take(at + 3, group.w);
+      }
+    });
+  }
+
+  GBIO_DEVICE Word pair_score(RowCosts costs, Word row_key, int k) const {
+    return Cells::pair_score(row_key, column_keys_[k], costs.match(), costs.mismatch());
+  }
+
+  static GBIO_DEVICE Word from_lane_below(Word word, Word boundary) {
+    const Word below = warp::from_below(word, 1);
+    return warp::lane() == 0 ? boundary : below;
+  }
+
+  GBIO_DEVICE void advance_tilted(RowCosts costs, Word row_key, Word boundary) {
+    const Word gap = Cells::splat(costs.open(0));
+    Word diagonal = words_[kLeft];
+#pragma unroll
+    for (int k = 0; k < kWords; ++k) {
+      const Word above = words_[k];
+      const Word gaps = k == 0 ? Cells::add(above, gap) : Cells::add_max(above, gap, words_[k - 1]);
+      words_[k] = Cells::add_max(diagonal, pair_score(costs, row_key, k), gaps);
+      diagonal = above;
+    }
+    // A running maximum seldom crosses a whole lane, so one shuffle nearly always settles it.
+    // Words with equal halves compare like their scores.
+    Word highest = Cells::splat_larger(words_[kWords - 1]);
+    Word carry = from_lane_below(highest, boundary);
+    while (warp::any(in_sequence_ && static_cast<int>(carry) > static_cast<int>(highest))) {
+      highest = Cells::larger(highest, carry);
+      carry = from_lane_below(highest, boundary);
+    }
+    words_[kLeft] = Cells::larger(carry, Cells::entering(carry, words_[kWords - 1]));
+#pragma unroll
+    for (int k = 0; k < kWords; ++k) words_[k] = Cells::larger(words_[k], words_[kLeft]);
+  }
+
+  // Leaves in H the best of all moves but the horizontal one.
+  GBIO_DEVICE void step_down(RowCosts costs, Word row_key) {
+    Word diagonal = words_[kLeft];
+#pragma unroll
+    for (int k = 0; k < kWords; ++k) {
+      const Word above = words_[k];
+      Word best = k == 0 ? first_floor_ : floor_;
+      best = Cells::add_max(diagonal, pair_score(costs, row_key, k), best);
+      if (kPlanes == 0) best = Cells::add_max(above, Cells::splat(costs.open(0)), best);
+#pragma unroll
+      for (int line = 0; line < kPlanes; ++line) {
+        Word& vertical = words_[(line + 1) * kWords + k];
+        vertical = Cells::add(vertical, Cells::splat(costs.extend(line)));
+        vertical = Cells::add_max(above, Cells::splat(costs.open(line)), vertical);
+        best = Cells::larger(best, vertical);
+      }
+      words_[k] = best;
+      diagonal = above;
+    }
+  }
+
+  // For each line, Y[j] = max(H[j], Y[j - 1] + extend), and a gap into column j + 1 scores
+  // Y[j] + open. No best gap opens from another gap, so H may lack the horizontal ones here.
+  GBIO_DEVICE void step_right(RowCosts costs, const Boundary& left) {
+    Word running[kLines];
+#pragma unroll
+    for (int line = 0; line < kLines; ++line) {
+      running[line] = entering_gap(costs.extend(line), Cells::last(left.horizontal[line]));
+    }
+#pragma unroll
+    for (int k = 0; k < kWords; ++k) {
+      const Word own = words_[k];
+#pragma unroll
+      for (int line = 0; line < kLines; ++line) {
+        words_[k] = Cells::add_max(running[line], Cells::splat(costs.open(line)), words_[k]);
+        running[line] = Cells::add_max(running[line], Cells::splat(costs.extend(line)), own);
+        horizontal_[line * kWords + k] = running[line];
+      }
+    }
+    const Word last = words_[kWords - 1];
+    words_[kLeft] = Cells::entering(from_lane_below(last, left.score), last);
+  }
+
+  // Y in the columns to the left of the lane's first word.
+  GBIO_DEVICE Word entering_gap(int extend, int boundary) const {
+    Word ends = words_[0];
+#pragma unroll
+    for (int k = 1; k < kWords; ++k) ends = Cells::add_max(ends, Cells::splat(extend), words_[k]);
+    int leaving = max(Cells::last(ends), Cells::first(ends) + kWords * extend);
+    if (warp::lane() == 0) leaving = max(leaving, boundary + kColumns * extend);
+#pragma unroll
+    for (int distance = 1; distance < kLanes; distance *= 2) {
+      leaving = max(leaving, warp::from_below(leaving, distance) + distance * kColumns * extend);
+    }
+    const int entering = static_cast<int>(from_lane_below(leaving, boundary));
+    return Cells::pack(entering, max(Cells::first(ends), entering + kWords * extend));
+  }
+
+  Word words_[kRowWords];
+  Word horizontal_[kLines * kWords];
+  Word column_keys_[kWords];
+  Word floor_;
+  Word first_floor_;
+  bool in_sequence_;
+};
+
+}  // namespace gbio::detail::poa

@@ -1,0 +1,77 @@
+// A window's sequences in the caller's arrays.
+#pragma once
+
+#include "host/poa/sequence.hpp"
+#include "kernels/poa/team.cuh"
+
+namespace gbio::detail::poa {
+
+struct Window {
+  PoaStatus status;
+  int index;
+  int first_sequence;
+  int used;  // How many of its sequences with bases enter the graph.
+};
+
+struct Layer {
+  std::int64_t offset;
+  int length;
+  int index;
+
+  GBIO_DEVICE Layer(const Input& input, int sequence)
+      : offset(input.sequence_offsets[sequence]),
+        length(static_cast<int>(input.sequence_offsets[sequence + 1] - offset)),
+        index(sequence) {}
+};
+
+GBIO_DEVICE PoaSpan given_span(const Job& job, int sequence) {
+  return job.input.spans == nullptr || job.settings.plain ? PoaSpan{} : job.input.spans[sequence];
+}
+
+// The weight of a base. Those that are out of range come back above kPoaMaxWeight.
+GBIO_DEVICE std::uint32_t weight_at(const Input& input, std::int64_t offset) {
+  if (input.weights != nullptr) return input.weights[offset];
+  if (input.qualities == nullptr) return 1;
+  const unsigned phred = input.qualities[offset] - kPhredOffset;
+  return phred <= kMaxPhred ? phred : ~0U;
+}
+
+GBIO_DEVICE bool is_range(std::int64_t begin, std::int64_t end, std::int64_t size) {
+  return 0 <= begin && begin <= end && end <= size;
+}
+
+// Checks every offset and span of a window, so that the other steps can trust them.
+GBIO_DEVICE Window open_window(const Job& job, int index) {
+  const Input& input = job.input;
+  const std::int64_t first = input.window_offsets[index];
+  const std::int64_t end = input.window_offsets[index + 1];
+  if (!is_range(first, end, input.sequence_count) ||
+      !is_range(job.output.offsets[index], job.output.offsets[index + 1], job.output.size)) {
+    return {PoaStatus::invalid_input, index, 0, 0};
+  }
+  const std::int64_t* offsets = input.sequence_offsets;
+  const std::uint64_t backbone_length =
+      first == end ? 0 : static_cast<std::uint64_t>(offsets[first + 1]) - offsets[first];
+  bool invalid = !job.settings.plain && backbone_length == 0;
+  int with_bases = 0;
+  for (std::int64_t at = first + warp::lane(); at < end; at += kLanes) {
+    invalid |= !is_range(offsets[at], offsets[at + 1], input.base_count);
+    if (offsets[at] == offsets[at + 1]) continue;
+    ++with_bases;
+    const PoaSpan span = given_span(job, static_cast<int>(at));
+    if (at == first || (span.begin == 0 && span.end == 0)) continue;
+    invalid |= span.begin < 0 || span.begin >= span.end ||
+               static_cast<std::uint64_t>(span.end) > backbone_length;
+  }
+  bool too_long = false;
+  for (std::int64_t at = first + warp::lane(); at < end && !invalid; at += kLanes) {
+    too_long |= offsets[at + 1] - offsets[at] > job.capacity.length;
+  }
+  if (warp::any(invalid)) return {PoaStatus::invalid_input, index, 0, 0};
+  if (warp::any(too_long)) return {PoaStatus::too_large, index, 0, 0};
+  int used = min(warp::sum(with_bases), job.settings.max_sequences);
+  if (!job.settings.plain && used == 2) used = 1;
+  return {PoaStatus::ok, index, static_cast<int>(first), used};
+}
+
+}  // namespace gbio::detail::poa
