@@ -2,6 +2,9 @@ find_package(hwy REQUIRED GLOBAL)
 
 gbio_add_family(poa
   HOST
-    consensus.cpp graph_builder.cpp graph_formats.cpp validate.cpp
+    batch.cpp consensus.cpp graph_builder.cpp graph_formats.cpp launch.cpp routine.cpp validate.cpp
     cpu/aligner.cpp cpu/bundle.cpp cpu/fill.cpp cpu/graph.cpp cpu/ranking.cpp cpu/solver.cpp
+    gpu/chunk.cpp gpu/pipeline.cpp
+  KERNELS consensus.cu
+  WITHOUT_CUDA kernels_absent.cpp
   LIBRARIES hwy::hwy)

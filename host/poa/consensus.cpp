@@ -1,5 +1,7 @@
 #include "gbio/poa.hpp"
 #include "host/poa/cpu/solver.hpp"
+#include "gbio/error.hpp"
+#include "host/poa/gpu/pipeline.hpp"
 #include "host/poa/validate.hpp"
 
 namespace gbio {
@@ -39,10 +41,21 @@ std::vector<PoaResult> poa_consensus(const Context& ctx, Span<const PoaWindow> w
                                      const PoaOptions& options, std::size_t memory_budget) {
   constexpr std::string_view kRoutine = "poa_consensus";
   detail::poa::validate_options(kRoutine, options);
-  for (std::int64_t i = 0; i < windows.size(); ++i) {
-    detail::poa::validate_window(kRoutine, windows[i], i, options);
+  const auto validate_in_order = [&] {
+    for (std::int64_t i = 0; i < windows.size(); ++i) {
+      detail::poa::validate_window(kRoutine, windows[i], i, options);
+    }
+  };
+  if (ctx.backend() == Backend::cpu) {
+    validate_in_order();
+    return detail::poa::solve_on_cpu(windows, options, ctx.device().threads(), memory_budget);
   }
-  return detail::poa::solve_on_cpu(windows, options, ctx.device().threads(), memory_budget);
+  try {
+    return detail::poa::solve_on_gpu(kRoutine, ctx, windows, options, memory_budget);
+  } catch (const InvalidArgument&) {
+    validate_in_order();  // Names the first bad window, whichever a thread came upon.
+    throw;
+  }
 }
 
 }  // namespace gbio

@@ -1,7 +1,6 @@
 // Scores with their defaults filled in and their gap model decided.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "gbio/poa.hpp"
@@ -19,9 +18,11 @@ struct Scoring {
   int open[2];
   int extend[2];
 
-  std::int64_t gap(std::int64_t length) const {
+  GBIO_HOST_DEVICE std::int64_t gap(std::int64_t length) const {
     if (length == 0) return 0;
-    return std::max(open[0] + (length - 1) * extend[0], open[1] + (length - 1) * extend[1]);
+    const std::int64_t first = open[0] + (length - 1) * extend[0];
+    const std::int64_t second = open[1] + (length - 1) * extend[1];
+    return first > second ? first : second;
   }
 };
 

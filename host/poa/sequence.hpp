@@ -1,29 +1,23 @@
 // The bases, weights and span of a sequence as it enters the graph.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <string_view>
 
 #include "gbio/poa.hpp"
 
 namespace gbio::detail::poa {
 
 constexpr int kPhredOffset = 33;
+constexpr std::uint8_t kMaxPhred = '~' - kPhredOffset;
 
 // Complements are in upper case. Bytes that are no IUPAC code, and N, S and W, stay as they are.
-inline constexpr std::array<char, 256> kComplement = [] {
-  std::array<char, 256> table{};
-  for (int byte = 0; byte < 256; ++byte) table[byte] = static_cast<char>(byte);
-  constexpr std::string_view kFrom = "ATUCGRYKMBVDH";
-  constexpr std::string_view kTo = "TAAGCYRMKVBHD";
-  for (std::size_t i = 0; i < kFrom.size(); ++i) {
-    table[kFrom[i]] = table[kFrom[i] - 'A' + 'a'] = kTo[i];
-  }
-  return table;
-}();
+GBIO_HOST_DEVICE constexpr std::uint8_t complement_of(unsigned base) {
+  const char* const by_letter = "TVGH..CD..M.K....Y.AAB..R.";
+  const unsigned letter = (base | 0x20) - 'a';
+  return letter < 26 && by_letter[letter] != '.' ? by_letter[letter] : base;
+}
 
-inline char complement(char base) { return kComplement[static_cast<unsigned char>(base)]; }
+inline char complement(char base) { return static_cast<char>(complement_of(static_cast<std::uint8_t>(base))); }
 
 // How a sequence enters the graph. When spoa tries both strands and keeps the given one, it has
 // aligned the given bases but adds them complemented twice, which changes lower case and U.
@@ -64,12 +58,12 @@ inline Strand strand_of(bool either_strand, bool reversed) {
 }
 
 // A layer's span, with the default spelled out.
-inline PoaSpan span_of(const PoaSequence& layer, std::int32_t backbone_length) {
-  return layer.span.end == 0 ? PoaSpan{0, backbone_length} : layer.span;
+GBIO_HOST_DEVICE inline PoaSpan spelled_out(PoaSpan span, std::int32_t backbone_length) {
+  return span.end == 0 ? PoaSpan{0, backbone_length} : span;
 }
 
 // racon aligns a layer to the whole graph if it reaches within 1% of both ends of the backbone.
-inline bool uses_whole_graph(PoaSpan span, std::int32_t backbone_length) {
+GBIO_HOST_DEVICE inline bool uses_whole_graph(PoaSpan span, std::int32_t backbone_length) {
   const std::int32_t margin = backbone_length / 100;
   return span.begin < margin && span.end - 1 > backbone_length - margin;
 }

@@ -12,8 +12,6 @@ namespace {
 // How far a quality byte lies above '!'; those below it wrap around to large values.
 std::uint8_t phred(char quality) { return static_cast<std::uint8_t>(quality - kPhredOffset); }
 
-constexpr std::uint8_t kMaxPhred = '~' - kPhredOffset;
-
 // The position of the first value whose `measure` exceeds `limit`. The usual answer, none, comes
 // from a loop without branches, which the compiler vectorises.
 template <class Values, class Limit, class Measure>
@@ -94,11 +92,7 @@ void validate_window(std::string_view routine, const PoaWindow& window, std::int
 void select_sequences(const PoaWindow& window, const PoaOptions& options,
                       std::vector<const PoaSequence*>& used) {
   used.clear();
-  for (const PoaSequence& sequence : window) {
-    if (options.max_depth > 0 && std::ssize(used) > options.max_depth) break;
-    if (!sequence.bases.empty()) used.push_back(&sequence);
-  }
-  if (!options.plain && used.size() == 2) used.pop_back();
+  for_each_used(window, options, [&](const PoaSequence& sequence) { used.push_back(&sequence); });
 }
 
 }  // namespace gbio::detail::poa

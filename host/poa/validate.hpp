@@ -14,8 +14,25 @@ void validate_options(std::string_view routine, const PoaOptions& options);
 void validate_window(std::string_view routine, const PoaWindow& window, std::int64_t index,
                      const PoaOptions& options);
 
-// Replaces `used` with the sequences that enter the graph, the backbone first: those that are not
+// Calls `action` with the sequences that enter the graph, the backbone first: those that are not
 // empty, up to the depth limit. Unless the window is plain, one layer alone is left out too.
+template <class Action>
+void for_each_used(const PoaWindow& window, const PoaOptions& options, const Action& action) {
+  std::int64_t count = 0;
+  const PoaSequence* first_layer = nullptr;
+  for (const PoaSequence& sequence : window) {
+    if (options.max_depth > 0 && count > options.max_depth) break;
+    if (sequence.bases.empty()) continue;
+    if (++count == 2 && !options.plain) {
+      first_layer = &sequence;
+      continue;
+    }
+    if (count == 3 && first_layer != nullptr) action(*first_layer);
+    action(sequence);
+  }
+}
+
+// Replaces `used` with those sequences.
 void select_sequences(const PoaWindow& window, const PoaOptions& options,
                       std::vector<const PoaSequence*>& used);
 

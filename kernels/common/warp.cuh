@@ -74,4 +74,21 @@ GBIO_DEVICE int maximum(int value) {
 
 GBIO_DEVICE int minimum(int value) { return ~maximum(~value); }
 
+GBIO_DEVICE int sum(int value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(kAllLanes, value);
+#else
+  return reduce(value, [](int a, int b) { return a + b; });
+#endif
+}
+
+// The bits that any lane has.
+GBIO_DEVICE unsigned unite(unsigned bits) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(kAllLanes, bits);
+#else
+  return reduce(bits, [](unsigned a, unsigned b) { return a | b; });
+#endif
+}
+
 }  // namespace gbio::detail::warp

@@ -22,7 +22,7 @@ GBIO_DEVICE Setup set_up(const Job& job, const Team& team, const Graph& graph, c
 #pragma unroll 4
   for (int at = warp::lane(); at < layer.length; at += kLanes) other_bytes |= !is_acgt(bases[at]);
   for (int at = warp::lane(); job.settings.either_strand && at < layer.length; at += kLanes) {
-    mine(job.scratch.other_strand)[layer.length - 1 - at] = complement_of(bases[at]);
+    mine(job, job.scratch.other_strand)[layer.length - 1 - at] = complement_of(bases[at]);
   }
   const Costs<kRecurrence> costs{job.settings};
   Shape shape = shape_for<kRecurrence>(job, team, layer.length, true);
@@ -40,8 +40,8 @@ GBIO_DEVICE Setup set_up(const Job& job, const Team& team, const Graph& graph, c
 template <class Action>
 GBIO_DEVICE void for_each_end(const Job& job, const Rows& rows, const Action& action) {
   for (int at = warp::lane(); at < rows.end_count; at += kLanes) {
-    const int row = mine(job.scratch.end_rows)[at];
-    action(row, mine(job.scratch.notes)[row].end_score);
+    const int row = mine(job, job.scratch.end_rows)[at];
+    action(row, mine(job, job.scratch.notes)[row].end_score);
   }
 }
 
@@ -63,7 +63,7 @@ GBIO_DEVICE int end_row(const Job& job, const Graph& graph, const Rows& rows, in
   first = warp::minimum(first);
   if (first == warp::maximum(last)) return first;
 
-  const RowRecord* records = mine(job.scratch.records);
+  const RowRecord* records = mine(job, job.scratch.records);
   rank_rows(job, graph, GraphView(job, graph.half).column_begin(first), rows.last, [&](int row) {
     return row >= rows.first && !(records[row].flags & RowRecord::kAbsent);
   });
@@ -81,7 +81,7 @@ GBIO_DEVICE Cursor find_end(const Job& job, const Graph& graph, const Matrix& ma
   if (job.settings.mode == PoaMode::global) {
     return {Cursor::kFree, row, matrix.length, matrix.length, 0};
   }
-  const int lane = mine(job.scratch.notes)[row].end_lane;
+  const int lane = mine(job, job.scratch.notes)[row].end_lane;
   return {Cursor::kFindingEnd, row, lane * matrix.shape.lane_columns(), 0, 0};
 }
 
@@ -105,7 +105,7 @@ GBIO_DEVICE Band band_after_miss(const Job& job, const Matrix& matrix, const Cur
   if (previous_column - cursor.column < lanes * shape.lane_columns()) {
     return upright_band(cursor.column, lanes, shape);
   }
-  const int coordinate = mine(job.scratch.records)[cursor.row].coordinate;
+  const int coordinate = mine(job, job.scratch.records)[cursor.row].coordinate;
   return band_through(coordinate, cursor.column, lanes, matrix.rows, matrix.length, shape);
 }
 
@@ -118,7 +118,7 @@ GBIO_DEVICE Alignment align(const Job& job, const Team& team, const Graph& graph
   const int wanted = job.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1);
   const int lanes = lanes_with_room<kRecurrence>(job, shape, rows.last, wanted);
   const std::uint8_t* given = job.input.bases + layer.offset;
-  const std::uint8_t* other = mine(job.scratch.other_strand);
+  const std::uint8_t* other = mine(job, job.scratch.other_strand);
   Matrix matrix{job.settings.either_strand ? other : given, layer.length, rows, shape,
                 band_through(rows.span.begin, 0, lanes, rows, layer.length, shape)};
 

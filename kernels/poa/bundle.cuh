@@ -16,7 +16,7 @@ class Bundle {
 
  public:
   GBIO_DEVICE Bundle(const Job& job, const Graph& graph)
-      : job_(job), graph_(graph), view_(job, graph.half), picks_(mine(job.scratch.picks)) {}
+      : job_(job), graph_(graph), view_(job, graph.half), picks_(mine(job, job.scratch.picks)) {}
 
   // While the best node has successors, the nodes ranked after it pick again, with it as the only
   // way into its successors. They would pick as before if no rival had a score to lose.
@@ -29,7 +29,7 @@ class Bundle {
       if (!rivals.has_successor) return path_to(best);
       picks_change = rivals.had_score || after_rank_ < 0;
       ensure_ranks();
-      after_rank_ = mine(job_.scratch.visits)[best].rank;
+      after_rank_ = mine(job_, job_.scratch.visits)[best].rank;
       while (!warp::any(takes_part(first_chunk_ + warp::lane()))) first_chunk_ += kLanes;
     }
   }
@@ -42,7 +42,7 @@ class Bundle {
 
   GBIO_DEVICE bool takes_part(int row) const {
     if (row < 1 || row > graph_.rows) return false;
-    return after_rank_ < 0 || mine(job_.scratch.visits)[row].rank > after_rank_;
+    return after_rank_ < 0 || mine(job_, job_.scratch.visits)[row].rank > after_rank_;
   }
 
   GBIO_DEVICE void ensure_ranks() {
@@ -138,7 +138,7 @@ class Bundle {
 
   // Follows the picks through one chunk at a time, in registers.
   GBIO_DEVICE Path path_to(int row) const {
-    int* const end = mine(job_.scratch.stack) + graph_.rows;
+    int* const end = mine(job_, job_.scratch.stack) + graph_.rows;
     int* begin = end;
     while (row != 0) {
       const int chunk = row & -kLanes;

@@ -15,6 +15,17 @@ GBIO_DEVICE bool is_acgt(unsigned base) {
   return (kLetters >> 8 * code_of(base) & 0xFF) == base;
 }
 
+// Like __byte_perm, but a selector with its top bit set gives the sign of its byte.
+GBIO_DEVICE Word permute_with_signs(Word low, Word high, Word selectors) {
+#ifdef __CUDACC__
+  Word result;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(selectors));
+  return result;
+#else
+  return emulator::permute(low, high, selectors);
+#endif
+}
+
 // Stands for the base of column 0 and of the columns past the sequence's end.
 constexpr unsigned kNoBase = 256;
 

@@ -9,6 +9,7 @@ namespace {
 template <Recurrence kRecurrence>
 GBIO_DEVICE PoaOutcome solve(const Job& job, const Team& team, const Window& window) {
   if (window.status != PoaStatus::ok) return {window.status};
+  const bool is_backbone = !job.settings.plain && window.used == 1;
   Graph graph;
   std::int64_t cells = 0;
   for (int sequence = window.first_sequence, added = 0; added < window.used; ++sequence) {
@@ -24,7 +25,7 @@ GBIO_DEVICE PoaOutcome solve(const Job& job, const Team& team, const Window& win
     if (job.trace.reversed != nullptr && threadIdx.x == 0) {
       job.trace.reversed[sequence] = alignment.reversed ? 1 : 0;
     }
-    const Growth growth = team.lead([&] { return Update(job, graph, layer, alignment).run(); });
+    const Growth growth = team.lead([&] { return Update(job, graph, layer, alignment, is_backbone).run(); });
     if (growth.status != PoaStatus::ok) return {growth.status};
     graph = growth.graph;
   }
@@ -57,16 +58,12 @@ Kernel<Job> consensus_kernel(Recurrence recurrence) {
   switch (recurrence) {
     case Recurrence::tilted:
       return kernel_handle<gbio_poa_consensus<Recurrence::tilted>>();
-#ifndef GBIO_TILTED_ONLY
     case Recurrence::linear:
       return kernel_handle<gbio_poa_consensus<Recurrence::linear>>();
     case Recurrence::affine:
       return kernel_handle<gbio_poa_consensus<Recurrence::affine>>();
     default:
       return kernel_handle<gbio_poa_consensus<Recurrence::convex>>();
-#else
-    default: return {};
-#endif
   }
 }
 

@@ -77,7 +77,7 @@ class Strip {
     warp::sync();
     const unsigned lane_bit = 1U << warp::lane();
     const Band& band = matrix_.band;
-    Word* slot = mine(job_.scratch.band) + band.slot(first_row, matrix_lane()) * Row::kBandWords;
+    Word* slot = mine(job_, job_.scratch.band) + band.slot(first_row, matrix_lane()) * Row::kBandWords;
 #pragma unroll 1
     for (int at = 0; at < count; ++at, slot += band.lanes * Row::kBandWords) {
       const Plan plan = plans_[at];
@@ -105,10 +105,10 @@ class Strip {
   // The warps' parts are interleaved row by row.
   GBIO_DEVICE Word* distant(int slot) const {
     const std::size_t index = slot * team_.size + team_.member;
-    return mine(job_.scratch.distant_rows) + index * (Row::kRowWords * kLanes);
+    return mine(job_, job_.scratch.distant_rows) + index * (Row::kRowWords * kLanes);
   }
   GBIO_DEVICE Word* far(int row) const {
-    return distant(kStartSlot + 1 + mine(job_.scratch.notes)[row].far_slot);
+    return distant(kStartSlot + 1 + mine(job_, job_.scratch.notes)[row].far_slot);
   }
 
   // Removes the farthest predecessor from a mask, and returns its distance.
@@ -119,7 +119,7 @@ class Strip {
   }
 
   GBIO_DEVICE Plan plan_row(int row) const {
-    const RowRecord record = mine(job_.scratch.records)[row];
+    const RowRecord record = mine(job_, job_.scratch.records)[row];
     Plan plan{};
     plan.key = Cells::row_key(record.base, costs_.match(), costs_.mismatch());
     plan.own = row % matrix_.shape.ring_rows * kRowBytes;
@@ -130,7 +130,7 @@ class Strip {
     }
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
     const Boundary left =
-        strip_ == 0 ? Boundary{nothing, {nothing, nothing}} : mine(job_.scratch.boundaries)[row];
+        strip_ == 0 ? Boundary{nothing, {nothing, nothing}} : mine(job_, job_.scratch.boundaries)[row];
     plan.left_score = left.score;
     if constexpr (!RowCosts::kTilted) {
       plan.left_horizontal[0] = left.horizontal[0];
@@ -204,7 +204,7 @@ class Strip {
   GBIO_DEVICE void finish_rare(unsigned flags, int row) const {
     if (flags & RowPlan::kSpill) row_.store(distant(row & (kSpillRows - 1)));
     if (flags & RowPlan::kPassOn && warp::lane() == kLanes - 1) {
-      mine(job_.scratch.boundaries)[row] = row_.right_boundary();
+      mine(job_, job_.scratch.boundaries)[row] = row_.right_boundary();
     }
     if (flags & RowPlan::kKeepFar) row_.store(far(row));
     if (flags & RowPlan::kNoteEnd) note_end(row);
@@ -219,7 +219,7 @@ class Strip {
             ? row_.best()
             : row_.best_between(first_end - first_column(), matrix_.length - first_column());
     const int key = warp::maximum(best * kLanes + (kLanes - 1 - warp::lane()));
-    RowNotes& notes = mine(job_.scratch.notes)[row];
+    RowNotes& notes = mine(job_, job_.scratch.notes)[row];
     if (warp::lane() == 0 && (strip_ == 0 || key >> 5 > notes.end_score)) {
       notes.end_score = key >> 5;
       notes.end_lane = strip_ * kLanes + (~key & (kLanes - 1));

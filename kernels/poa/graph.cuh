@@ -18,7 +18,7 @@ struct GraphView {
   Edge* edges;
 
   GBIO_DEVICE GraphView(const Job& job, int half)
-      : nodes(mine(job.scratch.nodes, half, 2)), edges(mine(job.scratch.edges, half, 2)) {}
+      : nodes(mine(job, job.scratch.nodes, half)), edges(mine(job, job.scratch.edges, half)) {}
 
   GBIO_DEVICE int first_edge(int row) const { return nodes[row].first_edge; }
   GBIO_DEVICE int tail(int edge) const { return static_cast<int>(edges[edge].tail); }

@@ -14,12 +14,14 @@ namespace gbio::detail::poa {
 // An array of which each thread block has its own.
 template <class T>
 struct PerBlock {
-  T* first;
-  std::size_t count;
+  std::size_t offset;  // In bytes, from the start of the block's memory.
+  std::size_t count;   // Of one part, if it has several.
 };
 
 // A block keeps its scratch memory from one window to the next.
 struct Scratch {
+  std::byte* memory;
+  std::size_t block_bytes;
   PerBlock<Node> nodes;  // Two halves: each update of the graph writes the other one.
   PerBlock<Edge> edges;  // Likewise.
   PerBlock<NodeFacts> facts;
@@ -102,21 +104,21 @@ struct Job {
 enum class Recurrence { tilted, linear, affine, convex };
 
 // The number of rows of gap scores that go with a row of H in each direction.
-constexpr int gap_planes(Recurrence recurrence) {
+GBIO_HOST_DEVICE constexpr int gap_planes(Recurrence recurrence) {
   return recurrence == Recurrence::convex ? 2 : (recurrence == Recurrence::affine ? 1 : 0);
 }
 
 // Registers allow this many blocks of kMaxWarps on a multiprocessor.
-constexpr int full_blocks_per_multiprocessor(Recurrence recurrence) {
+GBIO_HOST_DEVICE constexpr int full_blocks_per_multiprocessor(Recurrence recurrence) {
   return gap_planes(recurrence) == 0 ? 3 : 2;
 }
 
 // Shared memory holds a mailbox, then for each warp the plans of 32 rows and its ring.
 constexpr int kMailboxBytes = 128;
-constexpr int row_plan_bytes(Recurrence recurrence) {
+GBIO_HOST_DEVICE constexpr int row_plan_bytes(Recurrence recurrence) {
   return recurrence == Recurrence::tilted ? 32 : 48;
 }
-constexpr int shared_bytes(Recurrence recurrence, int warps, int ring_bytes) {
+GBIO_HOST_DEVICE constexpr int shared_bytes(Recurrence recurrence, int warps, int ring_bytes) {
   return kMailboxBytes + warps * (32 * row_plan_bytes(recurrence) + ring_bytes);
 }
 

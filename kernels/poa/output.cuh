@@ -12,7 +12,7 @@ class ConsensusWriter {
       : job_(job),
         graph_(graph),
         view_(job, graph.half),
-        facts_(mine(job.scratch.facts)),
+        facts_(mine(job, job.scratch.facts)),
         used_(used),
         is_backbone_(!job.settings.plain && used == 1),
         offset_(job.output.offsets[window]),
@@ -20,7 +20,7 @@ class ConsensusWriter {
 
   // Returns the length of the consensus, of which only what fits is written.
   GBIO_DEVICE int write() const {
-    Path path{mine(job_.scratch.backbone_rows), graph_.backbone_length};
+    Path path{mine(job_, job_.scratch.backbone_rows), graph_.backbone_length};
     if (!is_backbone_ && graph_.rows > 0) path = Bundle(job_, graph_).find();
     if (job_.trace.consensus != nullptr) {
       if (path.length > room_) return path.length;

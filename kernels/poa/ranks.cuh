@@ -11,9 +11,9 @@ class Ranker {
  public:
   GBIO_DEVICE Ranker(const Job& job, const Graph& graph, int first_row)
       : graph_(job, graph.half),
-        facts_(mine(job.scratch.facts)),
-        visits_(mine(job.scratch.visits)),
-        stack_(mine(job.scratch.stack)),
+        facts_(mine(job, job.scratch.facts)),
+        visits_(mine(job, job.scratch.visits)),
+        stack_(mine(job, job.scratch.stack)),
         first_row_(first_row) {}
 
   // A node waits for the rest of its column and then for its predecessors, each from the last to
@@ -76,12 +76,12 @@ GBIO_DEVICE void rank_rows(const Job& job, const Graph& graph, int first, int la
                            const IsPresent& is_present) {
   const GraphView view(job, graph.half);
   const Bitmap ids(job, 0);
-  int* row_of_id = mine(job.scratch.row_map);
+  int* row_of_id = mine(job, job.scratch.row_map);
   ids.clear(graph.rows);
   warp::sync();
   for (int row = first + warp::lane(); row <= last; row += kLanes) {
     const bool present = is_present(row);
-    mine(job.scratch.visits)[row] = {0, present ? Visit::kWaiting : Visit::kFinished, false};
+    mine(job, job.scratch.visits)[row] = {0, present ? Visit::kWaiting : Visit::kFinished, false};
     if (!present) continue;
     row_of_id[view.nodes[row].id] = row;
     ids.insert(view.nodes[row].id);
@@ -104,7 +104,7 @@ struct LowestRank {
   int row = 0;
 
   GBIO_DEVICE void offer(const Job& job, int candidate) {
-    const int candidate_rank = mine(job.scratch.visits)[candidate].rank;
+    const int candidate_rank = mine(job, job.scratch.visits)[candidate].rank;
     if (candidate_rank < rank) *this = {candidate_rank, candidate};
   }
   GBIO_DEVICE int winner() const {

@@ -112,7 +112,7 @@ GBIO_DEVICE Rows describe_rows(const Job& job, const Graph& graph, PoaSpan span,
   Rows rows{span, 1, graph.rows, 0, 0, 0};
   Subgraph subgraph(job, view, span.begin);
   if (!whole) {
-    rows.last = view.column_end(mine(job.scratch.backbone_rows)[span.end - 1]) - 1;
+    rows.last = view.column_end(mine(job, job.scratch.backbone_rows)[span.end - 1]) - 1;
     subgraph.start_from(rows.last);
   }
   const Bitmap far_reads(job, 0);
@@ -161,15 +161,15 @@ GBIO_DEVICE Rows describe_rows(const Job& job, const Graph& graph, PoaSpan span,
         warp::ballot(is_node && static_cast<int>(node.id) < graph.backbone_length);
     coordinate -= __popc(on_backbone);
     const unsigned own_coordinate = coordinate + __popc(on_backbone << (31 - warp::lane()));
-    mine(job.scratch.records)[row] = {near, flags, own_coordinate, node.base};
+    mine(job, job.scratch.records)[row] = {near, flags, own_coordinate, node.base};
 
     const unsigned ends = warp::ballot(is_end);
-    if (is_end) mine(job.scratch.end_rows)[rows.end_count + warp::count_below(ends)] = row;
+    if (is_end) mine(job, job.scratch.end_rows)[rows.end_count + warp::count_below(ends)] = row;
     rows.end_count += __popc(ends);
 
     const unsigned fars = warp::ballot(read_from_far);
     if (read_from_far) {
-      mine(job.scratch.notes)[row].far_slot = rows.far_count + warp::count_below(fars);
+      mine(job, job.scratch.notes)[row].far_slot = rows.far_count + warp::count_below(fars);
     }
     rows.far_count += __popc(fars);
 

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "gbio/span.hpp"
+
 namespace gbio::detail::poa {
 
 // One 32-bit score, or two of 16 bits.
@@ -87,15 +89,15 @@ struct alignas(16) Pick {
 };
 
 // Words move in groups of four, and a rest of one or two.
-constexpr int padded_words(int words) { return words % 4 == 3 ? words + 1 : words; }
+GBIO_HOST_DEVICE constexpr int padded_words(int words) { return words % 4 == 3 ? words + 1 : words; }
 
 // What a lane passes on to later rows: H, the vertical gaps, and H one column to the left.
-constexpr int row_words(int lane_words, int planes) {
+GBIO_HOST_DEVICE constexpr int row_words(int lane_words, int planes) {
   return padded_words(lane_words * (1 + planes) + 1);
 }
 
 // What a lane stores for the traceback: H, and the gaps in both directions.
-constexpr int band_words(int lane_words, int planes) {
+GBIO_HOST_DEVICE constexpr int band_words(int lane_words, int planes) {
   return (lane_words * (1 + 2 * planes) + 3) / 4 * 4;
 }
 

@@ -10,8 +10,9 @@ using warp::kLanes;
 
 // This block's array, or one of its equal parts.
 template <class T>
-GBIO_DEVICE T* mine(const PerBlock<T>& array, int part = 0, int parts = 1) {
-  return array.first + blockIdx.x * array.count + part * (array.count / parts);
+GBIO_DEVICE T* mine(const Job& job, const PerBlock<T>& array, int part = 0) {
+  std::byte* block = job.scratch.memory + blockIdx.x * job.scratch.block_bytes;
+  return reinterpret_cast<T*>(block + array.offset) + part * array.count;
 }
 
 // A set of rows, ids or edges in scratch memory.
@@ -19,7 +20,7 @@ struct Bitmap {
   unsigned* words;
 
   GBIO_DEVICE Bitmap(const Job& job, int which)
-      : words(mine(job.scratch.bitmaps, which, kBitmaps)) {}
+      : words(mine(job, job.scratch.bitmaps, which)) {}
 
   // Clears the bits up to `last`, and those in the same group of four words.
   GBIO_DEVICE void clear(int last) const {

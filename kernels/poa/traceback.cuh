@@ -33,7 +33,7 @@ class StoredCells {
       : costs_{job.settings},
         shape_(matrix.shape),
         band_(matrix.band),
-        words_(mine(job.scratch.band)),
+        words_(mine(job, job.scratch.band)),
         reciprocal_(~0U / shape_.lane_columns() + 1) {}
 
   GBIO_DEVICE Column locate(int column) const {
@@ -97,8 +97,8 @@ class Traceback {
         backbone_length_(graph.backbone_length),
         matrix_(matrix),
         cells_(job, matrix),
-        records_(mine(job.scratch.records)),
-        paired_rows_(mine(job.scratch.paired_rows)),
+        records_(mine(job, job.scratch.records)),
+        paired_rows_(mine(job, job.scratch.paired_rows)),
         at_(cursor) {}
 
   GBIO_DEVICE Cursor run() {
@@ -131,7 +131,7 @@ class Traceback {
   GBIO_DEVICE bool find_end_column() {
     if (!cells_.holds(at_.row, records_[at_.row], cells_.locate(at_.column))) return false;
     const int column = at_.column + min(warp::lane(), matrix_.shape.lane_columns() - 1);
-    const int best = mine(job_.scratch.notes)[at_.row].end_score;
+    const int best = mine(job_, job_.scratch.notes)[at_.row].end_score;
     const bool is_end = column >= 1 && cells_.score(at_.row, cells_.locate(column)) == best;
     at_.column += warp::first_lane(warp::ballot(is_end));
     at_.end_column = at_.column;
@@ -146,7 +146,7 @@ class Traceback {
     if (id >= backbone_length_) return;
     const int reach = min(id - matrix_.rows.span.begin, at_.column);
     const int back = min(warp::lane(), reach);
-    const int row = mine(job_.scratch.backbone_rows)[id - back];
+    const int row = mine(job_, job_.scratch.backbone_rows)[id - back];
     const Column column = cells_.locate(at_.column - back);
     const RowRecord record = records_[row];
     const int score = cells_.score(row, column);

@@ -54,7 +54,7 @@ class Update {
 
  public:
   GBIO_DEVICE Update(const Job& job, const Graph& graph, const Layer& layer,
-                     const Alignment& alignment)
+                     const Alignment& alignment, bool keeps_bytes)
       : job_(job),
         graph_(graph),
         layer_(layer),
@@ -63,7 +63,8 @@ class Update {
         new_(job, 1 - graph.half),
         new_rows_(job, 0),
         rows_with_new_edge_(job, 1),
-        new_edges_(job, 2) {}
+        new_edges_(job, 2),
+        keeps_bytes_(keeps_bytes) {}
 
   GBIO_DEVICE Growth run() {
     if (graph_.rows == 0 && warp::lane() < 2) old_.nodes[warp::lane()] = {};
@@ -142,14 +143,14 @@ class Update {
     const int last = layer_.length - 1;
     const std::int64_t source = layer_.offset + (alignment_.reversed ? max(last - at, 0) : min(at, last));
     unsigned base = job_.input.bases[source];
-    if (job_.settings.either_strand) {
+    if (job_.settings.either_strand && !keeps_bytes_) {
       base = complement_of(base);
       if (!alignment_.reversed) base = complement_of(base);
     }
     const unsigned weight = weight_at(job_.input, source);
     bad_weight_ |= weight > kPoaMaxWeight;
     const bool is_traced = at >= alignment_.traced_begin && at < alignment_.end;
-    const int paired_row = is_traced ? mine(job_.scratch.paired_rows)[at] : 0;
+    const int paired_row = is_traced ? mine(job_, job_.scratch.paired_rows)[at] : 0;
     const Place place = find_place(paired_row, base);
 
     const unsigned paired_lanes = warp::ballot(paired_row != 0);
@@ -177,13 +178,13 @@ class Update {
     }
     // A sequence covers a node through an edge, and one of a single base has none.
     const unsigned coverage = layer_.length > 1 ? 1 : 0;
-    NodeFacts& facts = mine(job_.scratch.facts)[id];
+    NodeFacts& facts = mine(job_, job_.scratch.facts)[id];
     if (is_new) {
       const unsigned column_index = place.column_end - place.column_begin;
       new_.nodes[row] = {edge, column_index, static_cast<unsigned>(id), base};
       new_rows_.insert(row);
       facts = {coverage, place.partner.column_index};
-      if (graph_.rows == 0) mine(job_.scratch.backbone_rows)[id] = row;
+      if (graph_.rows == 0) mine(job_, job_.scratch.backbone_rows)[id] = row;
     } else {
       atomicAdd(&facts.coverage, coverage);
     }
@@ -224,10 +225,10 @@ class Update {
         if (sources[k] < 0) continue;
         const int row = batch + k * kLanes + warp::lane();
         new_.nodes[row] = nodes[k];
-        mine(job_.scratch.row_map)[sources[k]] = row;
+        mine(job_, job_.scratch.row_map)[sources[k]] = row;
         const bool is_node = sources[k] >= 1 && sources[k] <= graph_.rows;
         if (is_node && static_cast<int>(nodes[k].id) < graph_.backbone_length) {
-          mine(job_.scratch.backbone_rows)[nodes[k].id] = row;
+          mine(job_, job_.scratch.backbone_rows)[nodes[k].id] = row;
         }
       }
     }
@@ -242,7 +243,7 @@ class Update {
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) edges[k] = sources[k] < 0 ? Edge{} : old_.edges[sources[k]];
 #pragma unroll
-      for (Edge& edge : edges) edge.tail = mine(job_.scratch.row_map)[edge.tail];
+      for (Edge& edge : edges) edge.tail = mine(job_, job_.scratch.row_map)[edge.tail];
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
         if (sources[k] >= 0) new_.edges[batch + k * kLanes + warp::lane()] = edges[k];
@@ -259,6 +260,7 @@ class Update {
   Bitmap new_rows_;
   Bitmap rows_with_new_edge_;
   Bitmap new_edges_;
+  bool keeps_bytes_;  // A backbone that stands for its window is returned as it was given.
   Tally nodes_;
   Tally edges_;
   FromPreviousBase previous_old_row_;

@@ -85,7 +85,7 @@ class CpuSolver::State {
 
   const Rows& rows_for(const PoaSequence& layer, const PoaOptions& options) {
     const auto length = static_cast<std::int32_t>(used_[0]->bases.size());
-    const PoaSpan span = span_of(layer, length);
+    const PoaSpan span = spelled_out(layer.span, length);
     if (options.plain || uses_whole_graph(span, length)) return ranking_.whole(graph_);
     return ranking_.part(graph_, span);
   }

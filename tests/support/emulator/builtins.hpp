@@ -47,6 +47,54 @@ inline int __popcll(std::uint64_t bits) { return std::popcount(bits); }
 inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 
+inline unsigned __brev(unsigned bits) {
+  unsigned reversed = 0;
+  for (int bit = 0; bit < 32; ++bit) reversed |= (bits >> bit & 1) << (31 - bit);
+  return reversed;
+}
+inline unsigned __umulhi(unsigned a, unsigned b) { return std::uint64_t{a} * b >> 32; }
+
+namespace gbio::emulator {
+
+// PTX's prmt in its default mode.
+inline unsigned permute(unsigned low, unsigned high, unsigned selectors) {
+  const std::uint64_t bytes = std::uint64_t{high} << 32 | low;
+  unsigned result = 0;
+  for (int place = 0; place < 4; ++place, selectors >>= 4) {
+    const auto byte = static_cast<std::int8_t>(bytes >> 8 * (selectors & 7));
+    result |= (((selectors & 8) != 0 ? byte >> 7 : byte) & 0xFFU) << 8 * place;
+  }
+  return result;
+}
+
+template <class Combine>
+unsigned on_halves(unsigned a, unsigned b, Combine combine) {
+  const auto half = [&](int shift) {
+    const int result =
+        combine(static_cast<std::int16_t>(a >> shift), static_cast<std::int16_t>(b >> shift));
+    return (result & 0xFFFFU) << shift;
+  };
+  return half(0) | half(16);
+}
+
+}  // namespace gbio::emulator
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
+  return gbio::emulator::permute(low, high, selectors & 0x7777);
+}
+inline unsigned __vadd2(unsigned a, unsigned b) {
+  return gbio::emulator::on_halves(a, b, [](int x, int y) { return x + y; });
+}
+inline unsigned __vmaxs2(unsigned a, unsigned b) {
+  return gbio::emulator::on_halves(a, b, [](int x, int y) { return std::max(x, y); });
+}
+inline unsigned __viaddmax_s16x2(unsigned a, unsigned b, unsigned c) {
+  return __vmaxs2(__vadd2(a, b), c);
+}
+inline int __viaddmax_s32(int a, int b, int c) {
+  return std::max(static_cast<int>(static_cast<unsigned>(a) + b), c);
+}
+
 inline void __syncwarp(unsigned = 0) { gbio::emulator::exchange(0); }
 inline void __syncthreads() { gbio::emulator::synchronize_block(false); }
 inline int __syncthreads_count(int vote) { return gbio::emulator::synchronize_block(vote != 0); }

@@ -1,0 +1,252 @@
+#include "host/poa/launch.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "host/runtime/message.hpp"
+
+namespace gbio::detail::poa {
+namespace {
+
+// The steps on the graph work in whole chunks, and so touch a little more than there is.
+constexpr int kSlack = 160;
+constexpr int kMaxBandLanes = 256;
+// CUDA keeps this much of a multiprocessor's shared memory for each block.
+constexpr int kReservedSharedBytes = 1024;
+
+Recurrence recurrence_for(const PoaOptions& options) {
+  const GapModel model = resolve(options.scores).model;
+  if (model == GapModel::convex) return Recurrence::convex;
+  if (model == GapModel::affine) return Recurrence::affine;
+  return options.mode == PoaMode::global ? Recurrence::tilted : Recurrence::linear;
+}
+
+Capacity capacity_for(const PoaLimits& limits) {
+  const std::int64_t most = greatest_nodes(limits.max_length);
+  const std::int64_t nodes =
+      std::min(limits.max_nodes != 0 ? limits.max_nodes : 4 * limits.max_length, most);
+  return {static_cast<int>(limits.max_length), static_cast<int>(nodes),
+          static_cast<int>(std::min(3 * nodes, most)), static_cast<int>(nodes / 8 + 16)};
+}
+
+int param(const Params& params, std::string_view name) { return static_cast<int>(params.at(name)); }
+
+int widest_row_bytes(Recurrence recurrence) {
+  return row_words(kMaxLaneWords, gap_planes(recurrence)) * 32 * static_cast<int>(sizeof(Word));
+}
+
+int block_shared_bytes(Recurrence recurrence, const Params& params) {
+  return shared_bytes(recurrence, param(params, "warps"), param(params, "ring_bytes"));
+}
+
+int resident_warps(Recurrence recurrence) {
+  return full_blocks_per_multiprocessor(recurrence) * kMaxWarps;
+}
+
+int clamp_to_int(std::int64_t value) {
+  return static_cast<int>(std::min<std::int64_t>(value, INT32_MAX));
+}
+
+// Has the steps of a routine that the lookup of parameters needs, and no arrays.
+class Lookup final : public Routine {
+ public:
+  explicit Lookup(const Launcher& launcher) : launcher_(launcher) {}
+
+  TuningKey classify() const override { return launcher_.key(); }
+  Params default_params(const DeviceInfo& device) const override {
+    return launcher_.default_params(device);
+  }
+  std::vector<Params> variants(const DeviceInfo& device) const override {
+    return launcher_.variants(device);
+  }
+  std::optional<std::string> why_unusable(const Params& params,
+                                          const DeviceInfo& device) const override {
+    return launcher_.why_unusable(params, device);
+  }
+
+ private:
+  void validate() const override {}
+  void plan(const Params&, Plan&) const override {}
+  void run_cpu(const Context&) const override {}
+
+  const Launcher& launcher_;
+};
+
+}  // namespace
+
+Params choose_params(const Launcher& launcher, const Context& ctx) {
+  return Lookup(launcher).choose(ctx).params;
+}
+
+std::int64_t greatest_nodes(std::int64_t max_length) { return kMaxGraphSize - kSlack - max_length; }
+
+Launcher::Launcher(const PoaOptions& options, const PoaLimits& limits, std::int64_t windows)
+    : options_(options),
+      recurrence_(recurrence_for(options)),
+      capacity_(capacity_for(limits)),
+      max_scratch_bytes_(limits.max_scratch_bytes),
+      windows_(windows) {}
+
+TuningKey Launcher::key() const {
+  constexpr std::array kNames = {"global_linear", "linear", "affine", "convex"};
+  TuningKey key{"poa", 1};
+  key.add("recurrence", kNames.at(static_cast<std::size_t>(recurrence_)))
+      .add_bucket("length", capacity_.length)
+      .add_bucket("windows", std::min<std::int64_t>(windows_, 8192));
+  return key;
+}
+
+// As many as there are strips of the narrowest kind.
+int Launcher::useful_warps() const { return std::min(capacity_.length / 192 + 1, kMaxWarps); }
+
+// One warp for each window wastes the least. More are for when windows or memory are too few.
+Params Launcher::default_params(const DeviceInfo& device) const {
+  const int share =
+      static_cast<int>(device.shared_bytes_per_multiprocessor) / resident_warps(recurrence_);
+  const int ring_bytes = std::max((share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)) & -128,
+                                  widest_row_bytes(recurrence_));
+  const int band_lanes = capacity_.length <= 2048 ? 4 : 16;
+  Params params{{"warps", 1}, {"ring_bytes", ring_bytes}, {"band_lanes", band_lanes}};
+  const std::int64_t spare =
+      resident_windows(params, device) / std::max<std::int64_t>(blocks(params, device), 1);
+  int warps = static_cast<int>(std::clamp<std::int64_t>(spare, 1, useful_warps()));
+  while (warps > 1 && why_unusable(params.set("warps", warps), device)) --warps;
+  return params.set("warps", warps);
+}
+
+std::vector<Params> Launcher::variants(const DeviceInfo& device) const {
+  const Params usual = default_params(device);
+  std::vector<Params> all{usual};
+  const auto vary = [&](const char* name, std::int64_t value) {
+    const Params params = Params{usual}.set(name, value);
+    if (std::ranges::count(all, params) == 0 && !why_unusable(params, device)) {
+      all.push_back(params);
+    }
+  };
+  for (const int warps : {1, 2, 3, 4, 6, 8}) vary("warps", std::min(warps, useful_warps()));
+  for (const int quarters : {2, 3, 6}) {
+    vary("ring_bytes", usual.at("ring_bytes") * quarters / 4 & -128);
+  }
+  vary("band_lanes", usual.at("band_lanes") / 2);
+  vary("band_lanes", usual.at("band_lanes") * 2);
+  return all;
+}
+
+std::optional<std::string> Launcher::why_unusable(const Params& params,
+                                                  const DeviceInfo& device) const {
+  const std::int64_t warps = params.find("warps").value_or(0);
+  const std::int64_t ring_bytes = params.find("ring_bytes").value_or(0);
+  const std::int64_t band_lanes = params.find("band_lanes").value_or(0);
+  if (params.entries().size() != 3) return "they must be warps, ring_bytes and band_lanes";
+  if (warps < 1 || warps > kMaxWarps) return concat("warps must be from 1 to ", kMaxWarps);
+  if (ring_bytes < widest_row_bytes(recurrence_) || ring_bytes % 16 != 0) {
+    return concat("ring_bytes must be a multiple of 16, from ", widest_row_bytes(recurrence_));
+  }
+  if (band_lanes < 2 || band_lanes > kMaxBandLanes ||
+      !std::has_single_bit(static_cast<std::uint64_t>(band_lanes))) {
+    return concat("band_lanes must be a power of two from 2 to ", kMaxBandLanes);
+  }
+  const auto limit = static_cast<std::int64_t>(device.shared_bytes_per_block);
+  if (ring_bytes > limit || block_shared_bytes(recurrence_, params) > limit) {
+    return concat("a block has only ", limit, " bytes of shared memory");
+  }
+  if (warps > 1 && max_scratch_bytes_ != 0 && least_scratch_bytes(params) > max_scratch_bytes_) {
+    return "so many warps need more scratch memory than is allowed";
+  }
+  return std::nullopt;
+}
+
+// A block's arrays lie together, so that it needs few entries of the TLB.
+Scratch Launcher::lay_out(const Params& params) const {
+  Scratch scratch{};
+  const auto place = [&]<class T>(PerBlock<T>& array, std::size_t count, int parts = 1) {
+    array = {scratch.block_bytes, (count + 31) / 32 * 32};
+    scratch.block_bytes += (array.count * parts * sizeof(T) + 127) / 128 * 128;
+  };
+  // A layer is added before the graph's size is checked.
+  const std::size_t length = capacity_.length;
+  const std::size_t rows = capacity_.nodes + kSlack;
+  const std::size_t edges = capacity_.edges + kSlack;
+  const int planes = gap_planes(recurrence_);
+  const std::size_t distant_rows = kSpillRows + 1 + capacity_.far_rows;
+  place(scratch.nodes, rows + length, 2);
+  place(scratch.edges, edges + length, 2);
+  place(scratch.facts, rows + length);
+  place(scratch.backbone_rows, length);
+  place(scratch.records, rows);
+  place(scratch.notes, rows);
+  place(scratch.end_rows, rows);
+  place(scratch.boundaries, rows);
+  place(scratch.bitmaps, (edges + length) / 32, kBitmaps);
+  place(scratch.paired_rows, length);
+  place(scratch.other_strand, length);
+  place(scratch.row_map, rows);
+  place(scratch.stack, edges + rows);
+  place(scratch.visits, rows);
+  place(scratch.picks, rows);
+  place(scratch.distant_rows,
+        distant_rows * param(params, "warps") * row_words(kMaxLaneWords, planes) * 32);
+  place(scratch.band, rows * 2 * param(params, "band_lanes") * band_words(kMaxLaneWords, planes));
+  return scratch;
+}
+
+std::size_t Launcher::least_scratch_bytes(const Params& params) const {
+  return lay_out(params).block_bytes + 2 * Plan::kScratchAlignment;
+}
+
+std::int64_t Launcher::resident_windows(const Params& params, const DeviceInfo& device) const {
+  const int by_registers = resident_warps(recurrence_) / param(params, "warps");
+  const int by_shared_memory = static_cast<int>(device.shared_bytes_per_multiprocessor) /
+                               (block_shared_bytes(recurrence_, params) + kReservedSharedBytes);
+  return std::int64_t{device.multiprocessors} * std::clamp(by_shared_memory, 1, by_registers);
+}
+
+std::int64_t Launcher::blocks(const Params& params, const DeviceInfo& device) const {
+  const std::size_t allowed = max_scratch_bytes_ != 0 ? max_scratch_bytes_ : device.memory_bytes / 4;
+  const std::size_t further = allowed - std::min(allowed, least_scratch_bytes(params));
+  const auto affordable = static_cast<std::int64_t>(1 + further / lay_out(params).block_bytes);
+  return std::min({windows_, resident_windows(params, device), affordable});
+}
+
+Settings Launcher::settings(const Params& params) const {
+  const std::int64_t depth = options_.max_depth != 0 ? options_.max_depth : INT32_MAX;
+  return {.scoring = resolve(options_.scores),
+          .mode = options_.mode,
+          .max_sequences = clamp_to_int(std::int64_t{clamp_to_int(depth)} + 1),
+          .min_coverage = clamp_to_int(options_.min_coverage),
+          .trim = options_.trim,
+          .plain = options_.plain,
+          .either_strand = options_.either_strand,
+          .ring_bytes = param(params, "ring_bytes"),
+          .band_lanes = param(params, "band_lanes")};
+}
+
+void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceOutput& trace,
+                    const Params& params, Plan& plan) const {
+  const auto data_or_null = [](auto span) { return span.empty() ? nullptr : span.data(); };
+  const auto bytes = [&](Span<const char> text) {
+    return reinterpret_cast<const std::uint8_t*>(data_or_null(text));
+  };
+  Job job{.input = {input.window_offsets.data(), input.sequence_offsets.data(), bytes(input.bases),
+                    bytes(input.qualities), data_or_null(input.weights), data_or_null(input.spans),
+                    input.bases.size(), clamp_to_int(input.sequence_offsets.size() - 1),
+                    clamp_to_int(windows_)},
+          .output = {output.offsets.data(), output.consensus.data(), data_or_null(output.coverage),
+                     output.outcomes.data(), output.consensus.size()},
+          .trace = trace,
+          .settings = settings(params),
+          .capacity = capacity_,
+          .scratch = lay_out(params),
+          .next_window = plan.scratch<int>(1)};
+  const auto grid = static_cast<unsigned>(blocks(params, plan.device()));
+  job.scratch.memory = plan.scratch<std::byte>(grid * job.scratch.block_bytes);
+  plan.launch(rewind_kernel(), {}, job);
+  plan.launch(consensus_kernel(recurrence_),
+              {{grid},
+               {32U * param(params, "warps")},
+               static_cast<std::size_t>(block_shared_bytes(recurrence_, params))},
+              job);
+}
+
+}  // namespace gbio::detail::poa

@@ -1,0 +1,52 @@
+// Launches of the POA kernel: their parameters, scratch memory and shape.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gbio/poa_routine.hpp"
+#include "kernels/poa/job.hpp"
+
+namespace gbio::detail::poa {
+
+// The largest graph that a window of sequences up to this length can have on the GPU.
+std::int64_t greatest_nodes(std::int64_t max_length);
+
+// A number of windows within some limits. Nothing here depends on where they are.
+class Launcher {
+ public:
+  Launcher(const PoaOptions& options, const PoaLimits& limits, std::int64_t windows);
+
+  TuningKey key() const;
+  Params default_params(const DeviceInfo& device) const;
+  std::vector<Params> variants(const DeviceInfo& device) const;
+  std::optional<std::string> why_unusable(const Params& params, const DeviceInfo& device) const;
+
+  // The scratch memory with which one window runs at a time.
+  std::size_t least_scratch_bytes(const Params& params) const;
+  // How many windows the device works on at once, given enough memory.
+  std::int64_t resident_windows(const Params& params, const DeviceInfo& device) const;
+
+  void plan(const PoaInput& input, const PoaOutput& output, const TraceOutput& trace,
+            const Params& params, Plan& plan) const;
+
+ private:
+  Scratch lay_out(const Params& params) const;
+  Settings settings(const Params& params) const;
+  std::int64_t blocks(const Params& params, const DeviceInfo& device) const;
+  int useful_warps() const;
+
+  PoaOptions options_;
+  Recurrence recurrence_;
+  Capacity capacity_;
+  std::size_t max_scratch_bytes_;
+  std::int64_t windows_;
+};
+
+// The parameters that a Poa routine of this size would get: overrides and tuned ones count.
+Params choose_params(const Launcher& launcher, const Context& ctx);
+
+}  // namespace gbio::detail::poa

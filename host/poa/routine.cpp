@@ -1,0 +1,157 @@
+// The routine on device views.
+#include <algorithm>
+
+#include "gbio/poa_routine.hpp"
+#include "host/poa/cpu/solver.hpp"
+#include "host/poa/launch.hpp"
+#include "host/poa/validate.hpp"
+#include "host/runtime/message.hpp"
+
+namespace gbio {
+namespace {
+
+using detail::refuse;
+using detail::poa::Launcher;
+
+constexpr std::string_view kRoutine = "Poa";
+// Leaves the kernel's counter room to run past the last window.
+constexpr std::int64_t kMaxCount = 1 << 30;
+
+template <class T>
+void check_array(std::string_view name, Span<T> array) {
+  if (array.size() < 0) refuse(kRoutine, name, " has the size ", array.size());
+  if (!array.empty() && array.data() == nullptr) refuse(kRoutine, name, " is null");
+  if (reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) != 0) {
+    refuse(kRoutine, name, " is not aligned to ", alignof(T), " bytes");
+  }
+}
+
+template <class T>
+void check_size(std::string_view name, Span<T> array, std::int64_t size, bool optional = false) {
+  check_array(name, array);
+  if (array.size() == size || (optional && array.empty())) return;
+  refuse(kRoutine, name, " has ", array.size(), " entries, but needs ", size,
+         optional ? " or none" : "");
+}
+
+// Returns the number of ranges.
+std::int64_t check_offsets(std::string_view name, Span<const std::int64_t> offsets) {
+  check_array(name, offsets);
+  if (offsets.empty() || offsets.size() > kMaxCount) {
+    refuse(kRoutine, name, " has ", offsets.size(), " entries, outside 1 to ", kMaxCount);
+  }
+  return offsets.size() - 1;
+}
+
+bool is_range(Span<const std::int64_t> offsets, std::int64_t index, std::int64_t size) {
+  return 0 <= offsets[index] && offsets[index] <= offsets[index + 1] && offsets[index + 1] <= size;
+}
+
+// Nothing, if the window is malformed.
+std::optional<PoaWindow> read_window(const PoaInput& input, std::int64_t index,
+                                     const PoaOptions& options) {
+  if (!is_range(input.window_offsets, index, input.sequence_offsets.size() - 1)) return {};
+  PoaWindow window;
+  for (auto at = input.window_offsets[index]; at < input.window_offsets[index + 1]; ++at) {
+    if (!is_range(input.sequence_offsets, at, input.bases.size())) return {};
+    const std::int64_t begin = input.sequence_offsets[at];
+    const std::int64_t length = input.sequence_offsets[at + 1] - begin;
+    const auto text = [&](Span<const char> all) {
+      return std::string_view(all.data() + begin, length);
+    };
+    PoaSequence& sequence = window.emplace_back(PoaSequence{text(input.bases)});
+    if (!input.spans.empty()) sequence.span = input.spans[at];
+    if (!input.weights.empty()) {
+      sequence.weights = input.weights.subspan(begin, length);
+    } else if (!input.qualities.empty()) {
+      sequence.qualities = text(input.qualities);
+    }
+  }
+  try {
+    detail::poa::validate_window(kRoutine, window, index, options);
+  } catch (const InvalidArgument&) {
+    return {};
+  }
+  return window;
+}
+
+void write_result(const PoaResult& result, const PoaOutput& output, std::int64_t index) {
+  const std::int64_t begin = output.offsets[index];
+  const std::int64_t length = std::ssize(result.consensus);
+  const std::int64_t fitting = std::min(length, output.offsets[index + 1] - begin);
+  std::copy_n(result.consensus.begin(), fitting, output.consensus.data() + begin);
+  if (!output.coverage.empty()) {
+    std::copy_n(result.coverage.begin(), fitting, output.coverage.data() + begin);
+  }
+  output.outcomes[index] = {fitting < length ? PoaStatus::output_too_small : result.status,
+                            static_cast<std::int32_t>(length),
+                            static_cast<std::int32_t>(result.sequences_used), false, result.cells};
+}
+
+}  // namespace
+
+void Poa::validate() const {
+  detail::poa::validate_options(kRoutine, options_);
+  if (options_.graph) refuse(kRoutine, "options.graph is set, but only poa_consensus gives graphs");
+  const std::int64_t windows = check_offsets("input.window_offsets", input_.window_offsets);
+  const std::int64_t sequences = check_offsets("input.sequence_offsets", input_.sequence_offsets);
+  check_array("input.bases", input_.bases);
+  check_size("input.qualities", input_.qualities, input_.bases.size(), true);
+  check_size("input.weights", input_.weights, input_.bases.size(), true);
+  check_size("input.spans", input_.spans, sequences, true);
+  check_size("output.offsets", output_.offsets, windows + 1);
+  check_array("output.consensus", output_.consensus);
+  check_size("output.outcomes", output_.outcomes, windows);
+  check_size("output.coverage", output_.coverage, output_.consensus.size(), true);
+  if (limits_.max_length < 1 || limits_.max_length > kPoaMaxLength) {
+    refuse(kRoutine, "limits.max_length is ", limits_.max_length, ", outside 1 to ", kPoaMaxLength);
+  }
+  const std::int64_t most = detail::poa::greatest_nodes(limits_.max_length);
+  if (limits_.max_nodes < 0 || limits_.max_nodes > most) {
+    refuse(kRoutine, "limits.max_nodes is ", limits_.max_nodes, ", outside 0 to ", most);
+  }
+}
+
+TuningKey Poa::classify() const {
+  return Launcher(options_, limits_, output_.outcomes.size()).key();
+}
+
+Params Poa::default_params(const DeviceInfo& device) const {
+  return Launcher(options_, limits_, output_.outcomes.size()).default_params(device);
+}
+
+std::vector<Params> Poa::variants(const DeviceInfo& device) const {
+  return Launcher(options_, limits_, output_.outcomes.size()).variants(device);
+}
+
+std::optional<std::string> Poa::why_unusable(const Params& params, const DeviceInfo& device) const {
+  return Launcher(options_, limits_, output_.outcomes.size()).why_unusable(params, device);
+}
+
+void Poa::plan(const Params& params, Plan& plan) const {
+  const Launcher launcher(options_, limits_, output_.outcomes.size());
+  const std::size_t least = launcher.least_scratch_bytes(params);
+  if (limits_.max_scratch_bytes != 0 && limits_.max_scratch_bytes < least) {
+    refuse(kRoutine, "limits.max_scratch_bytes is ", limits_.max_scratch_bytes,
+           ", but one window within the limits needs ", least);
+  }
+  launcher.plan(input_, output_, {}, params, plan);
+}
+
+void Poa::run_cpu(const Context& ctx) const {
+  std::vector<PoaWindow> windows;
+  std::vector<std::int64_t> indices;
+  for (std::int64_t index = 0; index < output_.outcomes.size(); ++index) {
+    std::optional<PoaWindow> window = read_window(input_, index, options_);
+    if (window && is_range(output_.offsets, index, output_.consensus.size())) {
+      windows.push_back(std::move(*window));
+      indices.push_back(index);
+    } else {
+      output_.outcomes[index] = {PoaStatus::invalid_input};
+    }
+  }
+  const auto results = detail::poa::solve_on_cpu(windows, options_, ctx.device().threads());
+  for (std::size_t i = 0; i < results.size(); ++i) write_result(results[i], output_, indices[i]);
+}
+
+}  // namespace gbio
