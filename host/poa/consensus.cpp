@@ -1,6 +1,6 @@
+#include "gbio/error.hpp"
 #include "gbio/poa.hpp"
 #include "host/poa/cpu/solver.hpp"
-#include "gbio/error.hpp"
 #include "host/poa/gpu/pipeline.hpp"
 #include "host/poa/validate.hpp"
 

@@ -104,8 +104,9 @@ int Launcher::useful_warps() const { return std::min(capacity_.length / 192 + 1,
 Params Launcher::default_params(const DeviceInfo& device) const {
   const int share =
       static_cast<int>(device.shared_bytes_per_multiprocessor) / resident_warps(recurrence_);
-  const int ring_bytes = std::max((share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)) & -128,
-                                  widest_row_bytes(recurrence_));
+  const int ring_bytes =
+      std::max((share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)) & -128,
+               widest_row_bytes(recurrence_));
   const int band_lanes = capacity_.length <= 2048 ? 4 : 16;
   Params params{{"warps", 1}, {"ring_bytes", ring_bytes}, {"band_lanes", band_lanes}};
   const std::int64_t spare =
@@ -203,7 +204,8 @@ std::int64_t Launcher::resident_windows(const Params& params, const DeviceInfo& 
 }
 
 std::int64_t Launcher::blocks(const Params& params, const DeviceInfo& device) const {
-  const std::size_t allowed = max_scratch_bytes_ != 0 ? max_scratch_bytes_ : device.memory_bytes / 4;
+  const std::size_t allowed =
+      max_scratch_bytes_ != 0 ? max_scratch_bytes_ : device.memory_bytes / 4;
   const std::size_t further = allowed - std::min(allowed, least_scratch_bytes(params));
   const auto affordable = static_cast<std::int64_t>(1 + further / lay_out(params).block_bytes);
   return std::min({windows_, resident_windows(params, device), affordable});

@@ -17,7 +17,9 @@ GBIO_HOST_DEVICE constexpr std::uint8_t complement_of(unsigned base) {
   return letter < 26 && by_letter[letter] != '.' ? by_letter[letter] : base;
 }
 
-inline char complement(char base) { return static_cast<char>(complement_of(static_cast<std::uint8_t>(base))); }
+inline char complement(char base) {
+  return static_cast<char>(complement_of(static_cast<std::uint8_t>(base)));
+}
 
 // How a sequence enters the graph. When spoa tries both strands and keeps the given one, it has
 // aligned the given bases but adds them complemented twice, which changes lower case and U.

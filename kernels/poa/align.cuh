@@ -34,7 +34,8 @@ GBIO_DEVICE Setup set_up(const Job& job, const Team& team, const Graph& graph, c
   const bool whole = job.settings.plain || uses_whole_graph(span, graph.backbone_length);
   const Rows rows = describe_rows(job, graph, whole ? PoaSpan{0, graph.backbone_length} : span,
                                   whole, shape.ring_rows);
-  return {rows.far_count > job.capacity.far_rows ? PoaStatus::too_large : PoaStatus::ok, rows, shape};
+  return {rows.far_count > job.capacity.far_rows ? PoaStatus::too_large : PoaStatus::ok, rows,
+          shape};
 }
 
 template <class Action>
@@ -123,8 +124,12 @@ GBIO_DEVICE Alignment align(const Job& job, const Team& team, const Graph& graph
                 band_through(rows.span.begin, 0, lanes, rows, layer.length, shape)};
 
   // One loop makes all passes, so that the fill's code exists once.
-  enum { kScoringOther, kScoringGiven, kEnding, kTracing } goal =
-      job.settings.either_strand ? kScoringOther : kEnding;
+  enum {
+    kScoringOther,
+    kScoringGiven,
+    kEnding,
+    kTracing
+  } goal = job.settings.either_strand ? kScoringOther : kEnding;
   Pass pass{rows.last, shape.strips, true};
   Cursor cursor{};
   int other_score = 0;

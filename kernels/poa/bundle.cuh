@@ -74,7 +74,8 @@ class Bundle {
       bool waiting = takes_part(row);
       unsigned needs = 0;
       if (waiting) {
-        view_.for_each_tail(row, [&](int tail) { needs |= tail < chunk ? 0 : 1U << (tail - chunk); });
+        view_.for_each_tail(row,
+                            [&](int tail) { needs |= tail < chunk ? 0 : 1U << (tail - chunk); });
       }
       for (unsigned open = warp::ballot(waiting); open != 0; open = warp::ballot(waiting)) {
         if (waiting && (needs & open) == 0) {

@@ -25,7 +25,8 @@ GBIO_DEVICE PoaOutcome solve(const Job& job, const Team& team, const Window& win
     if (job.trace.reversed != nullptr && threadIdx.x == 0) {
       job.trace.reversed[sequence] = alignment.reversed ? 1 : 0;
     }
-    const Growth growth = team.lead([&] { return Update(job, graph, layer, alignment, is_backbone).run(); });
+    const Growth growth =
+        team.lead([&] { return Update(job, graph, layer, alignment, is_backbone).run(); });
     if (growth.status != PoaStatus::ok) return {growth.status};
     graph = growth.graph;
   }

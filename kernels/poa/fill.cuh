@@ -77,7 +77,8 @@ class Strip {
     warp::sync();
     const unsigned lane_bit = 1U << warp::lane();
     const Band& band = matrix_.band;
-    Word* slot = mine(job_, job_.scratch.band) + band.slot(first_row, matrix_lane()) * Row::kBandWords;
+    Word* slot =
+        mine(job_, job_.scratch.band) + band.slot(first_row, matrix_lane()) * Row::kBandWords;
 #pragma unroll 1
     for (int at = 0; at < count; ++at, slot += band.lanes * Row::kBandWords) {
       const Plan plan = plans_[at];
@@ -129,8 +130,8 @@ class Strip {
       plan_stores(record, plan);
     }
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
-    const Boundary left =
-        strip_ == 0 ? Boundary{nothing, {nothing, nothing}} : mine(job_, job_.scratch.boundaries)[row];
+    const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
+                                      : mine(job_, job_.scratch.boundaries)[row];
     plan.left_score = left.score;
     if constexpr (!RowCosts::kTilted) {
       plan.left_horizontal[0] = left.horizontal[0];
@@ -197,7 +198,8 @@ class Strip {
     view.for_each_tail(row, [&](int tail) {
       if (row - tail <= kNearRows) return;
       const int lowest_id = matrix_.rows.span.begin;
-      if (lowest_id == 0 || static_cast<int>(view.nodes[tail].id) >= lowest_id) row_.merge(far(tail));
+      if (lowest_id == 0 || static_cast<int>(view.nodes[tail].id) >= lowest_id)
+        row_.merge(far(tail));
     });
   }
 

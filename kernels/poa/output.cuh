@@ -37,7 +37,8 @@ class ConsensusWriter {
       length += __popc(staying);
       if (!stays || at >= room_) continue;
       job_.output.consensus[offset_ + at] = static_cast<char>(view_.nodes[row].base);
-      if (job_.output.coverage != nullptr) job_.output.coverage[offset_ + at] = column_coverage(row);
+      if (job_.output.coverage != nullptr)
+        job_.output.coverage[offset_ + at] = column_coverage(row);
     }
     return length;
   }

@@ -16,7 +16,8 @@ GBIO_DEVICE void for_each_group(Pointer row, const Move& move) {
     move(at, reinterpret_cast<Four*>(row + at * kLanes)[warp::lane()]);
   }
   constexpr int kRest = kCount / 4 * 4;
-  if constexpr (kCount % 4 == 2) move(kRest, reinterpret_cast<Two*>(row + kRest * kLanes)[warp::lane()]);
+  if constexpr (kCount % 4 == 2)
+    move(kRest, reinterpret_cast<Two*>(row + kRest * kLanes)[warp::lane()]);
   if constexpr (kCount % 4 == 1) move(kRest, row[kRest * kLanes + warp::lane()]);
 }
 

@@ -89,7 +89,9 @@ struct alignas(16) Pick {
 };
 
 // Words move in groups of four, and a rest of one or two.
-GBIO_HOST_DEVICE constexpr int padded_words(int words) { return words % 4 == 3 ? words + 1 : words; }
+GBIO_HOST_DEVICE constexpr int padded_words(int words) {
+  return words % 4 == 3 ? words + 1 : words;
+}
 
 // What a lane passes on to later rows: H, the vertical gaps, and H one column to the left.
 GBIO_HOST_DEVICE constexpr int row_words(int lane_words, int planes) {

@@ -19,8 +19,7 @@ GBIO_DEVICE T* mine(const Job& job, const PerBlock<T>& array, int part = 0) {
 struct Bitmap {
   unsigned* words;
 
-  GBIO_DEVICE Bitmap(const Job& job, int which)
-      : words(mine(job, job.scratch.bitmaps, which)) {}
+  GBIO_DEVICE Bitmap(const Job& job, int which) : words(mine(job, job.scratch.bitmaps, which)) {}
 
   // Clears the bits up to `last`, and those in the same group of four words.
   GBIO_DEVICE void clear(int last) const {

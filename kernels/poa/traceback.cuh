@@ -63,7 +63,8 @@ class StoredCells {
  private:
   // Any cell of a row up to the last may be read. It has a meaning only if the band holds it.
   GBIO_DEVICE int read(int row, const Column& column, int plane) const {
-    const Word* slot = words_ + band_.slot(row, column.lane) * band_words(shape_.lane_words, kPlanes);
+    const Word* slot =
+        words_ + band_.slot(row, column.lane) * band_words(shape_.lane_words, kPlanes);
     const Word word = slot[plane * shape_.lane_words + column.word];
     return static_cast<int>(word << column.shift) >> (shape_.packed ? 16 : 0);
   }

@@ -141,7 +141,8 @@ class Update {
   GBIO_DEVICE void add_bases(int at) {
     const bool is_base = at < layer_.length;
     const int last = layer_.length - 1;
-    const std::int64_t source = layer_.offset + (alignment_.reversed ? max(last - at, 0) : min(at, last));
+    const std::int64_t source =
+        layer_.offset + (alignment_.reversed ? max(last - at, 0) : min(at, last));
     unsigned base = job_.input.bases[source];
     if (job_.settings.either_strand && !keeps_bytes_) {
       base = complement_of(base);
@@ -165,7 +166,8 @@ class Update {
     const int old_tail = static_cast<int>(previous_old_row_(place.row));
     const unsigned tail = previous_row_(row);
     const unsigned edge_weight = previous_weight_(weight) + weight;
-    const bool has_edge = place.row != 0 && old_tail != 0 && strengthen(old_tail, place.row, edge_weight);
+    const bool has_edge =
+        place.row != 0 && old_tail != 0 && strengthen(old_tail, place.row, edge_weight);
     const bool needs_edge = is_base && at > 0 && !has_edge;
     const int edges_before = edges_.before(warp::ballot(needs_edge));
     if (!is_base) return;

@@ -80,9 +80,9 @@ Arrays::Arrays(const Totals& totals, bool with_trace, std::byte* memory) {
   place(consensus_, totals.slots);
   place(coverage_, totals.slots);
   if (with_trace) {
-    trace_ = {carver.scratch<std::int32_t>(totals.bases), carver.scratch<std::int32_t>(totals.bases),
-              carver.scratch<std::int32_t>(totals.slots),
-              carver.scratch<std::uint8_t>(totals.sequences)};
+    trace_ = {
+        carver.scratch<std::int32_t>(totals.bases), carver.scratch<std::int32_t>(totals.bases),
+        carver.scratch<std::int32_t>(totals.slots), carver.scratch<std::uint8_t>(totals.sequences)};
   }
   bytes_ = carver.scratch_bytes();
 }

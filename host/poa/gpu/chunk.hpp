@@ -40,7 +40,9 @@ struct Totals {
   Weighting weighting = Weighting::none;
 
   Totals with(const Item& item) const;
-  PoaLimits limits(std::size_t max_scratch_bytes) const { return {longest, nodes, max_scratch_bytes}; }
+  PoaLimits limits(std::size_t max_scratch_bytes) const {
+    return {longest, nodes, max_scratch_bytes};
+  }
 };
 
 // The arrays of a launch in one piece of memory, the inputs first. Host and device each have one.

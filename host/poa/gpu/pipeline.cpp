@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "gbio/buffer.hpp"
+#include "gbio/error.hpp"
 #include "host/poa/cpu/solver.hpp"
 #include "host/poa/gpu/chunk.hpp"
 #include "host/poa/graph_builder.hpp"
@@ -134,7 +135,8 @@ class Pipeline {
   }
 
   std::size_t least_bytes(const Totals& totals, const Params& params) const {
-    return array_bytes(totals) + Launcher(options_, totals.limits(0), 1).least_scratch_bytes(params);
+    return array_bytes(totals) +
+           Launcher(options_, totals.limits(0), 1).least_scratch_bytes(params);
   }
 
   static Totals totals_of(std::span<const Item> items) {
@@ -148,8 +150,9 @@ class Pipeline {
     std::vector<Chunk> classes;
     std::size_t largest = 1;
     for (auto begin = items.begin(); begin != items.end();) {
-      const auto end = std::partition_point(
-          begin, items.end(), [&](const Item& item) { return size_class(item) == size_class(*begin); });
+      const auto end = std::partition_point(begin, items.end(), [&](const Item& item) {
+        return size_class(item) == size_class(*begin);
+      });
       Chunk all = affordable({begin, end}, largest);
       if (!all.items.empty()) classes.push_back(std::move(all));
       begin = end;
@@ -172,7 +175,10 @@ class Pipeline {
     const Totals totals = totals_of(items);
     const Launcher launcher(options_, totals.limits(budget_), totals.windows);
     Params params = choose_params(launcher, ctx_);
-    Totals bound{.windows = 1, .longest = totals.longest, .nodes = totals.nodes, .weighting = totals.weighting};
+    Totals bound{.windows = 1,
+                 .longest = totals.longest,
+                 .nodes = totals.nodes,
+                 .weighting = totals.weighting};
     for (const Item& item : items) {
       bound.sequences = std::max<std::int64_t>(bound.sequences, item.sequences);
       bound.bases = std::max(bound.bases, item.bases);
@@ -202,11 +208,14 @@ class Pipeline {
   void split(const Chunk& all, std::vector<Chunk>& chunks) const {
     const Launcher launcher(options_, all.totals.limits(0), all.totals.windows);
     const std::int64_t in_flight = 2 * launcher.resident_windows(all.params, ctx_.info());
-    const std::int64_t by_count = (all.totals.windows + in_flight - 1) / in_flight * workers_in_use_;
-    const std::int64_t parts = std::clamp<std::int64_t>(all.totals.bases / kFewestBases, 1, by_count);
+    const std::int64_t by_count =
+        (all.totals.windows + in_flight - 1) / in_flight * workers_in_use_;
+    const std::int64_t parts =
+        std::clamp<std::int64_t>(all.totals.bases / kFewestBases, 1, by_count);
     const auto size = static_cast<std::size_t>((all.totals.windows + parts - 1) / parts);
     for (std::size_t begin = 0; begin < all.items.size(); begin += size) {
-      add_chunks(all.items.subspan(begin, std::min(size, all.items.size() - begin)), all.params, chunks);
+      add_chunks(all.items.subspan(begin, std::min(size, all.items.size() - begin)), all.params,
+                 chunks);
     }
   }
 
@@ -275,7 +284,8 @@ class Pipeline {
       PoaResult& result = results_[item.index];
       // The kernel's trace knows nothing of a backbone that stands for its window.
       const bool is_backbone = options_.graph && !options_.plain && item.sequences == 1;
-      result = is_backbone ? backbone_result(window, options_) : host.unpack(place, window, options_);
+      result =
+          is_backbone ? backbone_result(window, options_) : host.unpack(place, window, options_);
       result.route = item.is_retry ? PoaRoute::gpu_retry : PoaRoute::gpu;
       return;
     }
@@ -289,7 +299,8 @@ class Pipeline {
     windows.reserve(for_cpu_.size());
     for (const Item& item : for_cpu_) windows.push_back(windows_[item.index]);
     auto solved = solve_on_cpu(windows, options_, ctx_.device().threads());
-    for (std::size_t i = 0; i < solved.size(); ++i) results_[for_cpu_[i].index] = std::move(solved[i]);
+    for (std::size_t i = 0; i < solved.size(); ++i)
+      results_[for_cpu_[i].index] = std::move(solved[i]);
   }
 
   std::string_view routine_;

@@ -1,0 +1,179 @@
+// Times POA on sets of windows, tiled to any number. Every copy has its own bytes and is computed
+// anew. `poa` is the kernel alone, `poa_consensus` runs from host memory to host memory, and
+// `poa_cpu` is one thread of the CPU back end.
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <map>
+
+#include "benchmarks/support/harness.hpp"
+#include "gbio/error.hpp"
+#include "gbio/poa_routine.hpp"
+#include "host/io/windows.hpp"
+#include "host/poa/gpu/chunk.hpp"
+#include "host/runtime/parallel.hpp"
+#include "tests/poa/spoa_reference.hpp"
+
+namespace gbio::bench {
+namespace {
+
+const std::vector<io::Window>& load(const std::string& name) {
+  static std::map<std::string, std::vector<io::Window>> sets;
+  const char* folder = std::getenv("GBIO_TEST_DATA");
+  std::vector<io::Window>& set = sets[name];
+  if (set.empty()) {
+    set = io::read_windows(std::string{folder != nullptr ? folder : GBIO_DEFAULT_TEST_DATA} +
+                           "/poa/" + name + ".fq.gz");
+  }
+  return set;
+}
+
+struct Case {
+  const std::vector<io::Window>& set;
+  std::int64_t count;
+  PoaOptions options;
+
+  explicit Case(const Shape& shape)
+      : set(load(shape.word("set", {"lambda", "hifi", "noisy-500x30", "accurate-500x30",
+                                    "short-150x20", "deep-500x200", "long-10kx10"}))),
+        count(shape.integer("windows")) {
+    const std::string mode = shape.word("mode", {"global", "local", "semi_global"});
+    if (mode != "global") options.mode = mode == "local" ? PoaMode::local : PoaMode::semi_global;
+    const std::string gaps = shape.word("gaps", {"linear", "affine", "convex"});
+    if (gaps == "affine") options.scores = {5, -4, -8, -6};
+    if (gaps == "convex") options.scores = {5, -4, -8, -6, -10, -4};
+  }
+
+  const io::Window& window(std::int64_t index) const { return set[index % set.size()]; }
+};
+
+template <class Call>
+double seconds_of(const Call& call) {
+  const auto start = std::chrono::steady_clock::now();
+  call();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void set_up(const Shape& shape, Workload& work) {
+  using namespace detail::poa;
+  if (shape.routine() != "poa") return;
+  const Case given{shape};
+  const std::vector<PoaWindow> views = io::views(given.set);
+  std::vector<Item> items;
+  Totals totals;
+  for (std::int64_t i = 0; i < given.count; ++i) {
+    totals = totals.with(items.emplace_back(measure(views[i % views.size()], i, given.options)));
+  }
+  std::ranges::stable_sort(items, std::greater{}, &Item::bases);
+  std::vector<std::byte> packed(Arrays(totals, false, nullptr).bytes());
+  Arrays host(totals, false, packed.data());
+  for (const Item& item : items) host.pack(views[item.index % views.size()], item, given.options);
+
+  const Arrays device(totals, false, work.keep(Buffer<std::byte>{work.ctx(), packed}).data());
+  const PoaOutput output = device.output();
+  work.routine = std::make_unique<Poa>(device.input(), output, given.options, totals.limits(0));
+  work.outputs.emplace_back(output.consensus.data(), output.consensus.size());
+  work.routine->run(work.ctx());
+  std::vector<PoaOutcome> outcomes(items.size());
+  work.ctx().copy_bytes(outcomes.data(), output.outcomes.data(), items.size() * sizeof(PoaOutcome));
+  work.ctx().synchronize();
+  for (const PoaOutcome& outcome : outcomes) {
+    if (outcome.status != PoaStatus::ok) {
+      throw Error(std::string{"a window has the status "} + to_string(outcome.status));
+    }
+    work.cells += static_cast<double>(outcome.cells);
+  }
+  work.items = static_cast<double>(given.count);
+}
+
+// Windows a second. Each thread has its own engine, and gets about 10^9 cells or two windows.
+double spoa_rate(const Case& given, int threads, double cells_per_window) {
+  const auto each = static_cast<std::int64_t>(std::clamp(1e9 / cells_per_window, 2.0, 128.0));
+  const std::int64_t count = threads == 1 ? given.count : each * threads;
+  std::vector<std::unique_ptr<test::SpoaReference>> engines(threads);
+  for (auto& engine : engines) engine = std::make_unique<test::SpoaReference>(given.options);
+  const auto solve = [&](int worker, std::int64_t index) {
+    engines[worker]->solve(given.window(index).view());
+  };
+  detail::parallel_for(threads, threads, solve);  // The engines allocate their matrices.
+  return static_cast<double>(count) /
+         seconds_of([&] { detail::parallel_for(threads, count, solve); });
+}
+
+void time_calls(benchmark::State& state, const Shape& shape) {
+  const Case given{shape};
+  const Context ctx{shape.routine() == "poa_cpu" ? Device::cpu(1) : Device::gpu()};
+  std::vector<io::Window> copies(given.count);
+  detail::parallel_for(Device::cpu().threads(), given.count,
+                       [&](int, std::int64_t index) { copies[index] = given.window(index); });
+  const std::vector<PoaWindow> windows = io::views(copies);
+
+  // The first call allocates what the context then keeps.
+  std::vector<PoaResult> results = poa_consensus(ctx, windows, given.options);
+  std::vector<double> times(3);
+  for (double& seconds : times) {
+    results = {};
+    seconds = seconds_of([&] { results = poa_consensus(ctx, windows, given.options); });
+  }
+  std::ranges::sort(times);
+  const double seconds = times[1];
+  for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(seconds);
+
+  double cells = 0;
+  for (const PoaResult& result : results) cells += static_cast<double>(result.cells);
+  const auto count = static_cast<double>(given.count);
+  const PoaCounts routes = PoaCounts{}.add(results);
+  if (routes.failed != 0) throw Error("some windows failed");
+  state.counters["items_per_second"] = count / seconds;
+  state.counters["cells_per_second"] = cells / seconds;
+  if (ctx.backend() == Backend::gpu) {
+    state.counters["retried"] = static_cast<double>(routes.gpu_retry);
+    state.counters["on_cpu"] = static_cast<double>(routes.cpu);
+  }
+  if (shape.word("peer", {"none", "libspoa"}) == "libspoa") {
+    const int threads = ctx.backend() == Backend::gpu ? Device::cpu().threads() : 1;
+    state.counters["vs_libspoa"] = count / seconds / spoa_rate(given, threads, cells / count);
+  }
+}
+
+void add_calls(const std::string& name) {
+  const auto body = [name](benchmark::State& state) {
+    try {
+      time_calls(state, Shape{name});
+    } catch (const Error& error) {
+      state.SkipWithError(error.what());
+    }
+  };
+  benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime();
+}
+
+int run_all(int argc, char** argv) {
+  Suite suite{"poa/set:NAME/windows:N[/mode:local|semi_global][/gaps:affine|convex]", {}, set_up};
+  const auto add = [&](const std::string& fields, const std::string& for_calls = "") {
+    suite.shapes.push_back("poa/set:" + fields);
+    add_calls("poa_consensus/set:" + fields + for_calls);
+  };
+  for (const std::string set : {"lambda", "hifi", "noisy-500x30", "accurate-500x30"}) {
+    add(set + "/windows:50000");
+  }
+  add("short-150x20/windows:200000");
+  add("lambda/windows:10000");
+  add("lambda/windows:96");
+  add("deep-500x200/windows:10000", "/peer:libspoa");
+  add("long-10kx10/windows:512", "/peer:libspoa");
+  for (const char* mode : {"global", "local"}) {
+    for (const char* gaps : {"affine", "convex"}) {
+      add(std::string{"noisy-500x30/windows:20000/mode:"} + mode + "/gaps:" + gaps,
+          "/peer:libspoa");
+    }
+  }
+  add_calls("poa_cpu/set:lambda/windows:96/peer:libspoa");
+  return run(argc, argv, suite);
+}
+
+}  // namespace
+}  // namespace gbio::bench
+
+int main(int argc, char** argv) { return gbio::bench::run_all(argc, argv); }
