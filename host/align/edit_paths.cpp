@@ -1,0 +1,137 @@
+#include "kernels/align/edit_paths.hpp"
+
+#include <algorithm>
+
+#include "host/align/cpu_aligner.hpp"
+#include "host/runtime/message.hpp"
+#include "host/runtime/parallel.hpp"
+
+namespace gbio {
+
+using namespace detail::align;
+
+namespace {
+
+constexpr std::string_view kRoutine = "edit_paths";
+
+// `warps` run on each multiprocessor. `slack` is the first guess at a pair's distance.
+Params make_params(int warps, int slack) { return {{"warps", warps}, {"slack", slack}}; }
+
+struct Region {
+  const char* name;
+  std::uintptr_t begin, end;
+};
+
+template <class T>
+Region checked(const char* name, Span<T> view) {
+  constexpr std::int64_t kMostElements = std::int64_t{1} << 48;
+  const auto address = reinterpret_cast<std::uintptr_t>(view.data());
+  if (view.size() < 0 || view.size() > kMostElements) {
+    detail::refuse(kRoutine, name, " has an impossible size, ", view.size());
+  }
+  if (!view.empty() && (address == 0 || address % alignof(T) != 0)) {
+    detail::refuse(kRoutine, name, address == 0 ? " is null" : " is misaligned");
+  }
+  return {name, address, address + view.size() * sizeof(T)};
+}
+
+}  // namespace
+
+void EditPaths::validate() const {
+  const Region regions[] = {checked("distances", distances_), checked("paths", paths_),
+                            checked("bases", bases_), checked("pairs", pairs_)};
+  for (const Region* output = regions; output < regions + 2; ++output) {
+    for (const Region* other = output + 1; other < std::end(regions); ++other) {
+      if (std::max(output->begin, other->begin) < std::min(output->end, other->end)) {
+        detail::refuse(kRoutine, output->name, " overlaps ", other->name);
+      }
+    }
+  }
+  if (distances_.size() != pairs_.size()) {
+    detail::refuse(kRoutine, "distances has ", distances_.size(), " elements, but pairs has ",
+                   pairs_.size());
+  }
+}
+
+TuningKey EditPaths::classify() const {
+  const std::int64_t mean_length = 16 * paths_.size() / std::max<std::int64_t>(pairs_.size(), 1);
+  return TuningKey{kRoutine, 1}
+      .add_bucket("length", mean_length)
+      .add_bucket("pairs", pairs_.size());
+}
+
+Params EditPaths::default_params(const DeviceInfo&) const { return make_params(16, 256); }
+
+std::vector<Params> EditPaths::variants(const DeviceInfo&) const {
+  std::vector<Params> all;
+  for (const int warps : {12, 16, 24}) {
+    for (const int slack : {256, 1280}) all.push_back(make_params(warps, slack));
+  }
+  return all;
+}
+
+void EditPaths::plan(const Params& params, Plan& plan) const {
+  const auto blocks = static_cast<unsigned>(
+      std::min(pairs_.size(), params.at("warps") * plan.device().multiprocessors));
+  const EditPathsArgs args{.bases = bases_,
+                           .pairs = pairs_,
+                           .distances = distances_.data(),
+                           .paths = paths_,
+                           .first_slack = static_cast<int>(params.at("slack")),
+                           .next_pair = plan.scratch<unsigned long long>(1),
+                           .forward = plan.scratch<ColumnWord>(paths_.size()),
+                           .backward = plan.scratch<ColumnWord>(paths_.size()),
+                           .border = plan.scratch<Deltas<std::uint32_t>>(paths_.size()),
+                           .traces = plan.scratch<TraceWord>(blocks * kTraceWords)};
+  plan.launch(rewind_kernel(), {.grid = {std::min(blocks, 1U)}}, args);
+  plan.launch(edit_paths_kernel(), {.grid = {blocks}, .block = {32}}, args);
+}
+
+void EditPaths::run_cpu(const Context& ctx) const {
+  std::vector<CpuAligner> aligners(ctx.device().threads());
+  detail::parallel_for(ctx.device().threads(), pairs_.size(), [&](int worker, std::int64_t index) {
+    const EditPair& pair = pairs_[index];
+    distances_[index] = is_valid(pair, bases_.size(), paths_.size())
+                            ? aligners[worker].align(bases_.data(), pair, paths_.data())
+                            : -1;
+  });
+}
+
+void edit_paths(const Context& ctx, Span<const char> bases, Span<const EditPair> pairs,
+                Span<std::int32_t> distances, Span<std::uint32_t> paths) {
+  EditPaths{bases, pairs, distances, paths}.run(ctx);
+}
+
+std::string edit_cigar(std::string_view query, std::string_view target,
+                       Span<const std::uint32_t> path) {
+  const std::int64_t rows = std::ssize(query);
+  const std::int64_t columns = std::ssize(target);
+  const std::int64_t query_words = edit_mask_words(rows);
+  if (path.size() != query_words + edit_mask_words(columns)) {
+    detail::refuse("edit_cigar", "path has ", path.size(), " words, but sequences of ", rows,
+                   " and ", columns, " bases need ", query_words + edit_mask_words(columns));
+  }
+  const auto is_set = [&](std::int64_t bit) { return (path[bit / 32] >> bit % 32 & 1) != 0; };
+  std::string moves;
+  for (std::int64_t row = 0, column = 0; row < rows || column < columns;) {
+    if (row < rows && is_set(row)) {
+      moves += 'I';
+      ++row;
+    } else if (column < columns && is_set(32 * query_words + column)) {
+      moves += 'D';
+      ++column;
+    } else if (row < rows && column < columns) {
+      moves += query[row++] == target[column++] ? '=' : 'X';
+    } else {
+      detail::refuse("edit_cigar", "path leaves a base of one sequence without a partner");
+    }
+  }
+  std::string cigar;
+  for (std::size_t begin = 0, end = 0; begin < moves.size(); begin = end) {
+    end = std::min(moves.find_first_not_of(moves[begin], begin), moves.size());
+    cigar.append(std::to_string(end - begin)).push_back(moves[begin]);
+  }
+  return cigar;
+}
+
+}  // namespace gbio

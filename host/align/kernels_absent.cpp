@@ -1,0 +1,9 @@
+// A build without CUDA has no GPU context, so these are never launched.
+#include "kernels/align/edit_paths.hpp"
+
+namespace gbio::detail::align {
+
+Kernel<EditPathsArgs> rewind_kernel() { return {}; }
+Kernel<EditPathsArgs> edit_paths_kernel() { return {}; }
+
+}  // namespace gbio::detail::align

@@ -1,0 +1,46 @@
+// What the host needs to launch the alignment kernels.
+#pragma once
+
+#include <cstdint>
+
+#include "gbio/align.hpp"
+#include "gbio/plan.hpp"
+#include "kernels/align/search.hpp"
+
+namespace gbio::detail::align {
+
+// 32 rows of a sweep's last column.
+struct ColumnWord {
+  Deltas<std::uint32_t> deltas;
+  int score_above;
+};
+
+// 32 rows of one column: where a step up, and a step left, lowers the score.
+struct alignas(8) TraceWord {
+  std::uint32_t up, left;
+};
+
+// The most that a traced piece needs.
+constexpr std::int64_t kTraceWords = 2 * kTraceLimitBytes / kTraceBytesPer64Rows + 1;
+
+struct EditPathsArgs {
+  Span<const char> bases;
+  Span<const EditPair> pairs;
+  std::int32_t* distances;
+  Span<std::uint32_t> paths;
+  int first_slack;
+
+  unsigned long long* next_pair;
+  // One for each word of `paths`, so that a pair's own begin at its path's offset.
+  ColumnWord* forward;
+  ColumnWord* backward;
+  Deltas<std::uint32_t>* border;
+  TraceWord* traces;  // kTraceWords for each block.
+};
+
+// One thread, which resets `next_pair`.
+Kernel<EditPathsArgs> rewind_kernel();
+// Any number of blocks of one warp.
+Kernel<EditPathsArgs> edit_paths_kernel();
+
+}  // namespace gbio::detail::align
