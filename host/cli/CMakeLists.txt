@@ -13,6 +13,7 @@ add_executable(gbio_cli
   info.cpp
   main.cpp
   poa_arguments.cpp
+  polish.cpp
   simulate.cpp
   spoa.cpp
   terminal.cpp
@@ -20,8 +21,21 @@ add_executable(gbio_cli
   tuning.cpp)
 set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio)
 target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gbio_cli PRIVATE gbio gbio_io gbio_simulate CLI11::CLI11 ${GBIO_EDLIB_LIBRARY})
+target_link_libraries(gbio_cli PRIVATE
+  gbio_polish gbio_io gbio_simulate CLI11::CLI11 ${GBIO_EDLIB_LIBRARY})
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+option(GBIO_MPI "Let gbio polish run under mpirun" ${MPI_FOUND})
+if(GBIO_MPI)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  add_library(gbio_ranks OBJECT ranks_mpi.cpp)
+  target_link_libraries(gbio_ranks PUBLIC gbio_settings PRIVATE MPI::MPI_CXX)
+  target_link_libraries(gbio_cli PRIVATE gbio_ranks)
+else()
+  target_sources(gbio_cli PRIVATE ranks_absent.cpp)
+endif()
 
 set(build "$<CONFIG>, ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 if(GBIO_CUDA)
@@ -29,5 +43,8 @@ if(GBIO_CUDA)
   string(APPEND build ", CUDA ${CUDAToolkit_VERSION} for ${architectures}")
 else()
   string(APPEND build ", without CUDA")
+endif()
+if(GBIO_MPI)
+  string(APPEND build ", MPI ${MPI_CXX_VERSION}")
 endif()
 set_source_files_properties(info.cpp PROPERTIES COMPILE_DEFINITIONS "GBIO_BUILD=\"${build}\"")

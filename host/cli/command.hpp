@@ -63,9 +63,13 @@ class Command {
 void add_compare(Command gbio);
 void add_consensus(Command gbio);
 void add_info(Command gbio);
+void add_polish(Command gbio);
 void add_simulate(Command gbio);
 void add_spoa(Command gbio);
 void add_tune(Command gbio);
 void add_tuning(Command gbio);
+
+// Turns the arguments of a program named racon into gbio's.
+void translate_from_racon(std::vector<std::string>& arguments);
 
 }  // namespace gbio::cli

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <cstdio>
 #include <exception>
+#include <filesystem>
 #include <new>
 
 #include "host/cli/command.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 void declare(Command gbio) {
   gbio.version("gbio " GBIO_VERSION);
+  add_polish(gbio);
   add_consensus(gbio);
   add_spoa(gbio);
   add_simulate(gbio);
@@ -41,7 +43,9 @@ int main(int argc, char** argv) {
   using namespace gbio::cli;
   try {
     handle_signals();
-    return Command::run(declare, {argv + 1, argv + argc});
+    std::vector<std::string> arguments{argv + 1, argv + argc};
+    if (std::filesystem::path{argv[0]}.filename() == "racon") translate_from_racon(arguments);
+    return Command::run(declare, std::move(arguments));
   } catch (const std::bad_alloc&) {
     std::fputs("gbio: error: out of host memory\n", stderr);
   } catch (const std::exception& error) {

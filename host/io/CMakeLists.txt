@@ -5,5 +5,6 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(htslib REQUIRED IMPORTED_TARGET GLOBAL htslib)
 
-add_library(gbio_io STATIC input.cpp lines.cpp output.cpp sequences.cpp windows.cpp)
+add_library(gbio_io STATIC
+  file.cpp input.cpp lines.cpp output.cpp overlaps.cpp scan.cpp sequences.cpp windows.cpp)
 target_link_libraries(gbio_io PUBLIC gbio_settings PRIVATE PkgConfig::htslib)

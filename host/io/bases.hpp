@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <cstring>
 #include <span>
 
 namespace gbio::io {
@@ -10,9 +12,26 @@ inline void to_upper_case(std::span<char> bases) {
   for (char& base : bases) base -= static_cast<unsigned char>(base - 'a') < 26 ? 'a' - 'A' : 0;
 }
 
+// Baseline x86-64 has no byte shuffle, so std::reverse would move one byte at a time.
+inline void reverse(std::span<char> text) {
+  constexpr std::size_t kWord = sizeof(std::uint64_t);
+  for (; text.size() >= 2 * kWord; text = text.subspan(kWord, text.size() - 2 * kWord)) {
+    char* const last = text.last(kWord).data();
+    std::uint64_t front = 0;
+    std::uint64_t back = 0;
+    std::memcpy(&front, text.data(), kWord);
+    std::memcpy(&back, last, kWord);
+    front = __builtin_bswap64(front);
+    back = __builtin_bswap64(back);
+    std::memcpy(text.data(), &back, kWord);
+    std::memcpy(last, &front, kWord);
+  }
+  std::reverse(text.begin(), text.end());
+}
+
 // Swaps A with T and C with G, and leaves other bytes, as racon does.
 inline void reverse_complement(std::span<char> bases) {
-  std::reverse(bases.begin(), bases.end());
+  reverse(bases);
   for (char& base : bases) {
     const auto swap = [base](char a, char b) {
       return static_cast<char>((base == a ? a ^ b : 0) | (base == b ? a ^ b : 0));

@@ -25,11 +25,11 @@ class LineReader {
 
   // The next `size` bytes as they are, or fewer at the end; valid until the next call.
   std::string_view peek(std::size_t size);
-  // Moves past bytes that `peek` has shown.
-  void skip(std::size_t size) { begin_ += size; }
 
   // The number of the last line returned, counted from 1.
   std::int64_t number() const { return number_; }
+  // Where that line begins in the input.
+  std::int64_t offset() const { return input_.offset() - (buffer_.data() + end_ - line_.data()); }
   const Input& input() const { return input_; }
 
  private:

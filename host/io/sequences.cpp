@@ -50,15 +50,19 @@ bool SequenceReader::parse(Record& record) {
       header.substr(std::min(header.find_first_not_of(kSpace, name_end), header.size()));
   record.bases.clear();
   record.qualities.clear();
+  record.bases_offset = record.qualities_offset = std::nullopt;
   kind == '>' ? parse_fasta(record) : parse_fastq(record);
   return true;
 }
 
-void SequenceReader::append_bases(std::string& bases, std::string_view line) const {
+void SequenceReader::append_bases(Record& record, std::string_view line) const {
   // A header inside a line comes from joining files of which one had no final newline.
   if (line.find('>') != line.npos) fail("a '>' among the bases; is a line break missing?");
-  if (all_visible(line)) {
-    bases += line;
+  const bool visible = all_visible(line);
+  record.bases_offset =
+      visible && record.bases.empty() ? std::optional{lines_.offset()} : std::nullopt;
+  if (visible) {
+    record.bases += line;
     return;
   }
   for (const char byte : line) {
@@ -66,7 +70,7 @@ void SequenceReader::append_bases(std::string& bases, std::string_view line) con
     if (!all_visible({&byte, 1})) {
       fail("byte " + std::to_string(static_cast<unsigned char>(byte)) + " is not a base");
     }
-    bases += byte;
+    record.bases += byte;
   }
 }
 
@@ -74,7 +78,7 @@ void SequenceReader::parse_fasta(Record& record) {
   while (const auto line = lines_.next()) {
     if (line->front() == '>' || line->front() == '@') return lines_.put_back();
     if (line->front() == '+') fail("qualities follow a '>' header; FASTQ headers start with '@'");
-    if (line->front() != ';' && line->front() != '#') append_bases(record.bases, *line);
+    if (line->front() != ';' && line->front() != '#') append_bases(record, *line);
   }
 }
 
@@ -82,7 +86,7 @@ void SequenceReader::parse_fastq(Record& record) {
   for (auto line = lines_.next(); !line || line->front() != '+'; line = lines_.next()) {
     if (!line) fail("the file is truncated: it ends before the '+' line");
     if (line->front() == '@') fail("the next header comes before the '+' line");
-    append_bases(record.bases, *line);
+    append_bases(record, *line);
   }
   const auto miscounted = [&](std::size_t qualities) {
     return std::to_string(record.bases.size()) + " bases but " + std::to_string(qualities) +
@@ -97,6 +101,7 @@ void SequenceReader::parse_fastq(Record& record) {
     if (before > 0 && line->front() == '@' && (too_many || !visible)) fail(miscounted(before));
     if (too_many) fail(miscounted(before + line->size()));
     if (!visible) fail("a quality is outside '!' to '~'");
+    record.qualities_offset = before == 0 ? std::optional{lines_.offset()} : std::nullopt;
     record.qualities += *line;
   }
 }

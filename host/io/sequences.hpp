@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,8 @@ struct Record {
   std::string comment;    // The rest of the header.
   std::string bases;      // As written, less white space. It may be empty.
   std::string qualities;  // Phred+33, one for each base; empty in FASTA.
+  // Where the input has each of the two, if it has them in one piece.
+  std::optional<std::int64_t> bases_offset, qualities_offset;
 };
 
 // Each record is FASTA or FASTQ by its first byte, and may be wrapped. Anything else in the file is
@@ -36,7 +39,7 @@ class SequenceReader {
 
  private:
   bool parse(Record& record);
-  void append_bases(std::string& bases, std::string_view line) const;
+  void append_bases(Record& record, std::string_view line) const;
   void parse_fasta(Record& record);
   void parse_fastq(Record& record);
 

@@ -115,7 +115,7 @@ GBIO_ALIGN_SHARED int mark_thin(Aligner& aligner, const Piece& piece) {
 //   Cut find_cut(piece).
 template <class Aligner>
 GBIO_ALIGN_SHARED int search(Aligner& aligner, int rows, int columns, int first_slack) {
-  constexpr int kGrowth = 8;
+  constexpr int kGrowth = 16;
   Piece pending[32];  // Each cut halves the columns.
   int count = 0;
   int distance = 0;

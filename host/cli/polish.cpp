@@ -1,0 +1,230 @@
+// gbio polish: racon's command line and output.
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <memory>
+
+#include "host/cli/ranks.hpp"
+#include "host/cli/terminal.hpp"
+#include "host/io/error.hpp"
+#include "host/io/output.hpp"
+
+namespace gbio::cli {
+namespace {
+
+using detail::concat;
+using detail::polish::Share;
+
+struct Arguments {
+  PolishFiles files;
+  PolishOptions options;
+  bool no_trimming = false;
+  DeviceChoice where;
+  std::vector<int> gpus;
+  std::string output = "-";
+  // racon's, and without effect here.
+  std::vector<std::string> more_files;
+  int cuda_setting = 0;
+  bool cuda_banded = false;
+};
+
+// Starting MPI is slow, so a process that no launcher has given peers does without.
+bool has_peers() {
+  const auto several = [](const char* variable) {
+    const char* const value = std::getenv(variable);
+    return value != nullptr && std::atoi(value) > 1;
+  };
+  return several("OMPI_COMM_WORLD_SIZE") || several("PMI_SIZE") ||
+         (std::getenv("PMIX_RANK") != nullptr && several("SLURM_STEP_NUM_TASKS"));
+}
+
+// `local` is this rank's place among those on its machine, which share its GPUs and threads.
+std::vector<Device> choose_devices(const Arguments& arguments, Share local) {
+  DeviceChoice where = arguments.where;
+  if (!arguments.gpus.empty()) {
+    if (where.backend == "cpu") throw InvalidArgument("--devices names GPUs, but --backend is cpu");
+    where.backend = "gpu";
+  }
+  const Device first = where.device();
+  const int threads = std::max(first.threads() / (where.threads == 0 ? local.count : 1), 1);
+  if (first.backend() == Backend::cpu) return {first.with_threads(threads)};
+
+  std::vector<int> gpus = arguments.gpus;
+  if (gpus.empty()) gpus = {local.index % gpu_count()};
+  if (local.count > 1) gpus = {gpus[local.index % gpus.size()]};
+  std::vector<Device> devices;
+  devices.reserve(gpus.size());
+  for (const int gpu : gpus) {
+    devices.push_back(Device::gpu(gpu).with_threads(std::max<int>(threads / gpus.size(), 1)));
+  }
+  return devices;
+}
+
+// As in "  reads: 9 of 12 used; 3 without an overlap". Reasons that count nothing are left out.
+void say_counts(const char* what, std::int64_t used, std::int64_t total, const char* verb,
+                std::initializer_list<std::pair<std::int64_t, std::string>> reasons) {
+  std::string line = concat("  ", what, ": ", grouped(used), " of ", grouped(total), " ", verb);
+  for (const auto& [count, reason] : reasons) {
+    if (count > 0) line += concat("; ", grouped(count), " ", reason);
+  }
+  say(line);
+}
+
+void report_job(const PolishSummary& summary, const PolishOptions& options, double seconds) {
+  for (const std::string& warning : summary.warnings) say("gbio: warning: ", warning);
+  say("gbio polish: finished in ", fixed(seconds, 2), " s");
+  const std::string low_quality =
+      concat("below the quality threshold (-q ", options.quality_threshold, ")");
+  const auto& [reads, overlaps, layers] = std::tie(summary.reads, summary.overlaps, summary.layers);
+  say_counts("reads", reads.used, reads.total, "used",
+             {{reads.without_overlap, "without an overlap"},
+              {reads.overlaps_filtered, "with every overlap filtered"},
+              {reads.low_quality, low_quality},
+              {reads.too_short, "too short"}});
+  say_counts(
+      "overlaps", overlaps.used, overlaps.total, "used",
+      {{overlaps.unknown_read, "of an unknown read"},
+       {overlaps.unknown_target, "of an unknown contig"},
+       {overlaps.uneven, concat("above the error threshold (-e ", options.error_threshold, ")")},
+       {overlaps.self, "of a sequence with itself"},
+       {overlaps.not_longest, "not their read's longest"}});
+  say_counts("layers", layers.used, layers.total, "used",
+             {{layers.too_short, "too short"}, {layers.low_quality, low_quality}});
+  say_counts("windows", summary.windows.polished, summary.windows.total, "polished",
+             {{summary.windows.unpolished, "with fewer than 2 layers"}});
+  say_counts("contigs", summary.targets.polished, summary.targets.total, "polished",
+             {{summary.targets.unpolished,
+               options.include_unpolished ? "printed unpolished"
+                                          : "dropped, with no polished window (-u keeps them)"}});
+}
+
+void report_work(const PolishSummary& summary, const std::vector<Device>& devices,
+                 const DeviceChoice& where, const std::string& indent) {
+  const auto s = [](double seconds) { return fixed(seconds, 2) + " s"; };
+  const PolishSummary::Seconds& time = summary.seconds;
+  say(indent, "loading: draft ", s(time.load_draft), ", overlaps ", s(time.load_overlaps),
+      ", reads ", s(time.load_reads),
+      summary.spooled_bytes > 0
+          ? "; " + fixed(static_cast<double>(summary.spooled_bytes) / (1 << 20), 1) + " MiB spooled"
+          : "");
+  say(indent, "polishing: ", counted(summary.parts, "part"), " in ", s(time.polish),
+      "; over all workers, fetch ", s(time.fetch), ", align ", s(time.align), ", cut ", s(time.cut),
+      ", consensus ", s(time.consensus), ", write ", s(time.write));
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    const PoaCounts& routes = summary.devices[index];
+    const bool on_gpu = devices[index].backend() == Backend::gpu;
+    say(indent, counted(on_gpu ? routes.gpu + routes.gpu_retry : routes.cpu, "window"), " on ",
+        where.describe(devices[index]),
+        on_gpu ? ", and " + grouped(routes.cpu) + " of its share on the CPU" : "");
+  }
+}
+
+void run(const Arguments& arguments, Ranks* ranks) {
+  Progress progress;
+  const Share share = ranks != nullptr ? ranks->share() : Share{};
+  const std::vector<Device> devices =
+      choose_devices(arguments, ranks != nullptr ? ranks->local_share() : Share{});
+  io::Output output{share.index == 0 ? arguments.output : "-"};
+
+  PolishFiles paths = arguments.files;
+  PolishFiles names;
+  for (const auto file : {&PolishFiles::draft, &PolishFiles::overlaps, &PolishFiles::reads}) {
+    names.*file = io::display_name(paths.*file);
+    if (ranks != nullptr) paths.*file = ranks->share_input(paths.*file);
+  }
+  PolishOptions options = arguments.options;
+  options.trim = !arguments.no_trimming;
+  progress.show("loading");
+  options.progress = [&](std::int64_t done, std::int64_t total) {
+    if (done == 0) progress.clear();
+    progress.show(concat(grouped(done), " of ", counted(total, "window")));
+  };
+  const auto write = [&](const PolishedSequence& sequence) {
+    output.write_fasta(sequence.header(), sequence.bases);
+  };
+  const PolishSummary summary =
+      detail::polish::polish_files(devices, paths, names, write, options, ranks);
+  output.finish();
+
+  progress.clear();
+  if (share.index == 0) report_job(summary, options, progress.seconds());
+  report_work(summary, devices, arguments.where,
+              ranks != nullptr ? concat("  rank ", share.index, ": ") : "  ");
+}
+
+void run_as_rank(const Arguments& arguments) {
+  const std::unique_ptr<Ranks> ranks = join_ranks();
+  try {
+    run(arguments, ranks.get());
+    ranks->finish();
+  } catch (const std::exception& error) {
+    say("gbio: error: rank ", ranks->share().index, ": ", error.what());
+    ranks->abort();
+  }
+}
+
+void declare_racon_cuda_options(Command command, Arguments& arguments) {
+  const std::string help = "racon's; it has no effect";
+  command.option("-c,--cudapoa-batches", &arguments.cuda_setting, help).value_optional("1");
+  command.flag("-b,--cuda-banded-alignment", &arguments.cuda_banded, help);
+  command.option("--cudaaligner-batches", &arguments.cuda_setting, help);
+  command.option("--cudaaligner-band-width", &arguments.cuda_setting, help);
+}
+
+}  // namespace
+
+// racon takes any unambiguous beginning of a long option.
+void translate_from_racon(std::vector<std::string>& arguments) {
+  constexpr std::string_view kOptions =
+      " --include-unpolished --fragment-correction --window-length --quality-threshold"
+      " --error-threshold --no-trimming --match --mismatch --gap --threads --version --help"
+      " --cudapoa-batches --cuda-banded-alignment --cudaaligner-batches --cudaaligner-band-width ";
+  for (std::string& word : arguments) {
+    if (word == "--") break;
+    const std::string start = ' ' + word.substr(0, word.find('='));
+    const std::size_t at = kOptions.find(start);
+    if (!word.starts_with("--") || at == kOptions.npos || at != kOptions.rfind(start)) continue;
+    word.replace(0, start.size() - 1, kOptions.substr(at + 1, kOptions.find(' ', at + 1) - at - 1));
+  }
+  arguments.insert(arguments.begin(), "polish");
+}
+
+void add_polish(Command gbio) {
+  const auto arguments = std::make_shared<Arguments>();
+  PolishOptions& options = arguments->options;
+  Command command = gbio.subcommand("polish", "Polish a draft, with racon's options and output");
+  command.option("READS", &arguments->files.reads, "FASTA or FASTQ").required();
+  command.option("OVERLAPS", &arguments->files.overlaps, "PAF, MHAP, SAM or BAM").required();
+  command.option("DRAFT", &arguments->files.draft, "FASTA or FASTQ").required();
+  command.option("MORE", &arguments->more_files, "Ignored, as by racon");
+  command.flag("-u,--include-unpolished", &options.include_unpolished,
+               "Also print contigs with no polished window");
+  command.flag("-f,--fragment-correction", &options.fragment_correction,
+               "Use all overlaps of a read, to correct reads with each other");
+  command.option("-w,--window-length", &options.window_length, "Bases in a window")
+      .range(1, kPoaMaxLength);
+  command.option("-q,--quality-threshold", &options.quality_threshold,
+                 "Least mean quality of a read's part in a window");
+  command.option("-e,--error-threshold", &options.error_threshold,
+                 "Greatest share by which an overlap's two lengths differ");
+  command.flag("--no-trimming", &arguments->no_trimming, "Keep poorly covered ends of windows");
+  declare_scores(command, options.scores);
+  arguments->where.declare(command);
+  command.option("--devices", &arguments->gpus, "GPUs to share the work, as in 0,1");
+  command.option("--memory", &options.memory_budget, "Cap on host memory, as in 8G; 0 means none")
+      .with_units(1024);
+  command.option("-o,--output", &arguments->output, "Output file; it appears when complete");
+  declare_racon_cuda_options(command, *arguments);
+  // Pipelines read this to learn which racon they have.
+  command.version("1.5.0");
+  command.on_run([arguments] {
+    if (!arguments->more_files.empty()) {
+      say("gbio: warning: ignoring ", io::quote(arguments->more_files.front()),
+          " and any files after it");
+    }
+    has_peers() ? run_as_rank(*arguments) : run(*arguments, nullptr);
+  });
+}
+
+}  // namespace gbio::cli

@@ -1,0 +1,100 @@
+// MPI's default error handler ends the job with a message, so no call's result is checked.
+
+#include <mpi.h>
+
+#include <cerrno>
+#include <fstream>
+#include <map>
+
+#include "host/cli/ranks.hpp"
+#include "host/io/error.hpp"
+
+namespace gbio::cli {
+namespace {
+
+using detail::polish::Share;
+
+// MPI counts in int. A message ends with its first shorter block.
+constexpr std::size_t kBlockBytes = 1 << 20;
+
+Share share_in(MPI_Comm communicator) {
+  Share share;
+  MPI_Comm_rank(communicator, &share.index);
+  MPI_Comm_size(communicator, &share.count);
+  return share;
+}
+
+class MpiRanks final : public Ranks {
+ public:
+  MpiRanks() {
+    int provided = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm machine{};
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    local_ = share_in(machine);
+    MPI_Comm_free(&machine);
+  }
+
+  Share share() const override { return share_in(MPI_COMM_WORLD); }
+  Share local_share() const override { return local_; }
+
+  void send(std::string_view message) override {
+    for (std::size_t begin = 0; begin <= message.size(); begin += kBlockBytes) {
+      const std::string_view block = message.substr(begin, kBlockBytes);
+      // Synchronous, so that results cannot pile up in the first rank before their turn.
+      MPI_Ssend(block.data(), static_cast<int>(block.size()), MPI_CHAR, 0, 0, MPI_COMM_WORLD);
+    }
+  }
+
+  std::string receive(int from) override {
+    std::string message;
+    for (int size = kBlockBytes; size == kBlockBytes;) {
+      MPI_Status status;
+      MPI_Probe(from, 0, MPI_COMM_WORLD, &status);
+      MPI_Get_count(&status, MPI_CHAR, &size);
+      message.resize(message.size() + size);
+      MPI_Recv(message.data() + message.size() - size, size, MPI_CHAR, from, 0, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
+    }
+    return message;
+  }
+
+  std::string share_input(const std::string& path) override {
+    const bool first = share().index == 0;
+    int is_pipe = first && !io::File::open_regular(path, path) ? 1 : 0;
+    MPI_Bcast(&is_pipe, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (is_pipe == 0) return path;
+    std::unique_ptr<io::File>& copy = copies_[path];
+    if (copy) return copy->path();
+
+    copy = io::File::temporary();
+    std::ifstream pipe;
+    if (first) pipe.open(path == "-" ? "/dev/stdin" : path, std::ios::binary);
+    std::string block(kBlockBytes, 0);
+    for (int size = kBlockBytes; size == kBlockBytes;) {
+      if (first) {
+        size = static_cast<int>(pipe.read(block.data(), kBlockBytes).gcount());
+        if (pipe.fail() && !pipe.eof()) {
+          io::fail_with_errno("cannot read " + io::display_name(path), errno);
+        }
+      }
+      MPI_Bcast(&size, 1, MPI_INT, 0, MPI_COMM_WORLD);
+      MPI_Bcast(block.data(), size, MPI_CHAR, 0, MPI_COMM_WORLD);
+      copy->append({block.data(), static_cast<std::size_t>(size)});
+    }
+    return copy->path();
+  }
+
+  void finish() override { MPI_Finalize(); }
+  void abort() override { MPI_Abort(MPI_COMM_WORLD, 1); }
+
+ private:
+  Share local_;
+  std::map<std::string, std::unique_ptr<io::File>> copies_;
+};
+
+}  // namespace
+
+std::unique_ptr<Ranks> join_ranks() { return std::make_unique<MpiRanks>(); }
+
+}  // namespace gbio::cli

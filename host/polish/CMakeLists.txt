@@ -1,0 +1,12 @@
+if(NOT TARGET gbio_io)
+  return()
+endif()
+
+# Tests link the objects with emulated kernels too.
+add_library(gbio_polish_objects OBJECT
+  builder.cpp load.cpp order.cpp parts.cpp pipeline.cpp polish.cpp store.cpp worker.cpp)
+target_link_libraries(gbio_polish_objects PUBLIC gbio_io)
+
+add_library(gbio_polish STATIC $<TARGET_OBJECTS:gbio_polish_objects>)
+add_library(gbio::polish ALIAS gbio_polish)
+target_link_libraries(gbio_polish PUBLIC gbio PRIVATE gbio_io)

@@ -1,0 +1,109 @@
+// A polishing job once it is loaded: an index of the sequences, and the overlaps that count.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "gbio/polish.hpp"
+#include "host/polish/budget.hpp"
+#include "host/polish/segments.hpp"
+#include "host/polish/store.hpp"
+
+namespace gbio::detail::polish {
+
+struct Target {
+  std::string name;
+  Sequence sequence;
+  std::int64_t first_window = 0;  // Windows are numbered through the whole draft.
+  std::int64_t windows = 0;
+  std::int64_t overlaps = 0;
+};
+
+struct Overlap {
+  std::int32_t read, target;  // -1 for a target that the draft lacks.
+  std::int32_t read_length, read_begin, read_end;
+  std::int32_t target_length, target_begin, target_end;
+  std::int64_t position;       // In its file.
+  std::int64_t first_segment;  // If the file has alignments.
+  std::int32_t segments;
+  bool reverse;
+
+  std::int32_t read_span() const { return read_end - read_begin; }
+  std::int32_t target_span() const { return target_end - target_begin; }
+};
+
+struct WindowRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  std::int64_t size() const { return std::max<std::int64_t>(end - begin, 0); }
+  WindowRange within(WindowRange other) const {
+    return {std::max(begin, other.begin), std::min(end, other.end)};
+  }
+};
+
+// Which of several processes this is. Each takes an equal run of the windows.
+struct Share {
+  int index = 0;
+  int count = 1;
+};
+
+// What has happened to a read, as bits.
+enum ReadFate : std::uint8_t {
+  kHasOverlap = 1,
+  kOverlapUsed = 2,
+  kLowQuality = 4,
+  kLayerUsed = 8,
+};
+
+struct Job {
+  Job(const PolishOptions& options, const Budget& budget)
+      : options(options), budget(budget), store(budget.for_text()) {}
+
+  WindowRange windows_of(const Overlap& overlap) const {
+    if (overlap.target_span() <= 0) return {};
+    const std::int64_t first = targets[overlap.target].first_window;
+    return {first + overlap.target_begin / options.window_length,
+            first + (overlap.target_end - 1) / options.window_length + 1};
+  }
+
+  const PolishOptions& options;
+  Budget budget;
+  Store store;
+  std::deque<Target> targets;
+  std::int64_t longest_target = 0;
+  std::deque<Sequence> reads;  // Those that overlaps name. Only those that `share` needs have text.
+  std::vector<std::uint8_t> fates;  // Of each of them.
+  std::deque<Overlap> overlaps;
+  std::deque<Segment> segments;
+  bool has_alignments = false;
+  bool trim = false;
+  WindowRange share;
+  PolishSummary summary;
+};
+
+inline void operator+=(PolishSummary::Layers& sum, const PolishSummary::Layers& more) {
+  sum.total += more.total;
+  sum.used += more.used;
+  sum.too_short += more.too_short;
+  sum.low_quality += more.low_quality;
+}
+
+// Adds the time from its construction to its destruction.
+class Timed {
+ public:
+  explicit Timed(double& seconds) : seconds_(seconds) {}
+  ~Timed() { seconds_ += std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  double& seconds_;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace gbio::detail::polish

@@ -1,0 +1,24 @@
+// Dividing the draft into parts that are polished independently.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "host/polish/job.hpp"
+
+namespace gbio::detail::polish {
+
+// A run of windows, and every overlap that reaches into it. An overlap that crosses into the next
+// part is aligned there again.
+struct Part {
+  WindowRange windows;
+  std::vector<std::int64_t> overlaps;
+  std::int64_t bytes = 0;  // The host memory that a worker needs for it.
+};
+
+// Divides the job's share into parts of about `wanted` bytes, and into `least_count` parts or more
+// if it can. They are larger where overlaps are so long that most would be aligned again, but
+// exceed `limit` only if a single window does.
+std::vector<Part> divide(const Job& job, std::int64_t wanted, std::int64_t limit, int least_count);
+
+}  // namespace gbio::detail::polish

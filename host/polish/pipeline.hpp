@@ -1,0 +1,33 @@
+// Running a job's parts on workers, and handing the results on in order.
+//
+// A GPU has several workers, each on a stream of its own, so that one's host stages run during the
+// others' kernels. The CPU has one, which uses all its threads in every stage.
+#pragma once
+
+#include <functional>
+#include <future>
+#include <vector>
+
+#include "host/polish/worker.hpp"
+
+namespace gbio::detail::polish {
+
+class Pipeline {
+ public:
+  // Takes what the devices cost from the budget, and starts them while the caller loads the job.
+  Pipeline(const std::vector<Device>& devices, Budget& budget);
+
+  // Polishes the job's share. `emit` gets each piece in order, on the calling thread.
+  void run(Job& job, const std::function<void(Piece)>& emit);
+
+ private:
+  struct Seat {
+    std::size_t device;
+    std::shared_future<Context> ctx;
+  };
+
+  std::vector<Device> devices_;
+  std::vector<Seat> seats_;  // Each device's first, then each one's second, and so on.
+};
+
+}  // namespace gbio::detail::polish

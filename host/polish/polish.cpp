@@ -1,0 +1,204 @@
+#include "gbio/polish.hpp"
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <iomanip>
+#include <utility>
+
+#include "host/io/error.hpp"
+#include "host/poa/validate.hpp"
+#include "host/polish/load.hpp"
+#include "host/polish/peers.hpp"
+#include "host/polish/pipeline.hpp"
+
+namespace gbio {
+namespace detail::polish {
+namespace {
+
+void validate(const std::vector<Device>& devices, const PolishSink& sink,
+              const PolishOptions& options) {
+  if (devices.empty()) refuse("polish", "devices is empty");
+  if (!sink) refuse("polish", "sink is empty");
+  if (options.window_length < 1 || options.window_length > kPoaMaxLength) {
+    refuse("polish", "window_length is ", options.window_length, ", outside 1 to ", kPoaMaxLength);
+  }
+  if (std::isnan(options.quality_threshold)) refuse("polish", "quality_threshold is not a number");
+  if (std::isnan(options.error_threshold)) refuse("polish", "error_threshold is not a number");
+  poa::validate_options("polish", {.scores = options.scores});
+}
+
+// Joins pieces, which come in order, into whole targets.
+class Assembler {
+ public:
+  Assembler(Job& job, const PolishSink& sink) : job_(job), sink_(sink) {}
+
+  void add(const Piece& piece) {
+    const Timed timed{job_.summary.seconds.write};
+    finish_before(piece.target);
+    // Room that is never touched costs nothing, while growing would hold two copies.
+    if (current_.windows == 0 && piece.windows < job_.targets[piece.target].windows) {
+      current_.bases.reserve(job_.targets[piece.target].sequence.length / 4 * std::size_t{5});
+    }
+    current_.bases += piece.bases;
+    current_.windows += piece.windows;
+    current_.polished_windows += piece.polished_windows;
+    if (current_.windows == job_.targets[piece.target].windows) finish_before(piece.target + 1);
+  }
+
+  // A target without bases has no pieces.
+  void finish_before(std::int64_t end) {
+    while (current_.target < end) {
+      PolishedSequence done = std::exchange(current_, {.target = current_.target + 1});
+      job_.summary.windows.polished += done.polished_windows;
+      job_.summary.targets.polished += done.polished_windows > 0 ? 1 : 0;
+      if (done.polished_windows == 0 && !job_.options.include_unpolished) continue;
+      const Target& target = job_.targets[done.target];
+      done.name = job_.options.fragment_correction ? target.name + 'r' : target.name;
+      done.overlaps = target.overlaps;
+      sink_(std::move(done));
+    }
+  }
+
+ private:
+  Job& job_;
+  const PolishSink& sink_;
+  PolishedSequence current_;
+};
+
+template <class T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+template <class T>
+T from_bytes(const std::string& message) {
+  T value{};
+  std::memcpy(&value, message.data(), std::min(sizeof value, message.size()));
+  return value;
+}
+
+struct ShareHeader {
+  std::int64_t pieces, windows, reads;
+  PolishSummary::Layers layers;
+};
+using PieceHeader = std::array<std::int64_t, 3>;
+
+void send_share(const Job& job, const std::vector<Piece>& pieces, Peers& peers) {
+  peers.send(bytes_of(ShareHeader{std::ssize(pieces), job.summary.windows.total,
+                                  std::ssize(job.fates), job.summary.layers}));
+  peers.send({reinterpret_cast<const char*>(job.fates.data()), job.fates.size()});
+  for (const Piece& piece : pieces) {
+    peers.send(bytes_of(PieceHeader{piece.target, piece.windows, piece.polished_windows}));
+    peers.send(piece.bases);
+  }
+}
+
+void receive_share(Job& job, int from, Peers& peers, Assembler& assembler) {
+  const auto header = from_bytes<ShareHeader>(peers.receive(from));
+  const auto require_same_job = [from](bool same) {
+    if (!same) throw FileError(concat("process ", from, " has other input files or options"));
+  };
+  require_same_job(header.windows == job.summary.windows.total &&
+                   header.reads == std::ssize(job.fates));
+  job.summary.layers += header.layers;
+  const std::string fates = peers.receive(from);
+  for (std::size_t read = 0; read < fates.size(); ++read) job.fates[read] |= fates[read];
+  for (std::int64_t index = 0; index < header.pieces; ++index) {
+    const auto [target, windows, polished] = from_bytes<PieceHeader>(peers.receive(from));
+    require_same_job(target < std::ssize(job.targets));
+    assembler.add({target, windows, polished, peers.receive(from)});
+  }
+}
+
+void complete_summary(Job& job) {
+  PolishSummary& summary = job.summary;
+  summary.targets.total = std::ssize(job.targets);
+  for (PolishSummary::Coverage* counts : {&summary.windows, &summary.targets}) {
+    counts->unpolished = counts->total - counts->polished;
+  }
+  PolishSummary::Reads& reads = summary.reads;
+  reads.without_overlap = reads.total - std::ssize(job.fates);
+  for (const std::uint8_t fate : job.fates) {
+    ++(fate >= kLayerUsed     ? reads.used
+       : fate >= kLowQuality  ? reads.low_quality
+       : fate >= kOverlapUsed ? reads.too_short
+       : fate >= kHasOverlap  ? reads.overlaps_filtered
+                              : reads.without_overlap);
+  }
+}
+
+PolishSummary run(const std::vector<Device>& devices, const PolishSink& sink,
+                  const PolishOptions& options, Peers* peers,
+                  const std::function<void(Job&)>& load) {
+  validate(devices, sink, options);
+  Job job{options, Budget{options.memory_budget}};
+  Pipeline pipeline{devices, job.budget};
+  load(job);
+
+  // The first process holds a target until it is whole. The others hold all their results.
+  const Share share = peers != nullptr ? peers->share() : Share{};
+  const std::int64_t held =
+      share.index == 0 ? job.longest_target : job.share.size() * options.window_length;
+  job.budget.take(held + held / 8, "the output");
+  Assembler assembler{job, sink};
+  std::vector<Piece> pieces;
+  std::int64_t done = 0;
+  if (options.progress) options.progress(done, job.share.size());
+  pipeline.run(job, [&](Piece piece) {
+    done += piece.windows;
+    share.index == 0 ? assembler.add(piece) : pieces.push_back(std::move(piece));
+    if (options.progress) options.progress(done, job.share.size());
+  });
+
+  if (share.index == 0) {
+    for (int from = 1; from < share.count; ++from) receive_share(job, from, *peers, assembler);
+    assembler.finish_before(std::ssize(job.targets));
+  } else {
+    send_share(job, pieces, *peers);
+  }
+  complete_summary(job);
+  return std::move(job.summary);
+}
+
+}  // namespace
+
+PolishSummary polish_files(const std::vector<Device>& devices, const PolishFiles& paths,
+                           const PolishFiles& names, const PolishSink& sink,
+                           const PolishOptions& options, Peers* peers) {
+  if (paths.overlaps == paths.reads || paths.overlaps == paths.draft) {
+    throw FileError(names.overlaps + " cannot hold both the overlaps and sequences");
+  }
+  int threads = 0;
+  for (const Device& device : devices) threads += device.threads();
+  return run(devices, sink, options, peers, [&](Job& job) {
+    load_files(job, paths, names, peers != nullptr ? peers->share() : Share{}, threads);
+  });
+}
+
+}  // namespace detail::polish
+
+std::string PolishedSequence::header() const {
+  const double share = windows > 0 ? static_cast<double>(polished_windows) / windows : 0;
+  return detail::concat(name, " LN:i:", bases.size(), " RC:i:", overlaps, " XC:f:", std::fixed,
+                        std::setprecision(6), share);
+}
+
+PolishSummary polish(const std::vector<Device>& devices, const PolishFiles& files,
+                     const PolishSink& sink, const PolishOptions& options) {
+  using io::display_name;
+  const PolishFiles names{display_name(files.reads), display_name(files.overlaps),
+                          display_name(files.draft)};
+  return detail::polish::polish_files(devices, files, names, sink, options, nullptr);
+}
+
+PolishSummary polish(const std::vector<Device>& devices, const PolishData& data,
+                     const PolishSink& sink, const PolishOptions& options) {
+  using namespace detail::polish;
+  return run(devices, sink, options, nullptr, [&](Job& job) {
+    const Timed timed{job.summary.seconds.load_reads};
+    load_data(job, data);
+  });
+}
+
+}  // namespace gbio

@@ -1,0 +1,72 @@
+// Where the bases and qualities of a job stay until a part of the draft needs them.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/io/file.hpp"
+
+namespace gbio::detail::polish {
+
+// Uninitialised bytes in huge pages, where the system grants them: they fault in much faster.
+class Bytes {
+ public:
+  // Discards the contents.
+  char* resize(std::size_t size);
+  char* data() const { return data_.get(); }
+
+ private:
+  std::unique_ptr<char, void (*)(void*)> data_{nullptr, std::free};
+  std::size_t capacity_ = 0;
+};
+
+// Text in memory or in a file.
+class Place {
+ public:
+  Place() = default;
+  explicit Place(const char* memory) : at_(reinterpret_cast<std::intptr_t>(memory)) {}
+  Place(const io::File& file, std::int64_t offset) : file_(&file), at_(offset) {}
+
+  // Fills `to` from byte `begin` on.
+  void read(std::int64_t begin, std::span<char> to) const;
+
+ private:
+  const io::File* file_ = nullptr;
+  std::int64_t at_ = 0;
+};
+
+struct Sequence {
+  Place bases, qualities;
+  std::int32_t length = 0;
+  bool has_qualities = false;
+};
+
+// Keeps the text that cannot be read again from its source: in memory up to a limit, and beyond
+// that in a temporary file. It also keeps the sources open.
+class Store {
+ public:
+  explicit Store(std::size_t memory_limit) : memory_left_(memory_limit) {}
+
+  // Null unless `path` is a regular file.
+  const io::File* open(const std::string& path, const std::string& name);
+  Place keep(std::string_view text);
+  // Must come between the last `keep` and the first read.
+  void flush();
+
+  std::int64_t spooled_bytes() const { return spool_ ? spool_->size() : 0; }
+
+ private:
+  std::size_t memory_left_;
+  std::vector<Bytes> blocks_;
+  std::span<char> unused_;  // Of the last block.
+  std::vector<std::unique_ptr<io::File>> sources_;
+  std::unique_ptr<io::File> spool_;
+  std::string unwritten_;
+};
+
+}  // namespace gbio::detail::polish

@@ -1,0 +1,6 @@
+gbio_add_test(polish SOURCES polish_test.cpp FAMILIES align poa LIBRARIES gbio_io gbio_simulate)
+foreach(program IN ITEMS polish_test polish_emulated_test)
+  if(TARGET ${program})
+    target_link_libraries(${program} PRIVATE gbio_polish_objects)
+  endif()
+endforeach()
