@@ -14,6 +14,7 @@
 #include "benchmarks/support/table.hpp"
 #include "gbio/error.hpp"
 #include "gbio/tuning.hpp"
+#include "host/tuner/search.hpp"
 #include "host/tuner/testbed.hpp"
 #include "host/tuner/verdict.hpp"
 #include "host/tuning/store.hpp"
@@ -44,6 +45,12 @@ void print_trials(const std::string& name, TuneResult result, const Params& chos
               << (trial.discarded.empty() ? format_seconds(trial.seconds) : " DISCARDED") << "  "
               << trial.params.text() << "  " << trial.discarded << '\n';
   }
+}
+
+// 0 if the search did not time them.
+double seconds_of(const TuneResult& search, const Params& params) {
+  const auto trial = std::ranges::find(search.trials, params, &TuneTrial::params);
+  return trial == search.trials.end() ? 0 : trial->seconds;
 }
 
 class Runner {
@@ -94,15 +101,18 @@ class Runner {
     shape.require_all_read();
     work.cold_cache |= flags_.cold;
 
-    if (flags_.tune) tune(name, work);
+    const TuneResult searched = flags_.tune ? tune(name, work) : TuneResult{};
     const Choice choice =
         flags_.params ? Choice{*flags_.params, Origin::call} : work.routine->choose(*ctx_);
     if (flags_.sweep) sweep(name, work, choice.params, state);
-    const double seconds = time(work, [&] { work.routine->run(*ctx_, choice.params); });
+    double seconds = seconds_of(searched, choice.params);
+    if (seconds == 0) seconds = time(work, [&] { work.routine->run(*ctx_, choice.params); });
     for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(seconds);
     report_rates(work, seconds, state);
     if (flags_.cpu) return;
-    if (flags_.vs_default) {
+    if (const double usual = flags_.tune ? searched.trials.front().seconds : 0; usual > 0) {
+      state.counters["vs_default"] = usual / seconds;
+    } else if (flags_.vs_default) {
       const Params fallback = work.routine->default_params(ctx_->info());
       const auto call = [&] { work.routine->run(*ctx_, fallback); };
       state.counters["vs_default"] = fallback == choice.params ? 1 : time(work, call) / seconds;
@@ -138,7 +148,8 @@ class Runner {
     return std::max(0.0, flags_.budget_seconds - spent.count());
   }
 
-  TuneResult search(const std::string& name, const Workload& work) {
+  TuneResult search(const std::string& name, const Workload& work,
+                    const std::vector<TuneResult>& earlier = {}) {
     const bool on_terminal = isatty(STDERR_FILENO) != 0;
     const auto progress = [&](const TuneTrial& trial, std::size_t done, std::size_t total) {
       if (on_terminal) std::cerr << name << ": variant " << done << " of " << total << "\033[K\r";
@@ -147,22 +158,24 @@ class Runner {
       std::cerr << name << ": discarded " << trial.params.text() << ": " << trial.discarded << '\n';
     };
     TuneResult result =
-        compare_variants(*ctx_, *work.routine, work.outputs,
-                         {.budget_seconds = seconds_left(),
-                          .repeats = std::min(flags_.repeats, TuneOptions{}.repeats),
-                          .cold_cache = work.cold_cache,
-                          .progress = progress});
+        detail::search_variants(*ctx_, *work.routine, work.outputs,
+                                {.budget_seconds = seconds_left(),
+                                 .repeats = std::min(flags_.repeats, TuneOptions{}.repeats),
+                                 .cold_cache = work.cold_cache,
+                                 .progress = progress},
+                                earlier);
     if (on_terminal) std::cerr << "\033[K";
     return result;
   }
 
   // Shapes that share a key share a record, so it is chosen anew for all of them.
-  void tune(const std::string& name, const Workload& work) {
+  TuneResult tune(const std::string& name, const Workload& work) {
     const TuningKey key = work.routine->classify();
     std::vector<TuneResult>& searches = searches_[key.text()];
-    searches.push_back(search(name, work));
+    searches.push_back(search(name, work, searches));
     if (const auto error = detail::record_verdict(ctx_->info(), key, searches, true))
       throw Error(*error);
+    return searches.back();
   }
 
   void sweep(const std::string& name, const Workload& work, const Params& chosen,
@@ -170,11 +183,10 @@ class Runner {
     const TuneResult result = search(name, work);
     print_trials(name, result, chosen);
     double fastest = INFINITY;
-    double own = 0;
     for (const TuneTrial& trial : result.trials) {
       if (trial.discarded.empty()) fastest = std::min(fastest, trial.seconds);
-      if (trial.params == chosen) own = trial.seconds;
     }
+    const double own = seconds_of(result, chosen);
     if (own > 0 && result.complete) state.counters["of_best"] = fastest / own;
   }
 

@@ -6,6 +6,7 @@
 
 #include "host/runtime/driver.hpp"
 #include "host/runtime/message.hpp"
+#include "host/tuner/search.hpp"
 #include "host/tuner/testbed.hpp"
 #include "host/tuner/verdict.hpp"
 
@@ -14,10 +15,16 @@ namespace {
 
 using detail::kBeyondNoise;
 
-// A variant whose first timed run takes this many times the best so far gets no second.
-constexpr double kHopeless = 1.5;
-// Loading a kernel takes less than this, so a longer first run is slow in its own right.
-constexpr double kLongestLoadSeconds = 0.05;
+// A run this long gives a precise time by itself, even if it had to load its kernel.
+constexpr double kLongRunSeconds = 0.1;
+// Timed runs stop repeating once they add up to this.
+constexpr double kEnoughSeconds = 0.025;
+
+// Whether one run shows that a variant cannot be the fastest. A lone run includes its launch.
+bool is_hopeless(double seconds, double best_seconds) {
+  constexpr double kLaunchSeconds = 20e-6;
+  return seconds > 1.15 * best_seconds + kLaunchSeconds;
+}
 
 void check_arguments(const Context& ctx, const std::vector<TuneOutput>& outputs,
                      const TuneOptions& options) {
@@ -47,21 +54,20 @@ class Search {
 
   // Its results become the ones that the other variants must match.
   TuneTrial try_default(const Params& params) {
-    testbed_.run_afresh(call(params));
+    run_afresh(params);
     testbed_.keep_as_expected();
-    return timed(params, options_.repeats);
+    return timed_again(timed(params, 1));
   }
 
   TuneTrial try_variant(const Params& params, double best_seconds) {
     try {
-      const double first_seconds = testbed_.run_afresh(call(params));
+      const double first_seconds = run_afresh(params);
       if (!testbed_.matches_expected()) return {params, 0, "its results differ from the default's"};
-      if (!options_.timer && first_seconds > kLongestLoadSeconds + kHopeless * best_seconds) {
+      if (!options_.timer && std::min(first_seconds, best_seconds) > kLongRunSeconds) {
         return {params, first_seconds};
       }
-      TuneTrial once = timed(params, 1);
-      if (!once.discarded.empty() || once.seconds > kHopeless * best_seconds) return once;
-      return timed(params, options_.repeats);
+      const TuneTrial once = timed(params, 1);
+      return is_hopeless(once.seconds, best_seconds) ? once : timed_again(once);
     } catch (const Error& error) {
       ctx_.synchronize();  // Throws if the failure has taken the device with it.
       return {params, 0, error.what()};
@@ -70,14 +76,32 @@ class Search {
 
   // The fastest of many is partly luck, and clocks drift, so the two are timed again side by side.
   bool wins_again(const TuneTrial& challenger, const TuneTrial& holder) {
-    const TuneTrial again = timed(challenger.params, options_.repeats);
+    const TuneTrial again = timed(challenger.params, repeats_for(challenger));
     return again.discarded.empty() &&
-           again.seconds < kBeyondNoise * timed(holder.params, options_.repeats).seconds;
+           again.seconds < kBeyondNoise * timed(holder.params, repeats_for(holder)).seconds;
   }
 
  private:
   detail::Testbed::Call call(const Params& params) const {
     return [this, &params] { routine_.run(ctx_, params); };
+  }
+
+  // Scratch memory is claimed first, so that its allocation is not timed.
+  double run_afresh(const Params& params) {
+    Plan plan{ctx_.info()};
+    routine_.plan(params, plan);
+    ctx_.reserve_scratch(plan.scratch_bytes());
+    return testbed_.run_afresh(call(params));
+  }
+
+  int repeats_for(const TuneTrial& trial) const {
+    return static_cast<int>(
+        std::min<double>(options_.repeats, std::ceil(kEnoughSeconds / trial.seconds)));
+  }
+
+  // Replaces the time of a lone run with a median, unless that run was long enough.
+  TuneTrial timed_again(const TuneTrial& once) {
+    return once.seconds >= kEnoughSeconds ? once : timed(once.params, repeats_for(once));
   }
 
   TuneTrial timed(const Params& params, int repeats) {
@@ -100,14 +124,17 @@ class Search {
 
 }  // namespace
 
-TuneResult compare_variants(const Context& ctx, const Routine& routine,
-                            const std::vector<TuneOutput>& outputs, const TuneOptions& options) {
+TuneResult detail::search_variants(const Context& ctx, const Routine& routine,
+                                   const std::vector<TuneOutput>& outputs,
+                                   const TuneOptions& options,
+                                   const std::vector<TuneResult>& earlier) {
   using Clock = std::chrono::steady_clock;
   const auto start = Clock::now();
   routine.validate();
   check_arguments(ctx, outputs, options);
   const Params fallback = routine.default_params(ctx.info());
   std::vector<Params> variants = routine.variants(ctx.info());
+  std::erase_if(variants, [&](const Params& params) { return !loses_on_none(earlier, params); });
   // First in line, so that a short budget cannot replace a good record with a worse one.
   const Params current = routine.choose(ctx).params;
   std::erase(variants, current);
@@ -137,6 +164,11 @@ TuneResult compare_variants(const Context& ctx, const Routine& routine,
       fastest.seconds < kBeyondNoise * holder.seconds && search.wins_again(fastest, holder);
   result.best = wins ? fastest : holder;
   return result;
+}
+
+TuneResult compare_variants(const Context& ctx, const Routine& routine,
+                            const std::vector<TuneOutput>& outputs, const TuneOptions& options) {
+  return detail::search_variants(ctx, routine, outputs, options, {});
 }
 
 TuneResult tune(const Context& ctx, const Routine& routine, const std::vector<TuneOutput>& outputs,

@@ -33,13 +33,10 @@ TuneTrial best_for_all(const std::vector<TuneResult>& searches) {
   double best_mean = kBeyondNoise;
   for (const TuneTrial& trial : last.trials) {
     double mean = 0;
-    double worst = 0;
     for (const TuneResult& search : searches) {
-      const double share = share_of_default(search, trial.params);
-      mean += share / static_cast<double>(searches.size());
-      worst = std::max(worst, share);
+      mean += share_of_default(search, trial.params) / static_cast<double>(searches.size());
     }
-    if (mean < best_mean && worst * kBeyondNoise <= 1) {
+    if (mean < best_mean && loses_on_none(searches, trial.params)) {
       best_mean = mean;
       best = trial;
     }
@@ -48,6 +45,12 @@ TuneTrial best_for_all(const std::vector<TuneResult>& searches) {
 }
 
 }  // namespace
+
+bool loses_on_none(const std::vector<TuneResult>& searches, const Params& params) {
+  return std::all_of(searches.begin(), searches.end(), [&](const TuneResult& search) {
+    return share_of_default(search, params) * kBeyondNoise <= 1;
+  });
+}
 
 std::optional<std::string> record_verdict(const DeviceInfo& device, const TuningKey& key,
                                           const std::vector<TuneResult>& searches, bool save) {

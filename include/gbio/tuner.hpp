@@ -85,7 +85,7 @@ struct TuneOptions {
   /// No variant is started after this time. The default and the current parameters are always
   /// measured.
   double budget_seconds = std::numeric_limits<double>::infinity();
-  /// Timed runs of each variant that comes near the best.
+  /// Timed runs of each variant that comes near the best; fewer once they add up to 25 ms.
   int repeats = 5;
   /// Evicts the operands from the L2 cache before every timed run.
   bool cold_cache = false;

@@ -13,6 +13,7 @@
 #include "gbio/matmul.hpp"
 #include "gbio/transpose.hpp"
 #include "gbio/tuning.hpp"
+#include "host/tuner/search.hpp"
 #include "host/tuner/verdict.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/tuning/scratch_directory.hpp"
@@ -204,11 +205,27 @@ TEST_P(Tuner, TheDefaultStaysUnlessBeatenBeyondNoiseTwice) {
 
   int lucky_runs = 6;
   const auto timer = [&](const Params& params) {
-    return params == variant(1) && lucky_runs-- > 0 ? 0.5 : 1.0;
+    return params == variant(1) && lucky_runs-- > 0 ? 0.5e-3 : 1e-3;
   };
   const TuneResult result = tune(ctx(), routine, outputs(), {.timer = timer});
-  EXPECT_EQ(result.trials[1].seconds, 0.5);
+  EXPECT_EQ(result.trials[1].seconds, 0.5e-3);
   EXPECT_EQ(result.best.params, variant(0));
+}
+
+TEST_P(Tuner, LongAndHopelessVariantsAreNotRepeated) {
+  const auto timed_runs = [&](const std::vector<double>& seconds) {
+    std::vector<int> runs(seconds.size());
+    const auto timer = [&](const Params& params) {
+      ++runs[params.at("variant")];
+      return seconds[params.at("variant")];
+    };
+    compare_variants(ctx(), filler(3), outputs(), {.repeats = 5, .timer = timer});
+    return runs;
+  };
+  EXPECT_THAT(timed_runs({1e-3, 1.1e-3, 1.3e-3}), ElementsAre(1 + 5, 1 + 5, 1));
+  EXPECT_THAT(timed_runs({0.01, 0.01, 0.02}), ElementsAre(1 + 3, 1 + 3, 1));
+  EXPECT_THAT(timed_runs({2, 2, 3}), ElementsAre(1, 1, 1));
+  EXPECT_THAT(timed_runs({2, 1, 3}), ElementsAre(2, 2, 1));
 }
 
 TEST_P(Tuner, ASpentBudgetNeverSpoilsARecord) {
@@ -225,14 +242,16 @@ TEST_P(Tuner, ASpentBudgetNeverSpoilsARecord) {
 
 TEST_P(Tuner, CallsThatShareAKeyGetAVariantThatHarmsNeither) {
   const Scripted routine = filler(4);
+  std::vector<TuneResult> searches;
   const auto verdict = [&](const std::vector<double>& first, const std::vector<double>& second) {
-    detail::record_verdict(ctx().info(), routine.classify(),
-                           {compare_variants(ctx(), routine, outputs(), taking(first)),
-                            compare_variants(ctx(), routine, outputs(), taking(second))},
-                           false);
+    searches = {compare_variants(ctx(), routine, outputs(), taking(first))};
+    searches.push_back(
+        detail::search_variants(ctx(), routine, outputs(), taking(second), searches));
+    detail::record_verdict(ctx().info(), routine.classify(), searches, false);
     return routine.choose(ctx()).params;
   };
   EXPECT_EQ(verdict({10, 2, 9, 11}, {10, 11, 9, 2}), variant(2));
+  EXPECT_THAT(searches.back().trials, SizeIs(3)) << "variant 3 had lost already";
   EXPECT_EQ(verdict({10, 2, 12, 11}, {10, 11, 9, 2}), variant(0));
   EXPECT_FALSE(std::filesystem::exists(cache()));
 }
@@ -252,7 +271,7 @@ TEST_P(Tuner, ConsumedOutputsAreFreshForEveryTimedRun) {
   const TuneResult result =
       compare_variants(ctx(), routine, consumed, {.cold_cache = true, .progress = progress});
   EXPECT_GT(result.best.seconds, 0);
-  EXPECT_THAT(seen, AllOf(SizeIs(testing::Ge(7)), Each(7)));
+  EXPECT_THAT(seen, AllOf(SizeIs(testing::Ge(4)), Each(7)));
   EXPECT_THAT(steps, ElementsAre(1, 2, 2, 2));
 }
 
