@@ -13,7 +13,9 @@
 #include "gbio/poa_routine.hpp"
 #include "host/io/windows.hpp"
 #include "host/poa/gpu/chunk.hpp"
+#include "host/runtime/message.hpp"
 #include "host/runtime/parallel.hpp"
+#include "host/simulate/windows.hpp"
 #include "tests/poa/spoa_reference.hpp"
 
 namespace gbio::bench {
@@ -30,14 +32,32 @@ const std::vector<io::Window>& load(const std::string& name) {
   return set;
 }
 
+// About two million bases, which the case then tiles.
+std::vector<io::Window> simulated(const Shape& shape) {
+  const auto field = [&](const char* name, int usual, int least, int most) {
+    const std::int64_t value = shape.integer(name, usual);
+    if (value >= least && value <= most) return static_cast<int>(value);
+    throw InvalidArgument(detail::concat(name, " is ", value, ", outside ", least, " to ", most));
+  };
+  const simulate::WindowModel model{field("length", 500, 2, 100000), field("depth", 30, 1, 10000),
+                                    field("error", 10, 0, 50) / 100.0};
+  std::vector<io::Window> set(std::clamp(2000000 / (model.length * model.depth), 8, 256));
+  detail::parallel_for(Device::cpu().threads(), std::ssize(set), [&](int, std::int64_t index) {
+    set[index] = simulate::make_window(model, index).window;
+  });
+  return set;
+}
+
 struct Case {
-  const std::vector<io::Window>& set;
+  std::vector<io::Window> set;
   std::int64_t count;
   PoaOptions options;
 
   explicit Case(const Shape& shape)
-      : set(load(shape.word("set", {"lambda", "hifi", "noisy-500x30", "accurate-500x30",
-                                    "short-150x20", "deep-500x200", "long-10kx10"}))),
+      : set(shape.has("set")
+                ? load(shape.word("set", {"lambda", "hifi", "noisy-500x30", "accurate-500x30",
+                                          "short-150x20", "deep-500x200", "long-10kx10"}))
+                : simulated(shape)),
         count(shape.integer("windows")) {
     const std::string mode = shape.word("mode", {"global", "local", "semi_global"});
     if (mode != "global") options.mode = mode == "local" ? PoaMode::local : PoaMode::semi_global;
@@ -149,8 +169,38 @@ void add_calls(const std::string& name) {
   benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime();
 }
 
+// Windows that need no data files, with the tuning keys of the standard set.
+std::vector<std::string> tuning_shapes() {
+  std::vector<std::string> shapes{
+      "poa/length:520/error:12/windows:12000", "poa/length:520/error:1/windows:12000",
+      "poa/length:520/error:12/windows:96", "poa/length:150/depth:20/windows:50000",
+      "poa/length:10000/depth:3/windows:512"};
+  for (const char* gaps : {"affine", "convex"}) {
+    shapes.push_back(std::string{"poa/length:520/depth:12/windows:12000/gaps:"} + gaps);
+  }
+  return shapes;
+}
+
+// Up to about 5 * 10^9 cells.
+std::string random_shape(std::mt19937_64& random) {
+  const std::int64_t length = random_size(random, 100, 1500);
+  const std::int64_t depth = random_size(random, 5, 40);
+  const std::int64_t error = random_size(random, 1, 15);
+  const std::int64_t most = 5000000000 / (length * length * depth);
+  const std::int64_t windows = random_size(random, most / 8, most);
+  const std::array gaps{"linear", "linear", "affine", "convex"};
+  return detail::concat("poa/length:", length, "/depth:", depth, "/error:", error,
+                        "/windows:", windows, "/gaps:", gaps.at(random() % gaps.size()));
+}
+
 int run_all(int argc, char** argv) {
-  Suite suite{"poa/set:NAME/windows:N[/mode:local|semi_global][/gaps:affine|convex]", {}, set_up};
+  Suite suite{
+      "poa/set:NAME/windows:N[/mode:local|semi_global][/gaps:affine|convex]\n"
+      "Without a set, the windows are simulated: [/length:BASES][/depth:LAYERS][/error:PERCENT]",
+      {},
+      set_up,
+      random_shape,
+      tuning_shapes()};
   const auto add = [&](const std::string& fields, const std::string& for_calls = "") {
     suite.shapes.push_back("poa/set:" + fields);
     add_calls("poa_consensus/set:" + fields + for_calls);

@@ -20,13 +20,32 @@ const Batch& sample() {
   return batch;
 }
 
-// Reads that are far longer than the sample's, with its sizes of range.
-Batch long_reads(std::int64_t reads, std::int64_t ranges) {
+// Like the sample: most reads have `usual` ranges and the rest up to twice as many, and one range
+// in seven has several rows.
+Batch simulated(std::int64_t usual) {
+  if (usual < 1 || usual > 1000) throw InvalidArgument("ranges must be from 1 to 1000");
+  std::mt19937_64 random{static_cast<std::uint64_t>(usual)};
+  Batch batch;
+  for (int read = 0; read < 4000; ++read) {
+    std::vector<SeedRange<Row>> own(random() % 5 < 3 ? usual : 1 + random() % (2 * usual));
+    for (SeedRange<Row>& range : own) {
+      range.begin = random() % (1 << 30);
+      range.end = range.begin + (random() % 7 == 0 ? random_size(random, 2, 100) : 1);
+      range.position = random() % 128;
+      range.reverse_complement = random() % 2 == 0;
+    }
+    batch.add("read/" + std::to_string(random()), own);
+  }
+  return batch;
+}
+
+// Reads that are far longer than the tile's, with its sizes of range.
+Batch long_reads(const Batch& tile, std::int64_t reads, std::int64_t ranges) {
   Batch batch;
   for (std::int64_t read = 0; read < reads; ++read) {
     std::vector<SeedRange<Row>> own(ranges);
     for (std::int64_t i = 0; i < ranges; ++i) {
-      own[i] = sample().ranges[(read * ranges + i) % sample().ranges.size()];
+      own[i] = tile.ranges[(read * ranges + i) % tile.ranges.size()];
     }
     batch.add("long" + std::to_string(read), own);
   }
@@ -83,13 +102,12 @@ void set_up(const Shape& shape, Workload& work) {
   const std::int64_t tiled_reads = shape.integer("reads");
   const bool randomized = shape.word("order", {"randomized", "best_first"}) == "randomized";
   const auto extra_size = shape.has("long") ? shape.sizes("long", 2) : std::vector<std::int64_t>(2);
-  const Batch extra = long_reads(extra_size[0], extra_size[1]);
+  const Batch tile = shape.has("ranges") ? simulated(shape.integer("ranges")) : sample();
+  const Batch extra = long_reads(tile, extra_size[0], extra_size[1]);
   const Tiled<SeedRange<Row>> ranges{
-      ctx, {sample().offsets, sample().ranges}, tiled_reads, {extra.offsets, extra.ranges}};
-  const auto& names = work.keep(Tiled<char>{ctx,
-                                            {sample().name_offsets, sample().names},
-                                            tiled_reads,
-                                            {extra.name_offsets, extra.names}});
+      ctx, {tile.offsets, tile.ranges}, tiled_reads, {extra.offsets, extra.ranges}};
+  const auto& names = work.keep(Tiled<char>{
+      ctx, {tile.name_offsets, tile.names}, tiled_reads, {extra.name_offsets, extra.names}});
   const SeedHits<Row> seeds{ctx,
                             ranges.offsets,
                             ranges.values,
@@ -148,6 +166,19 @@ std::vector<std::string> standard_shapes() {
   return shapes;
 }
 
+std::vector<std::string> tuning_shapes() {
+  std::vector<std::string> shapes = standard_shapes();
+  for (std::string& shape : shapes) shape += "/ranges:9";
+  return shapes;
+}
+
+std::string random_shape(std::mt19937_64& random) {
+  std::string shape = random() % 2 == 0 ? "select/order:randomized" : "select/order:best_first";
+  shape += "/k:" + std::to_string(random_size(random, 1, 16));
+  shape += "/reads:" + std::to_string(random_size(random, 100000, 2000000));
+  return shape + "/ranges:" + std::to_string(random_size(random, 2, 40));
+}
+
 }  // namespace
 }  // namespace gbio::bench
 
@@ -157,6 +188,8 @@ int main(int argc, char** argv) {
                            "select_init/reads:N[/order:randomized|best_first]\n"
                            "number_hits/reads:N\n"
                            "select_all/reads:N/hits:H\n"
-                           "Any of them with /long:RxL adds R reads of L ranges.",
-                           gbio::bench::standard_shapes(), gbio::bench::set_up});
+                           "Any of them with /long:RxL adds R reads of L ranges.\n"
+                           "With /ranges:R the reads are simulated, with about R ranges each.",
+                           gbio::bench::standard_shapes(), gbio::bench::set_up,
+                           gbio::bench::random_shape, gbio::bench::tuning_shapes()});
 }

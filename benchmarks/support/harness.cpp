@@ -202,7 +202,9 @@ class Runner {
 
 std::vector<std::string> shapes_to_run(const Suite& suite, const Flags& flags) {
   std::vector<std::string> shapes;
-  if (!flags.only) shapes = suite.shapes;
+  if (!flags.only) {
+    shapes = flags.tune && !suite.tuning_shapes.empty() ? suite.tuning_shapes : suite.shapes;
+  }
   shapes.insert(shapes.end(), flags.shapes.begin(), flags.shapes.end());
   if (flags.random_shapes > 0 && !suite.random_shape) {
     throw InvalidArgument("--random: this benchmark has no random shapes");
