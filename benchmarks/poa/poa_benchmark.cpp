@@ -61,6 +61,7 @@ struct Case {
         count(shape.integer("windows")) {
     const std::string mode = shape.word("mode", {"global", "local", "semi_global"});
     if (mode != "global") options.mode = mode == "local" ? PoaMode::local : PoaMode::semi_global;
+    options.banded = shape.word("band", {"off", "on"}) == "on";
     const std::string gaps = shape.word("gaps", {"linear", "affine", "convex"});
     if (gaps == "affine") options.scores = {5, -4, -8, -6};
     if (gaps == "convex") options.scores = {5, -4, -8, -6, -10, -4};
@@ -152,6 +153,19 @@ void time_calls(benchmark::State& state, const Shape& shape) {
     state.counters["retried"] = static_cast<double>(routes.gpu_retry);
     state.counters["on_cpu"] = static_cast<double>(routes.cpu);
   }
+  if (given.options.banded) {
+    PoaOptions exact = given.options;
+    exact.banded = false;
+    std::vector<PoaResult> whole;
+    state.counters["vs_exact"] =
+        seconds_of([&] { whole = poa_consensus(ctx, windows, exact); }) / seconds;
+    double same = 0;
+    for (std::size_t i = 0; i < whole.size(); ++i)
+      same += whole[i].consensus == results[i].consensus ? 1 : 0;
+    state.counters["same_share"] = same / count;
+    state.counters["touched_edge"] =
+        static_cast<double>(std::ranges::count(results, true, &PoaResult::touched_band_edge));
+  }
   if (shape.word("peer", {"none", "libspoa"}) == "libspoa") {
     const int threads = ctx.backend() == Backend::gpu ? Device::cpu().threads() : 1;
     state.counters["vs_libspoa"] = count / seconds / spoa_rate(given, threads, cells / count);
@@ -195,7 +209,7 @@ std::string random_shape(std::mt19937_64& random) {
 
 int run_all(int argc, char** argv) {
   Suite suite{
-      "poa/set:NAME/windows:N[/mode:local|semi_global][/gaps:affine|convex]\n"
+      "poa/set:NAME/windows:N[/mode:local|semi_global][/gaps:affine|convex][/band:on]\n"
       "Without a set, the windows are simulated: [/length:BASES][/depth:LAYERS][/error:PERCENT]",
       {},
       set_up,
@@ -213,6 +227,7 @@ int run_all(int argc, char** argv) {
   add("lambda/windows:96");
   add("deep-500x200/windows:10000", "/peer:libspoa");
   add("long-10kx10/windows:512", "/peer:libspoa");
+  add("long-10kx10/windows:512/band:on");
   for (const char* mode : {"global", "local"}) {
     for (const char* gaps : {"affine", "convex"}) {
       add(std::string{"noisy-500x30/windows:20000/mode:"} + mode + "/gaps:" + gaps,

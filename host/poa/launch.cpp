@@ -161,9 +161,13 @@ std::optional<std::string> Launcher::why_unusable(const Params& params,
 // A block's arrays lie together, so that it needs few entries of the TLB.
 Scratch Launcher::lay_out(const Params& params) const {
   Scratch scratch{};
-  const auto place = [&]<class T>(PerBlock<T>& array, std::size_t count, int parts = 1) {
-    array = {scratch.block_bytes, (count + 31) / 32 * 32};
-    scratch.block_bytes += (array.count * parts * sizeof(T) + 127) / 128 * 128;
+  const auto place = [&]<class T>(PerBlock<T>& array, std::size_t count) {
+    array.offset = scratch.block_bytes;
+    scratch.block_bytes += (count * sizeof(T) + 127) / 128 * 128;
+  };
+  const auto place_parts = [&](auto& array, std::size_t count, int parts) {
+    array.count = (count + 31) / 32 * 32;
+    place(array, array.count * parts);
   };
   // A layer is added before the graph's size is checked.
   const std::size_t length = capacity_.length;
@@ -171,15 +175,15 @@ Scratch Launcher::lay_out(const Params& params) const {
   const std::size_t edges = capacity_.edges + kSlack;
   const int planes = gap_planes(recurrence_);
   const std::size_t distant_rows = kSpillRows + 1 + capacity_.far_rows;
-  place(scratch.nodes, rows + length, 2);
-  place(scratch.edges, edges + length, 2);
+  place_parts(scratch.nodes, rows + length, 2);
+  place_parts(scratch.edges, edges + length, 2);
   place(scratch.facts, rows + length);
   place(scratch.backbone_rows, length);
   place(scratch.records, rows);
   place(scratch.notes, rows);
   place(scratch.end_rows, rows);
   place(scratch.boundaries, rows);
-  place(scratch.bitmaps, (edges + length) / 32, kBitmaps);
+  place_parts(scratch.bitmaps, (edges + length) / 32, kBitmaps);
   place(scratch.paired_rows, length);
   place(scratch.other_strand, length);
   place(scratch.row_map, rows);
@@ -188,7 +192,9 @@ Scratch Launcher::lay_out(const Params& params) const {
   place(scratch.picks, rows);
   place(scratch.distant_rows,
         distant_rows * param(params, "warps") * row_words(kMaxLaneWords, planes) * 32);
-  place(scratch.band, rows * 2 * param(params, "band_lanes") * band_words(kMaxLaneWords, planes));
+  const int exact_words = 2 * param(params, "band_lanes") * band_words(kMaxLaneWords, planes);
+  const int sliding_words = options_.banded ? 32 * band_words(kSlidingLaneWords, planes) : 0;
+  place_parts(scratch.band, rows * std::max(exact_words, sliding_words), 1);
   return scratch;
 }
 
@@ -213,13 +219,18 @@ std::int64_t Launcher::blocks(const Params& params, const DeviceInfo& device) co
 
 Settings Launcher::settings(const Params& params) const {
   const std::int64_t depth = options_.max_depth != 0 ? options_.max_depth : INT32_MAX;
-  return {.scoring = resolve(options_.scores),
+  const Scoring scoring = resolve(options_.scores);
+  const auto twice = [](int score) { return static_cast<std::uint16_t>(score) * 0x10001U; };
+  return {.scoring = scoring,
+          .packed = {{twice(scoring.open[0]), twice(scoring.open[1])},
+                     {twice(scoring.extend[0]), twice(scoring.extend[1])}},
           .mode = options_.mode,
           .max_sequences = clamp_to_int(std::int64_t{clamp_to_int(depth)} + 1),
           .min_coverage = clamp_to_int(options_.min_coverage),
           .trim = options_.trim,
           .plain = options_.plain,
           .either_strand = options_.either_strand,
+          .banded = options_.banded,
           .ring_bytes = param(params, "ring_bytes"),
           .band_lanes = param(params, "band_lanes")};
 }

@@ -63,6 +63,9 @@ void validate_options(std::string_view routine, const PoaOptions& options) {
   if (options.mode < PoaMode::global || options.mode > PoaMode::semi_global) {
     refuse(routine, "mode is ", static_cast<int>(options.mode), ", which is no PoaMode");
   }
+  if (options.banded && options.mode != PoaMode::global) {
+    refuse(routine, "banded is set, but only global mode has a band");
+  }
   if (options.max_depth < 0) refuse(routine, "max_depth is ", options.max_depth, ", below 0");
   if (options.min_coverage < 0) {
     refuse(routine, "min_coverage is ", options.min_coverage, ", below 0");

@@ -63,6 +63,10 @@ struct PoaOptions {
   std::int64_t min_coverage = 0;
   /// Returns each window's graph, from which its multiple sequence alignment follows.
   bool graph = false;
+  /// Lets a GPU align layers of 1,024 bases or more within a band of 128 columns that follows the
+  /// best scores. This is for long, similar sequences in global mode, and may change the result.
+  /// A layer whose path meets the band's edge is aligned again in full. The CPU is always exact.
+  bool banded = false;
 };
 
 /// The half-open interval of the backbone that a layer covers. {0, 0} means all of it.
@@ -128,6 +132,9 @@ struct PoaResult {
   std::size_t bytes_needed = 0;
   /// Null unless `PoaOptions::graph` is set and the status is `ok`.
   std::shared_ptr<const PoaGraph> graph;
+  /// With `PoaOptions::banded`, whether the path of a layer met the band's edge. The sequences may
+  /// then differ too much for the band to be trusted on the other layers.
+  bool touched_band_edge = false;
 };
 
 /// How many windows took each route.

@@ -28,6 +28,15 @@ GBIO_DEVICE T* dynamic_shared() {
   return reinterpret_cast<T*>(shared_bytes);
 }
 
+// Addresses in shared memory as 32-bit numbers, which can be stored and used without a base.
+GBIO_DEVICE int shared_address(const void* pointer) {
+  return static_cast<int>(__cvta_generic_to_shared(pointer));
+}
+template <class T>
+GBIO_DEVICE T* at_shared_address(int address) {
+  return static_cast<T*>(__cvta_shared_to_generic(static_cast<unsigned>(address)));
+}
+
 }  // namespace gbio::detail
 
 #else

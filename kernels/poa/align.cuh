@@ -1,166 +1,169 @@
-// Aligns one layer to the graph: describe the rows, fill the matrix, pick the end, trace back.
+// Aligns one layer to the graph: decides what to fill, picks the end, and traces back.
 #pragma once
 
-#include "kernels/poa/fill.cuh"
-#include "kernels/poa/ranks.cuh"
-#include "kernels/poa/traceback.cuh"
-#include "kernels/poa/window.cuh"
+#include "kernels/poa/ends.cuh"
+#include "kernels/poa/progress.cuh"
 
 namespace gbio::detail::poa {
 
-struct Setup {
-  PoaStatus status;
-  Rows rows;
-  Shape shape;
-};
-
-// Also writes the layer's other strand, if that is to be tried.
 template <Recurrence kRecurrence>
-GBIO_DEVICE Setup set_up(const Job& job, const Team& team, const Graph& graph, const Layer& layer) {
-  const std::uint8_t* bases = job.input.bases + layer.offset;
-  bool other_bytes = false;
+class Aligner {
+  // A shorter layer's whole matrix is about as quick as a sliding band.
+  static constexpr int kShortestBanded = 1024;
+
+ public:
+  GBIO_DEVICE Aligner(const Job& job, const Team& team, Progress& progress)
+      : job_(job), team_(team), now_(progress), costs_{job.settings} {}
+
+  // Sets up the layer's first fill.
+  GBIO_DEVICE PoaStatus start() const {
+    const Graph graph = now_.graph;
+    const Layer layer = now_.layer;
+    const bool only_acgt = read_bases(layer);
+    Shape shape = shape_for<kRecurrence>(job_, team_, layer.length, true);
+    if (!only_acgt || !scores_fit(costs_, shape, graph)) {
+      shape = shape_for<kRecurrence>(job_, team_, layer.length, false);
+      if (!scores_fit(costs_, shape, graph)) return PoaStatus::overflow;
+    }
+    const PoaSpan span = spelled_out(given_span(job_, layer.index), graph.backbone_length);
+    const bool whole = job_.settings.plain || uses_whole_graph(span, graph.backbone_length);
+    const Rows rows = describe_rows(job_, graph, whole ? PoaSpan{0, graph.backbone_length} : span,
+                                    whole, shape.ring_rows);
+    if (rows.far_count > job_.capacity.far_rows) return PoaStatus::too_large;
+
+    const bool both = job_.settings.either_strand;
+    publish(now_.cells, now_.cells + std::int64_t{rows.present} * layer.length * (both ? 2 : 1));
+    publish(now_.exact_shape, shape);
+    publish(now_.matrix, {both ? other_strand() : given_strand(), layer.length, rows, shape, {}});
+    plan_fill(job_.settings.banded && layer.length >= kShortestBanded);
+    publish(now_.goal, both ? Goal::kScoringOther : Goal::kEnding);
+    return PoaStatus::ok;
+  }
+
+  // Returns true if the fill has completed the alignment, and else sets up another.
+  GBIO_DEVICE bool use_fill(Alignment& alignment) const {
+    const Matrix matrix = now_.matrix;
+    const Graph graph = now_.graph;
+    Cursor cursor = now_.cursor;
+    int previous_column = cursor.column;
+    if (now_.goal != Goal::kTracing) {
+      const int best = best_end_score(job_, matrix.rows);
+      if (now_.goal != Goal::kEnding && !settles_strand(best)) return false;
+      if (best == kNoScore) return give_up_sliding();
+      cursor = find_end(job_, graph, matrix, best);
+      previous_column = INT32_MAX;
+    }
+    cursor = Traceback<kRecurrence>(job_, graph, matrix, cursor).run();
+    if (cursor.state != Cursor::kDone) {
+      return now_.pass.slides ? give_up_sliding() : move_band(cursor, previous_column);
+    }
+    const int begin = costs_.mode() == PoaMode::global ? 0 : cursor.column;
+    alignment = {begin, cursor.end_column, cursor.column, cursor.first_paired_row,
+                 now_.matrix.bases != given_strand()};
+    return true;
+  }
+
+ private:
+  GBIO_DEVICE const std::uint8_t* given_strand() const {
+    return job_.input.bases + now_.layer.offset;
+  }
+  GBIO_DEVICE std::uint8_t* other_strand() const { return mine(job_, job_.scratch.other_strand); }
+
+  // Returns whether all are A, C, G or T. Writes the other strand, if that is to be tried.
+  GBIO_DEVICE bool read_bases(const Layer& layer) const {
+    const std::uint8_t* bases = given_strand();
+    bool other_bytes = false;
 #pragma unroll 4
-  for (int at = warp::lane(); at < layer.length; at += kLanes) other_bytes |= !is_acgt(bases[at]);
-  for (int at = warp::lane(); job.settings.either_strand && at < layer.length; at += kLanes) {
-    mine(job, job.scratch.other_strand)[layer.length - 1 - at] = complement_of(bases[at]);
-  }
-  const Costs<kRecurrence> costs{job.settings};
-  Shape shape = shape_for<kRecurrence>(job, team, layer.length, true);
-  if (warp::any(other_bytes) || !scores_fit(costs, shape, graph)) {
-    shape = shape_for<kRecurrence>(job, team, layer.length, false);
-    if (!scores_fit(costs, shape, graph)) return {PoaStatus::overflow, {}, {}};
-  }
-  const PoaSpan span = spelled_out(given_span(job, layer.index), graph.backbone_length);
-  const bool whole = job.settings.plain || uses_whole_graph(span, graph.backbone_length);
-  const Rows rows = describe_rows(job, graph, whole ? PoaSpan{0, graph.backbone_length} : span,
-                                  whole, shape.ring_rows);
-  return {rows.far_count > job.capacity.far_rows ? PoaStatus::too_large : PoaStatus::ok, rows,
-          shape};
-}
-
-template <class Action>
-GBIO_DEVICE void for_each_end(const Job& job, const Rows& rows, const Action& action) {
-  for (int at = warp::lane(); at < rows.end_count; at += kLanes) {
-    const int row = mine(job, job.scratch.end_rows)[at];
-    action(row, mine(job, job.scratch.notes)[row].end_score);
-  }
-}
-
-GBIO_DEVICE int best_end_score(const Job& job, const Rows& rows) {
-  int best = kNoScore;
-  for_each_end(job, rows, [&](int /*row*/, int score) { best = max(best, score); });
-  return warp::maximum(best);
-}
-
-// The row of the lowest rank that has this score.
-GBIO_DEVICE int end_row(const Job& job, const Graph& graph, const Rows& rows, int best) {
-  int first = INT32_MAX;
-  int last = 0;
-  for_each_end(job, rows, [&](int row, int score) {
-    if (score != best) return;
-    first = min(first, row);
-    last = max(last, row);
-  });
-  first = warp::minimum(first);
-  if (first == warp::maximum(last)) return first;
-
-  const RowRecord* records = mine(job, job.scratch.records);
-  rank_rows(job, graph, GraphView(job, graph.half).column_begin(first), rows.last, [&](int row) {
-    return row >= rows.first && !(records[row].flags & RowRecord::kAbsent);
-  });
-  LowestRank lowest;
-  for_each_end(job, rows, [&](int row, int score) {
-    if (score == best) lowest.offer(job, row);
-  });
-  return lowest.winner();
-}
-
-GBIO_DEVICE Cursor find_end(const Job& job, const Graph& graph, const Matrix& matrix) {
-  const int best = best_end_score(job, matrix.rows);
-  if (job.settings.mode == PoaMode::local && best <= 0) return {Cursor::kDone, 0, 0, 0, 0};
-  const int row = end_row(job, graph, matrix.rows, best);
-  if (job.settings.mode == PoaMode::global) {
-    return {Cursor::kFree, row, matrix.length, matrix.length, 0};
-  }
-  const int lane = mine(job, job.scratch.notes)[row].end_lane;
-  return {Cursor::kFindingEnd, row, lane * matrix.shape.lane_columns(), 0, 0};
-}
-
-// The most lanes, up to `wanted`, that the scratch memory holds for the rows up to `last_row`.
-template <Recurrence kRecurrence>
-GBIO_DEVICE int lanes_with_room(const Job& job, const Shape& shape, int last_row, int wanted) {
-  const std::size_t words = static_cast<std::size_t>(last_row + 1) *
-                            band_words(shape.lane_words, gap_planes(kRecurrence));
-  int lanes = 2;
-  while (lanes < wanted && 2 * lanes * words <= job.scratch.band.count) lanes *= 2;
-  return lanes;
-}
-
-// Moves the band to where the traceback stopped. If the last move gained little, the path does not
-// follow the diagonal, and an upright band makes sure that it gains the band's width.
-template <Recurrence kRecurrence>
-GBIO_DEVICE Band band_after_miss(const Job& job, const Matrix& matrix, const Cursor& cursor,
-                                 int previous_column) {
-  const Shape& shape = matrix.shape;
-  const int lanes = lanes_with_room<kRecurrence>(job, shape, cursor.row, shape.strips * kLanes);
-  if (previous_column - cursor.column < lanes * shape.lane_columns()) {
-    return upright_band(cursor.column, lanes, shape);
-  }
-  const int coordinate = mine(job, job.scratch.records)[cursor.row].coordinate;
-  return band_through(coordinate, cursor.column, lanes, matrix.rows, matrix.length, shape);
-}
-
-template <Recurrence kRecurrence>
-GBIO_DEVICE Alignment align(const Job& job, const Team& team, const Graph& graph,
-                            const Layer& layer, const Setup& setup) {
-  const Rows& rows = setup.rows;
-  const Shape& shape = setup.shape;
-  // Lanes with few columns make up for it in number.
-  const int wanted = job.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1);
-  const int lanes = lanes_with_room<kRecurrence>(job, shape, rows.last, wanted);
-  const std::uint8_t* given = job.input.bases + layer.offset;
-  const std::uint8_t* other = mine(job, job.scratch.other_strand);
-  Matrix matrix{job.settings.either_strand ? other : given, layer.length, rows, shape,
-                band_through(rows.span.begin, 0, lanes, rows, layer.length, shape)};
-
-  // One loop makes all passes, so that the fill's code exists once.
-  enum {
-    kScoringOther,
-    kScoringGiven,
-    kEnding,
-    kTracing
-  } goal = job.settings.either_strand ? kScoringOther : kEnding;
-  Pass pass{rows.last, shape.strips, true};
-  Cursor cursor{};
-  int other_score = 0;
-  int previous_column = INT32_MAX;
-  while (true) {
-    fill_matrix<kRecurrence>(job, team, graph, matrix, pass);
-    if (goal == kScoringOther) {
-      other_score = team.lead([&] { return best_end_score(job, rows); });
-      matrix.bases = given;
-      goal = kScoringGiven;
-      continue;
+    for (int at = warp::lane(); at < layer.length; at += kLanes) other_bytes |= !is_acgt(bases[at]);
+#pragma unroll 1
+    for (int at = warp::lane(); job_.settings.either_strand && at < layer.length; at += kLanes) {
+      other_strand()[layer.length - 1 - at] = complement_of(bases[at]);
     }
-    if (goal == kScoringGiven) {
-      goal = kEnding;
-      if (other_score > team.lead([&] { return best_end_score(job, rows); })) {
-        matrix.bases = other;
-        continue;
-      }
-    }
-    cursor = team.lead([&] {
-      const Cursor from = goal == kEnding ? find_end(job, graph, matrix) : cursor;
-      return Traceback<kRecurrence>(job, graph, matrix, from).run();
-    });
-    if (cursor.state == Cursor::kDone) break;
-    goal = kTracing;
-    matrix.band = band_after_miss<kRecurrence>(job, matrix, cursor, previous_column);
-    pass = {cursor.row, cursor.column / (kLanes * shape.lane_columns()) + 1, false};
-    previous_column = cursor.column;
+    return !warp::any(other_bytes);
   }
-  const int begin = job.settings.mode == PoaMode::global ? 0 : cursor.column;
-  return {begin, cursor.end_column, cursor.column, cursor.first_paired_row, matrix.bases == other};
-}
+
+  // The most lanes, up to `wanted`, that the scratch memory holds for the rows up to `last_row`.
+  GBIO_DEVICE int lanes_with_room(const Shape& shape, int last_row, int wanted) const {
+    const std::size_t words = static_cast<std::size_t>(last_row + 1) *
+                              band_words(shape.lane_words, gap_planes(kRecurrence));
+    int lanes = 2;
+    while (lanes < wanted && words * 2 * lanes <= job_.scratch.band.count) lanes *= 2;
+    return lanes;
+  }
+
+  GBIO_DEVICE void plan_fill(bool slides) const {
+    const Rows& rows = now_.matrix.rows;
+    const Shape shape = slides ? sliding_shape<kRecurrence>(job_) : now_.exact_shape;
+    // Lanes with few columns make up for it in number.
+    const int wanted = job_.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1);
+    const int lanes = lanes_with_room(shape, rows.last, wanted);
+    publish(now_.matrix.shape, shape);
+    publish(now_.matrix.band,
+            slides ? sliding_band()
+                   : band_through(rows.span.begin, 0, lanes, rows, now_.matrix.length, shape));
+    publish(now_.pass, {rows.last, shape.strips, true, slides});
+  }
+
+  // The given strand is filled second, since it wins ties and most often wins.
+  GBIO_DEVICE bool settles_strand(int best) const {
+    if (now_.goal == Goal::kScoringOther) {
+      publish(now_.other_score, best);
+      publish(now_.matrix.bases, given_strand());
+      publish(now_.goal, Goal::kScoringGiven);
+      return false;
+    }
+    if (best >= now_.other_score) return true;
+    publish(now_.matrix.bases, other_strand());
+    publish(now_.goal, Goal::kEnding);
+    return false;
+  }
+
+  GBIO_DEVICE void restore_coordinates() const {
+    const Rows rows = now_.matrix.rows;
+    const Node* nodes = GraphView(job_, now_.graph.half).nodes;
+    int coordinate = rows.span.end;
+    for (int chunk = rows.last & -kLanes; chunk + kLanes > rows.first; chunk -= kLanes) {
+      const int row = chunk + warp::lane();
+      const bool is_node = row >= 1 && row <= rows.last;
+      const bool on_backbone =
+          is_node && static_cast<int>(nodes[row].id) < now_.graph.backbone_length;
+      mine(job_, job_.scratch.records)[row].coordinate = count_down(coordinate, on_backbone);
+    }
+  }
+
+  // The path has met the edge of the sliding band, so the layer starts over with its whole matrix.
+  GBIO_DEVICE bool give_up_sliding() const {
+    const bool both = job_.settings.either_strand;
+    publish(now_.touched_band_edge, true);
+    restore_coordinates();
+    publish(now_.matrix.bases, both ? other_strand() : given_strand());
+    publish(now_.goal, both ? Goal::kScoringOther : Goal::kEnding);
+    plan_fill(false);
+    return false;
+  }
+
+  // Moves the stored band to where the traceback stopped. If the last move gained little, the path
+  // does not follow the diagonal, and an upright band makes sure that it gains the band's width.
+  GBIO_DEVICE bool move_band(const Cursor& cursor, int previous_column) const {
+    const Matrix& matrix = now_.matrix;
+    const Shape shape = matrix.shape;
+    const int lanes = lanes_with_room(shape, cursor.row, shape.strips * kLanes);
+    const int coordinate = mine(job_, job_.scratch.records)[cursor.row].coordinate;
+    publish(now_.matrix.band, previous_column - cursor.column < lanes * shape.lane_columns()
+                                  ? upright_band(cursor.column, lanes, shape)
+                                  : band_through(coordinate, cursor.column, lanes, matrix.rows,
+                                                 matrix.length, shape));
+    publish(now_.pass,
+            {cursor.row, cursor.column / (kLanes * shape.lane_columns()) + 1, false, false});
+    publish(now_.cursor, cursor);
+    publish(now_.goal, Goal::kTracing);
+    return false;
+  }
+
+  const Job& job_;
+  const Team& team_;
+  Progress& now_;
+  Costs<kRecurrence> costs_;
+};
 
 }  // namespace gbio::detail::poa

@@ -1,5 +1,7 @@
 // The POA kernel. Each block takes one window after another, from its first layer to its consensus.
+// Its first warp does the steps on the graph, and all its warps fill the matrices.
 #include "kernels/poa/align.cuh"
+#include "kernels/poa/fill.cuh"
 #include "kernels/poa/output.cuh"
 #include "kernels/poa/update.cuh"
 
@@ -7,47 +9,91 @@ namespace gbio::detail::poa {
 namespace {
 
 template <Recurrence kRecurrence>
-GBIO_DEVICE PoaOutcome solve(const Job& job, const Team& team, const Window& window) {
-  if (window.status != PoaStatus::ok) return {window.status};
-  const bool is_backbone = !job.settings.plain && window.used == 1;
-  Graph graph;
-  std::int64_t cells = 0;
-  for (int sequence = window.first_sequence, added = 0; added < window.used; ++sequence) {
-    const Layer layer(job.input, sequence);
-    if (layer.length == 0) continue;
+class Leader {
+ public:
+  GBIO_DEVICE Leader(const Job& job, const Team& team, Progress& progress)
+      : job_(job), now_(progress), aligner_(job, team, progress) {}
+
+  // Goes on until there is a matrix to fill, or no window is left.
+  GBIO_DEVICE void advance() {
     Alignment alignment;
-    if (added++ > 0) {
-      const Setup setup = team.lead([&] { return set_up<kRecurrence>(job, team, graph, layer); });
-      if (setup.status != PoaStatus::ok) return {setup.status};
-      cells += static_cast<std::int64_t>(setup.rows.present) * layer.length;
-      alignment = align<kRecurrence>(job, team, graph, layer, setup);
+    bool has_layer = now_.goal != Goal::kNone;
+    if (has_layer && !aligner_.use_fill(alignment)) return;
+    for (bool has_window = has_layer;;) {
+      if (!has_window && !take_window()) return publish(now_.goal, Goal::kExit);
+      PoaStatus status = has_layer ? add_layer(alignment) : now_.window.status;
+      alignment = {};
+      has_window = has_layer = status == PoaStatus::ok && take_layer();
+      if (has_layer && now_.layers_added == 0) continue;
+      if (has_layer && (status = aligner_.start()) == PoaStatus::ok) return;
+      finish_window(status);
+      has_window = has_layer = false;
     }
-    if (job.trace.reversed != nullptr && threadIdx.x == 0) {
-      job.trace.reversed[sequence] = alignment.reversed ? 1 : 0;
-    }
-    const Growth growth =
-        team.lead([&] { return Update(job, graph, layer, alignment, is_backbone).run(); });
-    if (growth.status != PoaStatus::ok) return {growth.status};
-    graph = growth.graph;
   }
-  const ConsensusWriter writer(job, graph, window.index, window.used);
-  const int length = team.lead([&] { return writer.write(); });
-  return {length > writer.room() ? PoaStatus::output_too_small : PoaStatus::ok, length, window.used,
-          false, job.settings.either_strand ? 2 * cells : cells};
-}
+
+ private:
+  GBIO_DEVICE bool take_window() {
+    const int index = warp::from(warp::lane() == 0 ? atomicAdd(job_.next_window, 1) : 0, 0);
+    if (index >= job_.input.window_count) return false;
+    Progress fresh{};
+    fresh.window = open_window(job_, index);
+    fresh.layer.index = fresh.window.first_sequence - 1;
+    publish(now_, fresh);
+    return true;
+  }
+
+  // Moves on to the next sequence with bases, if one more is to be used.
+  GBIO_DEVICE bool take_layer() {
+    if (now_.layers_added == now_.window.used) return false;
+    Layer layer = now_.layer;
+    do layer = layer_at(job_.input, layer.index + 1);
+    while (layer.length == 0);
+    publish(now_.layer, layer);
+    return true;
+  }
+
+  GBIO_DEVICE PoaStatus add_layer(const Alignment& alignment) {
+    const Graph graph = now_.graph;
+    const Layer layer = now_.layer;
+    if (job_.trace.reversed != nullptr && warp::lane() == 0) {
+      job_.trace.reversed[layer.index] = alignment.reversed ? 1 : 0;
+    }
+    const bool is_backbone = !job_.settings.plain && now_.window.used == 1;
+    const Growth growth = Update(job_, graph, layer, alignment, is_backbone).run();
+    publish(now_.graph, growth.graph);
+    publish(now_.layers_added, now_.layers_added + 1);
+    return growth.status;
+  }
+
+  GBIO_DEVICE void finish_window(PoaStatus status) const {
+    const Window window = now_.window;
+    PoaOutcome outcome{status};
+    if (status == PoaStatus::ok) {
+      const ConsensusWriter writer(job_, now_.graph, window.index, window.used);
+      const int length = writer.write();
+      outcome = {length > writer.room() ? PoaStatus::output_too_small : PoaStatus::ok, length,
+                 window.used, now_.touched_band_edge, now_.cells};
+    }
+    if (warp::lane() == 0) job_.output.outcomes[window.index] = outcome;
+  }
+
+  const Job& job_;
+  Progress& now_;
+  Aligner<kRecurrence> aligner_;
+};
 
 template <Recurrence kRecurrence>
 __global__ void __launch_bounds__(kMaxWarps* kLanes, full_blocks_per_multiprocessor(kRecurrence))
     gbio_poa_consensus(const __grid_constant__ Job job) {
   const Team team;
+  Progress& progress = *dynamic_shared<Progress>();
+  if (team.leads()) publish(progress.goal, Goal::kNone);
   while (true) {
-    const Window window = team.lead([&] {
-      const int index = warp::from(warp::lane() == 0 ? atomicAdd(job.next_window, 1) : 0, 0);
-      return index < job.input.window_count ? open_window(job, index) : Window{{}, index, 0, 0};
-    });
-    if (window.index >= job.input.window_count) return;
-    const PoaOutcome outcome = solve<kRecurrence>(job, team, window);
-    if (threadIdx.x == 0) job.output.outcomes[window.index] = outcome;
+    if (team.leads()) Leader<kRecurrence>(job, team, progress).advance();
+    __syncthreads();
+    if (progress.goal == Goal::kExit) return;
+    fill_matrix<kRecurrence>(job, team, progress.graph, progress.matrix, progress.pass);
+    __syncthreads();
   }
 }
 

@@ -2,7 +2,7 @@
 // shared memory, and only those that a later row asks for in global memory.
 #pragma once
 
-#include "kernels/poa/recurrence.cuh"
+#include "kernels/poa/sliding.cuh"
 
 namespace gbio::detail::poa {
 
@@ -27,7 +27,7 @@ struct alignas(16) RowPlan {
   unsigned flags;
   Word key;
   unsigned band_lanes;
-  int own;  // This and the next two are byte offsets into the ring.
+  int own;  // This and the next two are addresses of rows in the ring.
   int first;
   int second;
   Word left_score;
@@ -36,13 +36,6 @@ struct alignas(16) RowPlan {
 
 struct alignas(16) RowPlanWithGaps : RowPlan {
   Word left_horizontal[2];
-};
-
-// What one pass over the matrix covers.
-struct Pass {
-  int last_row;
-  int strips;
-  bool notes_ends;
 };
 
 template <Recurrence kRecurrence, class Cells, int kWords>
@@ -96,12 +89,11 @@ class Strip {
   GBIO_DEVICE int matrix_lane() const { return strip_ * kLanes + warp::lane(); }
   GBIO_DEVICE int first_column() const { return matrix_lane() * Row::kColumns; }
 
-  GBIO_DEVICE Word* ring(int offset) const {
-    return reinterpret_cast<Word*>(reinterpret_cast<char*>(plans_ + kLanes) + offset);
-  }
-  GBIO_DEVICE int ring_offset(int own, int distance) const {
-    const int offset = own - distance * kRowBytes;
-    return offset < 0 ? offset + matrix_.shape.ring_rows * kRowBytes : offset;
+  static GBIO_DEVICE Word* ring(int address) { return at_shared_address<Word>(address); }
+  GBIO_DEVICE int ring_begin() const { return shared_address(plans_ + kLanes); }
+  GBIO_DEVICE int ring_before(int own, int distance) const {
+    const int address = own - distance * kRowBytes;
+    return address < ring_begin() ? address + matrix_.shape.ring_rows * kRowBytes : address;
   }
   // The warps' parts are interleaved row by row.
   GBIO_DEVICE Word* distant(int slot) const {
@@ -123,7 +115,7 @@ class Strip {
     const RowRecord record = mine(job_, job_.scratch.records)[row];
     Plan plan{};
     plan.key = Cells::row_key(record.base, costs_.match(), costs_.mismatch());
-    plan.own = row % matrix_.shape.ring_rows * kRowBytes;
+    plan.own = ring_begin() + row % matrix_.shape.ring_rows * kRowBytes;
     // An absent row repeats the recurrence on whatever is in the registers. Nothing reads it.
     if (!(record.flags & RowRecord::kAbsent)) {
       plan_predecessors(record, plan);
@@ -145,11 +137,11 @@ class Strip {
     plan.rest = record.near & ~held & ~1U;
     if (!(record.near & 1)) {
       plan.flags |= held != 0 ? RowPlan::kLoadFirst : RowPlan::kClear;
-      if (held != 0) plan.first = ring_offset(plan.own, take_distance(held));
+      if (held != 0) plan.first = ring_before(plan.own, take_distance(held));
     }
     if (held != 0) {
       plan.flags |= RowPlan::kMergeSecond;
-      plan.second = ring_offset(plan.own, take_distance(held));
+      plan.second = ring_before(plan.own, take_distance(held));
     }
     plan.rest |= held;
     if (record.flags & RowRecord::kSource) plan.flags |= RowPlan::kSource | RowPlan::kMergeRest;
@@ -187,7 +179,7 @@ class Strip {
     for (unsigned rest = plan.rest; rest != 0;) {
       const int distance = take_distance(rest);
       if (distance <= matrix_.shape.ring_rows) {
-        row_.merge(ring(ring_offset(plan.own, distance)));
+        row_.merge(ring(ring_before(plan.own, distance)));
       } else {
         row_.merge(distant((row - distance) & (kSpillRows - 1)));
       }
@@ -236,7 +228,7 @@ class Strip {
   RowCosts costs_;
   Plan* plans_;
   int strip_ = 0;
-  Row row_;
+  Row row_{};  // Without a value, its registers would count as live all through the kernel.
 };
 
 // The warps take the strips in turn. Each stays 32 rows behind the one to its left.
@@ -265,6 +257,10 @@ GBIO_DEVICE void fill_strips(const Job& job, const Team& team, const Graph& grap
 template <Recurrence kRecurrence>
 GBIO_DEVICE void fill_matrix(const Job& job, const Team& team, const Graph& graph,
                              const Matrix& matrix, const Pass& pass) {
+  if (pass.slides) {
+    if (team.leads()) SlidingBand<kRecurrence>(job, graph, matrix).fill();
+    return;
+  }
   if (!matrix.shape.packed) {
     return fill_strips<kRecurrence, WideCells, kWideLaneWords>(job, team, graph, matrix, pass);
   }

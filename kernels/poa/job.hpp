@@ -15,22 +15,27 @@ namespace gbio::detail::poa {
 template <class T>
 struct PerBlock {
   std::size_t offset;  // In bytes, from the start of the block's memory.
-  std::size_t count;   // Of one part, if it has several.
+};
+
+// One that is known by its size, or has several parts of this size.
+template <class T>
+struct Sized : PerBlock<T> {
+  std::size_t count;
 };
 
 // A block keeps its scratch memory from one window to the next.
 struct Scratch {
   std::byte* memory;
   std::size_t block_bytes;
-  PerBlock<Node> nodes;  // Two halves: each update of the graph writes the other one.
-  PerBlock<Edge> edges;  // Likewise.
+  Sized<Node> nodes;  // Two halves: each update of the graph writes the other one.
+  Sized<Edge> edges;  // Likewise.
   PerBlock<NodeFacts> facts;
   PerBlock<int> backbone_rows;
   PerBlock<RowRecord> records;
   PerBlock<RowNotes> notes;
   PerBlock<int> end_rows;
   PerBlock<Boundary> boundaries;
-  PerBlock<unsigned> bitmaps;  // kBitmaps of them.
+  Sized<unsigned> bitmaps;  // kBitmaps of them.
   PerBlock<int> paired_rows;
   PerBlock<std::uint8_t> other_strand;
   PerBlock<int> row_map;
@@ -38,7 +43,7 @@ struct Scratch {
   PerBlock<Visit> visits;
   PerBlock<Pick> picks;
   PerBlock<Word> distant_rows;  // A part for each warp.
-  PerBlock<Word> band;
+  Sized<Word> band;
 };
 
 // What a window may grow to within the scratch memory.
@@ -78,14 +83,22 @@ struct TraceOutput {
   std::uint8_t* reversed = nullptr;
 };
 
+// Gap scores in both halves of a word, so that the kernel need not make or keep them.
+struct PackedGaps {
+  Word open[2];
+  Word extend[2];
+};
+
 struct Settings {
   Scoring scoring;
+  PackedGaps packed;
   PoaMode mode;
   int max_sequences;
   int min_coverage;
   bool trim;
   bool plain;
   bool either_strand;
+  bool banded;
   int ring_bytes;  // Shared memory for each warp's latest rows.
   int band_lanes;  // How many lanes' cells of a row are stored at the first attempt.
 };
@@ -113,13 +126,13 @@ GBIO_HOST_DEVICE constexpr int full_blocks_per_multiprocessor(Recurrence recurre
   return gap_planes(recurrence) == 0 ? 3 : 2;
 }
 
-// Shared memory holds a mailbox, then for each warp the plans of 32 rows and its ring.
-constexpr int kMailboxBytes = 128;
+// Shared memory holds the block's progress, then for each warp the plans of 32 rows and its ring.
+constexpr int kProgressBytes = 256;
 GBIO_HOST_DEVICE constexpr int row_plan_bytes(Recurrence recurrence) {
   return recurrence == Recurrence::tilted ? 32 : 48;
 }
 GBIO_HOST_DEVICE constexpr int shared_bytes(Recurrence recurrence, int warps, int ring_bytes) {
-  return kMailboxBytes + warps * (32 * row_plan_bytes(recurrence) + ring_bytes);
+  return kProgressBytes + warps * (32 * row_plan_bytes(recurrence) + ring_bytes);
 }
 
 Kernel<Job> consensus_kernel(Recurrence recurrence);

@@ -23,6 +23,15 @@ struct Costs {
   GBIO_DEVICE int open(int line) const { return settings.scoring.open[line]; }
   GBIO_DEVICE int extend(int line) const { return settings.scoring.extend[line]; }
 
+  template <class Cells>
+  GBIO_DEVICE Word open_word(int line) const {
+    return Cells::kPerWord == 2 ? settings.packed.open[line] : open(line);
+  }
+  template <class Cells>
+  GBIO_DEVICE Word extend_word(int line) const {
+    return Cells::kPerWord == 2 ? settings.packed.extend[line] : extend(line);
+  }
+
   GBIO_DEVICE int start_row(int column) const {
     if (kTilted || mode() == PoaMode::local || column == 0) return 0;
     return max(open(0) + (column - 1) * extend(0), open(1) + (column - 1) * extend(1));
@@ -40,6 +49,17 @@ struct Shape {
 };
 
 constexpr int kWideLaneWords = 8;
+
+template <Recurrence kRecurrence>
+GBIO_DEVICE int ring_rows_for(const Job& job, int lane_words) {
+  const int row_bytes = row_words(lane_words, gap_planes(kRecurrence)) * kLanes * 4;
+  return min(job.settings.ring_bytes / row_bytes, kNearRows);
+}
+
+template <Recurrence kRecurrence>
+GBIO_DEVICE Shape sliding_shape(const Job& job) {
+  return {false, kSlidingLaneWords, 1, ring_rows_for<kRecurrence>(job, kSlidingLaneWords)};
+}
 
 // The shape with the least work for columns 0 to `length`.
 template <Recurrence kRecurrence>
@@ -61,8 +81,7 @@ GBIO_DEVICE Shape shape_for(const Job& job, const Team& team, int length, bool p
     consider(9);
   }
   shape.strips = strips_of(shape.lane_words);
-  const int row_bytes = row_words(shape.lane_words, gap_planes(kRecurrence)) * kLanes * 4;
-  shape.ring_rows = min(max(job.settings.ring_bytes / row_bytes, 1), kNearRows);
+  shape.ring_rows = ring_rows_for<kRecurrence>(job, shape.lane_words);
   return shape;
 }
 
@@ -119,6 +138,9 @@ GBIO_DEVICE Band upright_band(int column, int lanes, const Shape& shape) {
   return {lanes, 0, static_cast<float>(column / shape.lane_columns() - lanes + 1)};
 }
 
+// A band for rows that have their first lane as their coordinate.
+GBIO_DEVICE Band sliding_band() { return {kLanes, 1, 0}; }
+
 // One sequence against some rows of the graph.
 struct Matrix {
   const std::uint8_t* bases;
@@ -126,6 +148,14 @@ struct Matrix {
   Rows rows;
   Shape shape;
   Band band;
+};
+
+// What one pass over the matrix covers.
+struct Pass {
+  int last_row;
+  int strips;
+  bool notes_ends;
+  bool slides;
 };
 
 }  // namespace gbio::detail::poa

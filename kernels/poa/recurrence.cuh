@@ -68,6 +68,20 @@ class LaneRow {
     read(row, [](Word own, Word other) { return Cells::larger(own, other); });
   }
 
+  // Merges what store_for_traceback has stored, if `held`. All lanes must call it.
+  GBIO_DEVICE void merge_stored(const Word* slot, bool held) {
+    const Word nothing = Cells::splat(Cells::kMinusInfinity);
+    Word other[kLeft];
+#pragma unroll
+    for (int at = 0; at < kLeft; ++at) {
+      other[at] = held ? slot[at] : nothing;
+      words_[at] = Cells::larger(words_[at], other[at]);
+    }
+    const Word last = other[kWords - 1];
+    words_[kLeft] =
+        Cells::larger(words_[kLeft], Cells::entering(from_lane_below(last, nothing), last));
+  }
+
   GBIO_DEVICE void store(Word* row) const {
     for_each_group<kRowWords>(row, [&](int at, auto& group) {
       if constexpr (sizeof group == 16) {
@@ -161,7 +175,7 @@ class LaneRow {
   }
 
   GBIO_DEVICE void advance_tilted(RowCosts costs, Word row_key, Word boundary) {
-    const Word gap = Cells::splat(costs.open(0));
+    const Word gap = costs.template open_word<Cells>(0);
     Word diagonal = words_[kLeft];
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
@@ -191,12 +205,12 @@ class LaneRow {
       const Word above = words_[k];
       Word best = k == 0 ? first_floor_ : floor_;
       best = Cells::add_max(diagonal, pair_score(costs, row_key, k), best);
-      if (kPlanes == 0) best = Cells::add_max(above, Cells::splat(costs.open(0)), best);
+      if (kPlanes == 0) best = Cells::add_max(above, costs.template open_word<Cells>(0), best);
 #pragma unroll
       for (int line = 0; line < kPlanes; ++line) {
         Word& vertical = words_[(line + 1) * kWords + k];
-        vertical = Cells::add(vertical, Cells::splat(costs.extend(line)));
-        vertical = Cells::add_max(above, Cells::splat(costs.open(line)), vertical);
+        vertical = Cells::add(vertical, costs.template extend_word<Cells>(line));
+        vertical = Cells::add_max(above, costs.template open_word<Cells>(line), vertical);
         best = Cells::larger(best, vertical);
       }
       words_[k] = best;
@@ -210,15 +224,15 @@ class LaneRow {
     Word running[kLines];
 #pragma unroll
     for (int line = 0; line < kLines; ++line) {
-      running[line] = entering_gap(costs.extend(line), Cells::last(left.horizontal[line]));
+      running[line] = entering_gap(costs, line, Cells::last(left.horizontal[line]));
     }
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
       const Word own = words_[k];
 #pragma unroll
       for (int line = 0; line < kLines; ++line) {
-        words_[k] = Cells::add_max(running[line], Cells::splat(costs.open(line)), words_[k]);
-        running[line] = Cells::add_max(running[line], Cells::splat(costs.extend(line)), own);
+        words_[k] = Cells::add_max(running[line], costs.template open_word<Cells>(line), words_[k]);
+        running[line] = Cells::add_max(running[line], costs.template extend_word<Cells>(line), own);
         horizontal_[line * kWords + k] = running[line];
       }
     }
@@ -227,10 +241,12 @@ class LaneRow {
   }
 
   // Y in the columns to the left of the lane's first word.
-  GBIO_DEVICE Word entering_gap(int extend, int boundary) const {
+  GBIO_DEVICE Word entering_gap(RowCosts costs, int line, int boundary) const {
+    const int extend = costs.extend(line);
     Word ends = words_[0];
 #pragma unroll
-    for (int k = 1; k < kWords; ++k) ends = Cells::add_max(ends, Cells::splat(extend), words_[k]);
+    for (int k = 1; k < kWords; ++k)
+      ends = Cells::add_max(ends, costs.template extend_word<Cells>(line), words_[k]);
     int leaving = max(Cells::last(ends), Cells::first(ends) + kWords * extend);
     if (warp::lane() == 0) leaving = max(leaving, boundary + kColumns * extend);
 #pragma unroll

@@ -104,6 +104,14 @@ class NearReads {
 // before is in registers.
 GBIO_DEVICE unsigned in_ring(int ring_rows) { return ((1U << ring_rows) - 1) & ~1U; }
 
+// Takes `coordinate` from that of a chunk's last row to that of the row before the chunk, and
+// returns that of this lane's row.
+GBIO_DEVICE unsigned count_down(int& coordinate, bool on_backbone) {
+  const unsigned lanes = warp::ballot(on_backbone);
+  coordinate -= __popc(lanes);
+  return coordinate + __popc(lanes << (31 - warp::lane()));
+}
+
 // Writes a RowRecord for each row of the whole graph or of the subgraph of `span`, lists the rows
 // in which an alignment may end, and gives a slot to each row with a far successor.
 GBIO_DEVICE Rows describe_rows(const Job& job, const Graph& graph, PoaSpan span, bool whole,
@@ -157,10 +165,8 @@ GBIO_DEVICE Rows describe_rows(const Job& job, const Graph& graph, PoaSpan span,
     if (read_from_far) flags |= RowRecord::kReadFromFar;
     if (is_end) flags |= RowRecord::kEnd;
 
-    const unsigned on_backbone =
-        warp::ballot(is_node && static_cast<int>(node.id) < graph.backbone_length);
-    coordinate -= __popc(on_backbone);
-    const unsigned own_coordinate = coordinate + __popc(on_backbone << (31 - warp::lane()));
+    const unsigned own_coordinate =
+        count_down(coordinate, is_node && static_cast<int>(node.id) < graph.backbone_length);
     mine(job, job.scratch.records)[row] = {near, flags, own_coordinate, node.base};
 
     const unsigned ends = warp::ballot(is_end);

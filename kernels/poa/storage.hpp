@@ -13,6 +13,8 @@ using Word = std::uint32_t;
 constexpr int kMaxWarps = 8;
 // The most words of H that a lane holds.
 constexpr int kMaxLaneWords = 9;
+// Those that it holds of a sliding band.
+constexpr int kSlidingLaneWords = 4;
 // Nodes and edges are counted in 24 bits.
 constexpr int kMaxGraphSize = (1 << 24) - 1;
 constexpr int kBitmaps = 3;

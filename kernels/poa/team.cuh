@@ -8,11 +8,15 @@ namespace gbio::detail::poa {
 
 using warp::kLanes;
 
-// This block's array, or one of its equal parts.
+// This block's array.
 template <class T>
-GBIO_DEVICE T* mine(const Job& job, const PerBlock<T>& array, int part = 0) {
+GBIO_DEVICE T* mine(const Job& job, const PerBlock<T>& array) {
   std::byte* block = job.scratch.memory + blockIdx.x * job.scratch.block_bytes;
-  return reinterpret_cast<T*>(block + array.offset) + part * array.count;
+  return reinterpret_cast<T*>(block + array.offset);
+}
+template <class T>
+GBIO_DEVICE T* mine(const Job& job, const Sized<T>& array, int part) {
+  return mine(job, array) + part * array.count;
 }
 
 // A set of rows, ids or edges in scratch memory.
@@ -36,21 +40,6 @@ struct Team {
   int size = static_cast<int>(blockDim.x / kLanes);
 
   GBIO_DEVICE bool leads() const { return member == 0; }
-
-  // Runs `step` on the first warp, and gives every warp its result and its writes.
-  template <class Step>
-  GBIO_DEVICE auto lead(const Step& step) const {
-    using Result = decltype(step());
-    static_assert(sizeof(Result) <= kMailboxBytes);
-    Result* mailbox = dynamic_shared<Result>();
-    __syncthreads();
-    if (leads()) {
-      const Result result = step();
-      if (warp::lane() == 0) *mailbox = result;
-    }
-    __syncthreads();
-    return *mailbox;
-  }
 };
 
 }  // namespace gbio::detail::poa

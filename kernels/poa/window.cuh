@@ -17,12 +17,12 @@ struct Layer {
   std::int64_t offset;
   int length;
   int index;
-
-  GBIO_DEVICE Layer(const Input& input, int sequence)
-      : offset(input.sequence_offsets[sequence]),
-        length(static_cast<int>(input.sequence_offsets[sequence + 1] - offset)),
-        index(sequence) {}
 };
+
+GBIO_DEVICE Layer layer_at(const Input& input, int sequence) {
+  const std::int64_t offset = input.sequence_offsets[sequence];
+  return {offset, static_cast<int>(input.sequence_offsets[sequence + 1] - offset), sequence};
+}
 
 GBIO_DEVICE PoaSpan given_span(const Job& job, int sequence) {
   return job.input.spans == nullptr || job.settings.plain ? PoaSpan{} : job.input.spans[sequence];

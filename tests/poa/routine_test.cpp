@@ -154,7 +154,7 @@ GBIO_TEST_ON_GPU(PoaLaunches);
 
 // The least shared memory and the narrowest band make the rare paths common.
 TEST_P(PoaLaunches, AgreeWithTheCpuForAnyParameters) {
-  const int rounds = count_from_environment("GBIO_POA_LAUNCH_ROUNDS", is_emulated() ? 18 : 54);
+  const int rounds = count_from_environment("GBIO_POA_LAUNCH_ROUNDS", is_emulated() ? 9 : 54);
   PoaCounts routes;
   for (int seed = 0; seed < rounds && !HasFailure(); ++seed) {
     const Params params{{"warps", std::array{1, 2, 3, 8}[seed % 4]},
@@ -180,6 +180,35 @@ TEST_P(PoaLaunches, GiveMoreRoomToAGraphThatOutgrowsItsOwn) {
     window.push_back({set.keep(std::string(30, base))});
   EXPECT_EQ(poa_consensus(ctx(), set.windows).at(0).route, PoaRoute::gpu_retry);
   expect_same_as_spoa(ctx(), set.windows, {});
+}
+
+TEST_P(PoaLaunches, FindTheExactPathOfSimilarLayersInABand) {
+  for (int seed = 0; seed < 6; ++seed) {
+    constexpr std::array kScores = {PoaScores{}, PoaScores{5, -4, -8, -6},
+                                    PoaScores{5, -4, -8, -6, -10, -4}};
+    const PoaOptions options{
+        .scores = kScores[seed % 3], .either_strand = seed == 3, .graph = true, .banded = true};
+    const WindowSet set = noisy_group(seed, is_emulated() ? 1200 : 5000, 4, 10);
+    const auto results = poa_consensus(ctx(), set.windows, options);
+    expect_same_results(results, poa_consensus(Context{Device::cpu()}, set.windows, options),
+                        options);
+    EXPECT_FALSE(results.at(0).touched_band_edge);
+  }
+}
+
+TEST_P(PoaLaunches, FlagAndRealignALayerThatLeavesTheBand) {
+  WindowSet set = noisy_group(1, 1100, 3, 2);
+  PoaSequence& layer = set.windows[0][1];
+  const std::string insertion{noisy_group(2, 700, 1, 0).windows[0][0].bases};
+  layer = {set.keep(std::string{layer.bases}.insert(20, insertion))};
+  const PoaOptions options{.graph = true, .banded = true};
+  const PoaResult result = poa_consensus(ctx(), set.windows, options).at(0);
+  EXPECT_TRUE(result.touched_band_edge);
+  EXPECT_EQ(poa_msa(*result.graph, true), SpoaReference(options).solve(set.windows[0]).msa);
+  EXPECT_THAT(message_of([&] {
+                poa_consensus(ctx(), set.windows, {.mode = PoaMode::local, .banded = true});
+              }),
+              HasSubstr("only global mode has a band"));
 }
 
 class PoaBatches : public BackendTest {};

@@ -127,7 +127,8 @@ PoaResult Arrays::unpack(std::int64_t place, const PoaWindow& window,
   PoaResult result{.consensus = std::string(consensus_.data() + slot, outcome.length),
                    .coverage = {coverage, coverage + outcome.length},
                    .sequences_used = outcome.sequences_used,
-                   .cells = outcome.cells};
+                   .cells = outcome.cells,
+                   .touched_band_edge = outcome.touched_band_edge};
   if (!options.graph) return result;
 
   const std::int64_t first = window_offsets_[place];

@@ -182,4 +182,12 @@ T* dynamic_shared() {
   return static_cast<T*>(emulator::dynamic_shared_memory());
 }
 
+inline int shared_address(const void* pointer) {
+  return static_cast<int>(static_cast<const char*>(pointer) - dynamic_shared<char>());
+}
+template <class T>
+T* at_shared_address(int address) {
+  return reinterpret_cast<T*>(dynamic_shared<char>() + address);
+}
+
 }  // namespace gbio::detail

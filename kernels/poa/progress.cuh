@@ -1,0 +1,38 @@
+// Where a block stands in its window. This lives in shared memory, which leaves the registers to
+// the step at hand, and tells the other warps what to fill.
+#pragma once
+
+#include "kernels/poa/traceback.cuh"
+#include "kernels/poa/window.cuh"
+
+namespace gbio::detail::poa {
+
+// What the next fill of the matrix is for.
+enum class Goal { kNone, kScoringOther, kScoringGiven, kEnding, kTracing, kExit };
+
+struct Progress {
+  Goal goal;
+  Window window;
+  Graph graph;
+  Layer layer;
+  int layers_added;
+  std::int64_t cells;
+  bool touched_band_edge;
+
+  Matrix matrix;
+  Shape exact_shape;
+  Pass pass;
+  Cursor cursor;
+  int other_score;
+};
+static_assert(sizeof(Progress) <= kProgressBytes);
+
+// Stores a value that all lanes of the first warp have.
+template <class T>
+GBIO_DEVICE void publish(T& place, const std::type_identity_t<T> value) {
+  warp::sync();
+  if (warp::lane() == 0) place = value;
+  warp::sync();
+}
+
+}  // namespace gbio::detail::poa
