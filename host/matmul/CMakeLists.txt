@@ -1,6 +1,6 @@
 gbio_add_family(matmul
   HOST cpu.cpp gemm.cpp staging.cpp trsm.cpp variants.cpp
-  KERNELS pipelined.cu solve.cu staged.cu
+  KERNELS pipelined.cu solve.cu staged.cu unstaged.cu
   CUDA_ONLY cublas.cpp hopper.cpp
   WITHOUT_CUDA kernels_absent.cpp toolkit_absent.cpp
   LIBRARIES ${CMAKE_DL_LIBS})

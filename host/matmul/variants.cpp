@@ -25,6 +25,10 @@ bool is_modest(const Product& p) {
          p.a.stride >= 0 && p.b.stride >= 0;
 }
 
+double results_of(const Product& p) {
+  return static_cast<double>(p.batch_count) * static_cast<double>(p.m) * static_cast<double>(p.n);
+}
+
 }  // namespace
 
 const char* Variants::obstacle(Method method) const {
@@ -33,6 +37,11 @@ const char* Variants::obstacle(Method method) const {
     if (method != Method::thread_4x4 && !is_16_bit) return "it is for half and bfloat16";
     // Both sizes of a warp's task sum in the same order.
     const bool reorders = (method == Method::thread_4x4) != (staged_method() == Method::thread_4x4);
+    return options_.reproducible && reorders ? "it is not reproducible" : nullptr;
+  }
+  if (method == Method::unstaged) {
+    if (results_of(call_.product) > kMaxUnstagedResults) return "the result is too large";
+    const bool reorders = staged_method() != Method::thread_4x4;
     return options_.reproducible && reorders ? "it is not reproducible" : nullptr;
   }
   if (call_.product.batch_count == 0 || call_.product.k == 0) return "there is nothing to multiply";
@@ -95,6 +104,8 @@ Method Variants::staged_method() const {
 }
 
 Method Variants::own_method() const {
+  const bool is_tiny = call_.product.k <= 16 && results_of(call_.product) <= 16384;
+  if (is_tiny && obstacle(Method::unstaged) == nullptr) return Method::unstaged;
   if (call_.product.k >= 32) {
     if (obstacle(Method::hopper) == nullptr && fill(Hopper::kRows, Hopper::kCols) >= 0.45)
       return Method::hopper;
@@ -140,12 +151,13 @@ std::vector<Params> Variants::worth_trying() const {
     add(params_of(Method::pipelined));
   if (fill(Hopper::kRows, Hopper::kCols) >= 0.1) add(params_of(Method::hopper));
   if (fill(32, 32) >= 0.2) add(params_of(Method::cublas));
+  if (p.k <= 64) add(params_of(Method::unstaged));
   return all;
 }
 
 std::optional<std::string> Variants::why_unusable(const Params& params) const {
   const std::int64_t kernel = params.find("kernel").value_or(-1);
-  constexpr int kLast = static_cast<int>(Method::cublas);
+  constexpr int kLast = static_cast<int>(Method::unstaged);
   if (kernel < 0 || kernel > kLast) return concat("kernel must be from 0 to ", kLast);
   const auto method = static_cast<Method>(kernel);
   if (const char* reason = obstacle(method))
@@ -165,6 +177,8 @@ void Variants::plan(const Params& params, Plan& plan) const {
     }
   } else if (method == Method::hopper) {
     if (!plan_on_hopper(call_, plan)) this->plan(params_of(staged_method()), plan);
+  } else if (method == Method::unstaged) {
+    launch_unstaged(call_, plan);
   } else if (method == Method::pipelined) {
     launch_pipelined(call_, tile_product(call_, Pipeline<float>::kRows, pipelined_cols(call_.type)),
                      plan);

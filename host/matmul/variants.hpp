@@ -8,7 +8,7 @@ namespace gbio::detail::level3 {
 
 // The parameter "kernel". The first three are the Workers of the staged kernel, and also take the
 // parameters of a BlockSize.
-enum class Method { thread_4x4, warp_16x16, warp_32x32, pipelined, hopper, cublas };
+enum class Method { thread_4x4, warp_16x16, warp_32x32, pipelined, hopper, cublas, unstaged };
 
 class Variants {
  public:

@@ -87,6 +87,10 @@ struct StagedArgs {
 void launch_staged(const ProductCall& call, const Staging& staging, Worker worker, int threads,
                    Plan& plan);
 
+constexpr int kMaxUnstagedResults = 1 << 20;
+
+void launch_unstaged(const ProductCall& call, Plan& plan);
+
 // The order of the diagonal blocks of a triangular system.
 constexpr int kSolveBlock = 32;
 // The unknowns that a thread holds at once.

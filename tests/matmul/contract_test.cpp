@@ -258,7 +258,7 @@ TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
   const auto refusal = [&](const Params& params) {
     return message_of([&] { Matmul{a.view, a.view, c.view}.run(ctx(), params); });
   };
-  EXPECT_THAT(refusal({{"kernel", 6}}), HasSubstr("kernel must be from 0 to 5"));
+  EXPECT_THAT(refusal({{"kernel", 7}}), HasSubstr("kernel must be from 0 to 6"));
   EXPECT_THAT(refusal({{"kernel", 4}}), HasSubstr("it is for half and bfloat16"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 48}, {"kib", 8}}), HasSubstr("multiple of 32"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 32}, {"kib", 999}}), HasSubstr("kib must be"));

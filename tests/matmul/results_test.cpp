@@ -263,7 +263,7 @@ class Results : public BackendTest {
     std::vector<Params> all{routine.default_params(ctx().info()),
                             variants[random_() % variants.size()],
                             {{"threads", 32}, {"kib", 1}}};
-    for (int kernel = 0; kernel <= 5; ++kernel) {
+    for (int kernel = 0; kernel <= 6; ++kernel) {
       all.push_back({{"kernel", kernel}});
       all.push_back({{"kernel", kernel},
                      {"threads", 32 * draw(random_, 1, 4)},
