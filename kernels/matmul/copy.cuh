@@ -1,7 +1,7 @@
 // Moving operands between global and shared memory.
 #pragma once
 
-#include "kernels/common/pack.cuh"
+#include "kernels/common/async_copy.cuh"
 #include "kernels/matmul/launch.hpp"
 
 namespace gbio::detail::level3 {
@@ -21,8 +21,8 @@ GBIO_DEVICE void copy_now(void* to, const void* from) {
 template <int kBytes>
 GBIO_DEVICE void start_copy(void* to, const void* from) {
 #if __CUDA_ARCH__ >= 800
-  if constexpr (kBytes == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from));
+  if constexpr (kBytes == kChunkBytes) {
+    start_wide_copy(to, from);
   } else if constexpr (kBytes >= 4) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(to)), "l"(from),
                  "n"(kBytes));

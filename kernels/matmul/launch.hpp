@@ -99,8 +99,8 @@ constexpr int kStrip = 8;
 struct SolveStaging {
   Split split;  // Its columns are right-hand sides.
   Divisor sides;
-  Stage
-      matrix;  // Its lines are columns, whatever they are in global memory, and hold whole strips.
+  // Its lines are columns, whatever they are in global memory, and hold whole strips.
+  Stage matrix;
   Stage unknown;
   Stage known;  // Only for more than one diagonal block.
   int shared_bytes;
