@@ -58,6 +58,8 @@ ProductCall ProductRoutine::call() const {
     product.k = 0;
     call.alpha = {};
   }
+  // cuBLAS reads c when beta is -0.
+  if (call.beta.is(0)) call.beta = {};
   if (c.empty() || (product.k == 0 && call.beta.is(1))) product.batch_count = 0;
   return call;
 }

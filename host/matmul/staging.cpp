@@ -80,6 +80,8 @@ class Placement {
     return stage;
   }
 
+  void leave_room(int elements) { bytes_ += round_up(elements * element_bytes_, kChunkBytes); }
+
   int bytes() const { return static_cast<int>(std::min<std::int64_t>(bytes_, 1 << 30)); }
 
  private:
@@ -158,6 +160,7 @@ class ProductStager {
   }
 
  private:
+  bool by_warps() const { return side_ > 4; }
   int tasks() const { return parts_of(rows_, side_) * parts_of(cols_, side_); }
 
   // Whether one entry's tile fits with all of k.
@@ -184,17 +187,26 @@ class ProductStager {
     }
   }
 
+  Stage add_input(Placement& place, const Input& input, int outers) const {
+    const Stage stage = place.add(input, outers, depth_);
+    if (by_warps()) {
+      const int more_depths = round_up(depth_, kTileStep) - depth_;
+      const int more_outers = round_up(outers, side_) - outers;
+      place.leave_room(input.along_depth ? more_depths
+                                         : more_depths * stage.line_pitch + more_outers);
+    }
+    return stage;
+  }
+
   Staging lay_out(int entries) const {
-    const Input& a = product_.a;
-    const Input& b = product_.b;
-    Placement place{element_bytes_, entries, side_ == 4 && tasks() < 32};
+    Placement place{element_bytes_, entries, !by_warps() && tasks() < 32};
     Staging staging{.depth = depth_,
                     .row_tasks = Divisor::of(parts_of(rows_, side_)),
                     .col_tasks = Divisor::of(parts_of(cols_, side_)),
                     .entries_at_once = std::max(1, workers_ / tasks())};
     staging.b_is_a = product_.part != Part::all && rows_ == product_.m && cols_ == product_.n;
-    staging.a = place.add(a, rows_, depth_);
-    staging.b = staging.b_is_a ? staging.a : place.add(b, cols_, depth_);
+    staging.a = add_input(place, product_.a, rows_);
+    staging.b = staging.b_is_a ? staging.a : add_input(place, product_.b, cols_);
     staging.c = place.add(product_.c, rows_, cols_, product_.part != Part::all);
     staging.shared_bytes = place.bytes();
     return staging;

@@ -67,7 +67,7 @@ TuningKey Trsm::classify() const {
   return key;
 }
 
-Params Trsm::default_params(const DeviceInfo&) const { return params_of({128, 36}); }
+Params Trsm::default_params(const DeviceInfo&) const { return params_of({128, 55}); }
 
 std::vector<Params> Trsm::variants(const DeviceInfo& device) const {
   std::vector<Params> all;

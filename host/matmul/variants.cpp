@@ -32,9 +32,10 @@ double results_of(const Product& p) {
 }  // namespace
 
 const char* Variants::obstacle(Method method) const {
-  const bool is_16_bit = size_of(call_.type) == 2;
   if (is_staged(method)) {
-    if (method != Method::thread_4x4 && !is_16_bit) return "it is for half and bfloat16";
+    if (method != Method::thread_4x4 && !has_warp_tasks()) {
+      return "it is for half, bfloat16 and double";
+    }
     // Both sizes of a warp's task sum in the same order.
     const bool reorders = (method == Method::thread_4x4) != (staged_method() == Method::thread_4x4);
     return options_.reproducible && reorders ? "it is not reproducible" : nullptr;
@@ -86,6 +87,10 @@ const char* Variants::obstacle_to_cublas() const {
   return nullptr;
 }
 
+bool Variants::has_warp_tasks() const {
+  return size_of(call_.type) == 2 || call_.type == NumberType::f64;
+}
+
 double Variants::fill(int rows, int cols) const {
   const auto share = [](std::int64_t extent, int tile) {
     return extent == 0
@@ -123,7 +128,7 @@ bool Variants::prefers_cublas() const {
 
 Params Variants::params_of(Method method) const {
   if (!is_staged(method)) return {{"kernel", static_cast<int>(method)}};
-  return staged_params(method, {128, 36});
+  return staged_params(method, {128, method == Method::thread_4x4 ? 55 : 36});
 }
 
 Params Variants::preferred() const {

@@ -28,6 +28,7 @@ class Variants {
   const char* obstacle_to_hopper() const;
   const char* obstacle_to_cublas() const;
 
+  bool has_warp_tasks() const;
   Method staged_method() const;
   Method own_method() const;
   bool prefers_cublas() const;

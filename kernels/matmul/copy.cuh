@@ -167,13 +167,26 @@ class Box {
       entries = 1;
     }
     // chunks_per_run allows for the phase, so only aligned runs can fill it.
-    if (band_.is_all() && lines == stage_.runs_per_entry.value &&
-        length * kSize == stage_.chunks_per_run.value * kChunkBytes) {
+    const bool is_whole = band_.is_all() && lines == stage_.runs_per_entry.value &&
+                          length * kSize == stage_.chunks_per_run.value * kChunkBytes;
+    if (is_whole && stage_.run == Stage::Run::box) {
+      move_dense<kLoad>();
+    } else if (is_whole) {
       for_each_chunk(entries, [](const Chunk& chunk) { move_bytes<kLoad, kChunkBytes>(chunk, 0); });
     } else {
       for_each_chunk(entries, [&](const Chunk& chunk) {
         if (chunk.line < lines) move_ragged<kLoad>(chunk, length);
       });
+    }
+  }
+
+  template <bool kLoad>
+  GBIO_DEVICE void move_dense() const {
+    const Chunk first{reinterpret_cast<char*>(first_), reinterpret_cast<char*>(shared(0))};
+    const int bytes = stage_.chunks_per_run.value * kChunkBytes;
+#pragma unroll 1
+    for (int at = threadIdx.x * kChunkBytes; at < bytes; at += blockDim.x * kChunkBytes) {
+      move_bytes<kLoad, kChunkBytes>(first, at);
     }
   }
 
@@ -276,12 +289,13 @@ struct Unit {
 
 // How each entry of an Input lies in shared memory.
 struct SharedLayout {
-  int outer_step, depth_step;
+  int line_pitch, outer_step, depth_step;
   int alignment;
   bool along_depth, conjugate;
 
   GBIO_DEVICE SharedLayout(const Input& input, const Stage& stage)
-      : outer_step(input.along_depth ? stage.line_pitch : 1),
+      : line_pitch(stage.line_pitch),
+        outer_step(input.along_depth ? stage.line_pitch : 1),
         depth_step(input.along_depth ? 1 : stage.line_pitch),
         alignment(stage.alignment),
         along_depth(input.along_depth),

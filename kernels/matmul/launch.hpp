@@ -83,7 +83,7 @@ struct StagedArgs {
   Staging staging;
 };
 
-// The warps' tasks exist for half and bfloat16 alone.
+// The warps' tasks exist for half, bfloat16 and double alone.
 void launch_staged(const ProductCall& call, const Staging& staging, Worker worker, int threads,
                    Plan& plan);
 

@@ -32,6 +32,14 @@ struct Slice {
   bool is_last;
 };
 
+// Host values, the usual kind, skip the arithmetic of addresses.
+template <class T>
+GBIO_DEVICE Blend<T> blend_of(const StagedArgs<T>& args, std::int64_t entry) {
+  const auto& [alpha, beta] = args.scalars;
+  if (alpha.pointer == nullptr && beta.pointer == nullptr) return {alpha.value, beta.value};
+  return {alpha[entry], beta[entry]};
+}
+
 // A worker keeps its place in the tile from entry to entry, and so its offsets into shared memory.
 template <class T, class Task>
 GBIO_DEVICE void multiply_slice(const StagedArgs<T>& args, const Unit& unit, const Slice<T>& slice,
@@ -55,9 +63,7 @@ GBIO_DEVICE void multiply_slice(const StagedArgs<T>& args, const Unit& unit, con
     for (int entry = first_entry; entry < unit.entries; entry += staging.entries_at_once) {
       task.accumulate(rows, slice.a.shared(entry), cols, slice.b.shared(entry), slice.depths);
       if (!slice.is_last) break;
-      const Blend<T> blend{args.scalars.alpha[unit.entry + entry],
-                           args.scalars.beta[unit.entry + entry]};
-      task.finish(rows, cols, slice.c.shared(entry), staging.c, blend);
+      task.finish(rows, cols, slice.c.shared(entry), staging.c, blend_of(args, unit.entry + entry));
       task = {};
     }
   }
@@ -109,11 +115,12 @@ void launch_staged(const ProductCall& call, const Staging& staging, Worker worke
                    Plan& plan) {
   with_type(call.type, [&]<class T>(T) {
     auto kernel = kernel_handle<multiply_staged<T, ThreadTask<T>>>();
-    if constexpr (sizeof(T) == 2) {
-      if (worker == Worker::warp_16x16)
+    if constexpr (sizeof(T) == 2 || std::is_same_v<T, double>) {
+      if (worker == Worker::warp_16x16) {
         kernel = kernel_handle<multiply_staged<T, WarpTask<T, 2>>>();
-      if (worker == Worker::warp_32x32)
+      } else if (worker == Worker::warp_32x32) {
         kernel = kernel_handle<multiply_staged<T, WarpTask<T, 4>>>();
+      }
     }
     plan.launch(kernel, staging.split.shape(threads, staging.shared_bytes),
                 {call.product, call.scalars<T>(), staging});

@@ -1,5 +1,8 @@
-// A square of kBlocks x kBlocks blocks of 8 x 8 of a product of 16-bit numbers, computed by one
-// warp from shared memory on the tensor cores.
+// A square of kBlocks x kBlocks blocks of 8 x 8 of a product of 16-bit numbers or doubles, computed
+// by one warp from shared memory on the tensor cores.
+//
+// Blocks are read whole, also where they reach past an operand, for which the planner leaves room.
+// What lies past the last depth is replaced by 0, and the sums of other rows are dropped.
 #pragma once
 
 #include "kernels/matmul/mma.cuh"
@@ -10,83 +13,92 @@ namespace gbio::detail::level3 {
 template <class T, int kBlocks>
 class WarpTask {
   static constexpr int kBlock = 8;
-  static constexpr int kPairBytes = sizeof(Fragment);
+  static constexpr int kSize = sizeof(T);
+  static constexpr int kPairBytes = 2 * kSize;
+  static constexpr bool kLoadsFragments = kHasFragmentLoads && kSize == 2;
+  using Fragments = Fragment<T>[kBlocks];
 
  public:
   static constexpr int kThreads = warp::kLanes;
 
-  // The rows, or columns, of task `index`. One past the end reads the last, and its sums are
-  // dropped.
+  // The rows, or columns, of task `index`.
   class Side {
    public:
     GBIO_DEVICE Side(const SharedLayout& layout, int index, int /*tasks*/, int extent)
-        : layout_(layout), first_(index * kBlocks * kBlock), extent_(extent) {}
+        : layout_(layout), first_(index * kBlocks * kBlock), extent_(extent) {
+#pragma unroll
+      for (int i = 0; i < kBlocks; ++i) {
+        offsets_[i] = offset(i * kBlock + warp::lane() / 4, warp::lane() % 4 * 2);
+      }
+      if (!loads_fragments()) return;
+      const int block = warp::lane() / kBlock % kBlocks * kBlock;
+      const int line = warp::lane() % kBlock;
+      offsets_[0] = along_depth() ? offset(block + line, 0) : offset(block, line);
+    }
 
+    GBIO_DEVICE bool along_depth() const { return layout_.along_depth; }
     GBIO_DEVICE int first() const { return first_; }
     GBIO_DEVICE int extent() const { return extent_; }
 
     // Reads kBlock depths from `at` on, as widely as the alignment allows, and moves past them.
-    GBIO_DEVICE void read(const T*& at, Fragment (&to)[kBlocks]) const {
-      const int step = layout_.depth_step;
-      if (kHasFragmentLoads && layout_.alignment == kChunkBytes) {
-        load_fragments(to, at + line_offset(), layout_.along_depth);
-      } else if (layout_.along_depth && layout_.alignment >= kPairBytes) {
+    template <bool kAlongDepth>
+    GBIO_DEVICE void read(const char*& at, Fragments& to) const {
+      const int step = kAlongDepth ? kSize : layout_.line_pitch * kSize;
+      if (loads_fragments()) {
+        if constexpr (kLoadsFragments) load_fragments<kAlongDepth>(to, at + offsets_[0]);
+      } else if (kAlongDepth && layout_.alignment >= kPairBytes) {
 #pragma unroll
-        for (int i = 0; i < kBlocks; ++i) to[i] = bit_cast<Fragment>(load_pack<2>(at + offset(i)));
+        for (int i = 0; i < kBlocks; ++i) {
+          to[i] = bit_cast<Fragment<T>>(load_pack<2>(element(at + offsets_[i])));
+        }
       } else {
 #pragma unroll
         for (int i = 0; i < kBlocks; ++i) {
-          to[i] = at[offset(i)].bits | Fragment{(at + step)[offset(i)].bits} << 16;
+          const char* low = kAlongDepth ? at + offsets_[i] : at + offsets_[0] + i * kBlock * kSize;
+          to[i] = fragment_of(*element(low), *element(low + step));
         }
       }
       at += kBlock * step;
     }
 
-    // For the last step, in which what lies `depths` after `at` and beyond counts as 0.
-    GBIO_DEVICE void read_rest(const T* at, int depths, Fragment (&to)[kBlocks]) const {
-      const int left = depths - warp::lane() % 4 * 2;
-#pragma unroll
-      for (int i = 0; i < kBlocks; ++i) {
-        const Fragment low = left > 0 ? at[offset(i)].bits : 0;
-        const Fragment high = left > 1 ? (at + layout_.depth_step)[offset(i)].bits : 0;
-        to[i] = low | high << 16;
-      }
-    }
-
    private:
-    // Of this lane's first element of block i.
-    GBIO_DEVICE int offset(int i) const {
-      const int outer = min(first_ + i * kBlock + warp::lane() / 4, extent_ - 1);
-      return outer * layout_.outer_step + warp::lane() % 4 * 2 * layout_.depth_step;
+    static GBIO_DEVICE const T* element(const char* at) { return reinterpret_cast<const T*>(at); }
+
+    GBIO_DEVICE bool loads_fragments() const {
+      return kLoadsFragments && layout_.alignment == kChunkBytes;
     }
 
-    // Of the line that this lane names to load_fragments.
-    GBIO_DEVICE int line_offset() const {
-      const int block = first_ + warp::lane() / kBlock % kBlocks * kBlock;
-      const int line = warp::lane() % kBlock;
-      return layout_.along_depth ? min(block + line, extent_ - 1) * layout_.outer_step
-                                 : min(block, (extent_ - 1) & -kBlock) + line * layout_.depth_step;
+    // A line past the end is replaced by the last.
+    GBIO_DEVICE int offset(int outer, int depth) const {
+      const int line = along_depth() ? min(first_ + outer, extent_ - 1) : depth;
+      return (line * layout_.line_pitch + (along_depth() ? depth : first_ + outer)) * kSize;
     }
 
     SharedLayout layout_;
     int first_, extent_;
+    // In bytes: of this lane's first element of each block, or of the line that it names to
+    // load_fragments.
+    int offsets_[kBlocks];
   };
 
-  GBIO_DEVICE void accumulate(const Side& rows, const T* a, const Side& cols, const T* b,
-                              int depths) {
-    Fragment from_a[kBlocks];
-    Fragment from_b[kBlocks];
+  GBIO_DEVICE void accumulate(const Side& rows, const T* first_a, const Side& cols,
+                              const T* first_b, int depths) {
+    const auto* a = reinterpret_cast<const char*>(first_a);
+    const auto* b = reinterpret_cast<const char*>(first_b);
+    with_directions(rows.along_depth(), cols.along_depth(), [&]<class A, class B>(A, B) {
 #pragma unroll 1
-    for (; depths >= kBlock; depths -= kBlock) {
-      rows.read(a, from_a);
-      cols.read(b, from_b);
-      multiply(from_a, from_b);
-    }
-    if (depths > 0) {
-      rows.read_rest(a, depths, from_a);
-      cols.read_rest(b, depths, from_b);
-      multiply(from_a, from_b);
-    }
+      for (; depths > 0; depths -= kBlock) {
+        Fragments from_a;
+        Fragments from_b;
+        rows.template read<A::value>(a, from_a);
+        cols.template read<B::value>(b, from_b);
+        if (depths < kBlock) {
+          clear_from(depths, from_a);
+          clear_from(depths, from_b);
+        }
+        multiply(from_a, from_b);
+      }
+    });
   }
 
   // A last pair may spill into the padding of its line, which is never stored.
@@ -100,7 +112,14 @@ class WarpTask {
   }
 
  private:
-  GBIO_DEVICE void multiply(const Fragment (&a)[kBlocks], const Fragment (&b)[kBlocks]) {
+  static GBIO_DEVICE void clear_from(int depth, Fragments& fragments) {
+#pragma unroll
+    for (Fragment<T>& fragment : fragments) {
+      fragment = keep_first(depth - warp::lane() % 4 * 2, fragment);
+    }
+  }
+
+  GBIO_DEVICE void multiply(const Fragments& a, const Fragments& b) {
 #pragma unroll
     for (int i = 0; i < kBlocks; i += 2) {
 #pragma unroll
@@ -117,20 +136,21 @@ class WarpTask {
     const int col = cols.first() + warp::lane() % 4 * 2;
     const int rows_left = rows.extent() - row;
     const int cols_left = cols.extent() - col;
+    T* corner = c + row * pitch + col;
     update_share<kCount>(sums_, blend, [&](const auto& body) {
 #pragma unroll
-      for (int i = 0; i < kBlocks; ++i) {
-        T* line = c + (row + i * kBlock) * pitch + col;
+      for (int j = 0; j < 2 * kBlocks; j += kCount) {
+        const int offset = j / 2 * kBlock + j % 2;
+        if (offset >= cols_left) break;
 #pragma unroll
-        for (int j = 0; j < 2 * kBlocks; j += kCount) {
-          const int offset = j / 2 * kBlock + j % 2;
-          if (i * kBlock < rows_left && offset < cols_left) body(line + offset, &sums_[i][j]);
+        for (int i = 0; i < kBlocks; ++i) {
+          if (i * kBlock < rows_left) body(corner + i * kBlock * pitch + offset, &sums_[i][j]);
         }
       }
     });
   }
 
-  float sums_[kBlocks][2 * kBlocks] = {};
+  Wide<T> sums_[kBlocks][2 * kBlocks] = {};
 };
 
 }  // namespace gbio::detail::level3

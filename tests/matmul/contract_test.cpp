@@ -65,10 +65,15 @@ TEST_P(Contract, MatmulMultipliesRowsByColumns) {
 TEST_P(Contract, OldNansDoNotSurviveBetaZero) {
   const Stored<float> ones{ctx(), by_rows(33, 33), 1};
   const Buffer<float> zero{ctx(), std::vector{0.0F}};
-  for (const Scalar<float>& beta : {Scalar<float>{0}, Scalar<float>::shared(zero.data())}) {
-    const Stored<float> c{ctx(), by_rows(33, 33), NAN};
-    gemm(ctx(), kN, kN, 1, ones.view, ones.view, beta, c.view);
-    EXPECT_THAT(c.values(), Each(33));
+  for (const Scalar<float>& beta :
+       {Scalar<float>{0}, Scalar<float>{-0.0F}, Scalar<float>::shared(zero.data())}) {
+    for (const Op op : {kN, Op::transpose}) {
+      const Stored<float> c{ctx(), by_rows(33, 33), NAN};
+      for_each_variant(Gemm{op, op, 1, ones.view, ones.view, beta, c.view}, [&] {
+        EXPECT_THAT(c.values(), Each(33));
+        ctx().fill_bytes(c.view.data(), 0xFF, c.buffer.bytes());
+      });
+    }
   }
 }
 

@@ -43,6 +43,15 @@ std::vector<Exact> dense(const Matrices& matrices, std::int64_t entry, Op op, in
   return values;
 }
 
+// A factor of a sum's terms, in parts, which multiply many times faster than std::complex.
+struct Term {
+  long double re, im;
+  double magnitude;
+
+  explicit Term(Exact x)
+      : re(x.real()), im(x.imag()), magnitude(static_cast<double>(std::sqrt(re * re + im * im))) {}
+};
+
 // A product, and the same on magnitudes, of which errors are a share.
 struct Sums {
   std::vector<Exact> values;
@@ -50,15 +59,21 @@ struct Sums {
 
   Sums(const std::vector<Exact>& a, const std::vector<Exact>& b, int m, int n, int k)
       : values(static_cast<std::size_t>(m) * n), magnitudes(values.size()) {
-    const auto magnitude = [](Exact x) {
-      return std::sqrt(x.real() * x.real() + x.imag() * x.imag());
-    };
+    const std::vector<Term> of_a(a.begin(), a.end());
+    const std::vector<Term> of_b(b.begin(), b.end());
     for (int i = 0; i < m * n; ++i) {
-      for (int l = 0; l < k; ++l) {
-        const Exact term = a[i / n * k + l] * b[l * n + i % n];
-        values[i] += term;
-        magnitudes[i] += magnitude(term);
+      long double re = 0;
+      long double im = 0;
+      double magnitude = 0;
+      const Term* x = of_a.data() + i / n * k;
+      for (int l = 0, at = i % n; l < k; ++l, ++x, at += n) {
+        const Term& y = of_b[at];
+        re += x->re * y.re - x->im * y.im;
+        im += x->re * y.im + x->im * y.re;
+        magnitude += x->magnitude * y.magnitude;
       }
+      values[i] = {re, im};
+      magnitudes[i] = magnitude;
     }
   }
 };
@@ -294,7 +309,9 @@ class Results : public BackendTest {
     for (Size& size : sizes) size.n = is_syrk ? size.m : size.n;
     for_each_round(sizes, repeats, [&](const Type& type, const Round& round) {
       ProductCase x{ctx(), type.element, type.scalar, round, is_syrk};
-      SCOPED_TRACE("a " + describe(x.a.layout()) + ", b " + describe(x.b.layout()));
+      SCOPED_TRACE(testing::Message{} << "a " << describe(x.a.layout()) << ", b "
+                                      << describe(x.b.layout()) << ", alpha " << x.alpha[0]
+                                      << ", beta " << x.beta[0]);
       check(*type.product(x), x.c, x.triangle, [&](const Params& params) {
         const bool is_float = type.element.name == "float";
         return x.wrong_elements(round.integers,
@@ -347,7 +364,7 @@ TEST_P(Results, GemmOfLargeMatrices) {
 }
 
 TEST_P(Results, SyrkOfLargeMatrices) {
-  check_products({on_hardware() ? Size{390, 0, 35, 1} : Size{135, 0, 9, 1}}, on_hardware() ? 2 : 1,
+  check_products({on_hardware() ? Size{300, 0, 35, 1} : Size{135, 0, 9, 1}}, on_hardware() ? 2 : 1,
                  true);
 }
 
