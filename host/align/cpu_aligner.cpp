@@ -19,6 +19,32 @@ int first_word(const Piece& piece, int column) {
   return std::max(0, column - piece.above()) / kWordBits;
 }
 
+int last_word(const Piece& piece, int column) {
+  return std::min(piece.rows - 1, column + piece.below()) / kWordBits;
+}
+
+std::size_t words_for(int rows) { return (rows + kWordBits - 1) / kWordBits; }
+
+// The scores of rows `first` to `last` after so many columns. The words above the band keep their
+// last deltas, so the score there is taken to grow by 1 a column.
+template <class DeltasOfWord>
+void read_scores(const DeltasOfWord& deltas_of, int columns, int first, int last,
+                 std::vector<int>& scores) {
+  int score = columns;
+  int row = 0;
+  for (; row + kWordBits <= first; row += kWordBits) {
+    const auto [plus, minus] = deltas_of(row / kWordBits);
+    score += std::popcount(plus) - std::popcount(minus);
+  }
+  scores.assign(last - first + 1, score);
+  for (; row < last; ++row) {
+    const auto [plus, minus] = deltas_of(row / kWordBits);
+    score += static_cast<int>(plus >> row % kWordBits & 1);
+    score -= static_cast<int>(minus >> row % kWordBits & 1);
+    scores[std::max(row + 1 - first, 0)] = score;
+  }
+}
+
 int trace_stride(const Piece& piece) { return std::min(piece.rows, piece.limit) / kWordBits + 2; }
 
 template <class T>
@@ -47,62 +73,37 @@ int CpuAligner::align(const char* bases, const EditPair& pair, std::uint32_t* pa
 void CpuAligner::mark_inserted(int begin, int count) { mark(inserted_, begin, count); }
 void CpuAligner::mark_deleted(int begin, int count) { mark(deleted_, begin, count); }
 
-// Fills `rows_of_symbol_` for the first `rows` rows, and returns the words of each symbol.
+// For each symbol, `words` words with a bit for each of the first `rows` rows that has it.
 template <int kDirection>
-int CpuAligner::index_rows(const Piece& piece, int rows) {
+void CpuAligner::index_rows(const Piece& piece, int rows, std::vector<Word>& index) const {
   const unsigned char* const query = query_ + piece.query + (kDirection > 0 ? 0 : piece.rows - 1);
-  const int words = (rows + kWordBits - 1) / kWordBits;
-  rows_of_symbol_.assign(std::size_t{1} * symbols_ * words, 0);
+  const std::size_t words = words_for(rows);
+  index.assign(symbols_ * words, 0);
   for (int row = 0; row < rows; ++row) {
     const std::size_t symbol = symbol_of_[query[kDirection * row]];
-    rows_of_symbol_[symbol * words + row / kWordBits] |= Word{1} << row % kWordBits;
-  }
-  return words;
-}
-
-template <int kDirection, bool kTraced>
-void CpuAligner::sweep(const Piece& piece, int columns, std::vector<int>& scores) {
-  const unsigned char* const target =
-      target_ + piece.target + (kDirection > 0 ? 0 : piece.columns - 1);
-  const int rows = std::min(piece.rows, columns + piece.below());
-  const int words = index_rows<kDirection>(piece, rows);
-  column_.assign(words, {~Word{0}, 0});
-  Deltas<Word>* const vertical = column_.data();
-  const std::size_t stride = trace_stride(piece);
-  TraceWord* const trace = kTraced ? at_least(trace_, stride * columns) : nullptr;
-
-  int first = 0;
-  int score = 0;  // Of the row above word `first`, where it is taken to grow by 1 a column.
-  for (int column = 0; column < columns; ++column, ++score) {
-    if (first < first_word(piece, column)) {
-      score += std::popcount(vertical[first].plus) - std::popcount(vertical[first].minus);
-      ++first;
-    }
-    const int last = std::min(rows - 1, column + piece.below()) / kWordBits;
-    const std::size_t symbol = symbol_of_[target[kDirection * column]];
-    const Word* const matches = &rows_of_symbol_[symbol * words];
-    Deltas<Word> horizontal{~Word{0}, 0};
-    for (int word = first; word <= last; ++word) {
-      horizontal = advance(vertical[word], matches[word], horizontal);
-      if constexpr (kTraced) {
-        trace[column * stride + word - first] = {vertical[word].plus, horizontal.plus};
-      }
-    }
-  }
-
-  int* const score_of_row = at_least(scores, rows + 1);
-  score_of_row[first * kWordBits] = score;
-  for (int row = first * kWordBits; row < rows; ++row) {
-    const auto [plus, minus] = vertical[row / kWordBits];
-    score += static_cast<int>(plus >> row % kWordBits & 1);
-    score -= static_cast<int>(minus >> row % kWordBits & 1);
-    score_of_row[row + 1] = score;
+    index[symbol * words + row / kWordBits] |= Word{1} << row % kWordBits;
   }
 }
 
 int CpuAligner::sweep_traced(const Piece& piece) {
-  sweep<1, true>(piece, piece.columns, forward_);
-  return forward_[piece.rows];
+  const std::size_t words = words_for(piece.rows);
+  index_rows<1>(piece, piece.rows, forward_index_);
+  column_.assign(words, {~Word{0}, 0});
+  Deltas<Word>* const vertical = column_.data();
+  const std::size_t stride = trace_stride(piece);
+  TraceWord* trace = at_least(trace_, stride * piece.columns);
+  for (int column = 0; column < piece.columns; ++column, trace += stride) {
+    const Word* const matches = &forward_index_[symbol_of_[target_[piece.target + column]] * words];
+    const int first = first_word(piece, column);
+    Deltas<Word> horizontal{~Word{0}, 0};
+    for (int word = first, last = last_word(piece, column); word <= last; ++word) {
+      horizontal = advance(vertical[word], matches[word], horizontal);
+      trace[word - first] = {vertical[word].plus, horizontal.plus};
+    }
+  }
+  const auto deltas = [&](int word) { return vertical[word]; };
+  read_scores(deltas, piece.columns, piece.rows, piece.rows, forward_);
+  return forward_.front();
 }
 
 void CpuAligner::trace_back(const Piece& piece) {
@@ -126,14 +127,45 @@ void CpuAligner::trace_back(const Piece& piece) {
 }
 
 Cut CpuAligner::find_cut(const Piece& piece) {
-  sweep<1, false>(piece, piece.middle(), forward_);
-  sweep<-1, false>(piece, piece.columns - piece.middle(), backward_);
+  const int before = piece.middle();
+  const int after = piece.columns - before;
+  const int rows = std::min(piece.rows, after + piece.below());
+  const std::size_t words = words_for(rows);
+  index_rows<1>(piece, rows, forward_index_);
+  index_rows<-1>(piece, rows, backward_index_);
+  columns_.assign(words, {~WordPair{}, WordPair{}});
+  Deltas<WordPair>* const vertical = columns_.data();
+  const unsigned char* const target = target_ + piece.target;
+  const auto cross = [&](int column) {
+    const Word* const ahead = &forward_index_[symbol_of_[target[column]] * words];
+    const Word* const back =
+        &backward_index_[symbol_of_[target[piece.columns - 1 - column]] * words];
+    Deltas<WordPair> horizontal{~WordPair{}, WordPair{}};
+    for (int word = first_word(piece, column), last = last_word(piece, column); word <= last;
+         ++word) {
+      horizontal = advance<WordPair, kWordBits>(vertical[word], WordPair{ahead[word], back[word]},
+                                                horizontal);
+    }
+  };
+  const auto lane = [&](int index) {
+    return [=](int word) {
+      return Deltas<Word>{vertical[word].plus[index], vertical[word].minus[index]};
+    };
+  };
+
+  const int first = piece.first_cut();
+  const int last = piece.last_cut();
+  for (int column = 0; column < before; ++column) cross(column);
+  read_scores(lane(0), before, first, last, forward_);
+  if (after > before) cross(before);
+  read_scores(lane(1), after, piece.rows - last, piece.rows - first, backward_);
+
   std::int64_t best = std::numeric_limits<std::int64_t>::max();
-  for (int row = piece.first_cut(); row <= piece.last_cut(); ++row) {
-    best = std::min(best, piece.cut_key(row, forward_[row] + backward_[piece.rows - row]));
+  for (int row = first; row <= last; ++row) {
+    best = std::min(best, piece.cut_key(row, forward_[row - first] + backward_[last - row]));
   }
   const int row = piece.row_of(best);
-  return {row, forward_[row], backward_[piece.rows - row]};
+  return {row, forward_[row - first], backward_[last - row]};
 }
 
 }  // namespace gbio::detail::align

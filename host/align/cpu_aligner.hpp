@@ -25,6 +25,8 @@ class CpuAligner {
 
  private:
   using Word = std::uint64_t;
+  // The two sweeps towards a cut have the same band, and run in the lanes of one vector.
+  using WordPair = Word __attribute__((vector_size(2 * sizeof(Word))));
 
   // Where a step up, and a step left, lowers the score.
   struct TraceWord {
@@ -32,9 +34,7 @@ class CpuAligner {
   };
 
   template <int kDirection>
-  int index_rows(const Piece& piece, int rows);
-  template <int kDirection, bool kTraced>
-  void sweep(const Piece& piece, int columns, std::vector<int>& scores);
+  void index_rows(const Piece& piece, int rows, std::vector<Word>& index) const;
 
   const unsigned char* query_ = nullptr;
   const unsigned char* target_ = nullptr;
@@ -43,11 +43,11 @@ class CpuAligner {
 
   std::array<int, 256> symbol_of_{};  // 0 for the bytes that the query lacks.
   int symbols_ = 0;
-  std::vector<Word> rows_of_symbol_;
+  std::vector<Word> forward_index_, backward_index_;
   std::vector<Deltas<Word>> column_;
-  std::vector<TraceWord> trace_;  // The band's words, column by column.
-  std::vector<int> forward_;      // Scores by row; valid in the band.
-  std::vector<int> backward_;
+  std::vector<Deltas<WordPair>> columns_;
+  std::vector<TraceWord> trace_;         // The band's words, column by column.
+  std::vector<int> forward_, backward_;  // The scores of the band's rows in a sweep's last column.
 };
 
 }  // namespace gbio::detail::align

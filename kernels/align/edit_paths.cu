@@ -1,8 +1,7 @@
 // Batched edit distance with edlib's path.
 //
 // Work split: a block is one warp. It takes pairs from a shared counter and runs the whole search
-// of
-//   search.hpp on each, with every lane on the same course.
+//   of search.hpp on each, with every lane on the same course.
 // Memory: a pair's scratch is proportional to its length, and a block has room for the trace of one
 //   small piece, so nothing grows with rows times columns.
 // Invariants: a path's words belong to one warp, which clears them and then only sets bits.

@@ -69,9 +69,9 @@ struct Deltas {
 // Myers's step: moves `vertical` one column on, and returns the horizontal deltas of its rows.
 // `matches` has the rows that equal the column's base. The top bits of `above` are the horizontal
 // delta of the row before the first.
-template <class Word>
+template <class Word, int kBits = 8 * sizeof(Word)>
 GBIO_ALIGN_SHARED Deltas<Word> advance(Deltas<Word>& vertical, Word matches, Deltas<Word> above) {
-  constexpr int kTop = 8 * sizeof(Word) - 1;
+  constexpr int kTop = kBits - 1;
   const Word sources = matches | (above.minus >> kTop);
   const Word reached = (((sources & vertical.plus) + vertical.plus) ^ vertical.plus) | sources;
   const Deltas<Word> horizontal{vertical.minus | ~(reached | vertical.plus),
