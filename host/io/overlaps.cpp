@@ -23,6 +23,9 @@ constexpr std::size_t kSamColumns = 11;
 std::string_view first_word(std::string_view name) { return name.substr(0, name.find(' ')); }
 bool is_strand(std::string_view text) { return text == "+" || text == "-" || text == "*"; }
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+bool may_be_cigar(std::string_view text) {
+  return text == "*" || (!text.empty() && is_digit(text.front()));
+}
 bool is_sam_header(std::string_view line) {
   return line.size() > 3 && line[0] == '@' && line[3] == '\t';
 }
@@ -78,10 +81,11 @@ void OverlapReader::detect_format() {
   if (!line) return;
   lines_.put_back();
   const auto tabs = std::count(line->begin(), line->end(), '\t');
-  if (tabs >= 5) split(*line, '\t', 5);
+  if (tabs >= 5) split(*line, '\t', 6);
   if (tabs >= 5 && is_strand(columns_[4])) {
     format_ = OverlapFormat::paf;
-  } else if (is_sam_header(*line) || tabs + 1 >= std::int64_t{kSamColumns}) {
+  } else if (is_sam_header(*line) ||
+             (tabs + 1 >= std::int64_t{kSamColumns} && may_be_cigar(columns_[5]))) {
     format_ = OverlapFormat::sam;
   } else if (tabs == 0 && is_digit(line->front())) {
     format_ = OverlapFormat::mhap;
@@ -121,7 +125,8 @@ void OverlapReader::split(std::string_view line, char separator, std::size_t col
 }
 
 std::int32_t OverlapReader::integer(std::size_t column) const {
-  const std::string_view text = columns_[column];
+  std::string_view text = columns_[column];
+  if (text.ends_with(".0")) text.remove_suffix(2);  // As data frames write it, and racon takes it.
   std::int32_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size() || value < 0) {

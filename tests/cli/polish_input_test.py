@@ -35,6 +35,10 @@ class Forms(InputCase):
                     saved = [self.write(name + ".txt", save(self.read(name))) for name in names]
                     self.assertEqual(self.polish(*saved).stdout, expected)
 
+    def test_whole_numbers_with_a_point(self) -> None:
+        self.write("overlaps.paf", re.sub(rb"\t(\d+)\b", rb"\t\1.0", self.read("overlaps.paf")))
+        self.assertEqual(self.polish(*FILES).stdout, self.expected)
+
     def test_bam_equals_sam(self) -> None:
         self.write_other_overlaps()
         expected = self.racon("reads.fq", "overlaps.sam", "draft.fa")
@@ -159,6 +163,8 @@ class Errors(InputCase):
             bad = [changes.get(column, value) for column, value in enumerate(good)]
             self.write("overlaps.paf", row(*good) + row(*bad))
             self.refuse(("-f", *FILES), "overlaps.paf: line 2", cause)
+        self.write("overlaps.paf", row(*good[:2], "", *good[2:]))
+        self.refuse(FILES, "overlaps.paf: line 1", "expected PAF or SAM")
         for cigar, cause in (("*", "no CIGAR"), ("10M5", "malformed"), ("10Q", "unknown")):
             self.write("overlaps.paf", row("r0", 0, "contig", 1, 0, cigar, "*", 0, 0, "*", "*"))
             self.refuse(FILES, "overlaps.paf: line 1", cause)
