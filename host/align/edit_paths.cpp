@@ -60,12 +60,12 @@ TuningKey EditPaths::classify() const {
       .add_bucket("pairs", pairs_.size());
 }
 
-Params EditPaths::default_params(const DeviceInfo&) const { return make_params(16, 256); }
+Params EditPaths::default_params(const DeviceInfo&) const { return make_params(20, 256); }
 
 std::vector<Params> EditPaths::variants(const DeviceInfo&) const {
   std::vector<Params> all;
-  for (const int warps : {12, 16, 24}) {
-    for (const int slack : {256, 1280}) all.push_back(make_params(warps, slack));
+  for (const int warps : {12, 16, 20}) {
+    for (const int slack : {64, 256, 1280}) all.push_back(make_params(warps, slack));
   }
   return all;
 }
@@ -81,7 +81,7 @@ void EditPaths::plan(const Params& params, Plan& plan) const {
                            .next_pair = plan.scratch<unsigned long long>(1),
                            .forward = plan.scratch<ColumnWord>(paths_.size()),
                            .backward = plan.scratch<ColumnWord>(paths_.size()),
-                           .border = plan.scratch<Deltas<std::uint32_t>>(paths_.size()),
+                           .borders = plan.scratch<Deltas<std::uint32_t>>(2 * paths_.size()),
                            .traces = plan.scratch<TraceWord>(blocks * kTraceWords)};
   plan.launch(rewind_kernel(), {.grid = {std::min(blocks, 1U)}}, args);
   plan.launch(edit_paths_kernel(), {.grid = {blocks}, .block = {32}}, args);

@@ -18,7 +18,7 @@ struct WarpAligner {
   Word* deleted;
   ColumnWord* forward;
   ColumnWord* backward;
-  Deltas<Word>* border;
+  Deltas<Word>* borders;
   TraceWord* trace;
   SharedTables& tables;
 
@@ -32,15 +32,16 @@ struct WarpAligner {
   GBIO_DEVICE bool matches(int row, int column) const { return query[row] == target[column]; }
 
   GBIO_DEVICE int sweep_traced(const Piece& piece) const {
-    Sweep<true>{{query + piece.query, 1},
-                {target + piece.target, 1},
-                piece,
-                piece.columns,
-                tables,
-                border,
-                forward,
-                trace}
-        .run();
+    const Sweep<true> sweep{.piece = piece,
+                            .columns = piece.columns,
+                            .tables = tables,
+                            .trace = trace,
+                            .query = {query + piece.query, 1},
+                            .target = {target + piece.target, 1},
+                            .own_columns = piece.columns,
+                            .border = borders,
+                            .last_column = forward};
+    sweep.run();
     return score_at(forward, piece.columns, piece.rows);
   }
 
@@ -74,19 +75,20 @@ struct WarpAligner {
   GBIO_DEVICE Cut find_cut(const Piece& piece) const {
     const int before = piece.middle();
     const int after = piece.columns - before;
-#pragma unroll 1
-    for (int direction = 1; direction >= -1; direction -= 2) {
-      const bool back = direction < 0;
-      Sweep<false>{{query + piece.query + (back ? piece.rows - 1 : 0), direction},
-                   {target + piece.target + (back ? piece.columns - 1 : 0), direction},
-                   piece,
-                   back ? after : before,
-                   tables,
-                   border,
-                   back ? backward : forward,
-                   nullptr}
-          .run();
-    }
+    const bool back = Sweep<false>::leader() > 0;
+    const auto strand = [back](const char* first, int length) {
+      return back ? Strand{first + length - 1, -1} : Strand{first, 1};
+    };
+    const Sweep<false> sweeps{.piece = piece,
+                              .columns = after,
+                              .tables = tables,
+                              .trace = nullptr,
+                              .query = strand(query + piece.query, piece.rows),
+                              .target = strand(target + piece.target, piece.columns),
+                              .own_columns = back ? after : before,
+                              .border = borders + (back ? after / Sweep<false>::kLanes + 1 : 0),
+                              .last_column = back ? backward : forward};
+    sweeps.run();
     const auto cut_at = [&](int row) {
       return Cut{row, score_at(forward, before, row), score_at(backward, after, piece.rows - row)};
     };
@@ -111,7 +113,7 @@ GBIO_DEVICE int align_pair(const EditPathsArgs& args, const EditPair& pair, Shar
                             .deleted = path + edit_mask_words(pair.query_length),
                             .forward = args.forward + pair.path,
                             .backward = args.backward + pair.path,
-                            .border = args.border + pair.path,
+                            .borders = args.borders + 2 * pair.path,
                             .trace = args.traces + blockIdx.x * kTraceWords,
                             .tables = tables};
   return search(aligner, pair.query_length, pair.target_length, args.first_slack);
@@ -119,7 +121,7 @@ GBIO_DEVICE int align_pair(const EditPathsArgs& args, const EditPair& pair, Shar
 
 __global__ void rewind_pairs(EditPathsArgs args) { *args.next_pair = 0; }
 
-__global__ void __launch_bounds__(warp::kLanes, 16) align_pairs(EditPathsArgs args) {
+__global__ void __launch_bounds__(warp::kLanes, 20) align_pairs(EditPathsArgs args) {
   __shared__ SharedTables tables;
   while (true) {
     const auto index = static_cast<std::int64_t>(

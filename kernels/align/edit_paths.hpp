@@ -34,8 +34,8 @@ struct EditPathsArgs {
   // One for each word of `paths`, so that a pair's own begin at its path's offset.
   ColumnWord* forward;
   ColumnWord* backward;
-  Deltas<std::uint32_t>* border;
-  TraceWord* traces;  // kTraceWords for each block.
+  Deltas<std::uint32_t>* borders;  // Two for each word.
+  TraceWord* traces;               // kTraceWords for each block.
 };
 
 // One thread, which resets `next_pair`.
