@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -73,6 +74,7 @@ struct Job {
 
   const PolishOptions& options;
   Budget budget;
+  std::mutex spare_memory;  // Guards the budget's part for scanning, once the job is loaded.
   Store store;
   std::deque<Target> targets;
   std::int64_t longest_target = 0;

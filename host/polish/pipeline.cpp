@@ -8,6 +8,8 @@
 #include <set>
 #include <thread>
 
+#include "host/runtime/driver.hpp"
+
 namespace gbio::detail::polish {
 namespace {
 
@@ -15,7 +17,7 @@ constexpr std::int64_t kMiB = 1 << 20;
 constexpr int kWorkersPerGpu = 4;
 // About 2,000 windows at a depth of 30.
 constexpr std::int64_t kPartBytes = 192 * kMiB;
-constexpr std::int64_t kPoaBytesPerGpuWorker = 8192 * kMiB;
+constexpr std::int64_t kDeviceBytesPerWorker = 12288 * kMiB;
 
 // Host memory that does not depend on the job.
 constexpr std::int64_t kProcessBytes = 16 * kMiB;
@@ -24,6 +26,12 @@ constexpr std::int64_t kBytesPerCpuThread = 2 * kMiB;
 
 int workers_of(const Device& device) {
   return device.backend() == Backend::gpu ? std::clamp(device.threads(), 2, kWorkersPerGpu) : 1;
+}
+
+std::int64_t free_bytes(const Device& device) {
+  if (device.backend() == Backend::cpu) return 0;
+  const DeviceScope scope{device};
+  return static_cast<std::int64_t>(driver().free_memory());
 }
 
 // Hands out parts in order, and holds their results until it is their turn.
@@ -99,8 +107,8 @@ Pipeline::Pipeline(const std::vector<Device>& devices, Budget& budget) : devices
       if (round >= workers) continue;
       const Device device =
           devices[index].with_threads((devices[index].threads() - 1) / workers + 1);
-      seats_.push_back(
-          {index, std::async(std::launch::async, [device] { return Context{device}; })});
+      const auto start = [device] { return Started{Context{device}, free_bytes(device)}; };
+      seats_.push_back({index, std::async(std::launch::async, start)});
     }
   }
 }
@@ -124,19 +132,20 @@ void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
 
   const auto workers = std::min<std::size_t>(
       {seats_.size(), parts.size(), static_cast<std::size_t>(limit / largest)});
-  const auto poa_budget = [&](const Context& ctx) -> std::int64_t {
-    if (ctx.backend() == Backend::cpu) return job.budget.capped() ? matrix_bytes / cpus + 1 : 0;
+  const auto kernel_budget = [&](const Started& started) -> std::int64_t {
+    const Device& device = started.ctx.device();
+    if (device.backend() == Backend::cpu) return job.budget.capped() ? matrix_bytes / cpus + 1 : 0;
     const auto on_this_gpu = std::count_if(seats_.begin(), seats_.end(), [&](const Seat& seat) {
-      return devices_[seat.device].ordinal() == ctx.device().ordinal();
+      return devices_[seat.device].ordinal() == device.ordinal();
     });
-    return std::min<std::int64_t>(kPoaBytesPerGpuWorker, ctx.info().memory_bytes / 2 / on_this_gpu);
+    return std::min(kDeviceBytesPerWorker, started.free_bytes / 4 * 3 / on_this_gpu + 1);
   };
   Schedule schedule{parts.size(), workers};
   std::mutex summary_mutex;
   const auto work = [&](Seat& seat, std::optional<std::size_t> part) {
     try {
-      const Context ctx = std::exchange(seat.ctx, {}).get();
-      Worker worker{job, ctx, static_cast<std::size_t>(poa_budget(ctx))};
+      const Started started = seat.started.get();
+      Worker worker{job, started.ctx, static_cast<std::size_t>(kernel_budget(started))};
       for (; part; part = schedule.take()) {
         schedule.deliver(*part, worker.polish(std::move(parts[*part])));
       }

@@ -21,9 +21,14 @@ class Pipeline {
   void run(Job& job, const std::function<void(Piece)>& emit);
 
  private:
+  struct Started {
+    Context ctx;
+    std::int64_t free_bytes;  // On its GPU, before any worker runs.
+  };
+
   struct Seat {
     std::size_t device;
-    std::shared_future<Context> ctx;
+    std::future<Started> started;
   };
 
   std::vector<Device> devices_;

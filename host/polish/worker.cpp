@@ -132,11 +132,26 @@ void Worker::align() {
             [](const EditPair& a, const EditPair& b) { return a.query_length > b.query_length; });
   paths_.resize(words);
   const Span<const char> bases{bases_.data(), text_size_};
-  const Span<std::int32_t> distances = at_least(distances_, std::ssize(pairs));
-  if (ctx_.backend() == Backend::cpu) return edit_paths(ctx_, bases, pairs, distances, paths_);
+  if (on_gpu()) return align_on_gpu(bases, pairs);
+  edit_paths(ctx_, bases, pairs, at_least(distances_, std::ssize(pairs)), paths_);
+}
 
-  edit_paths(ctx_, upload(device_bases_, bases), upload<EditPair>(device_pairs_, pairs), distances,
-             at_least(device_paths_, words));
+void Worker::align_on_gpu(Span<const char> bases, Span<const EditPair> pairs) {
+  bases = upload(device_bases_, bases);
+  pairs = upload(device_pairs_, pairs);
+  const std::int64_t words = std::ssize(paths_);
+  // Scratch memory grows with the pairs that run at once, and may take a third of the budget.
+  for (std::int64_t begin = 0, most = pairs.size(); begin < pairs.size();) {
+    const std::int64_t count = std::min(most, pairs.size() - begin);
+    const EditPaths call{bases, pairs.subspan(begin, count), at_least(distances_, count),
+                         at_least(device_paths_, words)};
+    if (count > 1 && call.scratch_bytes(ctx_) > budget_ / 3) {
+      most = (count + 1) / 2;
+    } else {
+      call.run(ctx_);
+      begin += count;
+    }
+  }
   ctx_.synchronize();  // A copy to pageable memory would hold up other threads while it waits.
   ctx_.copy_bytes(paths_.data(), device_paths_.data(), words * sizeof(std::uint32_t));
   ctx_.synchronize();
@@ -235,10 +250,25 @@ std::vector<PoaWindow> Worker::cut(const Part& part) {
   return windows;
 }
 
+std::vector<PoaResult> Worker::solve(const std::vector<PoaWindow>& windows) {
+  const PoaOptions options{.scores = job_.options.scores, .trim = job_.trim};
+  if (!on_gpu()) return poa_consensus(ctx_, windows, options, budget_);
+
+  std::vector<PoaResult> results = poa_consensus(ctx_, windows, options, budget_ - budget_ / 3);
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    if (results[index].status != PoaStatus::out_of_memory) continue;
+    // One window at a time goes to the host, where it has the memory that the scan has left.
+    const std::lock_guard lock{job_.spare_memory};
+    const std::size_t budget = job_.budget.capped() ? job_.budget.for_scanning() : 0;
+    results[index] =
+        poa_consensus(Context{Device::cpu(1)}, {&windows[index], 1}, options, budget)[0];
+  }
+  return results;
+}
+
 std::vector<Piece> Worker::consensus(const std::vector<PoaWindow>& windows) {
   const Timed timed{seconds.consensus};
-  const std::vector<PoaResult> results =
-      poa_consensus(ctx_, windows, {.scores = job_.options.scores, .trim = job_.trim}, poa_budget_);
+  const std::vector<PoaResult> results = solve(windows);
   routes.add(results);
 
   std::vector<Piece> pieces;

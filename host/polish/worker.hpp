@@ -22,9 +22,10 @@ struct Piece {
 
 class Worker {
  public:
-  // `poa_budget` is as for `poa_consensus`. Of the job, the worker changes only the fates.
-  Worker(Job& job, Context ctx, std::size_t poa_budget)
-      : job_(job), ctx_(std::move(ctx)), poa_budget_(poa_budget) {}
+  // `budget` is the device memory for its kernels, or on the CPU as for `poa_consensus`. Of the
+  // job, the worker changes only the fates.
+  Worker(Job& job, Context ctx, std::size_t budget)
+      : job_(job), ctx_(std::move(ctx)), budget_(budget) {}
 
   std::vector<Piece> polish(Part part);
 
@@ -65,19 +66,22 @@ class Worker {
   void fetch();
   EditPair pair_of(const Placed& placed) const;
   void align();
+  void align_on_gpu(Span<const char> bases, Span<const EditPair> pairs);
   void cut_layers(const Placed& placed, std::vector<Segment>& segments);
   std::vector<PoaWindow> cut(const Part& part);
   PoaSequence sequence_at(std::int64_t text, std::int64_t length, bool has_qualities) const;
+  std::vector<PoaResult> solve(const std::vector<PoaWindow>& windows);
   std::vector<Piece> consensus(const std::vector<PoaWindow>& windows);
 
   const Stretch& stretch_of(const Overlap& overlap) const {
     return stretches_[overlap.target - stretches_.front().target];
   }
+  bool on_gpu() const { return ctx_.backend() == Backend::gpu; }
   int threads() const { return ctx_.device().threads(); }
 
   Job& job_;
   Context ctx_;
-  std::size_t poa_budget_;
+  std::size_t budget_;
   std::vector<Stretch> stretches_;
   std::vector<Placed> placed_;
   std::vector<Layer> layers_;

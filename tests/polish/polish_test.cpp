@@ -10,7 +10,9 @@
 
 #include "host/io/bases.hpp"
 #include "host/io/sequences.hpp"
+#include "host/polish/load.hpp"
 #include "host/polish/order.hpp"
+#include "host/polish/worker.hpp"
 #include "host/simulate/noise.hpp"
 #include "tests/support/backends.hpp"
 
@@ -98,6 +100,19 @@ TEST_P(PolishTest, TheSummaryGivesEachReadItsReason) {
   EXPECT_EQ(summary.overlaps.not_longest, 1);
   EXPECT_EQ(summary.targets.unpolished, 1);
   EXPECT_EQ(results.size(), 2);
+}
+
+TEST_P(PolishTest, AWorkerWithoutDeviceMemoryGivesTheSameResults) {
+  using namespace detail::polish;
+  if (!on_gpu()) GTEST_SKIP() << "the CPU has nothing to fall back on";
+  Job job{options, Budget{0}};
+  load_data(job, {reads, overlaps, draft});
+  Worker worker{job, ctx(), 1024};
+  const std::vector<Piece> pieces = worker.polish(divide(job, 1 << 30, 1 << 30, 1).at(0));
+  ASSERT_EQ(pieces.size(), 3);
+  EXPECT_EQ(pieces[0].bases, truths[0]);
+  EXPECT_EQ(pieces[2].bases, truths[2]);
+  EXPECT_GE(worker.routes.cpu, 12);
 }
 
 TEST_P(PolishTest, AnExceptionFromTheSinkEndsTheJob) {
