@@ -18,7 +18,7 @@ void number_on_host(const NumberArgs& args) {
     for (unsigned i = 0; i < args.slots_in_scope(length); ++i) {
       const Pick pick = lists.peek(head, args.first_slot(length) + i);
       if (pick.size == 0) continue;
-      args.index.put(totals.ranges++, totals.hits, lists.hit<Row>(read, head, pick));
+      args.index.put(totals.ranges++, totals.hits, lists.hit<Row>(head, pick).of(read));
       totals.hits += pick.size;
     }
   }

@@ -17,7 +17,7 @@ constexpr int kLongBlocksPerMultiprocessor = 32;
 template <class Word, class Emit>
 void run_list(const Round& round, bool randomized, Head head, Turn& turn, const Emit& emit) {
   const Lists& lists = round.lists;
-  const unsigned read = turn.entry.read;
+  const unsigned read = turn.read();
   IntervalHeap<Word> heap{lists.words<Word>(head), lists.lengths[read]};
   heap.rebuild(heap.parent_nodes());
   if (randomized) {
@@ -25,7 +25,8 @@ void run_list(const Round& round, bool randomized, Head head, Turn& turn, const 
     const WeightTree<> tree{
         lists.leaves(head),
         head.is_long() ? lists.sums_of_long(head, heap.length) : short_sums.data(), heap.length};
-    tree.build(0);
+    for (unsigned quad = 0; quad < quads_of(heap.length); ++quad) tree.add_leaves(quad);
+    tree.complete();
     step_randomized(heap, tree, lists.generators[read], round.steps, turn, emit);
   } else {
     step_best_first(heap, round.steps, turn, emit);
@@ -46,13 +47,13 @@ void run_round(const Context& ctx, const Round& round, bool randomized) {
   auto* const hits = static_cast<Hit<Row>*>(round.hits);
   std::vector<Turn> turns(queued);
   for_each_on_host(ctx, queued, [&](std::int64_t position) {
-    Turn& turn = turns[position] = {round.queue.entries[position], 0};
-    const std::int32_t read = turn.entry.read;
-    if (!round.check_entry(turn.entry) || lists.tries[read] <= 0 || lists.lengths[read] == 0)
+    Turn& turn = turns[position] = Turn::of(round.queue.entries[position]);
+    const std::int32_t read = turn.read();
+    if (!round.check_read(turn.read()) || lists.tries[read] <= 0 || lists.lengths[read] == 0)
       return;
     const Head head = lists.heads[read];
     const auto emit = [&](unsigned index, Pick pick) {
-      hits[position * round.steps + index] = lists.hit<Row>(read, head, pick);
+      hits[position * round.steps + index] = lists.hit<Row>(head, pick).of(read);
     };
     head.is_long() ? run_list<LongWord>(round, randomized, head, turn, emit)
                    : run_list<ShortWord>(round, randomized, head, turn, emit);
@@ -63,7 +64,7 @@ void run_round(const Context& ctx, const Round& round, bool randomized) {
     const Turn& turn = turns[position];
     if (turn.hits == 0) continue;
     if (round.hit_offsets != nullptr) round.hit_offsets[counts.reads] = counts.hits;
-    round.queue.entries[counts.reads++] = turn.entry;
+    round.queue.entries[counts.reads++] = turn.entry();
     for (unsigned i = 0; i < turn.hits; ++i) hits[counts.hits++] = hits[position * round.steps + i];
   }
   round.finish(counts);
@@ -114,7 +115,10 @@ void Select::plan(const Params& params, Plan& plan) const {
   const detail::SeedStore& seeds = store_of(seeds_);
   require_backend(name(), seeds.ctx, Backend::gpu);
   const bool randomized = seeds.randomized();
-  const OrderKernels& stepping = randomized ? kernels().randomized : kernels().best_first;
+  StepKernels stepping;
+  with_row_type(seeds, [&]<class Row>(Row) {
+    stepping = randomized ? kernels().of<Row>().randomized : kernels().of<Row>().best_first;
+  });
   const bool has_long = seeds.longest_long > 0;
   // A longer queue is refused on the device.
   const std::int64_t positions = std::min(queue_.capacity(), room_ / hits_per_read_);
@@ -123,7 +127,7 @@ void Select::plan(const Params& params, Plan& plan) const {
       .counts = plan_tile_counts(plan, positions),
       .admitted = plan.scratch<std::int64_t>(1),
       .turns = plan.scratch<Turn>(positions),
-      .picks = plan.scratch<Pick>(positions * hits_per_read_),
+      .taken = plan.scratch<char>(positions * hits_per_read_ * 2 * seeds.row_bytes),
       .long_count = plan.scratch<Counter>(1),
       .long_positions = plan.scratch<std::uint32_t>(has_long ? positions : 0),
       .short_slots = 4 * quads_of(seeds.longest_short),

@@ -101,7 +101,7 @@ void build(SeedStore& store, Span<const std::int64_t> given_offsets,
   lists.heads = allocate_zeroed<Head>(store, lists.reads);
   lists.tries = allocate_zeroed<std::int32_t>(store, lists.reads);
   lists.slots = allocate_zeroed<ShortWord>(store, store.space);
-  lists.seeds = allocate_zeroed<Seed<Row>>(store, store.space);
+  lists.seeds = allocate_zeroed<BareHit<Row>>(store, store.space);
   if (store.randomized()) {
     lists.generators = allocate_zeroed<std::uint32_t>(store, lists.reads);
     lists.weights = allocate_zeroed<float>(store, store.space);

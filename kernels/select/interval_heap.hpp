@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "gbio/span.hpp"
+#include "kernels/select/rolled.hpp"
 
 namespace gbio::detail::selection {
 
@@ -73,6 +74,7 @@ struct IntervalHeap {
 
   // Lanes that pass the same `most_parents` reach the costly upper nodes together.
   GBIO_HOST_DEVICE void rebuild(unsigned most_parents) const {
+    GBIO_ROLLED
     for (unsigned node = parent_nodes(); node < full_nodes(); ++node) order_pair(node);
     for (unsigned node = most_parents; node-- > 0;) {
       if (node < parent_nodes()) rebuild_parent(node);
@@ -102,8 +104,9 @@ struct IntervalHeap {
   GBIO_HOST_DEVICE void settle(unsigned slot, Word range, unsigned floor) const {
     if (length > 1) {
       const bool odd = (slot & 1) != 0;
-      const unsigned partner = odd ? (2 * slot < length ? 2 * slot : slot - 1)
-                                   : (slot + 1 < length ? slot + 1 : odd_parent(slot));
+      const unsigned later = odd ? 2 * slot : slot + 1;
+      const unsigned earlier = odd ? slot - 1 : odd_parent(slot);
+      const unsigned partner = later < length ? later : earlier;
       const Word other = (*this)[partner];
       if (Slots::wider(odd ? range : other, odd ? other : range)) {
         (*this)[slot] = other;

@@ -46,7 +46,7 @@ struct RoundArgs {
   TileCounts counts;       // Groups are the reads that stay.
   std::int64_t* admitted;  // A copy of Round::admit, which outlasts the update of the queue.
   Turn* turns;             // By position in the queue.
-  Pick* picks;             // By hit of the round, then position in the queue.
+  void* taken;             // BareHits: by hit of the round, then position in the queue.
   Counter* long_count;
   std::uint32_t* long_positions;  // Of the queued long lists, in any order.
   unsigned short_slots;           // Room in shared memory for each short list, and for a long one.
@@ -110,23 +110,23 @@ struct PageArgs {
   }
 };
 
+struct StepKernels {
+  Kernel<RoundArgs> step_short;
+  Kernel<RoundArgs> step_long;
+};
+
 template <class Row>
 struct RowKernels {
   Kernel<ForEach<Measure<Row>>> measure;
   Kernel<ForEach<Fill<Row>>> fill;
+  StepKernels best_first;
+  StepKernels randomized;
   Kernel<RoundArgs> write_round;
   Kernel<NumberArgs> write_index;
   Kernel<PageArgs> write_page;
 };
 
-struct OrderKernels {
-  Kernel<RoundArgs> step_short;
-  Kernel<RoundArgs> step_long;
-};
-
 struct Kernels : RowKernels<std::uint32_t>, RowKernels<std::uint64_t> {
-  OrderKernels best_first;
-  OrderKernels randomized;
   Kernel<ForEach<CheckOffsets>> check_offsets;
   Kernel<ForEach<Update>> update;
   Kernel<ForEach<ResetQueue>> reset_queue;

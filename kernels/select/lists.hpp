@@ -32,10 +32,10 @@ struct Head {
 };
 
 // A slot in a form that fits both kinds of list. Taking it gives the lowest of `size` rows.
-struct alignas(8) Pick {
+struct Pick {
   std::uint32_t size;
-  std::uint32_t place : 31;
-  std::uint32_t top : 1;
+  std::uint32_t place;
+  bool top;
 
   template <class Word>
   GBIO_HOST_DEVICE static Pick of(Word slot, bool top = false) {
@@ -43,12 +43,29 @@ struct alignas(8) Pick {
   }
 };
 
+// A hit without its read. It has no bit-fields, which would keep it from moving in one access.
 template <class Row>
-struct alignas(2 * sizeof(Row)) Seed {
-  Row end;
-  std::uint32_t position : 29;
-  std::uint32_t reverse_complement : 1;
-  std::uint32_t reverse_index : 1;
+struct alignas(2 * sizeof(Row)) BareHit {
+  static constexpr int kComplementBit = 29;
+  static constexpr int kIndexBit = 30;
+  static constexpr int kTopBit = 31;
+
+  Row row;
+  std::uint32_t fields;  // The position, below those bits.
+
+  // What a range keeps of itself: the hit that would follow its last.
+  GBIO_HOST_DEVICE static BareHit past(const SeedRange<Row>& range) {
+    return {range.end, range.position | std::uint32_t{range.reverse_complement} << kComplementBit |
+                           std::uint32_t{range.reverse_index} << kIndexBit};
+  }
+  GBIO_HOST_DEVICE Hit<Row> of(std::int32_t read) const {
+    return {row,
+            read,
+            fields & kSelectMaxPosition,
+            fields >> kComplementBit & 1,
+            fields >> kIndexBit & 1,
+            fields >> kTopBit};
+  }
 };
 
 struct Lists {
@@ -59,7 +76,7 @@ struct Lists {
   std::uint32_t* generators;
   ShortWord* slots;
   float* weights;
-  void* seeds;
+  void* seeds;  // BareHits.
 
   template <class Word>
   GBIO_HOST_DEVICE Word* words(Head head) const {
@@ -77,10 +94,9 @@ struct Lists {
   }
 
   template <class Row>
-  GBIO_HOST_DEVICE Hit<Row> hit(std::int32_t read, Head head, Pick pick) const {
-    const Seed<Row> seed = static_cast<const Seed<Row>*>(seeds)[head.begin() + pick.place];
-    return {seed.end - pick.size, read,    seed.position, seed.reverse_complement,
-            seed.reverse_index,   pick.top};
+  GBIO_HOST_DEVICE BareHit<Row> hit(Head head, Pick pick) const {
+    const BareHit<Row> past = static_cast<const BareHit<Row>*>(seeds)[head.begin() + pick.place];
+    return {past.row - pick.size, past.fields | std::uint32_t{pick.top} << BareHit<Row>::kTopBit};
   }
 };
 

@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(kThreads) write_index(const NumberArgs args) {
     const std::int64_t end = hits + sum_up_to_lane<std::int64_t>(pick.size);
     if (pick.size > 0) {
       args.index.put(ranges + warp::count_below(kept), end - pick.size,
-                     args.lists.hit<Row>(read, head, pick));
+                     args.lists.hit<Row>(head, pick).of(read));
     }
     ranges += __popc(kept);
     hits = warp::from(end, warp::kLanes - 1);

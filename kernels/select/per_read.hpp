@@ -92,7 +92,7 @@ struct Fill {
   template <class Word>
   GBIO_HOST_DEVICE void insert_all(std::int64_t read, Head head) const {
     IntervalHeap<Word> heap{lists.words<Word>(head), 0};
-    Seed<Row>* seeds = static_cast<Seed<Row>*>(lists.seeds) + head.begin();
+    auto* seeds = static_cast<BareHit<Row>*>(lists.seeds) + head.begin();
     for (const SeedRange<Row>& range : source.of(read)) {
       if (range.begin == range.end) continue;
       std::uint32_t place = heap.length;
@@ -100,7 +100,7 @@ struct Fill {
         place = Slot<Word>::place(heap[0]);
         heap.remove(0);
       }
-      seeds[place] = {range.end, range.position, range.reverse_complement, range.reverse_index};
+      seeds[place] = BareHit<Row>::past(range);
       heap.insert(Slot<Word>::make(range.end - range.begin, place));
     }
   }

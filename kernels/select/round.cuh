@@ -4,8 +4,8 @@
 // Work split: a warp takes 32 queue entries, and each lane runs one short list. A long list is left
 //   to a warp of step_long, whose lanes share each level of the rebuild.
 // Memory: lists move in 16-byte quads. In shared memory a lane's list is a column, so that lanes
-//   never meet in a bank however their heaps differ. Steps leave 8-byte picks in scratch memory;
-//   only write_round, which knows where hits go, touches the ranges' constant fields.
+//   never meet in a bank however their heaps differ. A step fetches its range's constant fields at
+//   once, while other warps compute, and leaves the hit in scratch memory for write_round to place.
 // Invariants:
 //   - The queue names no read twice, so a list has one owner.
 //   - Atomics only order the work of step_long and add up counts; no output depends on them.
@@ -19,17 +19,22 @@ namespace gbio::detail::selection {
 using ShortHeap = IntervalHeap<ShortWord, warp::kLanes>;
 using ShortTree = WeightTree<warp::kLanes>;
 
-// Where the picks of one queue position go.
-struct PickWriter {
-  Pick* first;
+// Turns the picks of one queue position into hits in scratch memory.
+template <class Row>
+struct HitWriter {
+  const RoundArgs& args;
+  Head head;
+  std::int64_t position;
   std::int64_t queued;
 
   GBIO_HOST_DEVICE void operator()(unsigned index, Pick pick) const {
-    first[index * queued] = pick;
+    static_cast<BareHit<Row>*>(args.taken)[index * queued + position] =
+        args.round.lists.hit<Row>(head, pick);
   }
 };
 
-// Copies the slots on chip and sums the quads of weights, with several loads in flight.
+// Copies the slots on chip and sums the quads of weights, with several loads in flight. Past the
+// end it repeats the last quad, since a branch would make each load wait for the one before.
 template <bool kRandomized>
 GBIO_DEVICE void stage_short(const Quad<ShortWord>* slots, const ShortHeap& heap,
                              const ShortTree& tree) {
@@ -37,22 +42,23 @@ GBIO_DEVICE void stage_short(const Quad<ShortWord>* slots, const ShortHeap& heap
   const unsigned quads = quads_of(heap.length);
 #pragma unroll 1
   for (unsigned first = 0; first < quads; first += kInFlight) {
-    Quad<ShortWord> words[kInFlight] = {};
-    Quad<float> leaves[kInFlight] = {};
+    Quad<ShortWord> words[kInFlight];
+    Quad<float> leaves[kInFlight];
 #pragma unroll
     for (unsigned i = 0; i < kInFlight; ++i) {
-      if (first + i < quads) words[i] = slots[first + i];
-      if (kRandomized && first + i < quads) leaves[i] = tree.leaves[first + i];
+      const unsigned quad = min(first + i, quads - 1);
+      words[i] = slots[quad];
+      if (kRandomized) leaves[i] = tree.leaves[quad];
     }
 #pragma unroll
     for (unsigned i = 0; i < kInFlight; ++i) {
-      if (first + i >= quads) break;
-      const unsigned at = 4 * (first + i);
+      const unsigned quad = min(first + i, quads - 1);
+      const unsigned at = 4 * quad;
       heap[at] = words[i].a;
       heap[at + 1] = words[i].b;
       heap[at + 2] = words[i].c;
       heap[at + 3] = words[i].d;
-      if (kRandomized) tree.node(tree.width + first + i) = sum_of(leaves[i]);
+      if (kRandomized) tree.node(tree.width + quad) = sum_of(leaves[i]);
     }
   }
 }
@@ -79,20 +85,21 @@ GBIO_DEVICE ReadState load_read(const Lists& lists, unsigned read) {
 }
 
 // Takes the steps on a rebuilt list, and stores what they change besides its slots.
-template <bool kRandomized, class Heap, class Tree>
+template <bool kRandomized, class Heap, class Tree, class Emit>
 GBIO_DEVICE void take_turn(const Round& round, ReadState state, Heap& heap, const Tree& tree,
-                           Turn& turn, const PickWriter& picks) {
+                           Turn& turn, const Emit& emit) {
   if constexpr (kRandomized) {
-    step_randomized(heap, tree, state.generator, round.steps, turn, picks);
-    round.lists.generators[turn.entry.read] = state.generator;
+    step_randomized(heap, tree, state.generator, round.steps, turn, emit);
+    round.lists.generators[turn.read()] = state.generator;
   } else {
-    step_best_first(heap, round.steps, turn, picks);
-    if (heap.length != state.length) round.lists.lengths[turn.entry.read] = heap.length;
+    step_best_first(heap, round.steps, turn, emit);
+    if (heap.length != state.length) round.lists.lengths[turn.read()] = heap.length;
   }
 }
 
-template <bool kRandomized>
-__global__ void __launch_bounds__(kThreads) step_short(const RoundArgs args) {
+template <class Row, bool kRandomized>
+__global__ void __launch_bounds__(kThreads, resident_blocks(kRandomized ? 1280 : 2048))
+    step_short(const RoundArgs args) {
   const Lists& lists = args.round.lists;
   const std::int64_t position = thread_number();
   const std::int64_t tile = position / kTile;
@@ -100,13 +107,13 @@ __global__ void __launch_bounds__(kThreads) step_short(const RoundArgs args) {
 
   // Loaded before the count is known, to save a trip to memory.
   const Span<QueuedRead> entries = args.round.queue.entries;
-  Turn turn{position < entries.size() ? entries[position] : QueuedRead{}, 0};
+  Turn turn = position < entries.size() ? Turn::of(entries[position]) : Turn{};
   const std::int64_t queued = args.round.admit(position == 0);
   if (position == 0) *args.admitted = queued;
 
   ReadState state;
-  if (position < queued && args.round.check_entry(turn.entry)) {
-    state = load_read<kRandomized>(lists, turn.entry.read);
+  if (position < queued && args.round.check_read(turn.read())) {
+    state = load_read<kRandomized>(lists, turn.read());
   }
   if (state.head.is_long() && state.length > 0) {
     args.long_positions[atomicAdd(args.long_count, 1)] = position;
@@ -122,9 +129,10 @@ __global__ void __launch_bounds__(kThreads) step_short(const RoundArgs args) {
                          reinterpret_cast<float*>(&heap[args.short_slots]), state.length};
     auto* slots = lists.words<Quad<ShortWord>>(state.head);
     stage_short<kRandomized>(slots, heap, tree);
-    if (kRandomized) tree.build(quads_of(state.length));
+    if (kRandomized) tree.complete();
     heap.rebuild(most_parents);
-    take_turn<kRandomized>(args.round, state, heap, tree, turn, {args.picks + position, queued});
+    take_turn<kRandomized>(args.round, state, heap, tree, turn,
+                           HitWriter<Row>{args, state.head, position, queued});
     unstage_short(heap, slots);
   }
 
@@ -159,13 +167,13 @@ GBIO_DEVICE void copy_long(LongWord* __restrict__ to, const LongWord* __restrict
 }
 
 // One warp to a block. A list that does not fit in shared memory is worked on where it lies.
-template <bool kRandomized>
+template <class Row, bool kRandomized>
 __global__ void __launch_bounds__(warp::kLanes) step_long(const RoundArgs args) {
   const Lists& lists = args.round.lists;
   for (Counter job = blockIdx.x; job < *args.long_count; job += gridDim.x) {
     const std::int64_t position = args.long_positions[job];
     Turn turn = args.turns[position];
-    const ReadState state = load_read<kRandomized>(lists, turn.entry.read);
+    const ReadState state = load_read<kRandomized>(lists, turn.read());
     const bool staged = state.length <= args.long_slots;
     LongWord* home = lists.words<LongWord>(state.head);
     IntervalHeap<LongWord> heap{staged ? dynamic_shared<LongWord>() : home, state.length};
@@ -185,7 +193,7 @@ __global__ void __launch_bounds__(warp::kLanes) step_long(const RoundArgs args) 
 
     if (warp::lane() == 0) {
       take_turn<kRandomized>(args.round, state, heap, tree, turn,
-                             {args.picks + position, *args.admitted});
+                             HitWriter<Row>{args, state.head, position, *args.admitted});
       args.turns[position] = turn;
       const std::int64_t tile = position / kTile;
       atomicAdd(reinterpret_cast<Counter*>(&args.counts.groups(tile)), turn.hits > 0 ? 1 : 0);
@@ -195,7 +203,7 @@ __global__ void __launch_bounds__(warp::kLanes) step_long(const RoundArgs args) 
   }
 }
 
-// Compacts the queue, and turns picks into hits with one lane for each hit.
+// Compacts the queue, and moves the hits to their places with one lane for each.
 template <class Row>
 __global__ void __launch_bounds__(kThreads) write_round(const RoundArgs args) {
   const Round& round = args.round;
@@ -212,24 +220,23 @@ __global__ void __launch_bounds__(kThreads) write_round(const RoundArgs args) {
   const Turn turn = position < queued ? args.turns[position] : Turn{};
   const std::int64_t first_place = counts.groups_before(tile);
   const std::int64_t first_hit = counts.hits_before(tile);
-  const std::int32_t read = turn.entry.read;
-  const Head head = turn.hits > 0 ? round.lists.heads[read] : Head{};
+  const std::int32_t read = turn.read();
   const unsigned end = sum_up_to_lane(turn.hits);
   const unsigned begin = end - turn.hits;
   const std::int64_t place = first_place + warp::count_below(warp::ballot(turn.hits > 0));
   if (turn.hits > 0) {
-    round.queue.entries[place] = turn.entry;
+    round.queue.entries[place] = turn.entry();
     if (round.hit_offsets != nullptr) round.hit_offsets[place] = first_hit + begin;
   }
 
+  const auto* taken = static_cast<const BareHit<Row>*>(args.taken) + tile * kTile;
   const unsigned total = warp::from(end, warp::kLanes - 1);
   for (unsigned done = 0; done < total; done += warp::kLanes) {
     // Spare lanes repeat the last hit.
     const unsigned item = min(done + warp::lane(), total - 1);
     const int owner = owner_of(item, end);
-    const Pick pick = args.picks[(item - warp::from(begin, owner)) * queued + tile * kTile + owner];
-    const Hit<Row> hit =
-        round.lists.hit<Row>(warp::from(read, owner), {warp::from(head.bits, owner)}, pick);
+    const BareHit<Row> bare = taken[(item - warp::from(begin, owner)) * queued + owner];
+    const Hit<Row> hit = bare.of(warp::from(read, owner));
     store_hits(static_cast<Hit<Row>*>(round.hits) + first_hit + done, hit, total - done);
   }
 }

@@ -44,16 +44,21 @@ __global__ void __launch_bounds__(kThreads) start(const Start args) {
   }
 }
 
-template <class Row>
-RowKernels<Row> row_kernels() {
-  return {kernel_handle<for_each<Measure<Row>>>(), kernel_handle<for_each<Fill<Row>>>(),
-          kernel_handle<write_round<Row>>(), kernel_handle<write_index<Row>>(),
-          kernel_handle<write_page<Row>>()};
+template <class Row, bool kRandomized>
+StepKernels step_kernels() {
+  return {kernel_handle<step_short<Row, kRandomized>>(),
+          kernel_handle<step_long<Row, kRandomized>>()};
 }
 
-template <bool kRandomized>
-OrderKernels order_kernels() {
-  return {kernel_handle<step_short<kRandomized>>(), kernel_handle<step_long<kRandomized>>()};
+template <class Row>
+RowKernels<Row> row_kernels() {
+  return {kernel_handle<for_each<Measure<Row>>>(),
+          kernel_handle<for_each<Fill<Row>>>(),
+          step_kernels<Row, false>(),
+          step_kernels<Row, true>(),
+          kernel_handle<write_round<Row>>(),
+          kernel_handle<write_index<Row>>(),
+          kernel_handle<write_page<Row>>()};
 }
 
 }  // namespace
@@ -61,8 +66,6 @@ OrderKernels order_kernels() {
 const Kernels& kernels() {
   static const Kernels table{row_kernels<std::uint32_t>(),
                              row_kernels<std::uint64_t>(),
-                             order_kernels<false>(),
-                             order_kernels<true>(),
                              kernel_handle<for_each<CheckOffsets>>(),
                              kernel_handle<for_each<Update>>(),
                              kernel_handle<for_each<ResetQueue>>(),

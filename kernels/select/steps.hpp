@@ -5,16 +5,24 @@
 
 namespace gbio::detail::selection {
 
-// A read's part in a round.
+// A read's part in a round. Bit-fields would each take registers and accesses of their own.
 struct alignas(8) Turn {
-  QueuedRead entry;
+  static constexpr std::uint32_t kTop = 1U << 31;
+
+  std::uint32_t read_and_top;
   std::uint32_t hits;
+
+  GBIO_HOST_DEVICE static Turn of(QueuedRead entry) { return {entry.read | entry.top * kTop, 0}; }
+  GBIO_HOST_DEVICE QueuedRead entry() const { return {read_and_top & ~kTop, top()}; }
+  GBIO_HOST_DEVICE std::int32_t read() const { return read_and_top & ~kTop; }
+  GBIO_HOST_DEVICE bool top() const { return read_and_top >= kTop; }
+  GBIO_HOST_DEVICE void clear_top() { read_and_top &= ~kTop; }
 };
 
 // Calls emit(index of the hit in this round, pick).
 template <class Heap, class Emit>
 GBIO_HOST_DEVICE void take(const Heap& heap, unsigned slot, Turn& turn, const Emit& emit) {
-  emit(turn.hits++, Pick::of(heap[slot], turn.entry.top != 0));
+  emit(turn.hits++, Pick::of(heap[slot], turn.top()));
   heap[slot] -= Heap::Slots::kOneRow;
 }
 
@@ -28,7 +36,7 @@ GBIO_HOST_DEVICE void step_best_first(Heap& heap, int steps, Turn& turn, const E
   for (int step = 0; step < steps; ++step) {
     if (is_spent(heap, heap.narrowest())) {
       heap.remove(heap.narrowest());
-      turn.entry.top = 0;
+      turn.clear_top();
       if (heap.length == 0) return;
     }
     take(heap, heap.narrowest(), turn, emit);
@@ -40,9 +48,7 @@ GBIO_HOST_DEVICE void step_best_first(Heap& heap, int steps, Turn& turn, const E
 template <class Heap, class Tree>
 GBIO_HOST_DEVICE unsigned draw_slot(const Heap& heap, const Tree& tree, std::uint32_t& generator) {
   constexpr int kDraws = 10;
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
+  GBIO_ROLLED
   for (int draw = 0; draw < kDraws; ++draw) {
     const unsigned slot = tree.draw(generator);
     if (!is_spent(heap, slot)) return slot;
@@ -54,9 +60,9 @@ template <class Heap, class Tree, class Emit>
 GBIO_HOST_DEVICE void step_randomized(const Heap& heap, const Tree& tree, std::uint32_t& generator,
                                       int steps, Turn& turn, const Emit& emit) {
   for (int step = 0; step < steps; ++step) {
-    const bool on_top = turn.entry.top != 0 && !is_spent(heap, 0);
+    const bool on_top = turn.top() && !is_spent(heap, 0);
     if (!on_top && tree.root() == 0.0F) return;
-    turn.entry.top = on_top;
+    if (!on_top) turn.clear_top();
     const unsigned slot = on_top ? 0 : draw_slot(heap, tree, generator);
     if (is_spent(heap, slot)) continue;
     take(heap, slot, turn, emit);
@@ -85,9 +91,9 @@ struct Round {
     return kRefused;
   }
 
-  GBIO_HOST_DEVICE bool check_entry(QueuedRead entry) const {
-    if (entry.read < lists.reads) return true;
-    queue.state->fault.report(FirstFault::queue_entry, entry.read);
+  GBIO_HOST_DEVICE bool check_read(std::int32_t read) const {
+    if (read < lists.reads) return true;
+    queue.state->fault.report(FirstFault::queue_entry, read);
     return false;
   }
 

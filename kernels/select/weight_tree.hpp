@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "gbio/span.hpp"
+#include "kernels/select/rolled.hpp"
 
 namespace gbio::detail::selection {
 
@@ -73,9 +74,11 @@ struct WeightTree {
   }
   GBIO_HOST_DEVICE void add_children(unsigned i) const { node(i) = node(2 * i) + node(2 * i + 1); }
 
-  // Completes the tree, given the nodes of the first `known` quads.
-  GBIO_HOST_DEVICE void build(unsigned known) const {
-    for (unsigned quad = known; quad < width; ++quad) add_leaves(quad);
+  // Completes the tree, given the nodes of the list's own quads.
+  GBIO_HOST_DEVICE void complete() const {
+    GBIO_ROLLED
+    for (unsigned quad = quads_of(length); quad < width; ++quad) node(width + quad) = 0.0F;
+    GBIO_ROLLED
     for (unsigned i = width - 1; i > 0; --i) add_children(i);
   }
 
