@@ -129,12 +129,10 @@ std::int64_t lay_out(Tiling& t, const Size& size, int threads) {
 }
 
 // Lays the grid of tiles over the output, and returns the number of blocks.
-unsigned count_tiles(Tiling& t, const Size& size, int band) {
+unsigned count_tiles(Tiling& t, const Size& size) {
   const Size tiles{divide_up(size.entry, t.tile.entry), divide_up(size.line, t.tile.line),
                    divide_up(size.element + t.halo, t.tile.element)};
-  t.band_shift = tiles.line >= 4 * band ? std::countr_zero(unsigned(band)) : 0;
-  t.bands = divide_up(tiles.line, 1 << t.band_shift);
-  const std::int64_t blocks = tiles.entry * t.bands * tiles.element << t.band_shift;
+  const std::int64_t blocks = tiles.entry * tiles.line * tiles.element;
   // That takes about a terabyte of output.
   if (blocks > kMostBlocks)
     refuse("transpose", "b has ", blocks, " tiles, too many for one launch");
@@ -191,7 +189,7 @@ void plan_tiles(const AnyMatrix& a, const AnyMatrix& b, bool conjugate, const Ti
   t.entry_lines = Divisor(t.tile.line);
   t.swizzle = swizzle_for(t.staged_steps.swapped(t.swap).element * kChunkBytes >> t.element_shift);
   plan.launch(kernel_for(t),
-              {{count_tiles(t, size, goal.band)},
+              {{count_tiles(t, size)},
                {static_cast<unsigned>(goal.threads)},
                static_cast<std::size_t>(shared_bytes)},
               t);

@@ -11,7 +11,6 @@ struct TileGoal {
   int threads;
   int tile_bytes;
   int line_bytes;  // Of the output, in a tile that cuts both axes.
-  int band;
 };
 
 // `a` and `b` have passed validation.

@@ -18,9 +18,8 @@ using detail::AnyMatrix;
 
 constexpr const char* kName = "transpose";
 
-Params make_params(int threads, int tile_bytes, int line_bytes, int band) {
-  return {
-      {"threads", threads}, {"tile_bytes", tile_bytes}, {"line_bytes", line_bytes}, {"band", band}};
+Params make_params(int threads, int tile_bytes, int line_bytes) {
+  return {{"threads", threads}, {"tile_bytes", tile_bytes}, {"line_bytes", line_bytes}};
 }
 
 // Squares keep both sides in the cache. A thread takes enough of them to be worth starting.
@@ -89,7 +88,7 @@ TuningKey Transpose::classify() const {
 }
 
 Params Transpose::default_params(const DeviceInfo&) const {
-  return make_params(256, 16384, b_.element_bytes == 1 ? 128 : 256, 1);
+  return make_params(256, 16384, b_.element_bytes == 1 ? 128 : 256);
 }
 
 std::vector<Params> Transpose::variants(const DeviceInfo&) const {
@@ -99,10 +98,7 @@ std::vector<Params> Transpose::variants(const DeviceInfo&) const {
     for (const int tile_bytes : {8192, 16384, 32768}) {
       if (tile_bytes / threads < 32 || tile_bytes / threads > 128) continue;
       for (const int line_bytes : {128, 256, 512}) {
-        for (const int band : {1, 16}) {
-          if (large || (band == 1 && line_bytes == 256))
-            all.push_back(make_params(threads, tile_bytes, line_bytes, band));
-        }
+        if (large || line_bytes == 256) all.push_back(make_params(threads, tile_bytes, line_bytes));
       }
     }
   }
@@ -112,8 +108,7 @@ std::vector<Params> Transpose::variants(const DeviceInfo&) const {
 void Transpose::plan(const Params& params, Plan& plan) const {
   const auto value = [&](const char* name) { return static_cast<int>(params.at(name)); };
   detail::transposition::plan_tiles(
-      a_, b_, conjugates(),
-      {value("threads"), value("tile_bytes"), value("line_bytes"), value("band")}, plan);
+      a_, b_, conjugates(), {value("threads"), value("tile_bytes"), value("line_bytes")}, plan);
 }
 
 void Transpose::run_cpu(const Context& ctx) const {

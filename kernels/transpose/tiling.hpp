@@ -84,8 +84,6 @@ struct Tiling {
   // on a sector.
   int halo;
   Divisor line_length, entry_lines;  // The tile's, once more.
-  int band_shift;
-  unsigned bands;
 
   Axes<int> staged_steps;  // In bytes of shared memory, along the axes of the input.
   Swizzle swizzle;

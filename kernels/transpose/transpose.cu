@@ -31,12 +31,9 @@ struct Tile {
 };
 
 GBIO_DEVICE Tile find_tile(const Tiling& t, unsigned number) {
-  const unsigned within = number & ((1 << t.band_shift) - 1);
-  number >>= t.band_shift;
   const unsigned row = number / t.tiles.element;
-  const unsigned entry = row / t.bands;
-  const Axes<unsigned> index{entry, ((row - entry * t.bands) << t.band_shift) + within,
-                             number - row * t.tiles.element};
+  const unsigned entry = row / t.tiles.line;
+  const Axes<unsigned> index{entry, row - entry * t.tiles.line, number - row * t.tiles.element};
   const int lacking = index.element + 2 == t.tiles.element ? min(t.last_tile.element, 0) : 0;
   return {index,
           {index.entry + 1 < t.tiles.entry ? t.tile.entry : t.last_tile.entry,
@@ -106,20 +103,49 @@ struct Gather {
   Axes<int> steps;
 
   // The part with this index, of the run that is staged at `run`.
-  GBIO_DEVICE Part operator()(int run, int index) const {
-    const int last_byte = kWalk == Walk::by_bytes ? (1 << t.element_shift) - 1 : 0;
+  GBIO_DEVICE Part part(int run, int index) const { return read(place(run, index), index); }
+
+  template <int kParts>
+  GBIO_DEVICE Pack<Part, kParts> chunk(int run, int first) const {
+    Pack<Part, kParts> parts;
+    if (kWalk == Walk::across_lines && kParts > 4 && t.tile.element >= kParts) {
+      // At most one line ends in the chunk, which saves the divisions for each of its many parts.
+      const int left = (t.line_length.into(first) + 1) * t.tile.element - first;
+      const int here = place(run, first);
+      const int next = place(run, first + left) - left * steps.element;
+#pragma unroll
+      for (int i = 0; i < kParts; ++i) {
+        parts[i] = read((i < left ? here : next) + i * steps.element, first + i);
+      }
+    } else {
+#pragma unroll
+      for (int i = 0; i < kParts; ++i) parts[i] = part(run, first + i);
+    }
+    return parts;
+  }
+
+ private:
+  GBIO_DEVICE int last_byte() const {
+    return kWalk == Walk::by_bytes ? (1 << t.element_shift) - 1 : 0;
+  }
+
+  GBIO_DEVICE int place(int run, int index) const {
     const int element = kWalk == Walk::by_bytes ? index >> t.element_shift : index;
-    int at = run + (index & last_byte) + element * steps.element;
+    int at = run + (index & last_byte()) + element * steps.element;
     if (kWalk != Walk::by_lines && t.out.run != Run::line) {
       const int line = t.line_length.into(element);
       at += line * (steps.line - t.tile.element * steps.element) +
             t.entry_lines.into(line) * (steps.entry - t.tile.line * steps.line);
     }
+    return at;
+  }
+
+  GBIO_DEVICE Part read(int at, int index) const {
     Part part = *reinterpret_cast<const Part*>(shared + t.swizzle(at));
     const unsigned sign = t.conjugate ? 0x80000000 : 0;
     if constexpr (sizeof(Part) == 16) part.w ^= sign;
     if constexpr (sizeof(Part) == 8) part.y ^= sign;
-    if constexpr (kWalk == Walk::by_bytes) part ^= (~index & last_byte) == 0 ? sign >> 24 : 0;
+    if constexpr (kWalk == Walk::by_bytes) part ^= (~index & last_byte()) == 0 ? sign >> 24 : 0;
     return part;
   }
 };
@@ -136,14 +162,12 @@ GBIO_DEVICE void write(const Tiling& t, const Tile& tile, const unsigned char* s
   const auto store = [&](unsigned char* run, int staged, int offset) {
     const int first = offset >> kPartShift;
     if (first >= begin && first + kParts <= end) {
-      Pack<Part, kParts> parts;
-#pragma unroll
-      for (int i = 0; i < kParts; ++i) parts[i] = gather(staged, first + i);
+      const auto parts = gather.template chunk<kParts>(staged, first);
       return store_pack(reinterpret_cast<Part*>(run + offset), parts);
     }
 #pragma unroll 1
     for (int i = max(first, begin); i < min(first + kParts, end); ++i) {
-      reinterpret_cast<Part*>(run)[i] = gather(staged, i);
+      reinterpret_cast<Part*>(run)[i] = gather.part(staged, i);
     }
   };
   // What is left of a line belongs to the halo of the next tile.
@@ -156,7 +180,6 @@ template <class Part, Walk kWalk>
 __global__ void __launch_bounds__(kMostThreads) move_tiles(const __grid_constant__ Tiling t) {
   unsigned char* const shared = dynamic_shared<unsigned char>();
   const Tile tile = find_tile(t, blockIdx.x);
-  if (tile.index.line >= t.tiles.line) return;
   const int corner = stage(t, tile, shared);
   finish_wide_copies();
   __syncthreads();
