@@ -10,27 +10,10 @@
 //   - A copy has the same address modulo 16 as its source.
 //   - All threads of a block reach every barrier and `merge_lanes`.
 #include "kernels/blas/group.cuh"
+#include "kernels/common/async_copy.cuh"
 
 namespace gbio::detail::blas {
 namespace {
-
-GBIO_DEVICE void start_pack_copy(char* to, const char* from) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
-                   static_cast<unsigned>(__cvta_generic_to_shared(to))),
-               "l"(from)
-               : "memory");
-#else
-  *reinterpret_cast<uint4*>(to) = *reinterpret_cast<const uint4*>(from);
-#endif
-}
-
-GBIO_DEVICE void await_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  __syncthreads();
-}
 
 // The copy of one operand of a tile. Positions are bytes from the pack that holds its first byte.
 template <class T>
@@ -59,7 +42,7 @@ class Transfer {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         if (at + i * step < packs_end())
-          start_pack_copy(to_ + at + i * step, from_ + at + i * step);
+          start_wide_copy(to_ + at + i * step, from_ + at + i * step);
       }
     }
   }
@@ -106,7 +89,8 @@ GBIO_DEVICE Row<T> stage(const ReduceArgs& args, const Index& corner, const Axes
     x.copy_edges(static_cast<int>(blockDim.x - 1 - threadIdx.x));
   }
   a.copy_edges(static_cast<int>(threadIdx.x));
-  await_copies();
+  finish_wide_copies();
+  __syncthreads();
   return {a.corner(), x.corner(), base};
 }
 
