@@ -37,9 +37,8 @@ Strided along_items(const AnyVector& vector) {
 }
 
 Strided along_rows(const AnyVector& vector) {
-  Strided operand = along_items(vector);
-  std::swap(operand.step.row, operand.step.item);
-  return operand;
+  const auto [origin, step] = along_items(vector);
+  return {origin, {step.entry, step.item, 0}};
 }
 
 Strided as_stored(const AnyMatrix& matrix) {
@@ -58,13 +57,6 @@ Coefficient coefficient_of(const AnyScalar& scalar, std::int64_t batch_count) {
           {static_cast<float>(re), static_cast<float>(im)}};
 }
 
-Extent grid_of(std::int64_t blocks) {
-  constexpr std::int64_t kWidest = 0x7FFFFFFF;
-  if (blocks <= kWidest) return {static_cast<unsigned>(blocks)};
-  const std::int64_t height = divide_up(blocks, kWidest);
-  return {static_cast<unsigned>(divide_up(blocks, height)), static_cast<unsigned>(height)};
-}
-
 TuningKey key_of(const BlasCall& call) {
   TuningKey key{name_of(call.routine), kKernelVersion};
   key.add("type", name_of(call.type));
@@ -79,6 +71,26 @@ TuningKey key_of(const BlasCall& call) {
   }
   key.add_bucket("batch", call.x.layout.batch_count);
   return key;
+}
+
+Fingerprint fingerprint_of(const BlasCall& call, bool reproducible) {
+  const auto bytes = [](auto... values) {
+    std::int64_t word = 0;
+    ((word = word * 256 + static_cast<std::int64_t>(values)), ...);
+    return word;
+  };
+  const auto skew = [](const void* data) {
+    return reinterpret_cast<std::uintptr_t>(data) % kPackBytes;
+  };
+  const VectorLayout& x = call.x.layout;
+  const VectorLayout& y = call.y.layout;
+  const MatrixLayout& a = call.a.layout;
+  // The operands of a valid call have one batch count.
+  return {
+      .words = {bytes(call.routine, call.type, call.op, a.order, reproducible, call.alpha.is(0)),
+                bytes(skew(call.x.data), skew(call.y.data), skew(call.a.data)), call.alpha.stride,
+                x.batch_count, x.n, x.inc, x.stride, y.n, y.inc, y.stride, a.rows, a.cols, a.ld,
+                a.stride}};
 }
 
 std::optional<std::string> why_out_of_range(const Params& params,

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "gbio/blas_routine.hpp"
+#include "host/runtime/choice_memo.hpp"
 #include "host/runtime/operands.hpp"
 #include "kernels/blas/indexing.hpp"
 
@@ -33,10 +34,17 @@ inline int misalignment(const Strided& operand) {
 }
 
 // A grid of at least `blocks` blocks; empty for 0.
-Extent grid_of(std::int64_t blocks);
+inline Extent grid_of(std::int64_t blocks) {
+  constexpr std::int64_t kWidest = 0x7FFFFFFF;
+  if (blocks <= kWidest) return {static_cast<unsigned>(blocks)};
+  const std::int64_t height = divide_up(blocks, kWidest);
+  return {static_cast<unsigned>(divide_up(blocks, height)), static_cast<unsigned>(height)};
+}
 
 // The start of every key: routine, type and the sizes of the call.
 TuningKey key_of(const BlasCall& call);
+
+Fingerprint fingerprint_of(const BlasCall& call, bool reproducible);
 
 // A launch parameter that is a power of two from `least` to `most`, or 0 if `least` is.
 struct ParamRange {

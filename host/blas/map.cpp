@@ -189,6 +189,11 @@ TuningKey MapRoutine::classify() const {
   return key;
 }
 
+bool MapRoutine::take_fingerprint(Fingerprint& call) const {
+  call = fingerprint_of(call_, false);
+  return true;
+}
+
 Params MapRoutine::default_params(const DeviceInfo&) const {
   return {{"threads", 128}, {"wide", 1}};
 }
@@ -222,7 +227,7 @@ void MapRoutine::plan(const Params& params, Plan& plan) const {
     const int pack = wide ? kPackBytes / bytes : 1;
     args.packs = (args.elements - args.head) / pack;
     set_hop(args, threads * pack, call_);
-    const int per_thread = packs_per_thread(is_rank_one(call_), wide, bytes);
+    const int per_thread = packs_per_thread(wide, bytes);
     blocks = std::max<std::int64_t>(1, divide_up(args.packs, threads * per_thread));
   }
   plan.launch(map_kernel(args.problem.op, call_.type, wide), {grid_of(blocks), {threads}}, args);

@@ -53,16 +53,15 @@ void validate_gemv(const BlasCall& call) {
 ReduceProblem gemv_problem(const BlasCall& call) {
   const VectorLayout& y = call.y.layout;
   if (y.empty()) return {.op = ReduceOp::gemv};
+  const bool reads = !call.alpha.is(0);
   ReduceProblem problem{.op = ReduceOp::gemv,
                         .conjugate = call.op == Op::conjugate_transpose,
-                        .extent = {y.batch_count, y.n, 0},
+                        .extent = {y.batch_count, y.n, reads ? call.x.layout.n : 0},
+                        .a = reads ? as_stored(call.a) : Strided{},
+                        .x = reads ? along_items(call.x) : Strided{},
                         .y = along_rows(call.y),
                         .alpha = coefficient_of(call.alpha, y.batch_count),
                         .beta = coefficient_of(call.beta, y.batch_count)};
-  if (call.alpha.is(0)) return problem;
-  problem.extent.item = call.x.layout.n;
-  problem.a = as_stored(call.a);
-  problem.x = along_items(call.x);
   if ((call.op == Op::none) != (call.a.layout.order == Order::row_major)) {
     std::swap(problem.a.step.row, problem.a.step.item);
   }
@@ -125,9 +124,14 @@ void ReduceRoutine::validate() const {
 TuningKey ReduceRoutine::classify() const {
   TuningKey key = key_of(call_);
   if (call_.routine == BlasOp::gemv) key.add("op", call_.op == Op::none ? "n" : "t");
-  key.add("aligned", planner_of(call_, result_).has_aligned_rows() ? "yes" : "no");
+  key.add("aligned", planner_of(call_, result_).is_aligned() ? "yes" : "no");
   if (reproducible_) key.add("reproducible", "yes");
   return key;
+}
+
+bool ReduceRoutine::take_fingerprint(Fingerprint& call) const {
+  call = fingerprint_of(call_, reproducible_);
+  return true;
 }
 
 Params ReduceRoutine::default_params(const DeviceInfo&) const {

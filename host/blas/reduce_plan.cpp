@@ -13,9 +13,9 @@ constexpr int kThreads = 128;
 constexpr int kTileKib = 16;
 constexpr int kDirectThreads = 256;
 
-// Long results are cut until there are this many blocks for each multiprocessor, so that the last
-// wave of blocks is a small share of the time.
-constexpr int kBlocksPerMultiprocessor = 64;
+// Long results are cut until there are about this many threads for each multiprocessor, so that
+// the last wave of blocks is a small share of the time.
+constexpr int kThreadsPerMultiprocessor = 8192;
 // Less than this is not worth a second launch.
 constexpr int kLeastTilesPerPart = 2;
 constexpr int kLeastItemsPerLane = 64;
@@ -61,6 +61,18 @@ bool ReducePlanner::reads_across_results() const {
   const Index& step = problem_.a.step;
   const std::int64_t between = std::abs(problem_.extent.row > 1 ? step.row : step.entry);
   return between != 0 && between < std::abs(step.item);
+}
+
+int ReducePlanner::results_per_group() const {
+  const int pack = kPackBytes / element_bytes_;
+  const bool by_rows = problem_.extent.row > 1;
+  const auto axis = by_rows ? &Index::row : &Index::entry;
+  const auto in_packs = [&](const Strided& operand) {
+    const std::int64_t others = operand.step.item | (by_rows ? operand.step.entry : 0);
+    return operand.step.*axis == 1 && misalignment(operand) == 0 &&
+           ((others | problem_.extent.*axis) & (pack - 1)) == 0;
+  };
+  return in_packs(problem_.a) && (by_rows || !is_product() || in_packs(problem_.x)) ? pack : 1;
 }
 
 std::int64_t ReducePlanner::staged_elements(const Index& box) const {
@@ -115,7 +127,8 @@ int ReducePlanner::direct_lanes(int threads) const {
   const Index& extent = problem_.extent;
   if (!reads_across_results()) return lanes_near(divide_up(extent.item, 4), threads);
   // A warp should span as many adjacent results as there are.
-  const int adjacent = lanes_near(extent.row > 1 ? extent.row : extent.entry, 32);
+  const int adjacent =
+      lanes_near((extent.row > 1 ? extent.row : extent.entry) / results_per_group(), 32);
   return lanes_near(
       std::max<std::int64_t>(extent.item / 32, std::min<std::int64_t>(32 / adjacent, extent.item)),
       threads / adjacent);
@@ -148,7 +161,7 @@ std::size_t ReducePlanner::place_tile(const Index& tile, std::size_t offset,
                                       Staging& staging) const {
   const auto place = [&](const Strided& operand) {
     const Window window = window_of(operand, tile, offset);
-    offset += round_up(span_of(operand, tile) * element_bytes_, kPackBytes) + kPackBytes;
+    offset += round_up(span_of(operand, tile) * element_bytes_, kLineBytes) + kLineBytes;
     return window;
   };
   staging.tile = {static_cast<int>(tile.entry), static_cast<int>(tile.row),
@@ -169,7 +182,7 @@ void ReducePlanner::launch(const ReduceParams& params, std::int64_t fixed_part_i
   if (!staged && reads_across_results()) args.spread_bits = bits_of(groups);
   std::size_t shared_bytes = exchange_bytes(params.threads, args.lane_bits, args.spread_bits);
 
-  std::int64_t tiles = divide_up(results(), groups);
+  std::int64_t tiles = divide_up(results(), std::int64_t{groups} * results_per_group());
   std::int64_t grain = params.lanes;
   std::int64_t least_part_items = grain * kLeastItemsPerLane;
   if (staged) {
@@ -183,7 +196,7 @@ void ReducePlanner::launch(const ReduceParams& params, std::int64_t fixed_part_i
 
   if (tiles > 0) {
     const std::int64_t wanted_parts =
-        divide_up(std::int64_t{kBlocksPerMultiprocessor} * plan.device().multiprocessors, tiles);
+        kThreadsPerMultiprocessor / params.threads * plan.device().multiprocessors / tiles;
     const std::int64_t share = divide_up(extent.item, std::max<std::int64_t>(wanted_parts, 1));
     args.part_items = fixed_part_items > 0
                           ? fixed_part_items
@@ -194,13 +207,14 @@ void ReducePlanner::launch(const ReduceParams& params, std::int64_t fixed_part_i
   }
   if (args.parts > 1) args.partials = plan.scratch<char>(results() * args.parts * kMaxFoldBytes);
 
-  plan.launch((staged ? staged_kernel : direct_kernel)(problem_.op, type_),
+  plan.launch(staged ? staged_kernel(problem_.op, type_)
+                     : direct_kernel(problem_.op, type_, results_per_group() > 1),
               {grid_of(tiles * args.parts), {static_cast<unsigned>(params.threads)}, shared_bytes},
               args);
   launch_merge(args, plan);
 }
 
-void ReducePlanner::launch_merge(ReduceArgs args, Plan& plan) const {
+void ReducePlanner::launch_merge(ReduceArgs& args, Plan& plan) const {
   const int lanes = lanes_near(args.parts, kMaxReduceThreads);
   const int threads = std::max(lanes, kThreads);
   args.lane_bits = bits_of(lanes);

@@ -21,8 +21,8 @@ class ReducePlanner {
 
   // Whether a tile of this size would mostly hold elements that are used.
   bool can_stage(int tile_kib) const;
-  // Whether every row is contiguous and starts on a pack.
-  bool has_aligned_rows() const;
+  // Whether one of the kernels can read the operands in packs.
+  bool is_aligned() const { return has_aligned_rows() || results_per_group() > 1; }
 
   ReduceParams defaults() const;
   // The number of lanes that suits this block and tile.
@@ -35,7 +35,11 @@ class ReducePlanner {
  private:
   bool is_product() const { return problem_.op == ReduceOp::dot || problem_.op == ReduceOp::gemv; }
   std::int64_t results() const { return problem_.extent.entry * problem_.extent.row; }
+  // Whether every row is contiguous and starts on a pack.
+  bool has_aligned_rows() const;
   bool reads_across_results() const;
+  // The results that a group of the direct kernel forms at once.
+  int results_per_group() const;
   std::int64_t staged_elements(const Index& box) const;
   Index tile_of(int tile_kib) const;
   bool is_dense(const Index& tile, int tile_kib) const;
@@ -43,7 +47,7 @@ class ReducePlanner {
   int direct_lanes(int threads) const;
   std::size_t place_tile(const Index& tile, std::size_t offset, Staging& staging) const;
   void launch(const ReduceParams& params, std::int64_t fixed_part_items, Plan& plan) const;
-  void launch_merge(ReduceArgs args, Plan& plan) const;
+  void launch_merge(ReduceArgs& args, Plan& plan) const;
 
   ReduceProblem problem_;
   NumberType type_;

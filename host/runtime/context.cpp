@@ -112,11 +112,13 @@ void Context::release_memory() const {
 void Context::set_override(const std::string& selector, const Params& params) const {
   const std::lock_guard lock{state_->mutex};
   state_->overrides[selector] = params;
+  state_->choices.clear();
 }
 
 void Context::clear_override(const std::string& selector) const {
   const std::lock_guard lock{state_->mutex};
   state_->overrides.erase(selector);
+  state_->choices.clear();
 }
 
 }  // namespace gbio

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gbio/context.hpp"
+#include "host/runtime/choice_memo.hpp"
 #include "host/tuning/cache.hpp"
 
 namespace gbio::detail {
@@ -58,6 +59,7 @@ struct ContextState {
   std::recursive_mutex mutex;
   Scratch scratch;
   std::map<std::string, Params, std::less<>> overrides;
+  ChoiceMemo choices;
   std::map<std::type_index, std::shared_ptr<void>> attachments;
 };
 

@@ -1,6 +1,7 @@
 #include "gbio/routine.hpp"
 
 #include <algorithm>
+#include <typeinfo>
 
 #include "host/runtime/context_state.hpp"
 #include "host/runtime/driver.hpp"
@@ -95,9 +96,20 @@ void detail::execute(const Plan& plan, Stream stream) {
 void Routine::run(const Context& ctx) const {
   validate();
   if (ctx.backend() == Backend::cpu) return run_cpu(ctx);
-  const TuningKey key = classify();
-  const detail::ProfilerRange range{key.kernel()};
-  run_on_gpu(*this, look_up(*this, key, ContextState::of(ctx)).params, ctx);
+  ContextState& state = ContextState::of(ctx);
+  const auto choose_afresh = [&] {
+    const TuningKey key = classify();
+    return detail::ChoiceMemo::Entry{std::string{key.kernel()}, look_up(*this, key, state).params};
+  };
+  const auto run_with = [&](const detail::ChoiceMemo::Entry& chosen) {
+    const detail::ProfilerRange range{chosen.kernel};
+    run_on_gpu(*this, chosen.params, ctx);
+  };
+  detail::Fingerprint call;
+  if (!take_fingerprint(call)) return run_with(choose_afresh());
+  call.kind = &typeid(*this);
+  const std::lock_guard lock{state.mutex};
+  run_with(state.choices.get(call, state.cache->revision(), choose_afresh));
 }
 
 void Routine::run(const Context& ctx, const Params& params) const {

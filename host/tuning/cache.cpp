@@ -21,6 +21,7 @@ DeviceCache::Candidates DeviceCache::candidates(const TuningKey& key) const {
 
 void DeviceCache::put(const TuningKey& key, const Candidate& candidate) {
   const std::unique_lock lock{mutex_};
+  ++revision_;
   Candidates& slot = known_.try_emplace(key.text(), none_).first->second;
   std::vector<Candidate> list = *slot;
   std::erase_if(list, [&](const Candidate& c) { return c.origin == candidate.origin; });
@@ -32,6 +33,7 @@ void DeviceCache::put(const TuningKey& key, const Candidate& candidate) {
 
 void DeviceCache::assign(const Table& table) {
   const std::unique_lock lock{mutex_};
+  ++revision_;
   known_.clear();
   for (const auto& [key, list] : table)
     known_[key] = std::make_shared<std::vector<Candidate>>(list);

@@ -1,6 +1,7 @@
 // The per-device memory cache of launch parameters.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <shared_mutex>
@@ -33,6 +34,9 @@ class DeviceCache {
   // In lookup order. They are not checked: usability depends on the call at hand.
   Candidates candidates(const TuningKey& key) const;
 
+  // Changes whenever the candidates of any key do.
+  std::uint64_t revision() const { return revision_; }
+
   // Replaces the key's candidate of the same origin.
   void put(const TuningKey& key, const Candidate& candidate);
   // Replaces everything.
@@ -40,6 +44,7 @@ class DeviceCache {
 
  private:
   mutable std::shared_mutex mutex_;
+  std::atomic<std::uint64_t> revision_ = 0;
   std::unordered_map<std::string, Candidates> known_;
   const Candidates none_ = std::make_shared<std::vector<Candidate>>();
 };

@@ -48,6 +48,8 @@ class MapRoutine : public Routine {
   explicit MapRoutine(const BlasCall& call) : call_(call) {}
 
  private:
+  bool take_fingerprint(Fingerprint& call) const final;
+
   BlasCall call_;
 };
 
@@ -76,6 +78,8 @@ class ReduceRoutine : public Routine {
         reproducible_(reproducible) {}
 
  private:
+  bool take_fingerprint(Fingerprint& call) const final;
+
   BlasCall call_;
   AnyVector result_;
   bool reproducible_;

@@ -13,6 +13,10 @@
 
 namespace gbio {
 
+namespace detail {
+struct Fingerprint;
+}
+
 /// One call of a routine. An object holds the call's arguments, and can run any number of times.
 ///
 /// The base class owns the way of a call: validate the arguments, classify them into a key, look
@@ -62,6 +66,10 @@ class Routine {
   Routine() = default;
   Routine(const Routine&) = default;
   Routine& operator=(const Routine&) = default;
+
+ private:
+  // Internal: a routine that fills `call` in has its parameters looked up once for each shape.
+  virtual bool take_fingerprint(detail::Fingerprint& /*call*/) const { return false; }
 };
 
 }  // namespace gbio

@@ -106,7 +106,6 @@ class VectorUpdate {
  public:
   using Place = Cursor<T, false>;
   static constexpr int kCount = Memory::kCount;
-  static constexpr int kPerThread = packs_per_thread(false, kWide, sizeof(T));
 
   GBIO_DEVICE void load(const MapArgs& args, const Place& place) {
     const MapProblem& problem = args.problem;
@@ -151,7 +150,6 @@ class RankOneUpdate {
  public:
   using Place = Cursor<T, true>;
   static constexpr int kCount = Memory::kCount;
-  static constexpr int kPerThread = packs_per_thread(true, kWide, sizeof(T));
 
   GBIO_DEVICE void load(const MapArgs& args, const Place& place) {
     const MapProblem& problem = args.problem;
@@ -206,20 +204,21 @@ GBIO_DEVICE void update_edges(const MapArgs& args, std::int64_t in_packs) {
 template <template <class, bool> class UpdateOf, class T, bool kWide>
 __global__ __launch_bounds__(kMaxMapThreads) void map(const __grid_constant__ MapArgs args) {
   using Update = UpdateOf<T, kWide>;
+  constexpr int kPerThread = packs_per_thread(kWide, sizeof(T));
   const int threads = static_cast<int>(blockDim.x);
-  const int per_block = Update::kPerThread * threads;
+  const int per_block = kPerThread * threads;
   const std::int64_t first = block_number() * per_block;
   const int in_block = static_cast<int>(min(args.packs - first, std::int64_t{per_block}));
   const int ahead = in_block - static_cast<int>(threadIdx.x);
 
   auto place = Update::Place::at(args, args.head + (first + threadIdx.x) * Update::kCount);
-  Update updates[Update::kPerThread]{};
+  Update updates[kPerThread]{};
 #pragma unroll
-  for (int i = 0; i < Update::kPerThread; ++i, place.hop(args)) {
+  for (int i = 0; i < kPerThread; ++i, place.hop(args)) {
     if (i * threads < ahead) updates[i].load(args, place);
   }
 #pragma unroll
-  for (int i = 0; i < Update::kPerThread; ++i) {
+  for (int i = 0; i < kPerThread; ++i) {
     if (i * threads < ahead) updates[i].store(args.problem);
   }
   if constexpr (Update::kCount > 1) {

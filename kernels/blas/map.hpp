@@ -43,8 +43,8 @@ struct MapArgs {
   Jumps target, x, y, alpha;
 };
 
-GBIO_INLINE constexpr int packs_per_thread(bool rank_one, bool wide, int element_bytes) {
-  if (wide) return rank_one ? 4 : 2;
+GBIO_INLINE constexpr int packs_per_thread(bool wide, int element_bytes) {
+  if (wide) return 2;
   return element_bytes <= 4 ? 8 : 4;
 }
 

@@ -12,11 +12,13 @@
 namespace gbio::detail::blas {
 
 constexpr int kMaxReduceThreads = 512;
+// A copy to shared memory is fastest if it keeps the position of every byte in its cache line.
+constexpr int kLineBytes = 128;
 
 // An operand's place in shared memory.
 struct Window {
   Axes<int> step;  // 0 along an axis on which a tile has one index.
-  int offset;      // In bytes.
+  int offset;      // In bytes; a multiple of kLineBytes.
 };
 
 // A tile is a box of indices whose operands a block copies to shared memory. It is one of: whole
@@ -47,7 +49,8 @@ constexpr int exchange_bytes(int threads, int lane_bits, int spread_bits) {
 }
 
 Kernel<ReduceArgs> staged_kernel(ReduceOp op, NumberType type);
-Kernel<ReduceArgs> direct_kernel(ReduceOp op, NumberType type);
+// A group of a wide kernel forms as many adjacent results as a pack has elements.
+Kernel<ReduceArgs> direct_kernel(ReduceOp op, NumberType type, bool wide);
 Kernel<ReduceArgs> merge_kernel(ReduceOp op, NumberType type);
 
 }  // namespace gbio::detail::blas

@@ -7,7 +7,7 @@
 //   the bytes in flight are bounded by shared memory alone. Blocks overlap each other's phases.
 // Invariants:
 //   - Nothing is read outside the range from a tile's lowest element to its highest.
-//   - A copy has the same address modulo 16 as its source.
+//   - A copy has the same address modulo a line as its source, and a warp copies whole lines.
 //   - All threads of a block reach every barrier and `merge_lanes`.
 #include "kernels/blas/group.cuh"
 #include "kernels/common/async_copy.cuh"
@@ -15,7 +15,7 @@
 namespace gbio::detail::blas {
 namespace {
 
-// The copy of one operand of a tile. Positions are bytes from the pack that holds its first byte.
+// The copy of one operand of a tile. Positions are bytes from the line that holds its first byte.
 template <class T>
 class Transfer {
  public:
@@ -28,7 +28,7 @@ class Transfer {
     const int lowest = min(entries, 0) + min(rows, 0) + min(items, 0);
     const int highest = max(entries, 0) + max(rows, 0) + max(items, 0);
     const char* first = reinterpret_cast<const char*>(operand.at<T>(corner) + lowest);
-    begin_ = static_cast<int>(reinterpret_cast<std::uintptr_t>(first) % kPackBytes);
+    begin_ = static_cast<int>(reinterpret_cast<std::uintptr_t>(first) % kLineBytes);
     end_ = begin_ + (highest - lowest + 1) * static_cast<int>(sizeof(T));
     from_ = first - begin_;
     corner_ = reinterpret_cast<const T*>(to_ + begin_) - lowest;
@@ -36,9 +36,10 @@ class Transfer {
 
   GBIO_DEVICE void start_packs() const {
     const int step = static_cast<int>(blockDim.x) * kPackBytes;
-    int at = packs_begin() + static_cast<int>(threadIdx.x) * kPackBytes;
+    int at = static_cast<int>(threadIdx.x) * kPackBytes;
+    if (at >= packs_begin() && at < packs_end()) start_wide_copy(to_ + at, from_ + at);
 #pragma unroll 1
-    for (; at < packs_end(); at += 4 * step) {
+    for (at += step; at < packs_end(); at += 4 * step) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         if (at + i * step < packs_end())
@@ -51,8 +52,8 @@ class Transfer {
   GBIO_DEVICE void copy_edges(int worker) const {
     if (worker >= kPackBytes) return;
     const bool before = worker < kPackBytes / 2;
-    const int at = before ? 2 * worker : packs_end() + 2 * worker - kPackBytes;
-    if (at < begin_ || at >= end_ || (before && at >= packs_begin())) return;
+    const int at = (before ? packs_begin() : packs_end()) + 2 * worker - kPackBytes;
+    if (at < begin_ || at >= end_) return;
     *reinterpret_cast<std::uint16_t*>(to_ + at) =
         *reinterpret_cast<const std::uint16_t*>(from_ + at);
   }
@@ -61,7 +62,7 @@ class Transfer {
   GBIO_DEVICE const T* corner() const { return corner_; }
 
  private:
-  GBIO_DEVICE int packs_begin() const { return begin_ == 0 ? 0 : kPackBytes; }
+  GBIO_DEVICE int packs_begin() const { return (begin_ + kPackBytes - 1) & -kPackBytes; }
   GBIO_DEVICE int packs_end() const { return max(end_ & -kPackBytes, packs_begin()); }
 
   char* to_;

@@ -156,12 +156,13 @@ class RandomCall {
 
  private:
   Size draw(Size count) { return static_cast<Size>(random_() % count); }
-  Size either_sign(Size step) { return draw(5) == 0 ? -step : step; }
+  Size either_sign(Size step) { return !in_packs_ && draw(5) == 0 ? -step : step; }
 
   // Log-uniform, often a multiple of a pack, and now and then 0.
   Size length(Size most) {
     if (draw(40) == 0) return 0;
     const auto size = static_cast<Size>(std::pow(most + 1, static_cast<double>(draw(1000)) / 1000));
+    if (in_packs_) return size / 8 * 8 + 8;
     return size >= 8 && draw(2) == 0 ? size / 8 * 8 : size;
   }
 
@@ -169,7 +170,7 @@ class RandomCall {
             std::array<Size, 3> step) {
     // Without a pad, a memory checker sees any read past the end.
     const Size pad = draw(2) * 64;
-    const Size skew = draw(4) == 0 ? draw(8) : shared_skew_;
+    const Size skew = in_packs_ ? 0 : draw(4) == 0 ? draw(8) : shared_skew_;
     array = {format, length, step, pad + skew * format.part_bytes()};
     log_ << "\n  " << name << " lead=" << array.lead;
     Size span = length[0] * length[1] * length[2] > 0 ? 1 : 0;
@@ -190,12 +191,13 @@ class RandomCall {
   }
 
   void draw_vectors(Array& array, const char* name, Size n, bool is_output) {
-    const Size kind = draw(3) > 0 ? shared_kind_ : draw(is_output ? 6 : 9);
+    const Size kind = in_packs_ || draw(3) > 0 ? shared_kind_ : draw(is_output ? 6 : 9);
     Size inc = 1;
     Size stride = n;
     if (kind == 2) stride = (n / 8 + 1) * 8;
     if (kind == 3) std::tie(inc, stride) = std::pair{2, 2 * n + draw(3)};
-    if (kind == 4) std::tie(inc, stride) = std::pair{count_ + draw(2) * 3 + (count_ == 0), 1};
+    if (kind == 4)
+      std::tie(inc, stride) = std::pair{count_ + draw(2) * (in_packs_ ? 8 : 3) + (count_ == 0), 1};
     if (kind == 5) stride = n + 1 + draw(3) * n;
     if (kind == 6) stride = 0;
     if (kind == 7) std::tie(inc, stride) = std::pair{0, draw(2)};
@@ -371,7 +373,8 @@ class RandomCall {
   Op op_ = static_cast<Op>(draw(3));
   Order order_ = static_cast<Order>(draw(2));
   // Operands often agree in these, as the wide paths require.
-  Size shared_kind_ = draw(6);
+  bool in_packs_ = draw(6) == 0;  // Every size is a multiple of a pack, and all is aligned.
+  Size shared_kind_ = in_packs_ ? 4 * draw(2) : draw(6);
   Size shared_skew_ = draw(2) * draw(8);
   Size count_ = 0;
   Size ld_ = 1;

@@ -8,6 +8,7 @@
 
 #include "gbio/blas.hpp"
 #include "gbio/buffer.hpp"
+#include "host/tuning/cache.hpp"
 #include "tests/blas/random_call.hpp"
 #include "tests/support/backends.hpp"
 
@@ -278,6 +279,31 @@ TEST_P(Blas, BadArgumentsAreNamedAndChangeNothing) {
 
   axpy(ctx(), 1, in, out);
   EXPECT_EQ(out.to_host(), Floats(12, 3));
+}
+
+TEST_P(Blas, AWarmCallFollowsOverridesAndRecords) {
+  if (!on_gpu()) GTEST_SKIP() << "the CPU has no parameters";
+  // One lane loses both ones beside 2^24. The second of two lanes sums them first.
+  const Buffer<float> x = upload({0x1p24F, 1, 0, 1});
+  Buffer<float> sum{ctx(), 1};
+  const Asum call(x, sum);
+  const auto kept_ones = [&] {
+    call.run(ctx());
+    return sum.to_host()[0] - 0x1p24F;
+  };
+  const auto with_lanes = [](int lanes) {
+    return Params{{"threads", 32}, {"lanes", lanes}, {"tile_kib", 0}};
+  };
+  const auto cache = detail::DeviceCache::of(ctx().info());
+  for (const int lanes : {1, 2}) {
+    cache->put(call.classify(), {with_lanes(lanes), Origin::user_cache});
+    EXPECT_EQ(kept_ones(), 2 * lanes - 2);
+    ctx().set_override("asum", with_lanes(3 - lanes));
+    EXPECT_EQ(kept_ones(), 4 - 2 * lanes);
+    ctx().clear_override("asum");
+    EXPECT_EQ(kept_ones(), 2 * lanes - 2);
+  }
+  cache->put(call.classify(), {{}, Origin::user_cache});
 }
 
 GBIO_TEST_ON_ALL_BACKENDS(Blas);

@@ -1,0 +1,56 @@
+// The parameters that a context's earlier calls were given, which spares a warm call the lookup.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+
+#include "gbio/params.hpp"
+
+namespace gbio::detail {
+
+// All that a call's key, default parameters and usable parameters depend on. Unlike a tuning key,
+// it holds exact sizes, and is quick to make.
+struct Fingerprint {
+  const void* kind;  // Tells the routine classes apart.
+  std::array<std::int64_t, 16> words;
+
+  friend bool operator==(const Fingerprint&, const Fingerprint&) = default;
+};
+
+class ChoiceMemo {
+ public:
+  struct Entry {
+    std::string kernel;
+    Params params;
+  };
+
+  // The entry of `call`, from `choose` unless it is known for this revision of the tuning records.
+  // It lasts until the next use of the memo.
+  template <class Choose>
+  const Entry& get(const Fingerprint& call, std::uint64_t revision, const Choose& choose) {
+    if (revision != revision_ || entries_.size() > kMostEntries) clear();
+    revision_ = revision;
+    const auto found = entries_.find(call);
+    return (found != entries_.end() ? found : entries_.emplace(call, choose()).first)->second;
+  }
+
+  void clear() { entries_.clear(); }
+
+ private:
+  static constexpr std::size_t kMostEntries = 1024;
+
+  struct Hash {
+    std::size_t operator()(const Fingerprint& call) const {
+      std::size_t hash = 0;
+      for (const std::int64_t word : call.words) hash = hash * 0x9E3779B97F4A7C15 + word;
+      return hash;
+    }
+  };
+
+  std::unordered_map<Fingerprint, Entry, Hash> entries_;
+  std::uint64_t revision_ = 0;
+};
+
+}  // namespace gbio::detail
