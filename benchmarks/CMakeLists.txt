@@ -10,6 +10,7 @@ function(gbio_add_benchmark name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" ""
     "SOURCES;FAMILIES;LIBRARIES;CUDA_SOURCES;CUDA_LIBRARIES")
   add_executable(${name}_benchmark ${arg_SOURCES})
+  set_property(GLOBAL APPEND PROPERTY GBIO_BENCHMARKS ${name}_benchmark)
   target_link_libraries(${name}_benchmark PRIVATE gbio_benchmark_support ${arg_LIBRARIES})
   add_dependencies(gbio_benchmarks ${name}_benchmark)
   gbio_link_families(${name}_benchmark device tuner ${arg_FAMILIES})

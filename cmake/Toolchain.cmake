@@ -12,14 +12,17 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-if(NOT DEFINED GBIO_CUDA)
-  include(CheckLanguage)
-  check_language(CUDA)
+# A toolkit that is there but does not work is an error, never a quiet build without the GPU.
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  find_program(gbio_nvcc nvcc NO_CACHE
+    HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH
+    PATHS /usr/local/cuda PATH_SUFFIXES bin)
 endif()
-if(CMAKE_CUDA_COMPILER)
-  set(gbio_found_nvcc ON)
+if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX} OR gbio_nvcc)
+  set(gbio_has_toolkit ON)
 endif()
-option(GBIO_CUDA "Build the GPU back end" ${gbio_found_nvcc})
+option(GBIO_CUDA "Build the GPU back end" ${gbio_has_toolkit})
+message(STATUS "gbio: the GPU back end (GBIO_CUDA) is ${GBIO_CUDA}")
 
 find_package(Threads REQUIRED)
 
@@ -29,6 +32,8 @@ target_include_directories(gbio_settings INTERFACE
 target_link_libraries(gbio_settings INTERFACE Threads::Threads)
 target_compile_options(gbio_settings INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off>)
+# A parent project that names no build type would leave gbio unoptimised.
+target_compile_options(gbio_settings INTERFACE $<$<CONFIG:>:-O3 -DNDEBUG>)
 if(GBIO_WARNINGS_AS_ERRORS)
   target_compile_options(gbio_settings INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
@@ -38,6 +43,9 @@ if(GBIO_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     # Machine code runs on later minor versions too, and newer GPUs compile the PTX of 90.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  if(gbio_nvcc)
+    set(CMAKE_CUDA_COMPILER ${gbio_nvcc} CACHE FILEPATH "CUDA compiler")
   endif()
   enable_language(CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
