@@ -3,6 +3,7 @@
 #include "host/poa/cpu/solver.hpp"
 #include "host/poa/gpu/pipeline.hpp"
 #include "host/poa/validate.hpp"
+#include "host/runtime/driver.hpp"
 
 namespace gbio {
 
@@ -50,6 +51,7 @@ std::vector<PoaResult> poa_consensus(const Context& ctx, Span<const PoaWindow> w
     validate_in_order();
     return detail::poa::solve_on_cpu(windows, options, ctx.device().threads(), memory_budget);
   }
+  const detail::ProfilerRange range{kRoutine};
   try {
     return detail::poa::solve_on_gpu(kRoutine, ctx, windows, options, memory_budget);
   } catch (const InvalidArgument&) {
