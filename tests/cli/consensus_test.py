@@ -53,7 +53,7 @@ class Results(CommandCase):
         self.assertEqual(self.gbio("consensus", "--trim", "-", input=text), b">w\n%s\n" % A)
         self.assertEqual(self.gbio("consensus", "--max-depth", 1, "-", input=WINDOW)[3:-1], A)
         self.gbio("simulate", "windows", ".", "--count", 8, "--depth", 4, "--error", 0.3)
-        scores = ([], ["-m", 1], ["-x", -1], ["-g", -1])
+        scores: list[list[object]] = [[], ["-m", 1], ["-x", -1], ["-g", -1]]
         outputs = {self.gbio("consensus", *options, "windows.fq") for options in scores}
         self.assertEqual(len(outputs), len(scores))
 

@@ -1,0 +1,44 @@
+// The parts of gbio._core. It is private: the package's Python files give it defaults and docs.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "gbio/poa.hpp"
+
+namespace gbio::python {
+
+namespace nb = nanobind;
+
+void bind_arrays(nb::module_& module);
+void bind_poa(nb::module_& module);
+void bind_polish(nb::module_& module);
+
+// In the order of the fields of PoaScores.
+using Scores = std::array<std::optional<int>, 6>;
+
+inline PoaScores scores_of(const Scores& scores) {
+  if (!scores[0] || !scores[1] || !scores[2]) {
+    throw nb::type_error("the match, mismatch and gap scores must not be None");
+  }
+  return {*scores[0], *scores[1], *scores[2], scores[3], scores[4], scores[5]};
+}
+
+// Bases, with a character for each byte.
+inline nb::str text(std::string_view bytes) {
+  PyObject* decoded = PyUnicode_DecodeLatin1(bytes.data(), std::ssize(bytes), nullptr);
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(decoded);
+}
+
+// Text with users' names in it, which need not be valid UTF-8.
+inline nb::str utf8(std::string_view bytes) {
+  PyObject* decoded = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape");
+  if (decoded == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(decoded);
+}
+
+}  // namespace gbio::python

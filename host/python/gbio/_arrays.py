@@ -1,0 +1,211 @@
+"""Vector and matrix routines on NumPy, PyTorch, CuPy or any other DLPack arrays, without copies.
+
+An array may have a leading batch axis; an input without one serves every entry. The last array is
+the output, which the caller allocates and the call returns. All arrays are on one device, where the
+routine runs. On a GPU it is enqueued on `stream`, by default the current stream of the output's
+library, and the call returns at once.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+from gbio import _core
+from gbio._context import context
+
+
+class Array(Protocol):
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+    def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+Out = TypeVar("Out", bound=Array)
+
+# DLPack's device types: the CPU and pinned memory; CUDA's own and managed memory.
+_HOST = (1, 3)
+_CUDA = (2, 13)
+# Both DLPack and CUDA take this for the default stream.
+_LEGACY_STREAM = 1
+
+
+def _ordinal(name: str, array: Array) -> int | None:
+    if not hasattr(array, "__dlpack_device__"):
+        raise TypeError(f"{name} is a {type(array).__name__}, not an array that supports DLPack")
+    kind, ordinal = array.__dlpack_device__()
+    if kind not in _HOST + _CUDA:
+        raise ValueError(f"{name} is on a device of DLPack type {kind}, neither CPU nor CUDA")
+    return ordinal if kind in _CUDA else None
+
+
+def _current_stream(array: Array, ordinal: int) -> object:
+    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        return torch.cuda.current_stream(ordinal)
+    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+        return cupy.cuda.get_current_stream(ordinal)
+    return _LEGACY_STREAM
+
+
+def _handle(stream: object) -> int:
+    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if not isinstance(handle, int) or handle < 0:
+        raise TypeError(f"stream is {stream!r}, not a PyTorch or CuPy stream or a cudaStream_t")
+    return handle or _LEGACY_STREAM
+
+
+def _refuse_lazy_tensor(name: str, array: Array) -> None:
+    """DLPack carries none of these marks, and a result that ignored them would be wrong."""
+    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        if array.requires_grad or array.is_conj() or array.is_neg():
+            raise ValueError(f"{name} needs detach(), resolve_conj() or resolve_neg() first")
+
+
+def _run(routine: Callable[..., None], stream: object, *values: complex, **arrays: Array) -> None:
+    ordinals = {name: _ordinal(name, array) for name, array in arrays.items()}
+    *_, last = arrays
+    ordinal = ordinals[last]
+    if any(other != ordinal for other in ordinals.values()):
+        places = (
+            f"{name} on {'the CPU' if at is None else f'GPU {at}'}" for name, at in ordinals.items()
+        )
+        raise ValueError("the arrays must be on one device: " + ", ".join(places))
+    if not getattr(getattr(arrays[last], "flags", None), "writeable", True):
+        raise ValueError(f"{last} is read-only")
+    for name, array in arrays.items():
+        _refuse_lazy_tensor(name, array)
+    if ordinal is None:
+        return routine(context(None), *values, *arrays.values())
+    if stream is None:
+        stream = _current_stream(arrays[last], ordinal)
+    handle = _handle(stream)
+    # Each array's library makes this stream wait for its own work on the array.
+    capsules = [array.__dlpack__(stream=handle) for array in arrays.values()]
+    routine(context(ordinal, stream=handle, owner=stream), *values, *capsules)
+
+
+def copy(x: Array, y: Out, *, stream: object = None) -> Out:
+    """y = x."""
+    _run(_core.copy, stream, x=x, y=y)
+    return y
+
+
+def swap(x: Array, y: Array, *, stream: object = None) -> None:
+    """Exchanges x and y."""
+    _run(_core.swap, stream, x=x, y=y)
+
+
+def scal(alpha: complex, x: Out, *, stream: object = None) -> Out:
+    """x = alpha * x."""
+    _run(_core.scal, stream, alpha, x=x)
+    return x
+
+
+def axpy(alpha: complex, x: Array, y: Out, *, stream: object = None) -> Out:
+    """y = alpha * x + y."""
+    _run(_core.axpy, stream, alpha, x=x, y=y)
+    return y
+
+
+def dot(
+    x: Array,
+    y: Array,
+    out: Out,
+    *,
+    conjugate: bool = False,
+    reproducible: bool = False,
+    stream: object = None,
+) -> Out:
+    """out[b] = the sum of x[b] * y[b], with x conjugated on request."""
+    _run(_core.dot, stream, reproducible, conjugate, x=x, y=y, out=out)
+    return out
+
+
+def nrm2(x: Array, out: Out, *, reproducible: bool = False, stream: object = None) -> Out:
+    """out[b] = the Euclidean norm of x[b]. For complex x, out has the type of its real part."""
+    _run(_core.nrm2, stream, reproducible, x=x, out=out)
+    return out
+
+
+def asum(x: Array, out: Out, *, reproducible: bool = False, stream: object = None) -> Out:
+    """out[b] = the sum of |re| + |im| over x[b]. out has the type that it has for `nrm2`."""
+    _run(_core.asum, stream, reproducible, x=x, out=out)
+    return out
+
+
+def iamax(x: Array, out: Out, *, stream: object = None) -> Out:
+    """out[b] = the first index of the largest |re| + |im| in x[b], as int64."""
+    _run(_core.iamax, stream, x=x, out=out)
+    return out
+
+
+def ger(
+    alpha: complex, x: Array, y: Array, a: Out, *, conjugate: bool = False, stream: object = None
+) -> Out:
+    """a = alpha * outer(x, y) + a, with y conjugated on request."""
+    _run(_core.ger, stream, conjugate, alpha, x=x, y=y, a=a)
+    return a
+
+
+def gemv(
+    a: Array,
+    x: Array,
+    y: Out,
+    *,
+    alpha: complex = 1,
+    beta: complex = 0,
+    reproducible: bool = False,
+    stream: object = None,
+) -> Out:
+    """y = alpha * a @ x + beta * y."""
+    _run(_core.gemv, stream, reproducible, alpha, beta, a=a, x=x, y=y)
+    return y
+
+
+def matmul(
+    a: Array,
+    b: Array,
+    c: Out,
+    *,
+    alpha: complex = 1,
+    beta: complex = 0,
+    reproducible: bool = False,
+    stream: object = None,
+) -> Out:
+    """c = alpha * a @ b + beta * c. A transposed view costs nothing."""
+    _run(_core.matmul, stream, reproducible, alpha, beta, a=a, b=b, c=c)
+    return c
+
+
+def syrk(
+    a: Array,
+    c: Out,
+    *,
+    lower: bool = True,
+    alpha: complex = 1,
+    beta: complex = 0,
+    reproducible: bool = False,
+    stream: object = None,
+) -> Out:
+    """One triangle of c = alpha * a @ a.T + beta * c. The other is neither read nor written."""
+    _run(_core.syrk, stream, reproducible, lower, alpha, beta, a=a, c=c)
+    return c
+
+
+def trsm(
+    a: Array,
+    b: Out,
+    *,
+    left: bool = True,
+    lower: bool = True,
+    unit_diagonal: bool = False,
+    alpha: complex = 1,
+    stream: object = None,
+) -> Out:
+    """Replaces b with the x of a @ x = alpha * b, or of x @ a, reading one triangle of a."""
+    _run(_core.trsm, stream, left, lower, unit_diagonal, alpha, a=a, b=b)
+    return b
+
+
+def transpose(a: Array, out: Out, *, conjugate: bool = False, stream: object = None) -> Out:
+    """out[b] = the transpose of a[b], for any element type."""
+    _run(_core.transpose, stream, conjugate, a=a, out=out)
+    return out

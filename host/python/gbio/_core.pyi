@@ -1,0 +1,96 @@
+from collections.abc import Callable, Iterable, Sequence
+
+__version__: str
+
+class DeviceError(RuntimeError):
+    """The GPU is missing, or CUDA reported a failure."""
+
+class Context:
+    def __init__(self, ordinal: int | None, threads: int, stream: int | None) -> None: ...
+
+class PoaGraph:
+    @property
+    def bases(self) -> str:
+        """The base of each node."""
+    @property
+    def columns(self) -> list[int]:
+        """The column of each node in the alignment."""
+    @property
+    def consensus(self) -> list[int]:
+        """The nodes of the consensus, before trimming and the minimum coverage."""
+    @property
+    def edges(self) -> list[tuple[int, int, int]]:
+        """Tail, head and weight."""
+    @property
+    def paths(self) -> list[tuple[int, bool, list[int]]]:
+        """For each sequence used: its index, whether it was reversed, and its nodes."""
+    def msa(self, with_consensus: bool = False) -> list[str]: ...
+    def gfa(self, names: Sequence[str], with_consensus: bool = False) -> str: ...
+    def dot(self) -> str: ...
+
+class PoaResult:
+    @property
+    def ok(self) -> bool:
+        """If not, `consensus`, `coverage`, `msa` and `graph` raise the reason."""
+    @property
+    def on_gpu(self) -> bool: ...
+    @property
+    def consensus(self) -> str: ...
+    @property
+    def coverage(self) -> list[int]:
+        """For each base of the consensus, the sequences in its column."""
+    @property
+    def msa(self) -> list[str]:
+        """Empty unless the alignment or the graph was asked for."""
+    @property
+    def graph(self) -> PoaGraph | None: ...
+    @property
+    def sequences_used(self) -> int: ...
+    @property
+    def cells(self) -> int: ...
+    @property
+    def bytes_needed(self) -> int:
+        """After running out of memory, a budget below which the group cannot finish."""
+
+def gpu_count() -> int: ...
+def poa(
+    context: Context,
+    groups: Iterable[Iterable[object]],
+    scores: Sequence[int | None],
+    mode: int,
+    plain: bool,
+    trim: bool,
+    max_depth: int,
+    either_strand: bool,
+    min_coverage: int,
+    graph: bool,
+    memory_budget: int,
+) -> list[PoaResult]: ...
+def polish(
+    contexts: Sequence[Context],
+    files: Sequence[bytes],
+    scores: Sequence[int | None],
+    window_length: int,
+    quality_threshold: float,
+    error_threshold: float,
+    trim: bool,
+    fragment_correction: bool,
+    include_unpolished: bool,
+    memory_budget: int,
+    progress: Callable[[int, int], object] | None,
+) -> tuple[list[tuple[str, str, str, int, int, int]], int, list[str]]: ...
+
+asum: Callable[..., None]
+axpy: Callable[..., None]
+copy: Callable[..., None]
+dot: Callable[..., None]
+gemv: Callable[..., None]
+ger: Callable[..., None]
+iamax: Callable[..., None]
+matmul: Callable[..., None]
+nrm2: Callable[..., None]
+scal: Callable[..., None]
+swap: Callable[..., None]
+syrk: Callable[..., None]
+transpose: Callable[..., None]
+trsm: Callable[..., None]

@@ -1,0 +1,75 @@
+"""Polishing a draft with reads."""
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from gbio import _core
+from gbio._context import checked_budget, named_context
+
+File = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+class Polished(NamedTuple):
+    """A sequence of the draft after polishing. `header` is racon's FASTA header, without the >."""
+
+    name: str
+    bases: str
+    header: str
+    overlaps: int
+    windows: int
+    polished_windows: int
+
+
+def polish(
+    reads: File,
+    overlaps: File,
+    draft: File,
+    *,
+    window_length: int = 500,
+    quality_threshold: float = 10.0,
+    error_threshold: float = 0.3,
+    match: int = 3,
+    mismatch: int = -5,
+    gap: int = -4,
+    trim: bool = True,
+    fragment_correction: bool = False,
+    include_unpolished: bool = False,
+    device: str | Sequence[str] = "auto",
+    threads: int = 0,
+    memory_budget: int = 0,
+    progress: Callable[[int, int], object] | None = None,
+) -> list[Polished]:
+    """Polishes a draft, with racon's files, options and results.
+
+    `device` may list several, which share the work with `threads` host threads each.
+    `memory_budget` caps the bytes of host memory, apart from the results. `progress` is called with
+    the windows done and their total. Suspect input and dropped sequences give a warning.
+    """
+    files = [os.fsencode(file) for file in (reads, overlaps, draft)]
+    for file in files:
+        if b"\0" in file:
+            raise ValueError(f"the path {file!r} holds a null byte")
+    devices = [device] if isinstance(device, str) else device
+    results, unpolished, notes = _core.polish(
+        [named_context(name, threads) for name in devices],
+        files,
+        scores=(match, mismatch, gap, None, None, None),
+        window_length=window_length,
+        quality_threshold=quality_threshold,
+        error_threshold=error_threshold,
+        trim=trim,
+        fragment_correction=fragment_correction,
+        include_unpolished=include_unpolished,
+        memory_budget=checked_budget(memory_budget),
+        progress=progress,
+    )
+    if unpolished and not include_unpolished:
+        notes.append(
+            f"{unpolished} of the draft's sequences had no polished window and are left out;"
+            " include_unpolished keeps them"
+        )
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return [Polished(*fields) for fields in results]

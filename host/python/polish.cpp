@@ -1,0 +1,64 @@
+#include "gbio/polish.hpp"
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include "host/python/bindings.hpp"
+
+namespace gbio::python {
+namespace {
+
+std::string path_of(const nb::bytes& path) { return {path.c_str(), path.size()}; }
+
+// Returns the fields of each gbio.Polished, the number of unpolished targets, and the warnings.
+nb::tuple polish_files(const std::vector<const Context*>& contexts,
+                       const std::vector<nb::bytes>& paths, const Scores& scores, int window_length,
+                       double quality_threshold, double error_threshold, bool trim,
+                       bool fragment_correction, bool include_unpolished, std::size_t memory_budget,
+                       const nb::object& progress) {
+  std::vector<Device> devices;
+  devices.reserve(contexts.size());
+  for (const Context* ctx : contexts) devices.push_back(ctx->device());
+  const PolishFiles files{path_of(paths.at(0)), path_of(paths.at(1)), path_of(paths.at(2))};
+  const auto report = [&progress](std::int64_t done, std::int64_t total) {
+    const nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (!progress.is_none()) progress(done, total);
+  };
+  const PolishOptions options{.window_length = window_length,
+                              .quality_threshold = quality_threshold,
+                              .error_threshold = error_threshold,
+                              .scores = scores_of(scores),
+                              .trim = trim,
+                              .fragment_correction = fragment_correction,
+                              .include_unpolished = include_unpolished,
+                              .memory_budget = memory_budget,
+                              .progress = report};
+  nb::list results;
+  const auto keep = [&results](const PolishedSequence& result) {
+    const nb::gil_scoped_acquire locked;
+    results.append(nb::make_tuple(utf8(result.name), text(result.bases), utf8(result.header()),
+                                  result.overlaps, result.windows, result.polished_windows));
+  };
+
+  PolishSummary summary;
+  {
+    const nb::gil_scoped_release unlocked;
+    summary = polish(devices, files, keep, options);
+  }
+  nb::list warnings;
+  for (const std::string& warning : summary.warnings) warnings.append(utf8(warning));
+  return nb::make_tuple(results, summary.targets.unpolished, warnings);
+}
+
+}  // namespace
+
+void bind_polish(nb::module_& module) {
+  module.def("polish", polish_files, nb::arg("contexts"), nb::arg("files"), nb::arg("scores"),
+             nb::arg("window_length"), nb::arg("quality_threshold"), nb::arg("error_threshold"),
+             nb::arg("trim"), nb::arg("fragment_correction"), nb::arg("include_unpolished"),
+             nb::arg("memory_budget"), nb::arg("progress").none());
+}
+
+}  // namespace gbio::python

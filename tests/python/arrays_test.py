@@ -1,0 +1,177 @@
+"""The array routines, against NumPy. Values are small integers, so that results are exact."""
+
+from typing import Any
+
+import gbio
+from python_case import PythonCase, np
+
+TYPES = ["float16", "float32", "float64", "complex64", "complex128"]
+
+
+def numbers(dtype: str, *shape: int) -> Any:
+    real, imaginary = np.random.default_rng(shape).integers(-3, 4, (2, *shape))
+    return (real + 1j * imaginary if "complex" in dtype else real).astype(dtype)
+
+
+class OnNumpy(PythonCase):
+    def put(self, array: Any) -> Any:
+        """A copy in the library under test."""
+        return array.copy()
+
+    def get(self, array: Any) -> Any:
+        return array
+
+    def same(self, array: Any, expected: Any) -> None:
+        np.testing.assert_array_equal(self.get(array), expected)
+
+    def test_element_wise(self) -> None:
+        for dtype in TYPES:
+            x, y, a = numbers(dtype, 3, 5), numbers(dtype, 3, 6)[:, 1:], numbers(dtype, 3, 5, 5)
+            dx, dy = self.put(x), self.put(y)
+            self.same(gbio.axpy(2, dx, self.put(y)), 2 * x + y)
+            self.same(gbio.scal(-2, self.put(x)), -2 * x)
+            self.same(gbio.copy(dx[0], self.put(y)), np.tile(x[0], (3, 1)))
+            self.same(gbio.ger(2, dx, dy, self.put(a)), 2 * x[:, :, None] * y[:, None] + a)
+            self.same(
+                gbio.ger(1, dx, dy, self.put(a), conjugate=True),
+                x[:, :, None] * y[:, None].conj() + a,
+            )
+            gbio.swap(dx, dy)
+            self.same(dx, y)
+            self.same(dy, x)
+
+    def test_sums(self) -> None:
+        for dtype in TYPES:
+            x, y, a = numbers(dtype, 3, 5), numbers(dtype, 3, 6)[:, 1:], numbers(dtype, 3, 5, 5)
+            dx, dy, out, real = map(self.put, (x, y, x[:, 0], x[:, 0].real))
+            magnitudes = abs(x.real) + abs(x.imag)
+            self.same(gbio.dot(dx, dy, out), (x * y).sum(1))
+            self.same(gbio.dot(dx, dy, out, conjugate=True), (x.conj() * y).sum(1))
+            self.same(gbio.asum(dx, real, reproducible=True), magnitudes.sum(1))
+            self.same(gbio.iamax(dx, self.put(np.zeros(3, "int64"))), magnitudes.argmax(1))
+            norms = self.get(gbio.nrm2(dx, real))
+            np.testing.assert_allclose(norms, np.linalg.norm(x, axis=1), rtol=2e-3)
+            self.same(
+                gbio.gemv(self.put(a), dx, dy, alpha=2, beta=3), 2 * (a * x[:, None]).sum(2) + 3 * y
+            )
+
+    def test_products_of_views(self) -> None:
+        for dtype in TYPES:
+            a, b, c = numbers(dtype, 3, 4, 5), numbers(dtype, 6, 5), numbers(dtype, 3, 4, 8)
+            da, db, dc = map(self.put, (a, b, c))
+            gbio.matmul(da, db.T, dc[:, :, 1:7], alpha=2, beta=-1)
+            c[:, :, 1:7] = 2 * a @ b.T - c[:, :, 1:7]
+            self.same(dc, c)
+            square = a @ a.swapaxes(1, 2)
+            self.same(gbio.syrk(da, self.put(0 * square)), np.tril(square))
+            self.same(gbio.syrk(da, self.put(0 * square), lower=False), np.triu(square))
+
+    def test_triangular_solves(self) -> None:
+        for dtype in TYPES[1:]:
+            a, x = numbers(dtype, 2, 4, 4), numbers(dtype, 2, 4, 5)[:, :, 1:]
+            unit = np.eye(4, dtype=dtype)
+            lower, upper = np.tril(a, -1) + 2 * unit, np.triu(a, 1) + unit
+            self.same(gbio.trsm(self.put(lower), self.put(lower @ x), alpha=2), 2 * x)
+            solved = gbio.trsm(
+                self.put(a), self.put(x @ upper), left=False, lower=False, unit_diagonal=True
+            )
+            self.same(solved, x)
+
+    def test_transposes_of_any_type(self) -> None:
+        for dtype in [*TYPES, "bool", "uint8", "int16", "int32", "int64"]:
+            a, out = numbers(dtype, 2, 3, 5), self.put(np.zeros((2, 5, 3), dtype))
+            self.same(gbio.transpose(self.put(a), out), a.swapaxes(1, 2))
+            self.same(gbio.transpose(self.put(a), out, conjugate=True), a.conj().swapaxes(1, 2))
+
+    def test_empty_batches(self) -> None:
+        a = np.zeros((0, 2, 2))
+        self.same(gbio.matmul(self.put(a), self.put(a), self.put(a)), a)
+
+    def test_bad_arguments_are_named_and_change_nothing(self) -> None:
+        ones = np.ones((4, 4), "float32")
+        a, c = self.put(ones), self.put(ones)
+        cases: list[tuple[type[Exception], str, Any]] = [
+            (TypeError, "type of b", self.put(ones.astype("float64"))),
+            (TypeError, "b is a list", ones.tolist()),
+            (ValueError, "b has 1 axes", a[0]),
+            (ValueError, "b has gaps", self.put(np.ones((8, 8), "float32"))[::2, ::2]),
+            (ValueError, "matmul|gemm", a[:3]),
+        ]
+        for error, phrase, b in cases:
+            with self.subTest(phrase), self.assertRaisesRegex(error, phrase):
+                gbio.matmul(a, b, c)
+        self.assertRaisesRegex(ValueError, "alpha is complex", gbio.scal, 1j, c)
+        self.assertRaisesRegex(TypeError, "float32", gbio.scal, 2, self.put(np.ones(2, "int32")))
+        self.same(c, ones)
+
+
+class NumpyViews(PythonCase):
+    def test_reversed_and_read_only(self) -> None:
+        x, y = numbers("float32", 3, 5), np.zeros((3, 5), "float32")
+        gbio.copy(x[::-1, ::-1], y[:, ::-1])
+        np.testing.assert_array_equal(y, x[::-1])
+        repeated = np.broadcast_to(x[0], x.shape)
+        np.testing.assert_array_equal(gbio.copy(repeated, y), repeated)
+        self.assertRaisesRegex(ValueError, "y is read-only", gbio.copy, x, repeated)
+
+    def test_another_byte_order_is_refused(self) -> None:
+        self.assertRaises(TypeError, gbio.copy, np.ones(3, ">f4"), np.ones(3, "<f4"))
+
+
+class OnCupy(OnNumpy):
+    def setUp(self) -> None:
+        self.cupy = self.gpu_library("cupy")
+        self.enterContext(self.cupy.cuda.Stream(non_blocking=True))
+
+    def put(self, array: Any) -> Any:
+        return self.cupy.array(array.copy())
+
+    def get(self, array: Any) -> Any:
+        return array.get()
+
+
+class OnPytorch(OnNumpy):
+    def setUp(self) -> None:
+        self.torch = self.gpu_library("torch")
+
+    def put(self, array: Any) -> Any:
+        return self.torch.tensor(array.copy(), device="cuda")
+
+    def get(self, array: Any) -> Any:
+        return array.cpu().numpy()
+
+    def test_matmul_is_one_kernel_on_the_tensors_own_memory(self) -> None:
+        torch = self.torch
+        a = self.put(numbers("float32", 100, 8, 8)).bfloat16()
+        c = torch.empty_like(a)
+        gbio.matmul(a, a.mT, c)
+        # Capture works on the current stream alone, and a replay sees only what was not copied.
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            gbio.matmul(a, a.mT, c)
+        a *= 2
+        graph.replay()
+        values = self.get(a.float())
+        self.same(c.float(), values @ values.swapaxes(1, 2))
+        with torch.profiler.profile() as profile:
+            gbio.matmul(a, a.mT, c)
+            torch.cuda.synchronize()
+        work = [event.name for event in profile.events() if event.device_type.name == "CUDA"]
+        self.assertEqual(len(work), 1, work)
+        self.assertIn("gbio", work[0])
+
+    def test_a_given_stream_waits_for_the_tensors(self) -> None:
+        x, stream = self.put(np.ones(8, "float32")), self.torch.cuda.Stream()
+        gbio.scal(1, x.add_(0), stream=stream)
+        self.torch.cuda.synchronize()
+        self.torch.cuda._sleep(100_000_000)
+        gbio.scal(2, x.add_(1), stream=stream)
+        stream.synchronize()
+        self.same(x, np.full(8, 4))
+
+    def test_host_tensors_run_on_the_cpu_and_do_not_mix(self) -> None:
+        x = self.torch.ones(4)
+        self.same(gbio.scal(2, x), np.full(4, 2))
+        self.assertRaisesRegex(ValueError, "x on the CPU, y on GPU 0", gbio.copy, x, x.cuda())
+        self.assertRaisesRegex(ValueError, "detach", gbio.scal, 2, x.clone().requires_grad_())
+        self.assertRaisesRegex(ValueError, "resolve_conj", gbio.scal, 2, (1j * x).conj())

@@ -1,0 +1,143 @@
+"""POA, against pyspoa."""
+
+import importlib
+import inspect
+import random
+import re
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import gbio
+from python_case import DEVICES, PythonCase, np
+
+pyspoa: Any = importlib.import_module("spoa")
+
+A, B = "ACGTACGTAC", "ACGTTCGTAC"
+SCORES: list[dict[str, Any]] = [
+    {},
+    {"m": 3, "n": -5, "g": -4, "e": -4},
+    {"g": -8, "e": -2, "q": -8, "c": -2},
+    {"m": 2, "n": -4, "g": -4, "e": -2, "q": -24, "c": -1, "min_coverage": 3},
+]
+
+
+def random_groups(count: int, length: int) -> list[list[str]]:
+    rng = random.Random(count)
+
+    def noisy(truth: list[str]) -> str:
+        return "".join(
+            base if rng.random() > 0.1 else "".join(rng.choices("ACGT", k=rng.randrange(3)))
+            for base in truth
+        )
+
+    truths = [rng.choices("ACGT", k=length) for _ in range(count)]
+    return [[noisy(truth) for _ in range(rng.randrange(1, 9))] for truth in truths]
+
+
+class LikePyspoa(PythonCase):
+    def test_arguments_have_its_names_order_and_defaults(self) -> None:
+        theirs = re.findall(r"(\w+): [^ ,]+(?: = ([-\w]+))?", pyspoa.poa.__doc__)
+        ours = [
+            (name, "" if p.default is p.empty else str(p.default))
+            for name, p in inspect.signature(gbio.poa).parameters.items()
+            if p.kind is not p.KEYWORD_ONLY
+        ]
+        self.assertEqual(ours, theirs)
+
+    def test_every_mode_and_gap_model(self) -> None:
+        groups = random_groups(12, 80)
+        for algorithm in range(3):
+            for scores in SCORES:
+                expected = [pyspoa.poa(group, algorithm, **scores) for group in groups]
+                self.assertEqual([gbio.poa(g, algorithm, **scores) for g in groups], expected)
+                for device in DEVICES:
+                    results = gbio.poa_batch(groups, algorithm, **scores, device=device)
+                    self.assertEqual([(r.consensus, r.msa) for r in results], expected)
+
+    def test_corners(self) -> None:
+        for group in ([], [""], ["A"], ["", A, ""], [A, A.lower()], ["MKVLA", "MKILA", "MKVLA"]):
+            for genmsa in (True, False):
+                self.assertEqual(gbio.poa(group, 1, genmsa), pyspoa.poa(group, 1, genmsa))
+
+
+class Inputs(PythonCase):
+    def test_any_iterable_of_str_or_bytes(self) -> None:
+        groups: Any = [(A, B, A), iter([A.encode(), B, A]), np.array([A, B, A])]
+        self.assertEqual([r.consensus for r in gbio.poa_batch(iter(groups))], [A, A, A])
+        self.assertEqual(gbio.poa_batch([]), [])
+
+    def test_weights_decide(self) -> None:
+        weights = [5, np.int64(5), [5] * 10, np.full(10, 5)]
+        for heavy in (gbio.Read(B, "I" * 10), *(gbio.Read(B, weight=w) for w in weights)):
+            for device in DEVICES:
+                (result,) = gbio.poa_consensus([[A, heavy, A]], device=device)
+                self.assertEqual((result.consensus, result.coverage), (B, [3] * 10))
+
+    def test_the_graph_spells_its_sequences_and_outlives_the_result(self) -> None:
+        graph = gbio.poa_consensus([[A, B, A]], graph=True)[0].graph
+        assert graph is not None
+        spelt = ["".join(graph.bases[node] for node in nodes) for _, _, nodes in graph.paths]
+        self.assertEqual(spelt, [A, B, A])
+        self.assertIn("P\tré\t", graph.gfa(["a", "ré", "c"]))
+        self.assertRaises(ValueError, graph.gfa, ["a", "b\nS", "c"])
+
+    def test_bad_input_is_named(self) -> None:
+        cases: list[tuple[type[Exception], str, Any, dict[str, Any]]] = [
+            (TypeError, "group 1 is a string", [[A], A], {}),
+            (TypeError, "group 0, sequence 1 holds int", [[A, 7]], {}),
+            (TypeError, "sequence 0 is a tuple", [[(A, A)]], {}),
+            (TypeError, "not iterable", [None], {}),
+            (TypeError, "must not be None", [[A]], {"match": None}),
+            (ValueError, "sequence 1 is not ASCII", [[A, "ACé"]], {}),
+            (ValueError, "sequence 0 has a weight", [[gbio.Read(A, weight=-1)]], {}),
+            (ValueError, "sequence 1 has a span", [[A, gbio.Read(A, span=(0, 1 << 40))]], {}),
+            (ValueError, "qualit", [[A, gbio.Read(A, "II")]], {}),
+            (ValueError, "match", [[A]], {"match": 200}),
+            (ValueError, "mode is 'fast'", [[A]], {"mode": "fast"}),
+            (ValueError, "device is 'tpu'", [[A]], {"device": "tpu"}),
+            (ValueError, "threads", [[A]], {"threads": -1}),
+            (ValueError, "memory_budget", [[A]], {"memory_budget": -1}),
+            (gbio.DeviceError, "GPU", [[A]], {"device": "gpu:99"}),
+        ]
+        for error, phrase, windows, options in cases:
+            with self.subTest(phrase), self.assertRaisesRegex(error, phrase):
+                gbio.poa_consensus(windows, **options)
+
+    def test_a_group_beyond_the_budget_spoils_no_other(self) -> None:
+        long = ["ACGT" * 25_000] * 2
+        before, failed, after = gbio.poa_batch(
+            [[A], long, [B]], device="cpu", memory_budget=1 << 20
+        )
+        self.assertEqual((before.consensus, failed.ok, after.consensus), (A, False, B))
+        with self.assertRaisesRegex(MemoryError, str(failed.bytes_needed)):
+            failed.consensus
+
+
+class Threads(PythonCase):
+    def test_the_gil_is_released(self) -> None:
+        # With this interval, another thread runs only where the caller gives up the GIL itself.
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(1000)
+        groups = random_groups(20, 1000)
+        calls: list[object] = []
+
+        def work() -> None:
+            for _ in range(100):
+                calls.append(gbio.poa_batch(groups, device="cpu", threads=1))
+                if None in calls:
+                    return
+
+        worker = threading.Thread(target=work)
+        worker.start()
+        calls.append(None)
+        worker.join()
+        self.assertIsNotNone(calls[-1])
+
+    def test_threads_share_a_device(self) -> None:
+        groups = random_groups(16, 100)
+        for device in DEVICES:
+            with ThreadPoolExecutor(4) as pool:
+                results = list(pool.map(lambda group: gbio.poa(group, device=device), groups))
+            self.assertEqual(results, [pyspoa.poa(group) for group in groups])
