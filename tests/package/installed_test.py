@@ -123,4 +123,3 @@ class Wheel(PackageCase):
         wheel = self.only(PACKAGES, f"gbio-*-cp3{sys.version_info.minor}-*manylinux*.whl")
         run(python, "-m", "pip", "install", wheel, "-r", ROOT / "tests/python/requirements.txt")
         self.run_python_tests(python, "*_test.py")
-        run(python, "-m", "mypy.stubtest", "gbio._core", cwd=self.folder)

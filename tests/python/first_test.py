@@ -1,5 +1,6 @@
 """What every installation must do: real windows, a matmul, and the manual's examples."""
 
+import ast
 import doctest
 import importlib.metadata
 import importlib.resources
@@ -27,8 +28,20 @@ class First(PythonCase):
 
     def test_it_has_its_version_and_types(self) -> None:
         self.assertEqual(gbio.__version__, importlib.metadata.version("gbio"))
-        for name in ("py.typed", "_core.pyi"):
-            self.assertTrue(importlib.resources.files(gbio).joinpath(name).is_file(), name)
+        package = importlib.resources.files(gbio)
+        self.assertTrue((package / "py.typed").is_file())
+        self.assert_declares(ast.parse((package / "_core.pyi").read_text()).body, gbio._core)
+
+    def assert_declares(self, stub: list[ast.stmt], scope: object) -> None:
+        names = set()
+        for node in stub:
+            if isinstance(node, ast.AnnAssign):
+                names.add(ast.unparse(node.target))
+            elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+                names.add(node.name)
+            if isinstance(node, ast.ClassDef):
+                self.assert_declares(node.body, getattr(scope, node.name))
+        self.assertEqual([name for name in names ^ set(vars(scope)) if name[0] != "_"], [])
 
 
 class Manual(PythonCase):
