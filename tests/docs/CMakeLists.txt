@@ -1,0 +1,5 @@
+gbio_add_test(manual NO_EMULATOR
+  SOURCES arrays_test.cpp genomics_test.cpp
+  CUDA_SOURCES cuda_test.cpp
+  FAMILIES blas graph matmul poa select transpose tuner)
+set_tests_properties(manual PROPERTIES ENVIRONMENT GBIO_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)

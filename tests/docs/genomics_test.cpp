@@ -1,0 +1,86 @@
+#include <numeric>
+
+#include "gbio/poa.hpp"
+#include "gbio/select.hpp"
+#include "tests/docs/manual.hpp"
+
+namespace gbio::test {
+namespace {
+
+using testing::ElementsAre;
+
+TEST_P(Manual, PoaModes) {
+  const Context& ctx = this->ctx();
+
+  gbio::PoaOptions options;
+  options.scores = {5, -4, -8, -6, -10, -4};
+  options.mode = gbio::PoaMode::local;
+  options.plain = true;
+  options.graph = true;
+
+  const std::vector<gbio::PoaWindow> groups = {{{"ACGTACGTAC"}, {"ACGTTCGTAC"}, {"ACGTACGTAC"}}};
+  const auto results = gbio::poa_consensus(ctx, groups, options);
+  const std::vector<std::string> rows = gbio::poa_msa(*results[0].graph);
+
+  EXPECT_THAT(rows, ElementsAre("ACGTACGTAC", "ACGTTCGTAC", "ACGTACGTAC"));
+}
+
+TEST_P(Manual, CudapoaLoop) {
+  const Device device = ctx().device();
+  const std::vector<PoaWindow> windows = {{{"GATACA"}, {"GATTACA"}, {"GATTACA"}}, {{"ACGT"}}};
+  std::vector<std::string> consensus;
+
+  gbio::PoaOptions options;
+  options.scores = {8, -6, -8};
+  options.plain = true;
+
+  gbio::PoaBatch batch{device, 64 << 20, options};
+  for (auto next = windows.begin(); next != windows.end(); batch.reset()) {
+    while (next != windows.end() && batch.add_window(*next)) ++next;
+    batch.generate();
+    for (const gbio::PoaResult& result : batch.results()) consensus.push_back(result.consensus);
+  }
+
+  EXPECT_THAT(consensus, ElementsAre("GATTACA", "ACGT"));
+}
+
+TEST_P(Manual, Selection) {
+  const Context& ctx = this->ctx();
+  const std::vector<std::int64_t> offsets{0, 2, 3};
+  const std::vector<SeedRange<std::uint32_t>> ranges{{0, 5}, {10, 20}, {30, 32}};
+  const Buffer<char> name_bytes{ctx, std::vector<char>{'a', 'b'}};
+  const Buffer<std::int64_t> name_offsets{ctx, std::vector<std::int64_t>{0, 1, 2}};
+  std::vector<std::int64_t> taken;
+
+  gbio::SeedHits<std::uint32_t> seeds{ctx, offsets, ranges};
+  gbio::ReadQueue queue{ctx, seeds.reads()};
+  gbio::select_init(ctx, seeds, {name_bytes, name_offsets}, queue);
+
+  gbio::Buffer<gbio::Hit<std::uint32_t>> hits{ctx, 8 * seeds.reads()};
+  while (queue.counts().reads > 0) {
+    gbio::select(ctx, seeds, queue, 8, hits);
+    taken.push_back(queue.counts().hits);
+  }
+
+  EXPECT_EQ(std::accumulate(taken.begin(), taken.end(), std::int64_t{0}), 17);
+}
+
+TEST_P(Manual, PagesOfHits) {
+  const Context& ctx = this->ctx();
+  const std::vector<SeedRange<std::uint32_t>> ranges{{10, 20}};
+  const SeedHits<std::uint32_t> seeds{ctx, std::vector<std::int64_t>{0, 1}, ranges};
+  Buffer<Hit<std::uint32_t>> page{ctx, 4};
+  Buffer<std::int64_t> count{ctx, 1};
+
+  const gbio::HitIndex index{ctx, seeds};
+  const std::int64_t total = index.total();
+  for (std::int64_t begin = 0; begin < total; begin += page.size()) {
+    gbio::select_all(ctx, index, begin, page, count.data());
+  }
+
+  EXPECT_THAT(count.to_host(), ElementsAre(2));
+  EXPECT_EQ(page.to_host()[1].row, 19U);
+}
+
+}  // namespace
+}  // namespace gbio::test
