@@ -7,6 +7,7 @@ A block of a Markdown page starts with one of these lines, and ends with <!-- en
   <!-- grid: COUNTER REGEX -->   one counter; REGEX's last group names the column, the others the row
   <!-- chart: FILE.svg REGEX --> bars of gbio and its peers, as shares of the device's limit
   <!-- summary: REGEX -->        ranges of the same figures; REGEX's groups name the row
+  <!-- spread: COUNTER REGEX --> the least, mean and greatest of one counter, for each program
 
 A block stays as it is unless one of its cases was measured.
 """
@@ -23,7 +24,7 @@ from pathlib import Path
 from typing import Any
 
 BLOCK = re.compile(
-    r"^(<!-- (results|grid|chart|summary): ([^\n]+?) -->\n)(?:(?!<!-- ).)*?^<!-- end -->",
+    r"^(<!-- (results|grid|chart|summary|spread): ([^\n]+?) -->\n)(?:(?!<!-- ).)*?^<!-- end -->",
     re.MULTILINE | re.DOTALL,
 )
 SECONDS_PER_UNIT = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
@@ -44,6 +45,7 @@ COLUMNS = {
 @dataclass
 class Case:
     name: str
+    program: str
     device: str
     seconds: float | None  # None if it did not run.
     counters: dict[str, float]
@@ -61,16 +63,19 @@ class Case:
         }
 
 
-def read_case(run: dict[str, Any], device: str) -> Case:
+def read_case(run: dict[str, Any], context: dict[str, Any]) -> Case:
+    program = Path(context.get("executable", "")).name
+    device = context.get("device", "an unnamed device")
     name = re.sub(r"/(iterations:\d+|repeats:\d+|(manual|real|process)_time)", "", run["run_name"])
     if run.get("error_occurred") or run.get("skipped"):
-        return Case(name, device, None, {})
+        return Case(name, program, device, None, {})
     counters = {
         key: value
         for key, value in run.items()
         if type(value) in (int, float) and not BOOKKEEPING.fullmatch(key) and math.isfinite(value)
     }
-    return Case(name, device, run["real_time"] * SECONDS_PER_UNIT[run["time_unit"]], counters)
+    seconds = run["real_time"] * SECONDS_PER_UNIT[run["time_unit"]]
+    return Case(name, program, device, seconds, counters)
 
 
 def read_cases(files: list[Path]) -> list[Case]:
@@ -81,7 +86,7 @@ def read_cases(files: list[Path]) -> list[Case]:
             results = json.loads(file.read_bytes())
             for run in results["benchmarks"]:
                 if run.get("aggregate_name", "median") == "median":
-                    case = read_case(run, results["context"].get("device", "an unnamed device"))
+                    case = read_case(run, results["context"])
                     cases[case.name] = case
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{file} is not the JSON of a benchmark: {error!r}") from error
@@ -175,6 +180,18 @@ def summary_table(cases: list[Case], pattern: str) -> str:
     return markdown_table(rows, cases)
 
 
+def spread_table(cases: list[Case], counter: str) -> str:
+    programs: dict[str, list[float]] = {}
+    for case in cases:
+        programs.setdefault(case.program, []).append(case.counters[counter])
+    rows = [["Program", "Cases", "Least", "Mean", "Greatest"]]
+    for program, values in programs.items():
+        spread = (min(values), statistics.mean(values), max(values))
+        cells = [format_counter(counter, value) for value in spread]
+        rows.append([f"`{program}`", str(len(values)), *cells])
+    return markdown_table(rows, cases)
+
+
 def split_names(cases: list[Case]) -> tuple[str, list[str]]:
     """The fields that all names share, and the rest of each."""
     names = [case.name.split("/") for case in cases]
@@ -236,14 +253,18 @@ def redraw_block(block: re.Match[str], all_cases: list[Case], files: dict[Path, 
     """Returns the block's new text, and puts its chart into `files`."""
     first_line, kind, pattern = block.groups()
     word = ""
-    if kind in ("grid", "chart"):
+    if kind in ("grid", "chart", "spread"):
         word, _, pattern = pattern.partition(" ")
     cases = [case for case in all_cases if re.search(pattern, case.name)]
+    if kind == "spread":
+        cases = [case for case in cases if word in case.counters]
     if not any(case.seconds for case in cases):
         return block[0]
     if kind == "chart":
         files[Path(word)] = draw_chart(cases)
         body = f"![{Path(word).stem}: speed as a share of the device's limit]({word})\n"
+    elif kind == "spread":
+        body = spread_table(cases, word)
     elif kind == "grid":
         body = grid_table(cases, word, pattern)
     else:

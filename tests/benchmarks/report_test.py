@@ -30,7 +30,8 @@ class Report(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.page = self.folder / "page.md"
         self.results = self.folder / "results.json"
-        self.results.write_text(json.dumps({"context": {"device": "X1"}, "benchmarks": RUNS}))
+        context = {"device": "X1", "executable": "bin/x_benchmark"}
+        self.results.write_text(json.dumps({"context": context, "benchmarks": RUNS}))
 
     def report(self) -> "subprocess.CompletedProcess[str]":
         command = [sys.executable, str(REPORT), str(self.folder), "--docs", str(self.folder)]
@@ -63,6 +64,11 @@ class Report(unittest.TestCase):
     def test_summary(self) -> None:
         expected = "| dot | 3 | 0.50 / 0.75 / 0.90 | 4.00x / 4.00x / 4.00x |"
         self.assertEqual(self.redrawn("summary: ^(dot|axpy)")[1:-1], [expected])
+
+    def test_spread(self) -> None:
+        expected = "| `x_benchmark` | 3 | 0.10 | 0.50 | 0.90 |"
+        self.assertEqual(self.redrawn("spread: of_copy .")[1:-1], [expected])
+        self.assertEqual(self.redrawn("spread: of_best ."), ["old"])
 
     def test_bars_are_in_proportion(self) -> None:
         self.assertIn("(dot.svg)", self.redrawn("chart: dot.svg ^dot")[0])
