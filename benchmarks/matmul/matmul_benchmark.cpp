@@ -104,6 +104,8 @@ class Case {
     batch_count_ = shape_.integer("batch", ((std::int64_t{1} << 30) + bytes - 1) / bytes);
     work_.bytes = static_cast<double>(batch_count_ * (stored + moved_again)) * sizeof(T);
     work_.flop = real_flop * batch_count_ * (std::is_same_v<T, RealOf<T>> ? 1 : 4);
+    // double reaches the rate of float on the tensor cores.
+    work_.set_hopper_peak(sizeof(T) == 2 ? 4096 : 256);
   }
 
   // Its op is rows x cols.

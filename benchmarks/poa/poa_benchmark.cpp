@@ -107,6 +107,8 @@ void set_up(const Shape& shape, Workload& work) {
     work.cells += static_cast<double>(outcome.cells);
   }
   work.items = static_cast<double>(given.count);
+  // With linear gaps, each of 64 lanes fills a pair of cells in four instructions.
+  if (!shape.has("gaps") && !given.options.banded) work.set_hopper_peak(32);
 }
 
 // Windows a second. Each thread has its own engine, and gets about 10^9 cells or two windows.
@@ -186,9 +188,10 @@ void add_calls(const std::string& name) {
 // Windows that need no data files, with the tuning keys of the standard set.
 std::vector<std::string> tuning_shapes() {
   std::vector<std::string> shapes{
-      "poa/length:520/error:12/windows:12000", "poa/length:520/error:1/windows:12000",
-      "poa/length:520/error:12/windows:96", "poa/length:150/depth:20/windows:50000",
-      "poa/length:10000/depth:3/windows:512"};
+      "poa/length:520/error:12/windows:12000",       "poa/length:520/error:1/windows:12000",
+      "poa/length:490/error:1/windows:12000",        "poa/length:520/error:12/windows:96",
+      "poa/length:150/depth:20/windows:50000",       "poa/length:10000/depth:3/windows:512",
+      "poa/length:10000/depth:3/windows:512/band:on"};
   for (const char* gaps : {"affine", "convex"}) {
     shapes.push_back(std::string{"poa/length:520/depth:12/windows:12000/gaps:"} + gaps);
   }

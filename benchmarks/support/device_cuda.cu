@@ -54,6 +54,13 @@ void fill_on_gpu(const RandomFill& fill, Stream stream) {
   check(cudaGetLastError(), "filling an operand");
 }
 
+double peak_clock(const Device& device) {
+  int kilohertz = 0;
+  check(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device.ordinal()),
+        "querying the GPU");
+  return 1e3 * kilohertz;
+}
+
 std::shared_ptr<Allocator> retaining_allocator(const Device& device) {
   int has_pools = 0;
   check(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device.ordinal()),

@@ -20,6 +20,11 @@ TuneTolerance sum_tolerance(NumberFormat format, std::int64_t terms) {
   return {.absolute = 16 * growth, .relative = output_step + std::min(2 * growth, 1e-3)};
 }
 
+void Workload::set_hopper_peak(double per_cycle) {
+  if (ctx_.info().compute_capability != 90) return;
+  peak_rate = per_cycle * ctx_.info().multiprocessors * peak_clock(ctx_.device());
+}
+
 void Workload::randomize(const TuneOutput& memory, double scale) {
   const RandomFill fill{static_cast<unsigned char*>(memory.data), memory.bytes, memory.format,
                         scale, kept_.size()};

@@ -59,6 +59,8 @@ class Workload {
     kept_.push_back(kept);
     return *kept;
   }
+  // Sets `peak_rate` on Hopper, of which a multiprocessor does so many FLOP or cells a cycle.
+  void set_hopper_peak(double per_cycle);
 
  private:
   void randomize(const TuneOutput& memory, double scale);
