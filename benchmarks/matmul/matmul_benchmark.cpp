@@ -1,6 +1,7 @@
 // gemm, syrk and trsm on packed batches, beside cuBLAS.
 #include "benchmarks/matmul/peers.hpp"
 #include "benchmarks/support/harness.hpp"
+#include "host/matmul/variants.hpp"
 #include "host/runtime/message.hpp"
 
 namespace gbio::bench {
@@ -32,7 +33,7 @@ class OwnGemm final : public Routine {
   }
   std::vector<Params> variants(const DeviceInfo& device) const override {
     std::vector<Params> all = gemm_.variants(device);
-    std::erase(all, Params{{"kernel", 5}});
+    std::erase(all, detail::level3::params_of(detail::level3::Method::cublas));
     return all;
   }
   void plan(const Params& params, Plan& plan) const override { gemm_.plan(params, plan); }

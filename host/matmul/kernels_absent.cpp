@@ -9,7 +9,7 @@ namespace {
 
 }  // namespace
 
-void launch_staged(const ProductCall&, const Staging&, Worker, int, Plan&) { no_kernels(); }
+void launch_staged(const ProductCall&, const Staging&, Worker, Plan&) { no_kernels(); }
 void launch_unstaged(const ProductCall&, Plan&) { no_kernels(); }
 void launch_solve(const SystemCall&, const SolveStaging&, int, Plan&) { no_kernels(); }
 void launch_pipelined(const ProductCall&, const Tiling&, Plan&) { no_kernels(); }

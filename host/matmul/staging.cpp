@@ -1,5 +1,7 @@
 #include "host/matmul/staging.hpp"
 
+#include <cmath>
+
 #include "host/matmul/operands.hpp"
 
 namespace gbio::detail::level3 {
@@ -130,10 +132,9 @@ class ProductStager {
   ProductStager(const ProductCall& call, Worker worker, int threads)
       : product_(call.product),
         element_bytes_(size_of(call.type)),
-        side_(worker == Worker::thread_4x4   ? 4
-              : worker == Worker::warp_16x16 ? 16
-                                             : 32),
-        workers_(worker == Worker::thread_4x4 ? threads : threads / 32),
+        side_(side_of(worker)),
+        worker_threads_(threads_of(worker)),
+        workers_(threads / worker_threads_),
         step_(std::max(kTileStep, side_)),
         rows_(tile_of(product_.m, kMaxTile, step_)),
         cols_(tile_of(product_.n, kMaxTile, step_)),
@@ -156,12 +157,20 @@ class ProductStager {
     }
     Staging staging = lay_out(entries);
     staging.split = split_of(product_.batch_count, product_.m, product_.n, entries, rows_, cols_);
+    staging.threads = threads_for(std::min(entries, staging.entries_at_once) * tasks());
     return staging;
   }
 
  private:
-  bool by_warps() const { return side_ > 4; }
+  bool by_warps() const { return worker_threads_ > 1; }
   int tasks() const { return parts_of(rows_, side_) * parts_of(cols_, side_); }
+
+  // Leaves out the warps that the rounds can spare, but keeps four for the copies.
+  int threads_for(int tasks_at_once) const {
+    const int busy = parts_of(tasks_at_once, parts_of(tasks_at_once, workers_));
+    return std::min(workers_ * worker_threads_,
+                    std::max(128, round_up(busy * worker_threads_, 32)));
+  }
 
   // Whether one entry's tile fits with all of k.
   bool fits(int budget) const { return depth_ >= product_.k && lay_out(1).shared_bytes <= budget; }
@@ -215,6 +224,7 @@ class ProductStager {
   const Product& product_;
   int element_bytes_;
   int side_;  // Of a task.
+  int worker_threads_;
   int workers_;
   int step_;
   int rows_, cols_, depth_;
@@ -232,7 +242,44 @@ SolveStaging lay_out(const SystemCall& call, int entries, int sides) {
   return staging;
 }
 
+// Shared memory is to hold whole entries, and enough of them to keep the block's threads busy.
+BlockSize block_for_entries(double kib, double threads) {
+  if (threads > 48 && threads <= 64 && kib <= 13.5) return {64, 27};
+  const double round_kib = kib * std::max(1.0, std::floor(128 / threads));
+  if (kib <= 18) return {128, round_kib <= 36 ? 36 : 55};
+  if (threads < 160) return {128, round_kib <= 55 ? 55 : 74};
+  return {256, kib <= 55 ? 55 : kib > 74 && kib <= 112 ? 112 : 74};
+}
+
+// With a tenth more for padding.
+double kib_of(double elements, NumberType type) { return 1.1 * elements * size_of(type) / 1024; }
+
+BlockSize limited(BlockSize size, const DeviceInfo& device) {
+  return {size.threads, std::min(size.kib, static_cast<int>(device.shared_bytes_per_block / 1024))};
+}
+
 }  // namespace
+
+BlockSize BlockSize::for_product(const ProductCall& call, Worker worker, const DeviceInfo& device) {
+  const auto m = static_cast<double>(call.product.m);
+  const auto n = static_cast<double>(call.product.n);
+  const auto k = static_cast<double>(call.product.k);
+  const double kib = kib_of(m * n + k * (call.product.part == Part::all ? m + n : m), call.type);
+  // Cutting the long side costs next to nothing.
+  const bool is_skinny = std::max(m, n) > 8 * std::min(m, n);
+  const double tasks = std::ceil(m / side_of(worker)) * std::ceil(n / side_of(worker));
+  return limited(is_skinny && kib > 18
+                     ? BlockSize{128, 55}
+                     : block_for_entries(kib, std::max(1.0, tasks) * threads_of(worker)),
+                 device);
+}
+
+BlockSize BlockSize::for_system(const SystemCall& call, const DeviceInfo& device) {
+  const auto order = static_cast<double>(std::min<std::int64_t>(call.system.order, kSolveBlock));
+  const auto sides = static_cast<double>(std::max<std::int64_t>(call.system.sides, 1));
+  const double round_kib = kib_of(128 * order * (order + sides) / sides, call.type);
+  return limited({128, round_kib <= 33 && order < kSolveBlock ? 36 : 55}, device);
+}
 
 BlockSize BlockSize::of(const Params& params) {
   return {static_cast<int>(params.at("threads")), static_cast<int>(params.at("kib"))};

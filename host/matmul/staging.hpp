@@ -15,6 +15,9 @@ struct BlockSize {
   int kib = 0;  // The shared memory to aim at. The smallest unit may need more.
 
   static BlockSize of(const Params& params);
+  // The defaults, which are fitted to sweeps on an H100.
+  static BlockSize for_product(const ProductCall& call, Worker worker, const DeviceInfo& device);
+  static BlockSize for_system(const SystemCall& call, const DeviceInfo& device);
   // Why `params` name no block size for `device`.
   static std::optional<std::string> why_unusable(const Params& params, const DeviceInfo& device);
 };

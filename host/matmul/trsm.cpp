@@ -67,7 +67,9 @@ TuningKey Trsm::classify() const {
   return key;
 }
 
-Params Trsm::default_params(const DeviceInfo&) const { return params_of({128, 55}); }
+Params Trsm::default_params(const DeviceInfo& device) const {
+  return params_of(BlockSize::for_system(call(), device));
+}
 
 std::vector<Params> Trsm::variants(const DeviceInfo& device) const {
   std::vector<Params> all;

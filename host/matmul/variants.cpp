@@ -11,6 +11,11 @@ namespace {
 
 bool is_staged(Method method) { return method <= Method::warp_32x32; }
 
+// Those that share the answer sum in the same order.
+bool is_by_warps(Method method) {
+  return method == Method::warp_16x16 || method == Method::warp_32x32;
+}
+
 Params staged_params(Method method, BlockSize size) {
   return {{"kernel", static_cast<int>(method)}, {"threads", size.threads}, {"kib", size.kib}};
 }
@@ -32,17 +37,12 @@ double results_of(const Product& p) {
 }  // namespace
 
 const char* Variants::obstacle(Method method) const {
-  if (is_staged(method)) {
-    if (method != Method::thread_4x4 && !has_warp_tasks()) {
-      return "it is for half, bfloat16 and double";
-    }
-    // Both sizes of a warp's task sum in the same order.
-    const bool reorders = (method == Method::thread_4x4) != (staged_method() == Method::thread_4x4);
-    return options_.reproducible && reorders ? "it is not reproducible" : nullptr;
+  if (is_by_warps(method) && !has_warp_tasks()) return "it is for half, bfloat16 and double";
+  if (method == Method::unstaged && results_of(call_.product) > kMaxUnstagedResults) {
+    return "the result is too large";
   }
-  if (method == Method::unstaged) {
-    if (results_of(call_.product) > kMaxUnstagedResults) return "the result is too large";
-    const bool reorders = staged_method() != Method::thread_4x4;
+  if (method <= Method::unstaged) {
+    const bool reorders = is_by_warps(method) != is_by_warps(staged_method());
     return options_.reproducible && reorders ? "it is not reproducible" : nullptr;
   }
   if (call_.product.batch_count == 0 || call_.product.k == 0) return "there is nothing to multiply";
@@ -76,6 +76,7 @@ const char* Variants::obstacle_to_cublas() const {
   if (!is_modest(p) || p.c.ld > INT_MAX || p.c.stride < 0)
     return "a size is too large, or a stride negative";
   const int size = size_of(call_.type);
+  if (size == 2 && !call_.beta.is(0)) return "it may round 16-bit sums before it adds beta * c";
   if (std::min({alignment_of(p.a, size), alignment_of(p.b, size), alignment_of(p.c, size)}) <
       size) {
     return "complex elements must be aligned to their size";
@@ -100,39 +101,51 @@ double Variants::fill(int rows, int cols) const {
   return share(call_.product.m, rows) * share(call_.product.n, cols);
 }
 
-// It depends on the type and the shape alone, as reproducible results require.
+// It depends on the type, the shape and the GPU model alone, as reproducible results require.
 Method Variants::staged_method() const {
-  const Product& p = call_.product;
-  if (size_of(call_.type) != 2 || fill(16, 16) < 0.3 * fill(4, 4) || p.k <= 4)
+  const bool is_16_bit = size_of(call_.type) == 2;
+  const bool has_tensor_cores = is_16_bit || (has_warp_tasks() && device_.compute_capability >= 80);
+  if (!has_tensor_cores || fill(16, 16) < 0.3 * fill(4, 4) || call_.product.k <= 4) {
     return Method::thread_4x4;
-  return fill(32, 32) > 0.6 * fill(16, 16) ? Method::warp_32x32 : Method::warp_16x16;
+  }
+  return is_16_bit && fill(32, 32) > 0.6 * fill(16, 16) ? Method::warp_32x32 : Method::warp_16x16;
 }
 
 Method Variants::own_method() const {
-  const bool is_tiny = call_.product.k <= 16 && results_of(call_.product) <= 16384;
-  if (is_tiny && obstacle(Method::unstaged) == nullptr) return Method::unstaged;
-  if (call_.product.k >= 32) {
-    if (obstacle(Method::hopper) == nullptr && fill(Hopper::kRows, Hopper::kCols) >= 0.45)
-      return Method::hopper;
-    if (obstacle(Method::pipelined) == nullptr &&
-        fill(Pipeline<float>::kRows, pipelined_cols(call_.type)) >= 0.6)
-      return Method::pipelined;
+  const Product& p = call_.product;
+  const auto serves = [this](Method method) { return obstacle(method) == nullptr; };
+  if (p.k <= 16 && results_of(p) <= 16384 && serves(Method::unstaged)) return Method::unstaged;
+  if (p.k < 32) return staged_method();
+  if (serves(Method::hopper) && fill(Hopper::kRows, Hopper::kCols) >= 0.45) return Method::hopper;
+  const int rows = Pipeline<float>::kRows;
+  const int cols = pipelined_cols(call_.type);
+  const bool occupies_device = results_of(p) >= 0.6 * rows * cols * device_.multiprocessors;
+  if (serves(Method::pipelined) && fill(rows, cols) >= 0.6 && occupies_device) {
+    return Method::pipelined;
   }
   return staged_method();
 }
 
 bool Variants::prefers_cublas() const {
   const Product& p = call_.product;
-  return obstacle(Method::cublas) == nullptr && std::min({p.m, p.n, p.k}) > 32;
+  if (obstacle(Method::cublas) != nullptr) return false;
+  // No kernel of gbio's shares a sum among blocks.
+  const bool has_few_long_sums = p.k >= 256 && results_of(p) < 256.0 * device_.multiprocessors;
+  const double terms_per_element =
+      1 / (1.0 / static_cast<double>(p.m) + 1.0 / static_cast<double>(p.n) +
+           1.0 / static_cast<double>(p.k));
+  // Where cuBLAS draws level on an H100, in the order of NumberType.
+  constexpr std::array kBreakEven{17.0, 13.0, 11.0, 8.5, 15.0, 15.0};
+  return has_few_long_sums || terms_per_element > kBreakEven[static_cast<int>(call_.type)];
 }
 
-Params Variants::params_of(Method method) const {
-  if (!is_staged(method)) return {{"kernel", static_cast<int>(method)}};
-  return staged_params(method, {128, method == Method::thread_4x4 ? 55 : 36});
+Params Variants::default_for(Method method) const {
+  if (!is_staged(method)) return params_of(method);
+  return staged_params(method, BlockSize::for_product(call_, static_cast<Worker>(method), device_));
 }
 
 Params Variants::preferred() const {
-  return params_of(prefers_cublas() ? Method::cublas : own_method());
+  return default_for(prefers_cublas() ? Method::cublas : own_method());
 }
 
 std::vector<Params> Variants::worth_trying() const {
@@ -141,28 +154,28 @@ std::vector<Params> Variants::worth_trying() const {
     if (!why_unusable(params) && std::find(all.begin(), all.end(), params) == all.end())
       all.push_back(params);
   };
-  add(params_of(own_method()));
+  add(default_for(own_method()));
   const Product& p = call_.product;
   const bool is_large = std::min({p.m, p.n, p.k}) > 256;
   for (const Method method : {Method::thread_4x4, Method::warp_16x16, Method::warp_32x32}) {
     if (method == Method::warp_16x16 && fill(16, 16) < 0.2) continue;
     if (method == Method::warp_32x32 && fill(32, 32) < 0.2) continue;
     if (is_large && method != staged_method()) continue;
-    add(params_of(method));
+    add(default_for(method));
     if (is_large) continue;
     for (const BlockSize size : kBlockSizes) add(staged_params(method, size));
   }
   if (fill(Pipeline<float>::kRows, pipelined_cols(call_.type)) >= 0.2)
-    add(params_of(Method::pipelined));
-  if (fill(Hopper::kRows, Hopper::kCols) >= 0.1) add(params_of(Method::hopper));
-  if (fill(32, 32) >= 0.2) add(params_of(Method::cublas));
-  if (p.k <= 64) add(params_of(Method::unstaged));
+    add(default_for(Method::pipelined));
+  if (fill(Hopper::kRows, Hopper::kCols) >= 0.1) add(default_for(Method::hopper));
+  if (fill(32, 32) >= 0.2) add(default_for(Method::cublas));
+  if (p.k <= 64) add(default_for(Method::unstaged));
   return all;
 }
 
 std::optional<std::string> Variants::why_unusable(const Params& params) const {
   const std::int64_t kernel = params.find("kernel").value_or(-1);
-  constexpr int kLast = static_cast<int>(Method::unstaged);
+  constexpr int kLast = static_cast<int>(Method::cublas);
   if (kernel < 0 || kernel > kLast) return concat("kernel must be from 0 to ", kLast);
   const auto method = static_cast<Method>(kernel);
   if (const char* reason = obstacle(method))
@@ -178,10 +191,10 @@ void Variants::plan(const Params& params, Plan& plan) const {
   const auto method = static_cast<Method>(params.at("kernel"));
   if (method == Method::cublas) {
     if (plan.target() == Plan::Target::graph || !plan_on_cublas(call_, options_.allow_tf32, plan)) {
-      this->plan(params_of(own_method()), plan);
+      this->plan(default_for(own_method()), plan);
     }
   } else if (method == Method::hopper) {
-    if (!plan_on_hopper(call_, plan)) this->plan(params_of(staged_method()), plan);
+    if (!plan_on_hopper(call_, plan)) this->plan(default_for(staged_method()), plan);
   } else if (method == Method::unstaged) {
     launch_unstaged(call_, plan);
   } else if (method == Method::pipelined) {
@@ -190,7 +203,7 @@ void Variants::plan(const Params& params, Plan& plan) const {
   } else {
     const auto worker = static_cast<Worker>(method);
     const BlockSize size = BlockSize::of(params);
-    launch_staged(call_, stage_product(call_, worker, size, device_), worker, size.threads, plan);
+    launch_staged(call_, stage_product(call_, worker, size, device_), worker, plan);
   }
 }
 

@@ -8,7 +8,9 @@ namespace gbio::detail::level3 {
 
 // The parameter "kernel". The first three are the Workers of the staged kernel, and also take the
 // parameters of a BlockSize.
-enum class Method { thread_4x4, warp_16x16, warp_32x32, pipelined, hopper, cublas, unstaged };
+enum class Method { thread_4x4, warp_16x16, warp_32x32, unstaged, pipelined, hopper, cublas };
+
+inline Params params_of(Method method) { return {{"kernel", static_cast<int>(method)}}; }
 
 class Variants {
  public:
@@ -34,7 +36,7 @@ class Variants {
   bool prefers_cublas() const;
   // The share of tiles of this size that the result fills.
   double fill(int rows, int cols) const;
-  Params params_of(Method method) const;
+  Params default_for(Method method) const;
 
   ProductCall call_;
   ProductOptions options_;

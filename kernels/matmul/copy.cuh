@@ -166,12 +166,10 @@ class Box {
       length += (entries - 1) * stage_.entry_pitch;
       entries = 1;
     }
+    if (entries == 1 && stage_.run != Stage::Run::line) return move_run<kLoad>(length * kSize);
     // chunks_per_run allows for the phase, so only aligned runs can fill it.
-    const bool is_whole = band_.is_all() && lines == stage_.runs_per_entry.value &&
-                          length * kSize == stage_.chunks_per_run.value * kChunkBytes;
-    if (is_whole && stage_.run == Stage::Run::box) {
-      move_dense<kLoad>();
-    } else if (is_whole) {
+    if (band_.is_all() && lines == stage_.runs_per_entry.value &&
+        length * kSize == stage_.chunks_per_run.value * kChunkBytes) {
       for_each_chunk(entries, [](const Chunk& chunk) { move_bytes<kLoad, kChunkBytes>(chunk, 0); });
     } else {
       for_each_chunk(entries, [&](const Chunk& chunk) {
@@ -180,14 +178,19 @@ class Box {
     }
   }
 
+  // A box that is one run: whole chunks, and the grains before and after them.
   template <bool kLoad>
-  GBIO_DEVICE void move_dense() const {
-    const Chunk first{reinterpret_cast<char*>(first_), reinterpret_cast<char*>(shared(0))};
-    const int bytes = stage_.chunks_per_run.value * kChunkBytes;
+  GBIO_DEVICE void move_run(int bytes) const {
+    const Chunk run{reinterpret_cast<char*>(first_), reinterpret_cast<char*>(shared(0))};
+    const int begin = min(bytes, -phase(first_) & (kChunkBytes - 1));
+    const int end = begin + ((bytes - begin) & -kChunkBytes);
 #pragma unroll 1
-    for (int at = threadIdx.x * kChunkBytes; at < bytes; at += blockDim.x * kChunkBytes) {
-      move_bytes<kLoad, kChunkBytes>(first, at);
+    for (int at = begin + threadIdx.x * kChunkBytes; at < end; at += blockDim.x * kChunkBytes) {
+      move_bytes<kLoad, kChunkBytes>(run, at);
     }
+    const int grain = threadIdx.x * kGrain;
+    if (grain < begin) move_bytes<kLoad, kGrain>(run, grain);
+    if (end + grain < bytes) move_bytes<kLoad, kGrain>(run, end + grain);
   }
 
   // A chunk that the run, or the band, fills in part moves in grains.

@@ -64,6 +64,11 @@ struct Split {
 // Who computes a task, which is a square of the result.
 enum class Worker { thread_4x4, warp_16x16, warp_32x32 };
 
+constexpr int side_of(Worker worker) {
+  return worker == Worker::thread_4x4 ? 4 : worker == Worker::warp_16x16 ? 16 : 32;
+}
+constexpr int threads_of(Worker worker) { return worker == Worker::thread_4x4 ? 1 : 32; }
+
 constexpr int kMaxStagedThreads = 256;
 
 struct Staging {
@@ -73,6 +78,7 @@ struct Staging {
   int entries_at_once;  // How many the workers cover in one round; at least 1.
   Stage a, b, c;
   bool b_is_a;
+  int threads;
   int shared_bytes;
 };
 
@@ -84,8 +90,7 @@ struct StagedArgs {
 };
 
 // The warps' tasks exist for half, bfloat16 and double alone.
-void launch_staged(const ProductCall& call, const Staging& staging, Worker worker, int threads,
-                   Plan& plan);
+void launch_staged(const ProductCall& call, const Staging& staging, Worker worker, Plan& plan);
 
 constexpr int kMaxUnstagedResults = 1 << 20;
 

@@ -84,6 +84,15 @@ GBIO_DEVICE void with_directions(bool a_along_depth, bool b_along_depth, const B
   a_along_depth ? with_a(std::true_type{}) : with_a(std::false_type{});
 }
 
+// What `part` has of the tile that starts at (row, col). The tile touches it, so only one side can
+// be far from the diagonal.
+GBIO_DEVICE Band band_of(Part part, std::int64_t row, std::int64_t col) {
+  Band band;
+  if (part == Part::lower) band.end = Unit::up_to(Band::kFar, row - col + 1);
+  if (part == Part::upper) band.begin = -Unit::up_to(Band::kFar, col - row);
+  return band;
+}
+
 // One large tile of one entry's result, in global memory.
 template <class T>
 class ResultTile {
@@ -124,24 +133,19 @@ class ResultTile {
   GBIO_DEVICE std::int64_t ld() const { return args_.product.c.ld; }
 
   // Updates a thread's share of a tile that is not plain: sum(i, j) belongs to (row(i), col(j)),
-  // and each kPack columns are adjacent. The sums go through local memory, so that the checks are
-  // compiled once rather than for each of them.
+  // and each kPack columns are adjacent.
   template <class Share>
   GBIO_DEVICE void update_checked(const Share& share, const Blend<T>& blend) const {
-    constexpr int kCount = Share::kRows * Share::kCols;
-    Wide<T> sums[kCount];
 #pragma unroll
-    for (int s = 0; s < kCount; ++s) sums[s] = share.sum(s / Share::kCols, s % Share::kCols);
-#pragma unroll 1
-    for (int s = 0; s < kCount; s += Share::kPack) {
-      const int i = Share::row(s / Share::kCols);
-      const int j = Share::col(s % Share::kCols);
-      if (args_.tiling.c_aligned && has(i, j) && has(i, j + Share::kPack - 1)) {
-        update_pack<Share::kPack>(at(i, j), sums + s, blend);
-      } else if (i < rows && j < cols) {
-        for (int e = 0; e < Share::kPack; ++e) {
-          if (has(i, j + e)) update_pack<1>(at(i, j + e), sums + s + e, blend);
-        }
+    for (int i = 0; i < Share::kRows; ++i) {
+      const Columns wanted = columns_of(Share::row(i));
+      T* line = at(Share::row(i), 0);
+#pragma unroll
+      for (int j = 0; j < Share::kCols; j += Share::kPack) {
+        Pack<Wide<T>, Share::kPack> sums;
+#pragma unroll
+        for (int e = 0; e < Share::kPack; ++e) sums[e] = share.sum(i, j + e);
+        update_within(wanted, line, Share::col(j), sums, blend);
       }
     }
   }
@@ -150,8 +154,30 @@ class ResultTile {
   int rows, cols;
 
  private:
-  GBIO_DEVICE bool has(int i, int j) const {
-    return i < rows && j < cols && args_.product.touches(row + i, col + j);
+  struct Columns {
+    int begin, end;
+  };
+
+  // Those of row i that are written.
+  GBIO_DEVICE Columns columns_of(int i) const {
+    const Band band = band_of(args_.product.part, row, col);
+    return {max(0, i + band.begin), i < rows ? min(cols, i + band.end) : 0};
+  }
+
+  template <int kCount>
+  GBIO_DEVICE void update_within(Columns wanted, T* line, int j, Pack<Wide<T>, kCount> sums,
+                                 const Blend<T>& blend) const {
+    if (j + kCount <= wanted.begin || j >= wanted.end) return;
+    if (args_.tiling.c_aligned && j >= wanted.begin && j + kCount <= wanted.end) {
+      return update_pack<kCount>(line + j, sums.items, blend);
+    }
+    // The sums pass through the first place, so that this loop is compiled once, without indexing.
+#pragma unroll 1
+    for (const int end = min(j + kCount, wanted.end); j < end; ++j) {
+      if (j >= wanted.begin) update_pack<1>(line + j, sums.items, blend);
+#pragma unroll
+      for (int e = 1; e < kCount; ++e) sums[e - 1] = sums[e];
+    }
   }
 
   const TiledArgs<T>& args_;

@@ -15,15 +15,6 @@
 namespace gbio::detail::level3 {
 namespace {
 
-GBIO_DEVICE Band band_of(Part part, const Unit& unit) {
-  Band band;
-  if (part == Part::all) return band;
-  // The tile touches the part, so only one side can be far from the diagonal.
-  if (part == Part::lower) band.end = Unit::up_to(Band::kFar, unit.row - unit.col + 1);
-  if (part == Part::upper) band.begin = -Unit::up_to(Band::kFar, unit.col - unit.row);
-  return band;
-}
-
 // The operands of a unit, of which `depths` are staged.
 template <class T>
 struct Slice {
@@ -73,13 +64,9 @@ template <class T, class Task>
 GBIO_DEVICE void multiply_unit(const StagedArgs<T>& args, const Unit& unit) {
   const Product& product = args.product;
   const Staging& staging = args.staging;
-  const Box<T> c{product.c,
-                 staging.c,
-                 product.c.at<T>(unit.entry, unit.row, unit.col),
-                 unit.entries,
-                 unit.rows,
-                 unit.cols,
-                 band_of(product.part, unit)};
+  const Box<T> c{
+      product.c, staging.c, product.c.at<T>(unit.entry, unit.row, unit.col), unit.entries,
+      unit.rows, unit.cols, band_of(product.part, unit.row, unit.col)};
   if (unit.any_nonzero(args.scalars.beta)) c.start_load();
   const std::int64_t k = product.k;
 
@@ -111,8 +98,7 @@ __global__ void __launch_bounds__(kMaxStagedThreads, sizeof(T) <= 4 ? 3 : 2)
 
 }  // namespace
 
-void launch_staged(const ProductCall& call, const Staging& staging, Worker worker, int threads,
-                   Plan& plan) {
+void launch_staged(const ProductCall& call, const Staging& staging, Worker worker, Plan& plan) {
   with_type(call.type, [&]<class T>(T) {
     auto kernel = kernel_handle<multiply_staged<T, ThreadTask<T>>>();
     if constexpr (sizeof(T) == 2 || std::is_same_v<T, double>) {
@@ -122,7 +108,7 @@ void launch_staged(const ProductCall& call, const Staging& staging, Worker worke
         kernel = kernel_handle<multiply_staged<T, WarpTask<T, 4>>>();
       }
     }
-    plan.launch(kernel, staging.split.shape(threads, staging.shared_bytes),
+    plan.launch(kernel, staging.split.shape(staging.threads, staging.shared_bytes),
                 {call.product, call.scalars<T>(), staging});
   });
 }

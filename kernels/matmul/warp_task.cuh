@@ -26,14 +26,18 @@ class WarpTask {
    public:
     GBIO_DEVICE Side(const SharedLayout& layout, int index, int /*tasks*/, int extent)
         : layout_(layout), first_(index * kBlocks * kBlock), extent_(extent) {
+      if (loads_fragments()) {
+        const int block = warp::lane() / kBlock % kBlocks * kBlock;
+        const int line = warp::lane() % kBlock;
+        offsets_[0] = along_depth() ? offset<true>(block + line, 0) : offset<false>(block, line);
+      } else if (along_depth()) {
 #pragma unroll
-      for (int i = 0; i < kBlocks; ++i) {
-        offsets_[i] = offset(i * kBlock + warp::lane() / 4, warp::lane() % 4 * 2);
+        for (int i = 0; i < kBlocks; ++i) {
+          offsets_[i] = offset<true>(i * kBlock + warp::lane() / 4, warp::lane() % 4 * 2);
+        }
+      } else {
+        offsets_[0] = offset<false>(warp::lane() / 4, warp::lane() % 4 * 2);
       }
-      if (!loads_fragments()) return;
-      const int block = warp::lane() / kBlock % kBlocks * kBlock;
-      const int line = warp::lane() % kBlock;
-      offsets_[0] = along_depth() ? offset(block + line, 0) : offset(block, line);
     }
 
     GBIO_DEVICE bool along_depth() const { return layout_.along_depth; }
@@ -69,16 +73,17 @@ class WarpTask {
     }
 
     // A line past the end is replaced by the last.
+    template <bool kAlongDepth>
     GBIO_DEVICE int offset(int outer, int depth) const {
-      const int line = along_depth() ? min(first_ + outer, extent_ - 1) : depth;
-      return (line * layout_.line_pitch + (along_depth() ? depth : first_ + outer)) * kSize;
+      const int line = kAlongDepth ? min(first_ + outer, extent_ - 1) : depth;
+      return (line * layout_.line_pitch + (kAlongDepth ? depth : first_ + outer)) * kSize;
     }
 
     SharedLayout layout_;
     int first_, extent_;
     // In bytes: of this lane's first element of each block, or of the line that it names to
-    // load_fragments.
-    int offsets_[kBlocks];
+    // load_fragments. Blocks that follow each other along a line need only the first.
+    int offsets_[kBlocks] = {};
   };
 
   GBIO_DEVICE void accumulate(const Side& rows, const T* first_a, const Side& cols,

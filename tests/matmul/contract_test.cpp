@@ -4,12 +4,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "host/matmul/variants.hpp"
 #include "tests/matmul/matrices.hpp"
 #include "tests/support/backends.hpp"
 
 namespace gbio::test {
 namespace {
 
+using detail::level3::Method;
 using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -185,6 +187,26 @@ TEST_P(Contract, HalfSumsInFloat) {
   }
 }
 
+// Every sum is 2049, which half would round to 2048.
+TEST_P(Contract, HalfIsRoundedOnce) {
+  for (const int side : {16, 61, on_hardware() ? 256 : 8}) {
+    std::vector<float> rows(by_rows(side, side).span());
+    for (auto row = rows.begin(); row != rows.end(); row += side) {
+      row[0] = 2048;
+      row[side - 1] = 1;
+    }
+    const Stored<half> a{ctx(), by_rows(side, side), rows};
+    const Stored<half> ones{ctx(), by_rows(side, side), 1};
+    const Stored<half> c{ctx(), by_rows(side, side), 1};
+    for_each_variant(Gemm{kN, kN, 1, a.view, ones.view, 1, c.view}, [&] {
+      EXPECT_THAT(c.values(), Each(2050));
+      ctx().copy_bytes(c.view.data(), ones.view.data(), c.buffer.bytes());
+    });
+    for_each_variant(Gemm{kN, kN, 3, a.view, ones.view, 0, c.view},
+                     [&] { EXPECT_THAT(c.values(), Each(6148)); });
+  }
+}
+
 TEST_P(Contract, OffsetsPassTwoToThe31) {
   if (!on_hardware()) GTEST_SKIP() << "it takes 4 GiB";
   const MatrixLayout far_apart{1, 1, 1, Order::row_major, (1 << 30) + 8, 3};
@@ -206,7 +228,7 @@ TEST_P(Contract, BatchesPassTheLimitOfAGridAxis) {
   const Stored<float> a{ctx(), by_rows(1, 1, kCount), counting};
   const Stored<float> one{ctx(), by_rows(1, 1), 1};
   for (const Params& params :
-       {Params{{"kernel", 0}, {"threads", 64}, {"kib", 8}}, Params{{"kernel", 5}}}) {
+       {Params{{"kernel", 0}, {"threads", 64}, {"kib", 8}}, params_of(Method::cublas)}) {
     const Stored<float> c{ctx(), by_rows(1, 1, kCount), NAN};
     Matmul{a.view, one.view.broadcast(kCount), c.view}.run(ctx(), params);
     EXPECT_TRUE(c.values() == counting);
@@ -238,13 +260,13 @@ void expect_reproducible(const Context& ctx, bool every_variant) {
       a.view.broadcast(kCount), a.view.broadcast(kCount), c.view, {.reproducible = true}};
   std::vector<Params> all =
       every_variant ? batch.variants(ctx.info()) : std::vector{batch.choose(ctx).params};
-  if (std::is_same_v<T, float>) all.push_back({{"kernel", 3}});
+  if (std::is_same_v<T, float>) all.push_back(params_of(Method::pipelined));
   for (const Params& params : all) {
     batch.run(ctx, params);
     const std::vector<T> results = c.buffer.to_host();
     EXPECT_TRUE(std::equal(expected.rbegin(), expected.rend(), results.rbegin())) << params.text();
   }
-  EXPECT_TRUE(batch.why_unusable({{"kernel", 5}}, ctx.info()));
+  EXPECT_TRUE(batch.why_unusable(params_of(Method::cublas), ctx.info()));
 }
 
 TEST_P(Contract, ReproducibleResultsIgnoreTuningAndTheBatch) {
@@ -264,7 +286,7 @@ TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
     return message_of([&] { Matmul{a.view, a.view, c.view}.run(ctx(), params); });
   };
   EXPECT_THAT(refusal({{"kernel", 7}}), HasSubstr("kernel must be from 0 to 6"));
-  EXPECT_THAT(refusal({{"kernel", 4}}), HasSubstr("it is for half and bfloat16"));
+  EXPECT_THAT(refusal(params_of(Method::hopper)), HasSubstr("it is for half and bfloat16"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 48}, {"kib", 8}}), HasSubstr("multiple of 32"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 32}, {"kib", 999}}), HasSubstr("kib must be"));
   EXPECT_THAT(c.values(), Each(7));
@@ -304,6 +326,7 @@ TEST_P(Planning, EveryVariantOfAnyShapeIsOneLaunchThatFits) {
                             .shared_bytes_per_block = std::size_t{1024} * kib};
     for (int round = 0; round < 500 && !HasFailure(); ++round) {
       expect_one_launch_that_fits<half>(device, random);
+      expect_one_launch_that_fits<float>(device, random);
       expect_one_launch_that_fits<double>(device, random);
       expect_one_launch_that_fits<std::complex<double>>(device, random);
     }
