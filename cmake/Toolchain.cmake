@@ -48,7 +48,7 @@ if(GBIO_CUDA)
     set(CMAKE_CUDA_COMPILER ${gbio_nvcc} CACHE FILEPATH "CUDA compiler")
   endif()
   enable_language(CUDA)
-  find_package(CUDAToolkit 12 REQUIRED)
+  find_package(CUDAToolkit 12.2 REQUIRED)
   # CMake 3.25.1 does not know nvcc's flag for C++20.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

@@ -64,22 +64,6 @@ bool has_nodes(const OwnedGraph& graph) {
   return count > 0;
 }
 
-cudaGraphNode_t add_child(cudaGraph_t parent, const OwnedGraph& child,
-                          const std::vector<cudaGraphNode_t>& after = {}) {
-  cudaGraphNode_t node = nullptr;
-  check(cudaGraphAddChildGraphNode(&node, parent, after.data(), after.size(), child.get()),
-        "adding a child graph");
-  return node;
-}
-
-// A child node's graph cannot be exchanged, but it can be edited. So it is a frame that holds the
-// captured graph as its only node, and the outer node keeps its handle and its edges.
-cudaGraph_t frame_of(cudaGraphNode_t node) {
-  cudaGraph_t frame = nullptr;
-  check(cudaGraphChildGraphNodeGetGraph(node, &frame), "querying a child graph");
-  return frame;
-}
-
 }  // namespace
 
 OwnedGraph new_graph() {
@@ -115,23 +99,23 @@ std::vector<CudaStep> CudaStep::of(DeviceGraph::Work work) {
 CudaStep CudaStep::idle() const {
   CudaStep kernel{KernelCall{idle_kernel()}};
   if (same_kind(kernel)) return kernel;
-  const OwnedGraph child = new_graph();
-  kernel.add_to(child.get(), {});
-  return CudaStep{child};
+  const OwnedGraph graph = new_graph();
+  kernel.add_to(graph.get(), {});
+  return CudaStep{graph};
 }
 
 cudaGraphNode_t CudaStep::add_to(cudaGraph_t graph,
                                  const std::vector<cudaGraphNode_t>& after) const {
+  cudaGraphNode_t node = nullptr;
   if (const auto* call = std::get_if<KernelCall>(&body_)) {
-    cudaGraphNode_t node = nullptr;
     check(cudaGraphAddKernelNode(&node, graph, after.data(), after.size(),
                                  KernelNodeParams{*call}.get()),
           "adding a kernel node");
-    return node;
+  } else {
+    check(cudaGraphAddChildGraphNode(&node, graph, after.data(), after.size(), child()),
+          "adding a child graph");
   }
-  const OwnedGraph frame = new_graph();
-  add_child(frame.get(), std::get<OwnedGraph>(body_));
-  return add_child(graph, frame, after);
+  return node;
 }
 
 void CudaStep::write_to_source(cudaGraphNode_t node) const {
@@ -139,11 +123,9 @@ void CudaStep::write_to_source(cudaGraphNode_t node) const {
     return check(cudaGraphKernelNodeSetParams(node, KernelNodeParams{*call}.get()),
                  "updating a kernel node");
   }
-  cudaGraphNode_t previous = nullptr;
-  std::size_t count = 1;
-  check(cudaGraphGetNodes(frame_of(node), &previous, &count), "querying a child graph");
-  add_child(frame_of(node), std::get<OwnedGraph>(body_));
-  check(cudaGraphDestroyNode(previous), "replacing a child graph");
+  cudaGraphNodeParams params{cudaGraphNodeTypeGraph};
+  params.graph.graph = child();
+  check(cudaGraphNodeSetParams(node, &params), "replacing a child graph");
 }
 
 bool CudaStep::write_to_executable(cudaGraphExec_t executable, cudaGraphNode_t node) const {
@@ -152,7 +134,7 @@ bool CudaStep::write_to_executable(cudaGraphExec_t executable, cudaGraphNode_t n
           "updating an instantiated kernel node");
     return true;
   }
-  if (cudaGraphExecChildGraphNodeSetParams(executable, node, frame_of(node)) == cudaSuccess) {
+  if (cudaGraphExecChildGraphNodeSetParams(executable, node, child()) == cudaSuccess) {
     return true;
   }
   cudaGetLastError();

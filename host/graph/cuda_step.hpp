@@ -35,6 +35,8 @@ class CudaStep {
   explicit CudaStep(KernelCall call);
   explicit CudaStep(OwnedGraph child) : body_(std::move(child)) {}
 
+  cudaGraph_t child() const { return std::get<OwnedGraph>(body_).get(); }
+
   std::variant<KernelCall, OwnedGraph> body_;
 };
 
