@@ -19,7 +19,7 @@ from python_case import DATA, read_windows
 def cxx_rate(program: Path, count: int) -> float:
     with tempfile.NamedTemporaryFile() as output:
         case = f"--benchmark_filter=^poa_consensus/set:lambda/windows:{count}/"
-        command = [str(program), case, f"--benchmark_out={output.name}"]
+        command = [str(program.resolve()), case, f"--benchmark_out={output.name}"]
         subprocess.run(command, check=True, stdout=sys.stderr)
         (result,) = json.load(output)["benchmarks"]
     return float(result["items_per_second"])

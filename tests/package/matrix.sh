@@ -25,7 +25,7 @@ build_and_install() {
   export GBIO_BUILD=build-$1-$2
   cmake --preset default --log-level=WARNING -B "$GBIO_BUILD" "-DCMAKE_CXX_COMPILER=$compiler" \
     -DGBIO_BUILD_TESTS=OFF -DGBIO_BUILD_BENCHMARKS=OFF -DGBIO_WARNINGS_AS_ERRORS=ON "${options[@]}"
-  cmake --build "$GBIO_BUILD" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+  cmake --build "$GBIO_BUILD" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" -- -k 0
   package_tests .Installed.
 }
 
