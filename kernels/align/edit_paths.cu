@@ -121,7 +121,14 @@ GBIO_DEVICE int align_pair(const EditPathsArgs& args, const EditPair& pair, Shar
 
 __global__ void rewind_pairs(EditPathsArgs args) { *args.next_pair = 0; }
 
-__global__ void __launch_bounds__(warp::kLanes, 20) align_pairs(EditPathsArgs args) {
+// Turing and consumer Ampere hold at most 16 blocks on a multiprocessor.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ >= 890
+constexpr int kResidentBlocks = 20;
+#else
+constexpr int kResidentBlocks = 16;
+#endif
+
+__global__ void __launch_bounds__(warp::kLanes, kResidentBlocks) align_pairs(EditPathsArgs args) {
   __shared__ SharedTables tables;
   while (true) {
     const auto index = static_cast<std::int64_t>(

@@ -186,7 +186,7 @@ class Pipeline {
     }
     const std::size_t most = least_bytes(bound, params);
     if (most > budget_) {
-      const auto dropped = std::ranges::remove_if(items, [&](const Item& item) {
+      const auto end = std::remove_if(items.begin(), items.end(), [&](const Item& item) {
         const std::size_t needed = least_bytes(Totals{}.with(item), params);
         if (needed <= budget_) {
           largest = std::max(largest, needed);
@@ -196,7 +196,7 @@ class Pipeline {
         results_[item.index] = {.status = PoaStatus::out_of_memory, .bytes_needed = needed};
         return true;
       });
-      items = items.first(items.size() - dropped.size());
+      items = items.first(end - items.begin());
     } else {
       largest = std::max(largest, most);
     }
