@@ -178,7 +178,13 @@ std::vector<std::string> standard_shapes() {
       shapes.push_back(routine + "/type:float/" + layout + "/n:150");
     }
   }
-  shapes.emplace_back("axpy/type:float/alpha:per_entry/n:150");
+  shapes.insert(
+      shapes.end(),
+      {"axpy/type:float/alpha:per_entry/n:150", "swap/type:float/n:150",
+       "nrm2/type:half/layout:interleaved/n:4", "gemv/type:float/op:n/size:1001",
+       "gemv/type:float/op:n/size:4096", "gemv/type:double/op:n/size:333",
+       "gemv/type:half/op:n/size:256", "gemv/type:half/op:n/size:333", "ger/type:double/size:61",
+       "ger/type:complex_float/size:61", "ger/type:half/size:61", "ger/type:half/size:7"});
   return shapes;
 }
 

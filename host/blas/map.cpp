@@ -195,15 +195,18 @@ bool MapRoutine::take_fingerprint(Fingerprint& call) const {
 }
 
 Params MapRoutine::default_params(const DeviceInfo&) const {
-  return {{"threads", 128}, {"wide", 1}};
+  // The narrow kernel of ger keeps more bytes of large elements in flight.
+  const bool narrow_is_faster = is_rank_one(call_) && call_.x.element_bytes >= 8;
+  return {{"threads", 128}, {"wide", narrow_is_faster ? 0 : 1}};
 }
 
-std::vector<Params> MapRoutine::variants(const DeviceInfo&) const {
+std::vector<Params> MapRoutine::variants(const DeviceInfo& device) const {
+  const std::int64_t usual = default_params(device).at("wide");
   const bool has_wide = allows_packs(problem_of(call_), call_.x.element_bytes);
   std::vector<Params> all;
   for (int threads = 64; threads <= kMaxMapThreads; threads *= 2) {
-    all.push_back({{"threads", threads}, {"wide", 1}});
-    if (has_wide) all.push_back({{"threads", threads}, {"wide", 0}});
+    all.push_back({{"threads", threads}, {"wide", usual}});
+    if (has_wide) all.push_back({{"threads", threads}, {"wide", 1 - usual}});
   }
   return all;
 }

@@ -1,6 +1,7 @@
 #include "gbio/routine.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <typeinfo>
 
 #include "host/runtime/context_state.hpp"
@@ -57,15 +58,18 @@ Plan make_plan(const Routine& routine, const Params& params, const DeviceInfo& d
   return plan;
 }
 
-void run_on_gpu(const Routine& routine, const Params& params, const Context& ctx) {
+// A routine that `ignores_target` is spared the query for a capture unless it needs scratch memory.
+void run_on_gpu(const Routine& routine, const Params& params, const Context& ctx,
+                bool ignores_target = false) {
   ContextState& state = ContextState::of(ctx);
   detail::Scratch& scratch = state.scratch;
   const detail::DeviceScope scope{ctx.device()};
   const std::lock_guard lock{state.mutex};
-  const bool capturing = detail::driver().is_capturing(ctx.stream());
-  const Plan::Target target = capturing ? Plan::Target::graph : Plan::Target::stream;
+  const auto is_capturing = [&] { return detail::driver().is_capturing(ctx.stream()); };
+  const bool may_capture = ignores_target || is_capturing();
+  const Plan::Target target = may_capture ? Plan::Target::graph : Plan::Target::stream;
   Plan plan = make_plan(routine, params, state.info, scratch.memory.get(), target);
-  const bool captures_scratch = capturing && plan.scratch_bytes() > 0;
+  const bool captures_scratch = may_capture && plan.scratch_bytes() > 0 && is_capturing();
   if (plan.scratch_bytes() > scratch.bytes) {
     if (captures_scratch) {
       detail::refuse(routine.classify().kernel(), "needs ", plan.scratch_bytes(),
@@ -82,6 +86,14 @@ void run_on_gpu(const Routine& routine, const Params& params, const Context& ctx
 }
 
 }  // namespace
+
+// Out of line, where the C library copies the argument. Inlined, the copy takes several times
+// longer.
+Plan::Launch::Launch(const void* kernel, const LaunchShape& extents, const void* args,
+                     std::size_t bytes)
+    : function(kernel), shape(extents) {
+  std::memcpy(argument.data(), args, bytes);
+}
 
 void detail::execute(const Plan& plan, Stream stream) {
   for (const Plan::Step& step : plan.steps()) {
@@ -101,15 +113,15 @@ void Routine::run(const Context& ctx) const {
     const TuningKey key = classify();
     return detail::ChoiceMemo::Entry{std::string{key.kernel()}, look_up(*this, key, state).params};
   };
-  const auto run_with = [&](const detail::ChoiceMemo::Entry& chosen) {
+  const auto run_with = [&](const detail::ChoiceMemo::Entry& chosen, bool ignores_target) {
     const detail::ProfilerRange range{chosen.kernel};
-    run_on_gpu(*this, chosen.params, ctx);
+    run_on_gpu(*this, chosen.params, ctx, ignores_target);
   };
   detail::Fingerprint call;
-  if (!take_fingerprint(call)) return run_with(choose_afresh());
+  if (!take_fingerprint(call)) return run_with(choose_afresh(), false);
   call.kind = &typeid(*this);
   const std::lock_guard lock{state.mutex};
-  run_with(state.choices.get(call, state.cache->revision(), choose_afresh));
+  run_with(state.choices.get(call, state.cache->revision(), choose_afresh), true);
 }
 
 void Routine::run(const Context& ctx, const Params& params) const {

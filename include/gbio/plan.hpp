@@ -61,6 +61,8 @@ class Plan {
 
   /// A kernel with its shape and a copy of its argument. With an empty grid it does nothing.
   struct Launch {
+    Launch(const void* kernel, const LaunchShape& extents, const void* args, std::size_t bytes);
+
     const void* function;
     LaunchShape shape;
     alignas(16) std::array<unsigned char, kMaxArgumentBytes> argument;
@@ -98,10 +100,7 @@ class Plan {
   template <class Args>
   void launch(Kernel<Args> kernel, const LaunchShape& shape, const Args& args) {
     static_assert(std::is_trivially_copyable_v<Args> && sizeof(Args) <= kMaxArgumentBytes);
-    auto& step = std::get<Launch>(steps_.emplace_back());
-    step.function = kernel.function;
-    step.shape = shape;
-    std::memcpy(step.argument.data(), &args, sizeof(Args));
+    steps_.emplace_back(std::in_place_type<Launch>, kernel.function, shape, &args, sizeof(Args));
   }
   /// Appends a launch of a `__global__` function given by its name.
   template <class Args>

@@ -69,6 +69,7 @@ class Routine {
 
  private:
   // Internal: a routine that fills `call` in has its parameters looked up once for each shape.
+  // Its plan must not depend on `Plan::target`.
   virtual bool take_fingerprint(detail::Fingerprint& /*call*/) const { return false; }
 };
 
