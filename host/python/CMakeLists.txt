@@ -7,7 +7,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(gbio_python NB_SUPPRESS_WARNINGS arrays.cpp module.cpp poa.cpp polish.cpp)
+nanobind_add_module(gbio_python NB_SUPPRESS_WARNINGS NOMINSIZE
+  arrays.cpp module.cpp poa.cpp polish.cpp)
 target_link_libraries(gbio_python PRIVATE gbio_polish gbio_settings)
 target_compile_definitions(gbio_python PRIVATE GBIO_VERSION="${PROJECT_VERSION}")
 # PyTorch and CuPy bring CUDA runtimes of their own, which must not mix with the one in here.

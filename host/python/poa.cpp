@@ -8,82 +8,156 @@
 
 #include <deque>
 #include <sstream>
+#include <utility>
 
 #include "gbio/error.hpp"
 #include "host/python/bindings.hpp"
 #include "host/runtime/message.hpp"
+#include "host/runtime/parallel.hpp"
 
 namespace gbio::python {
 namespace {
 
 using detail::concat;
 
+// The peek functions read immutable objects of the usual types, and give nothing for any other.
+// They run no Python code and change no reference count, so they need no GIL.
+
+std::optional<std::string_view> peek_text(PyObject* object) {
+  if (PyBytes_Check(object)) {
+    return std::string_view(PyBytes_AS_STRING(object), PyBytes_GET_SIZE(object));
+  }
+  if (!PyUnicode_Check(object) || !PyUnicode_IS_ASCII(object)) return {};
+  return std::string_view(static_cast<const char*>(PyUnicode_DATA(object)),
+                          PyUnicode_GET_LENGTH(object));
+}
+
+template <class Integer>
+bool peek_integer(PyObject* object, Integer& result) {
+  if (!PyLong_CheckExact(object)) return false;
+  int overflow = 0;
+  const long value = PyLong_AsLongAndOverflow(object, &overflow);
+  result = static_cast<Integer>(value);
+  return overflow == 0 && std::in_range<Integer>(value);
+}
+
+bool is_tuple_of(PyObject* object, Py_ssize_t size) {
+  return PyTuple_Check(object) && PyTuple_GET_SIZE(object) == size;
+}
+
+// The fields of gbio.Read.
+enum Field { kBases, kQualities, kSpan, kWeight, kFields };
+
+std::optional<PoaSequence> peek_sequence(PyObject* item) {
+  const bool is_read = is_tuple_of(item, kFields);
+  const auto bases = peek_text(is_read ? PyTuple_GET_ITEM(item, kBases) : item);
+  if (!bases) return {};
+  PoaSequence sequence{*bases};
+  if (!is_read) return sequence;
+  if (PyObject* field = PyTuple_GET_ITEM(item, kQualities); field != Py_None) {
+    const auto qualities = peek_text(field);
+    if (!qualities) return {};
+    sequence.qualities = *qualities;
+  }
+  if (PyObject* span = PyTuple_GET_ITEM(item, kSpan); span != Py_None) {
+    if (!is_tuple_of(span, 2) || !peek_integer(PyTuple_GET_ITEM(span, 0), sequence.span.begin) ||
+        !peek_integer(PyTuple_GET_ITEM(span, 1), sequence.span.end)) {
+      return {};
+    }
+  }
+  if (!peek_integer(PyTuple_GET_ITEM(item, kWeight), sequence.weight)) return {};
+  return sequence;
+}
+
 // Views of Python's strings, without copies. It holds each group as a tuple, so that no other
 // thread can free a string while the GIL is released.
 class Windows {
  public:
-  explicit Windows(const nb::iterable& groups) {
-    for (const nb::handle group : groups) add(group);
+  // One thread would take as long to visit the objects as a GPU takes to align them.
+  Windows(const nb::iterable& groups, int threads) {
+    for (const nb::handle group : groups) hold(group);
+    views_.resize(held_.size());
+    {
+      const nb::gil_scoped_release unlocked;
+      const std::int64_t count = std::ssize(held_);
+      detail::parallel_for(threads, (count + kPerTask - 1) / kPerTask, [&](int, std::int64_t task) {
+        const std::int64_t begin = task * kPerTask;
+        for (auto at = begin; at < std::min(begin + kPerTask, count); ++at) peek_group(at);
+      });
+    }
+    for (group_ = 0; group_ < held_.size(); ++group_) {
+      PoaWindow& window = views_[group_];
+      while (window.size() < held_[group_].size()) {
+        window.push_back(convert(held_[group_][window.size()]));
+      }
+    }
   }
 
   const std::vector<PoaWindow>& views() const { return views_; }
 
  private:
-  void add(nb::handle group) {
+  static constexpr std::int64_t kPerTask = 256;
+
+  void hold(nb::handle group) {
     if (PyUnicode_Check(group.ptr()) || PyBytes_Check(group.ptr())) {
       throw nb::type_error(
-          concat("group ", views_.size(), " is a string, not a list of them").c_str());
+          concat("group ", held_.size(), " is a string, not a list of them").c_str());
     }
-    const nb::tuple& items = held_.emplace_back(group);
-    PoaWindow& window = views_.emplace_back();
-    window.reserve(items.size());
-    for (const nb::handle item : items) window.push_back(sequence_of(item));
+    held_.emplace_back(group);
   }
 
-  // A string, or a tuple with the fields of gbio.Read.
-  PoaSequence sequence_of(nb::handle item) {
+  // Stops at the first sequence that needs `convert`.
+  void peek_group(std::int64_t index) {
+    PyObject* items = held_[index].ptr();
+    views_[index].reserve(PyTuple_GET_SIZE(items));
+    for (Py_ssize_t at = 0; at < PyTuple_GET_SIZE(items); ++at) {
+      const auto sequence = peek_sequence(PyTuple_GET_ITEM(items, at));
+      if (!sequence) return;
+      views_[index].push_back(*sequence);
+    }
+  }
+
+  // Takes any type of integer or list too, or says what is wrong.
+  PoaSequence convert(nb::handle item) {
     if (!PyTuple_Check(item.ptr())) return {text_of(item)};
     const auto fields = nb::borrow<nb::tuple>(item);
-    if (fields.size() != 4) throw nb::type_error(about("is a tuple but no gbio.Read").c_str());
-    PoaSequence sequence{text_of(fields[0])};
-    if (!fields[1].is_none()) sequence.qualities = text_of(fields[1]);
-    if (!fields[2].is_none()) {
+    if (fields.size() != kFields)
+      throw nb::type_error(about("is a tuple but no gbio.Read").c_str());
+    const auto field = [&](Field which) { return PyTuple_GET_ITEM(item.ptr(), which); };
+    PoaSequence sequence{text_of(field(kBases))};
+    if (field(kQualities) != Py_None) sequence.qualities = text_of(field(kQualities));
+    if (const nb::handle given = field(kSpan); !given.is_none()) {
       std::pair<std::int32_t, std::int32_t> span;
-      if (!nb::try_cast(fields[2], span)) {
+      if (!nb::try_cast(given, span)) {
         throw nb::value_error(about("has a span that is no pair of 32-bit integers").c_str());
       }
       sequence.span = {span.first, span.second};
     }
-    if (!PyLong_CheckExact(fields[3].ptr()) && nb::try_cast(fields[3], weights_.emplace_back())) {
+    const nb::handle weight = field(kWeight);
+    if (PySequence_Check(weight.ptr()) && nb::try_cast(weight, weights_.emplace_back())) {
       sequence.weights = weights_.back();
-    } else if (!nb::try_cast(fields[3], sequence.weight)) {
+    } else if (!nb::try_cast(weight, sequence.weight)) {
       throw nb::value_error(about("has a weight that is no unsigned 32-bit integer").c_str());
     }
     return sequence;
   }
 
   std::string_view text_of(nb::handle text) const {
-    PyObject* object = text.ptr();
-    if (PyBytes_Check(object)) {
-      return {PyBytes_AS_STRING(object), static_cast<std::size_t>(PyBytes_GET_SIZE(object))};
-    }
-    if (!PyUnicode_Check(object)) {
-      throw nb::type_error(
-          about(concat("holds ", Py_TYPE(object)->tp_name, ", not str or bytes")).c_str());
-    }
-    if (!PyUnicode_IS_ASCII(object)) throw nb::value_error(about("is not ASCII").c_str());
-    return {static_cast<const char*>(PyUnicode_DATA(object)),
-            static_cast<std::size_t>(PyUnicode_GET_LENGTH(object))};
+    if (const auto view = peek_text(text.ptr())) return *view;
+    if (PyUnicode_Check(text.ptr())) throw nb::value_error(about("is not ASCII").c_str());
+    throw nb::type_error(
+        about(concat("holds ", Py_TYPE(text.ptr())->tp_name, ", not str or bytes")).c_str());
   }
 
-  // A message about the sequence that is being read.
+  // A message about the sequence that is being converted.
   std::string about(std::string_view problem) const {
-    return concat("group ", views_.size() - 1, ", sequence ", views_.back().size(), " ", problem);
+    return concat("group ", group_, ", sequence ", views_[group_].size(), " ", problem);
   }
 
   std::vector<nb::tuple> held_;
   std::deque<std::vector<std::uint32_t>> weights_;
   std::vector<PoaWindow> views_;
+  std::size_t group_ = 0;
 };
 
 std::vector<PoaResult> solve(const Context& ctx, const nb::iterable& groups, const Scores& scores,
@@ -98,7 +172,7 @@ std::vector<PoaResult> solve(const Context& ctx, const nb::iterable& groups, con
                            .either_strand = either_strand,
                            .min_coverage = min_coverage,
                            .graph = graph};
-  const Windows windows{groups};
+  const Windows windows{groups, ctx.device().threads()};
   const nb::gil_scoped_release unlocked;
   return poa_consensus(ctx, windows.views(), options, memory_budget);
 }

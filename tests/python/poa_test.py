@@ -68,6 +68,16 @@ class Inputs(PythonCase):
         self.assertEqual([r.consensus for r in gbio.poa_batch(iter(groups))], [A, A, A])
         self.assertEqual(gbio.poa_batch([]), [])
 
+    def test_a_large_batch_keeps_its_order_whatever_its_types(self) -> None:
+        span: Any = [0, np.int32(10)]
+        kinds: list[Any] = [
+            [A, B, A],
+            [B, gbio.Read(A, span=span), B],
+            [A, A, gbio.Read(B, weight=9)],
+        ]
+        results = gbio.poa_consensus(kinds * 300, threads=3)
+        self.assertEqual([result.consensus for result in results], [A, B, B] * 300)
+
     def test_weights_decide(self) -> None:
         weights = [5, np.int64(5), [5] * 10, np.full(10, 5)]
         for heavy in (gbio.Read(B, "I" * 10), *(gbio.Read(B, weight=w) for w in weights)):
