@@ -26,8 +26,11 @@ Capacity capacity_for(const PoaLimits& limits) {
   const std::int64_t most = greatest_nodes(limits.max_length);
   const std::int64_t nodes =
       std::min(limits.max_nodes != 0 ? limits.max_nodes : 4 * limits.max_length, most);
+  // The deeper a graph, the more of its rows have a far successor.
+  const std::int64_t far_rows =
+      nodes * std::clamp<std::int64_t>(nodes / limits.max_length, 2, 12) / 96;
   return {static_cast<int>(limits.max_length), static_cast<int>(nodes),
-          static_cast<int>(std::min(3 * nodes, most)), static_cast<int>(nodes / 8 + 16)};
+          static_cast<int>(std::min(3 * nodes, most)), static_cast<int>(far_rows + 16)};
 }
 
 int param(const Params& params, std::string_view name) { return static_cast<int>(params.at(name)); }
@@ -92,13 +95,17 @@ TuningKey Launcher::key() const {
   constexpr std::array kNames = {"global_linear", "linear", "affine", "convex"};
   TuningKey key{"poa", 1};
   key.add("recurrence", kNames.at(static_cast<std::size_t>(recurrence_)))
+      .add("banded", options_.banded ? 1 : 0)
       .add_bucket("length", capacity_.length)
       .add_bucket("windows", std::min<std::int64_t>(windows_, 8192));
   return key;
 }
 
 // As many as there are strips of the narrowest kind.
-int Launcher::useful_warps() const { return std::min(capacity_.length / 192 + 1, kMaxWarps); }
+int Launcher::useful_warps() const {
+  if (options_.banded) return 2;  // The second one is for layers that leave the band.
+  return std::min(capacity_.length / 192 + 1, kMaxWarps);
+}
 
 // One warp for each window wastes the least. More are for when windows or memory are too few.
 Params Launcher::default_params(const DeviceInfo& device) const {
@@ -159,47 +166,51 @@ std::optional<std::string> Launcher::why_unusable(const Params& params,
 }
 
 // A block's arrays lie together, so that it needs few entries of the TLB.
-Scratch Launcher::lay_out(const Params& params) const {
-  Scratch scratch{};
-  const auto place = [&]<class T>(PerBlock<T>& array, std::size_t count) {
-    array.offset = scratch.block_bytes;
-    scratch.block_bytes += (count * sizeof(T) + 127) / 128 * 128;
-  };
-  const auto place_parts = [&](auto& array, std::size_t count, int parts) {
-    array.count = (count + 31) / 32 * 32;
-    place(array, array.count * parts);
+std::size_t Launcher::lay_out(const Params& params, Job& job) const {
+  std::size_t bytes = 0;
+  const auto place = [&]<class T>(Offset<T>& array, std::size_t count) {
+    array.bytes = bytes;
+    bytes += (count * sizeof(T) + 127) / 128 * 128;
   };
   // A layer is added before the graph's size is checked.
   const std::size_t length = capacity_.length;
   const std::size_t rows = capacity_.nodes + kSlack;
   const std::size_t edges = capacity_.edges + kSlack;
-  const int planes = gap_planes(recurrence_);
-  const std::size_t distant_rows = kSpillRows + 1 + capacity_.far_rows;
-  place_parts(scratch.nodes, rows + length, 2);
-  place_parts(scratch.edges, edges + length, 2);
+  Scratch& scratch = job.scratch;
+  for (auto& half : scratch.nodes) place(half, rows + length);
+  for (auto& half : scratch.edges) place(half, edges + length);
+  for (auto& bitmap : scratch.bitmaps) place(bitmap, (edges + length) / 32);
   place(scratch.facts, rows + length);
   place(scratch.backbone_rows, length);
   place(scratch.records, rows);
   place(scratch.notes, rows);
   place(scratch.end_rows, rows);
   place(scratch.boundaries, rows);
-  place_parts(scratch.bitmaps, (edges + length) / 32, kBitmaps);
   place(scratch.paired_rows, length);
   place(scratch.other_strand, length);
   place(scratch.row_map, rows);
   place(scratch.stack, edges + rows);
   place(scratch.visits, rows);
   place(scratch.picks, rows);
+
+  const int planes = gap_planes(recurrence_);
+  const std::size_t distant_rows = kSpillRows + 1 + capacity_.far_rows;
   place(scratch.distant_rows,
         distant_rows * param(params, "warps") * row_words(kMaxLaneWords, planes) * 32);
   const int exact_words = 2 * param(params, "band_lanes") * band_words(kMaxLaneWords, planes);
   const int sliding_words = options_.banded ? 32 * band_words(kSlidingLaneWords, planes) : 0;
-  place_parts(scratch.band, rows * std::max(exact_words, sliding_words), 1);
-  return scratch;
+  job.capacity.band_words = rows * std::max(exact_words, sliding_words);
+  place(scratch.band, job.capacity.band_words);
+  return bytes;
+}
+
+std::size_t Launcher::block_bytes(const Params& params) const {
+  Job unused{};
+  return lay_out(params, unused);
 }
 
 std::size_t Launcher::least_scratch_bytes(const Params& params) const {
-  return lay_out(params).block_bytes + 2 * Plan::kScratchAlignment;
+  return block_bytes(params) + 2 * Plan::kScratchAlignment;
 }
 
 std::int64_t Launcher::resident_windows(const Params& params, const DeviceInfo& device) const {
@@ -213,17 +224,13 @@ std::int64_t Launcher::blocks(const Params& params, const DeviceInfo& device) co
   const std::size_t allowed =
       max_scratch_bytes_ != 0 ? max_scratch_bytes_ : device.memory_bytes / 4;
   const std::size_t further = allowed - std::min(allowed, least_scratch_bytes(params));
-  const auto affordable = static_cast<std::int64_t>(1 + further / lay_out(params).block_bytes);
+  const auto affordable = static_cast<std::int64_t>(1 + further / block_bytes(params));
   return std::min({windows_, resident_windows(params, device), affordable});
 }
 
 Settings Launcher::settings(const Params& params) const {
   const std::int64_t depth = options_.max_depth != 0 ? options_.max_depth : INT32_MAX;
-  const Scoring scoring = resolve(options_.scores);
-  const auto twice = [](int score) { return static_cast<std::uint16_t>(score) * 0x10001U; };
-  return {.scoring = scoring,
-          .packed = {{twice(scoring.open[0]), twice(scoring.open[1])},
-                     {twice(scoring.extend[0]), twice(scoring.extend[1])}},
+  return {.scoring = resolve(options_.scores),
           .mode = options_.mode,
           .max_sequences = clamp_to_int(std::int64_t{clamp_to_int(depth)} + 1),
           .min_coverage = clamp_to_int(options_.min_coverage),
@@ -244,16 +251,15 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
   Job job{.input = {input.window_offsets.data(), input.sequence_offsets.data(), bytes(input.bases),
                     bytes(input.qualities), data_or_null(input.weights), data_or_null(input.spans),
                     input.bases.size(), clamp_to_int(input.sequence_offsets.size() - 1),
-                    clamp_to_int(windows_)},
+                    clamp_to_int(windows_), plan.scratch<int>(1)},
           .output = {output.offsets.data(), output.consensus.data(), data_or_null(output.coverage),
                      output.outcomes.data(), output.consensus.size()},
           .trace = trace,
           .settings = settings(params),
-          .capacity = capacity_,
-          .scratch = lay_out(params),
-          .next_window = plan.scratch<int>(1)};
+          .capacity = capacity_};
   const auto grid = static_cast<unsigned>(blocks(params, plan.device()));
-  job.scratch.memory = plan.scratch<std::byte>(grid * job.scratch.block_bytes);
+  job.block_bytes = lay_out(params, job);
+  job.memory = plan.scratch<std::byte>(grid * job.block_bytes);
   plan.launch(rewind_kernel(), {}, job);
   plan.launch(consensus_kernel(recurrence_),
               {{grid},

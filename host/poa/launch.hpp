@@ -34,7 +34,9 @@ class Launcher {
             const Params& params, Plan& plan) const;
 
  private:
-  Scratch lay_out(const Params& params) const;
+  // Places the first block's arrays, and returns their bytes.
+  std::size_t lay_out(const Params& params, Job& job) const;
+  std::size_t block_bytes(const Params& params) const;
   Settings settings(const Params& params) const;
   std::int64_t blocks(const Params& params, const DeviceInfo& device) const;
   int useful_warps() const;

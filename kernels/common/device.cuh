@@ -29,6 +29,7 @@ GBIO_DEVICE T* dynamic_shared() {
 }
 
 // Addresses in shared memory as 32-bit numbers, which can be stored and used without a base.
+// Use each pointer where it is made: nvcc 13.0 may never finish a loop that carries one.
 GBIO_DEVICE int shared_address(const void* pointer) {
   return static_cast<int>(__cvta_generic_to_shared(pointer));
 }

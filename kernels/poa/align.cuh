@@ -12,30 +12,32 @@ class Aligner {
   static constexpr int kShortestBanded = 1024;
 
  public:
-  GBIO_DEVICE Aligner(const Job& job, const Team& team, Progress& progress)
-      : job_(job), team_(team), now_(progress), costs_{job.settings} {}
+  GBIO_DEVICE Aligner(const Block& block, Progress& progress)
+      : block_(block), now_(progress), costs_{block.settings} {}
 
   // Sets up the layer's first fill.
   GBIO_DEVICE PoaStatus start() const {
     const Graph graph = now_.graph;
     const Layer layer = now_.layer;
-    const bool only_acgt = read_bases(layer);
-    Shape shape = shape_for<kRecurrence>(job_, team_, layer.length, true);
-    if (!only_acgt || !scores_fit(costs_, shape, graph)) {
-      shape = shape_for<kRecurrence>(job_, team_, layer.length, false);
-      if (!scores_fit(costs_, shape, graph)) return PoaStatus::overflow;
+    Shape shape{};
+#pragma unroll 1
+    for (bool packed = read_bases(layer);; packed = false) {
+      shape = shape_for<kRecurrence>(block_, layer.length, packed);
+      if (scores_fit(costs_, shape, graph)) break;
+      if (!packed) return PoaStatus::overflow;
     }
-    const PoaSpan span = spelled_out(given_span(job_, layer.index), graph.backbone_length);
-    const bool whole = job_.settings.plain || uses_whole_graph(span, graph.backbone_length);
-    const Rows rows = describe_rows(job_, graph, whole ? PoaSpan{0, graph.backbone_length} : span,
-                                    whole, shape.ring_rows);
-    if (rows.far_count > job_.capacity.far_rows) return PoaStatus::too_large;
+    const PoaSpan span = spelled_out(given_span(block_, layer.index), graph.backbone_length);
+    const bool whole = block_.settings.plain || uses_whole_graph(span, graph.backbone_length);
+    const Rows rows = RowDescriber(block_, graph, whole ? PoaSpan{0, graph.backbone_length} : span,
+                                   whole, shape.ring_rows)
+                          .run();
+    if (rows.far_count > block_.capacity.far_rows) return PoaStatus::too_large;
 
-    const bool both = job_.settings.either_strand;
+    const bool both = block_.settings.either_strand;
     publish(now_.cells, now_.cells + std::int64_t{rows.present} * layer.length * (both ? 2 : 1));
     publish(now_.exact_shape, shape);
-    publish(now_.matrix, {both ? other_strand() : given_strand(), layer.length, rows, shape, {}});
-    plan_fill(job_.settings.banded && layer.length >= kShortestBanded);
+    publish(now_.matrix, {layer.offset, both, layer.length, rows, shape, {}});
+    plan_fill(block_.settings.banded && layer.length >= kShortestBanded);
     publish(now_.goal, both ? Goal::kScoringOther : Goal::kEnding);
     return PoaStatus::ok;
   }
@@ -47,38 +49,37 @@ class Aligner {
     Cursor cursor = now_.cursor;
     int previous_column = cursor.column;
     if (now_.goal != Goal::kTracing) {
-      const int best = best_end_score(job_, matrix.rows);
+      const int best = best_end_score(block_, matrix.rows);
       if (now_.goal != Goal::kEnding && !settles_strand(best)) return false;
       if (best == kNoScore) return give_up_sliding();
-      cursor = find_end(job_, graph, matrix, best);
+      cursor = find_end(block_, graph, matrix, best);
       previous_column = INT32_MAX;
     }
-    cursor = Traceback<kRecurrence>(job_, graph, matrix, cursor).run();
+    cursor = Traceback<kRecurrence>(block_, graph, matrix, cursor).run();
     if (cursor.state != Cursor::kDone) {
       return now_.pass.slides ? give_up_sliding() : move_band(cursor, previous_column);
     }
     const int begin = costs_.mode() == PoaMode::global ? 0 : cursor.column;
     alignment = {begin, cursor.end_column, cursor.column, cursor.first_paired_row,
-                 now_.matrix.bases != given_strand()};
+                 now_.matrix.reversed};
     return true;
   }
 
  private:
-  GBIO_DEVICE const std::uint8_t* given_strand() const {
-    return job_.input.bases + now_.layer.offset;
-  }
-  GBIO_DEVICE std::uint8_t* other_strand() const { return mine(job_, job_.scratch.other_strand); }
-
   // Returns whether all are A, C, G or T. Writes the other strand, if that is to be tried.
   GBIO_DEVICE bool read_bases(const Layer& layer) const {
-    const std::uint8_t* bases = given_strand();
+    const std::uint8_t* bases = block_.input.bases + layer.offset;
+    prefetch_after(bases, 0, layer.length - 1);
     bool other_bytes = false;
-#pragma unroll 4
-    for (int at = warp::lane(); at < layer.length; at += kLanes) other_bytes |= !is_acgt(bases[at]);
 #pragma unroll 1
-    for (int at = warp::lane(); job_.settings.either_strand && at < layer.length; at += kLanes) {
-      other_strand()[layer.length - 1 - at] = complement_of(bases[at]);
+    for (int at = warp::lane(); at < layer.length; at += 4 * kLanes) {
+#pragma unroll
+      for (int k = 0; k < 4; ++k)
+        other_bytes |= !is_acgt(bases[min(at + k * kLanes, layer.length - 1)]);
     }
+    for_each_index(0, block_.settings.either_strand ? layer.length : 0, [&](int at) {
+      block_.mine(&Scratch::other_strand)[layer.length - 1 - at] = complement_of(bases[at]);
+    });
     return !warp::any(other_bytes);
   }
 
@@ -87,20 +88,21 @@ class Aligner {
     const std::size_t words = static_cast<std::size_t>(last_row + 1) *
                               band_words(shape.lane_words, gap_planes(kRecurrence));
     int lanes = 2;
-    while (lanes < wanted && words * 2 * lanes <= job_.scratch.band.count) lanes *= 2;
+#pragma unroll 1
+    while (lanes < wanted && words * 2 * lanes <= block_.capacity.band_words) lanes *= 2;
     return lanes;
   }
 
   GBIO_DEVICE void plan_fill(bool slides) const {
     const Rows& rows = now_.matrix.rows;
-    const Shape shape = slides ? sliding_shape<kRecurrence>(job_) : now_.exact_shape;
+    const Shape shape = slides ? sliding_shape<kRecurrence>(block_) : now_.exact_shape;
     // Lanes with few columns make up for it in number.
-    const int wanted = job_.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1);
+    const int wanted = block_.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1);
     const int lanes = lanes_with_room(shape, rows.last, wanted);
     publish(now_.matrix.shape, shape);
-    publish(now_.matrix.band,
-            slides ? sliding_band()
-                   : band_through(rows.span.begin, 0, lanes, rows, now_.matrix.length, shape));
+    publish(now_.matrix.band, slides ? sliding_band()
+                                     : band_through(Pair::of(rows.span.begin, 0), 0, lanes, rows,
+                                                    now_.matrix.length, shape));
     publish(now_.pass, {rows.last, shape.strips, true, slides});
   }
 
@@ -108,35 +110,35 @@ class Aligner {
   GBIO_DEVICE bool settles_strand(int best) const {
     if (now_.goal == Goal::kScoringOther) {
       publish(now_.other_score, best);
-      publish(now_.matrix.bases, given_strand());
+      publish(now_.matrix.reversed, false);
       publish(now_.goal, Goal::kScoringGiven);
       return false;
     }
     if (best >= now_.other_score) return true;
-    publish(now_.matrix.bases, other_strand());
+    publish(now_.matrix.reversed, true);
     publish(now_.goal, Goal::kEnding);
     return false;
   }
 
   GBIO_DEVICE void restore_coordinates() const {
     const Rows rows = now_.matrix.rows;
-    const Node* nodes = GraphView(job_, now_.graph.half).nodes;
+    const Node* nodes = GraphView(block_, now_.graph.half).nodes;
     int coordinate = rows.span.end;
     for (int chunk = rows.last & -kLanes; chunk + kLanes > rows.first; chunk -= kLanes) {
       const int row = chunk + warp::lane();
       const bool is_node = row >= 1 && row <= rows.last;
-      const bool on_backbone =
-          is_node && static_cast<int>(nodes[row].id) < now_.graph.backbone_length;
-      mine(job_, job_.scratch.records)[row].coordinate = count_down(coordinate, on_backbone);
+      const bool on_backbone = is_node && nodes[row].id() < now_.graph.backbone_length;
+      Pair& position = block_.mine(&Scratch::records)[row].position;
+      position = Pair::of(count_down(coordinate, on_backbone), position.narrow());
     }
   }
 
   // The path has met the edge of the sliding band, so the layer starts over with its whole matrix.
   GBIO_DEVICE bool give_up_sliding() const {
-    const bool both = job_.settings.either_strand;
+    const bool both = block_.settings.either_strand;
     publish(now_.touched_band_edge, true);
     restore_coordinates();
-    publish(now_.matrix.bases, both ? other_strand() : given_strand());
+    publish(now_.matrix.reversed, both);
     publish(now_.goal, both ? Goal::kScoringOther : Goal::kEnding);
     plan_fill(false);
     return false;
@@ -148,11 +150,11 @@ class Aligner {
     const Matrix& matrix = now_.matrix;
     const Shape shape = matrix.shape;
     const int lanes = lanes_with_room(shape, cursor.row, shape.strips * kLanes);
-    const int coordinate = mine(job_, job_.scratch.records)[cursor.row].coordinate;
-    publish(now_.matrix.band, previous_column - cursor.column < lanes * shape.lane_columns()
-                                  ? upright_band(cursor.column, lanes, shape)
-                                  : band_through(coordinate, cursor.column, lanes, matrix.rows,
-                                                 matrix.length, shape));
+    const Pair position = block_.mine(&Scratch::records)[cursor.row].position;
+    publish(now_.matrix.band,
+            previous_column - cursor.column < lanes * shape.lane_columns()
+                ? upright_band(cursor.column, lanes, shape)
+                : band_through(position, cursor.column, lanes, matrix.rows, matrix.length, shape));
     publish(now_.pass,
             {cursor.row, cursor.column / (kLanes * shape.lane_columns()) + 1, false, false});
     publish(now_.cursor, cursor);
@@ -160,8 +162,7 @@ class Aligner {
     return false;
   }
 
-  const Job& job_;
-  const Team& team_;
+  const Block& block_;
   Progress& now_;
   Costs<kRecurrence> costs_;
 };

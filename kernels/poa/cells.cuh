@@ -1,7 +1,7 @@
 // The two ways in which a word holds scores. A lane has a run of adjacent columns in a few words.
 #pragma once
 
-#include "kernels/poa/team.cuh"
+#include "kernels/poa/block.cuh"
 
 namespace gbio::detail::poa {
 
@@ -61,8 +61,9 @@ struct PackedCells {
     return is_acgt(base) ? table ^ ((match ^ mismatch) & 0xFFU) << 8 * code_of(base) : table;
   }
   static GBIO_DEVICE Word column_key(unsigned low, unsigned high) {
-    const auto choice = [](unsigned base) { return (base == kNoBase ? 4 : code_of(base)) * 0x11; };
-    return choice(low) | choice(high) << 8 | 0x8080;
+    const unsigned codes = __byte_perm(low, high, 0x0040) >> 1 & 0x0303;
+    const unsigned absent = __byte_perm(low, high, 0x2251) << 2;
+    return (codes | absent) * 0x11 | 0x8080;
   }
   static GBIO_DEVICE Word pair_score(Word row, Word column, int /*match*/, int /*mismatch*/) {
     return permute_with_signs(row, ~0U, column);

@@ -11,8 +11,8 @@ namespace {
 template <Recurrence kRecurrence>
 class Leader {
  public:
-  GBIO_DEVICE Leader(const Job& job, const Team& team, Progress& progress)
-      : job_(job), now_(progress), aligner_(job, team, progress) {}
+  GBIO_DEVICE Leader(const Block& block, Progress& progress)
+      : block_(block), now_(progress), aligner_(block, progress) {}
 
   // Goes on until there is a matrix to fill, or no window is left.
   GBIO_DEVICE void advance() {
@@ -33,10 +33,10 @@ class Leader {
 
  private:
   GBIO_DEVICE bool take_window() {
-    const int index = warp::from(warp::lane() == 0 ? atomicAdd(job_.next_window, 1) : 0, 0);
-    if (index >= job_.input.window_count) return false;
+    const int index = warp::from(warp::lane() == 0 ? atomicAdd(block_.input.next_window, 1) : 0, 0);
+    if (index >= block_.input.window_count) return false;
     Progress fresh{};
-    fresh.window = open_window(job_, index);
+    fresh.window = open_window(block_, index);
     fresh.layer.index = fresh.window.first_sequence - 1;
     publish(now_, fresh);
     return true;
@@ -46,7 +46,7 @@ class Leader {
   GBIO_DEVICE bool take_layer() {
     if (now_.layers_added == now_.window.used) return false;
     Layer layer = now_.layer;
-    do layer = layer_at(job_.input, layer.index + 1);
+    do layer = layer_at(block_.input, layer.index + 1);
     while (layer.length == 0);
     publish(now_.layer, layer);
     return true;
@@ -55,11 +55,11 @@ class Leader {
   GBIO_DEVICE PoaStatus add_layer(const Alignment& alignment) {
     const Graph graph = now_.graph;
     const Layer layer = now_.layer;
-    if (job_.trace.reversed != nullptr && warp::lane() == 0) {
-      job_.trace.reversed[layer.index] = alignment.reversed ? 1 : 0;
+    if (block_.trace.reversed != nullptr && warp::lane() == 0) {
+      block_.trace.reversed[layer.index] = alignment.reversed ? 1 : 0;
     }
-    const bool is_backbone = !job_.settings.plain && now_.window.used == 1;
-    const Growth growth = Update(job_, graph, layer, alignment, is_backbone).run();
+    const bool is_backbone = !block_.settings.plain && now_.window.used == 1;
+    const Growth growth = Update(block_, graph, layer, alignment, is_backbone).run();
     publish(now_.graph, growth.graph);
     publish(now_.layers_added, now_.layers_added + 1);
     return growth.status;
@@ -69,15 +69,15 @@ class Leader {
     const Window window = now_.window;
     PoaOutcome outcome{status};
     if (status == PoaStatus::ok) {
-      const ConsensusWriter writer(job_, now_.graph, window.index, window.used);
+      const ConsensusWriter writer(block_, now_.graph, window.index, window.used);
       const int length = writer.write();
       outcome = {length > writer.room() ? PoaStatus::output_too_small : PoaStatus::ok, length,
                  window.used, now_.touched_band_edge, now_.cells};
     }
-    if (warp::lane() == 0) job_.output.outcomes[window.index] = outcome;
+    if (warp::lane() == 0) block_.output.outcomes[window.index] = outcome;
   }
 
-  const Job& job_;
+  const Block& block_;
   Progress& now_;
   Aligner<kRecurrence> aligner_;
 };
@@ -85,19 +85,19 @@ class Leader {
 template <Recurrence kRecurrence>
 __global__ void __launch_bounds__(kMaxWarps* kLanes, full_blocks_per_multiprocessor(kRecurrence))
     gbio_poa_consensus(const __grid_constant__ Job job) {
-  const Team team;
-  Progress& progress = *dynamic_shared<Progress>();
-  if (team.leads()) publish(progress.goal, Goal::kNone);
+  const Block block(job);
+  Progress& progress = *reinterpret_cast<Progress*>(dynamic_shared<Scratch>() + 1);
+  if (block.leads()) publish(progress.goal, Goal::kNone);
   while (true) {
-    if (team.leads()) Leader<kRecurrence>(job, team, progress).advance();
+    if (block.leads()) Leader<kRecurrence>(block, progress).advance();
     __syncthreads();
     if (progress.goal == Goal::kExit) return;
-    fill_matrix<kRecurrence>(job, team, progress.graph, progress.matrix, progress.pass);
+    fill_matrix<kRecurrence>(block, progress.graph, progress.matrix, progress.pass);
     __syncthreads();
   }
 }
 
-__global__ void gbio_poa_rewind(const __grid_constant__ Job job) { *job.next_window = 0; }
+__global__ void gbio_poa_rewind(const __grid_constant__ Job job) { *job.input.next_window = 0; }
 
 }  // namespace
 

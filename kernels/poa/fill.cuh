@@ -6,36 +6,37 @@
 
 namespace gbio::detail::poa {
 
-// All that the fill does with a row. The lanes work this out for 32 rows at once, which leaves the
-// loop over the rows with little but the recurrence.
-struct alignas(16) RowPlan {
+// The lanes work out what the fill does with each of 32 rows at once, which leaves the loop over
+// the rows with little but the recurrence. Rows in the ring are given by their address, or 0.
+struct alignas(16) MergePlan {
   enum Flag : unsigned {
-    kLoadFirst = 1,    // The row before is no predecessor, and `first` replaces it.
-    kMergeSecond = 2,  // `second` is one more predecessor.
-    kMergeRest = 4,    // So are `rest`, and any far ones.
-    kKeep = 8,         // It goes into the ring at `own`.
-    kRare = 16,        // Any of the last four flags.
-    kClear = 32,       // Neither the row before nor `first` is a predecessor.
-    kSource = 64,
-    kMergeFar = 128,
-    kSpill = 256,
-    kKeepFar = 512,
-    kNoteEnd = 1024,
-    kPassOn = 2048,  // A strip follows.
+    kClear = 1U << kNearRows,  // Neither the row before nor `first` is a predecessor.
+    kSource = 2U << kNearRows,
+    kFar = 4U << kNearRows,
   };
 
-  unsigned flags;
-  Word key;
-  unsigned band_lanes;
-  int own;  // This and the next two are addresses of rows in the ring.
-  int first;
+  int first;  // Replaces the row before, which is no predecessor.
   int second;
-  Word left_score;
-  unsigned rest;
+  unsigned rest;  // Further predecessors as in RowRecord, and flags.
+  Word key;
 };
 
-struct alignas(16) RowPlanWithGaps : RowPlan {
-  Word left_horizontal[2];
+struct alignas(16) StorePlan {
+  enum Flag : unsigned { kPassOn = 1 };  // A strip follows. The other flags are RowRecord's.
+
+  Word left_score;
+  unsigned band_lanes;
+  int own;
+  unsigned rare;
+};
+
+struct RowPlan {
+  MergePlan merge;
+  StorePlan store;
+};
+
+struct RowPlanWithGaps : RowPlan {
+  alignas(16) Word left_horizontal[2];
 };
 
 template <Recurrence kRecurrence, class Cells, int kWords>
@@ -45,43 +46,51 @@ class Strip {
   using Plan = std::conditional_t<RowCosts::kTilted, RowPlan, RowPlanWithGaps>;
   static_assert(sizeof(Plan) == row_plan_bytes(kRecurrence));
 
+  static constexpr int kPlanBytes = sizeof(Plan);
   static constexpr int kRowBytes = Row::kRowWords * kLanes * sizeof(Word);
   // The distant rows are the spilled ones, the start row, and then the far ones.
   static constexpr int kStartSlot = kSpillRows;
 
  public:
-  GBIO_DEVICE Strip(const Job& job, const Team& team, const Graph& graph, const Matrix& matrix,
-                    const Pass& pass)
-      : job_(job), team_(team), graph_(graph), matrix_(matrix), pass_(pass), costs_{job.settings} {
-    const int offset = shared_bytes(kRecurrence, team.member, job.settings.ring_bytes);
-    plans_ = reinterpret_cast<Plan*>(dynamic_shared<char>() + offset);
-  }
+  GBIO_DEVICE Strip(const Block& block, const Graph& graph, const Matrix& matrix, const Pass& pass)
+      : block_(block),
+        graph_(graph),
+        matrix_(matrix),
+        pass_(pass),
+        costs_{block.settings},
+        plans_(block.shared + shared_bytes(kRecurrence, block.warp, block.settings.ring_bytes)) {}
 
   GBIO_DEVICE void start(int strip) {
     strip_ = strip;
-    row_.start(costs_, matrix_, first_column());
+    row_.start(block_, matrix_, first_column());
     row_.store(distant(kStartSlot));
+    ring_place_ = warp::lane() % static_cast<unsigned>(matrix_.shape.ring_rows);
+    ring_step_ = warp::from(ring_place_, kLanes - 1) + 1;
+    next_record_ = block_.mine(&Scratch::records)[matrix_.rows.first + warp::lane()];
   }
 
   // Fills up to 32 rows.
   GBIO_DEVICE void fill(int first_row) {
-    const int count = min(kLanes, pass_.last_row + 1 - first_row);
-    if (warp::lane() < count) plans_[warp::lane()] = plan_row(first_row + warp::lane());
-    warp::sync();
+    plan_rows(first_row + warp::lane());
+    const int stored_row_words = matrix_.band.lanes * Row::kBandWords;
+    const int end = min(first_row + kLanes, pass_.last_row + 1);
     const unsigned lane_bit = 1U << warp::lane();
-    const Band& band = matrix_.band;
     Word* slot =
-        mine(job_, job_.scratch.band) + band.slot(first_row, matrix_lane()) * Row::kBandWords;
+        block_.mine(&Scratch::band) + matrix_.band.slot(first_row, matrix_lane()) * Row::kBandWords;
+    int plan = plans_;
+    MergePlan merge = plan_at(plan).merge;
 #pragma unroll 1
-    for (int at = 0; at < count; ++at, slot += band.lanes * Row::kBandWords) {
-      const Plan plan = plans_[at];
-      if (plan.flags & RowPlan::kLoadFirst) row_.load(ring(plan.first));
-      if (plan.flags & RowPlan::kMergeSecond) row_.merge(ring(plan.second));
-      if (plan.flags & RowPlan::kMergeRest) merge_rest(plan, first_row + at);
-      row_.advance(costs_, plan.key, left_of(plan));
-      if (plan.flags & RowPlan::kKeep) row_.store(ring(plan.own));
-      if (plan.band_lanes & lane_bit) row_.store_for_traceback(slot);
-      if (plan.flags & RowPlan::kRare) finish_rare(plan.flags, first_row + at);
+    for (int row = first_row; row < end; ++row, slot += stored_row_words) {
+      const StorePlan store = plan_at(plan).store;
+      if (merge.first != 0) row_.load(ring(merge.first));
+      if (merge.second != 0) row_.merge(ring(merge.second));
+      if (merge.rest != 0) merge_rest(merge.rest, row);
+      row_.advance(costs_, merge.key, left_of(store, plan_at(plan)));
+      plan += kPlanBytes;
+      merge = plan_at(plan).merge;
+      if (store.own != 0) row_.store(ring(store.own));
+      if (store.band_lanes & lane_bit) row_.store_for_traceback(slot);
+      if (store.rare != 0) finish_rare(store.rare, row);
     }
   }
 
@@ -90,18 +99,20 @@ class Strip {
   GBIO_DEVICE int first_column() const { return matrix_lane() * Row::kColumns; }
 
   static GBIO_DEVICE Word* ring(int address) { return at_shared_address<Word>(address); }
-  GBIO_DEVICE int ring_begin() const { return shared_address(plans_ + kLanes); }
-  GBIO_DEVICE int ring_before(int own, int distance) const {
-    const int address = own - distance * kRowBytes;
-    return address < ring_begin() ? address + matrix_.shape.ring_rows * kRowBytes : address;
+  static GBIO_DEVICE Plan& plan_at(int address) { return *at_shared_address<Plan>(address); }
+  // The address of the row that lies `distance` before the one at `place`.
+  GBIO_DEVICE int in_ring_before(int place, int distance) const {
+    place -= distance;
+    if (place < 0) place += matrix_.shape.ring_rows;
+    return plans_ + plans_bytes(kRecurrence) + place * kRowBytes;
   }
   // The warps' parts are interleaved row by row.
   GBIO_DEVICE Word* distant(int slot) const {
-    const std::size_t index = slot * team_.size + team_.member;
-    return mine(job_, job_.scratch.distant_rows) + index * (Row::kRowWords * kLanes);
+    const std::size_t index = slot * block_.warps + block_.warp;
+    return block_.mine(&Scratch::distant_rows) + index * (Row::kRowWords * kLanes);
   }
   GBIO_DEVICE Word* far(int row) const {
-    return distant(kStartSlot + 1 + mine(job_, job_.scratch.notes)[row].far_slot);
+    return distant(kStartSlot + 1 + block_.mine(&Scratch::notes)[row].far_slot);
   }
 
   // Removes the farthest predecessor from a mask, and returns its distance.
@@ -111,97 +122,91 @@ class Strip {
     return bit + 1;
   }
 
-  GBIO_DEVICE Plan plan_row(int row) const {
-    const RowRecord record = mine(job_, job_.scratch.records)[row];
-    Plan plan{};
-    plan.key = Cells::row_key(record.base, costs_.match(), costs_.mismatch());
-    plan.own = ring_begin() + row % matrix_.shape.ring_rows * kRowBytes;
-    // An absent row repeats the recurrence on whatever is in the registers. Nothing reads it.
-    if (!(record.flags & RowRecord::kAbsent)) {
-      plan_predecessors(record, plan);
-      plan_stores(record, plan);
-    }
+  GBIO_DEVICE void plan_rows(int row) {
+    const RowRecord record = next_record_;
+    next_record_ = block_.mine(&Scratch::records)[row + kLanes];
+    if (ring_place_ >= matrix_.shape.ring_rows) ring_place_ -= matrix_.shape.ring_rows;
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
     const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
-                                      : mine(job_, job_.scratch.boundaries)[row];
-    plan.left_score = left.score;
+                                      : block_.mine(&Scratch::boundaries)[row];
+    Plan& plan = plan_at(plans_ + warp::lane() * kPlanBytes);
+    plan.merge = plan_merge(record);
+    plan.store = plan_store(record, left.score);
     if constexpr (!RowCosts::kTilted) {
       plan.left_horizontal[0] = left.horizontal[0];
       plan.left_horizontal[1] = left.horizontal[1];
     }
+    chunk_ring_place_ = ring_place_;
+    ring_place_ += ring_step_;
+    warp::sync();
+  }
+
+  // An absent row repeats the recurrence on whatever is in the registers. Nothing reads it.
+  GBIO_DEVICE MergePlan plan_merge(const RowRecord& record) const {
+    unsigned held = record.near() & in_ring(matrix_.shape.ring_rows);
+    MergePlan plan{0, 0, record.near() & ~held & ~1U,
+                   Cells::row_key(record.base(), costs_.match(), costs_.mismatch())};
+    if (!(record.near() & 1) && held == 0) plan.rest |= MergePlan::kClear;
+    if (!(record.near() & 1) && held != 0)
+      plan.first = in_ring_before(ring_place_, take_distance(held));
+    if (held != 0) plan.second = in_ring_before(ring_place_, take_distance(held));
+    plan.rest |= held;
+    if (record.has(RowRecord::kSource)) plan.rest = MergePlan::kSource;
+    if (record.has(RowRecord::kHasFarPredecessor)) plan.rest |= MergePlan::kFar;
+    if (record.has(RowRecord::kAbsent)) plan.rest = 0;
     return plan;
   }
 
-  GBIO_DEVICE void plan_predecessors(const RowRecord& record, Plan& plan) const {
-    unsigned held = record.near & in_ring(matrix_.shape.ring_rows);
-    plan.rest = record.near & ~held & ~1U;
-    if (!(record.near & 1)) {
-      plan.flags |= held != 0 ? RowPlan::kLoadFirst : RowPlan::kClear;
-      if (held != 0) plan.first = ring_before(plan.own, take_distance(held));
-    }
-    if (held != 0) {
-      plan.flags |= RowPlan::kMergeSecond;
-      plan.second = ring_before(plan.own, take_distance(held));
-    }
-    plan.rest |= held;
-    if (record.flags & RowRecord::kSource) plan.flags |= RowPlan::kSource | RowPlan::kMergeRest;
-    if (record.flags & RowRecord::kHasFarPredecessor) {
-      plan.flags |= RowPlan::kMergeFar | RowPlan::kMergeRest;
-    }
-    if (plan.rest != 0) plan.flags |= RowPlan::kMergeRest;
-  }
-
-  GBIO_DEVICE void plan_stores(const RowRecord& record, Plan& plan) const {
-    unsigned rare = strip_ + 1 < pass_.strips ? RowPlan::kPassOn : 0U;
-    if (record.flags & RowRecord::kReadFromSpill) rare |= RowPlan::kSpill;
-    if (record.flags & RowRecord::kReadFromFar) rare |= RowPlan::kKeepFar;
-    if (record.flags & RowRecord::kEnd && pass_.notes_ends) rare |= RowPlan::kNoteEnd;
-    if (rare != 0) plan.flags |= rare | RowPlan::kRare;
-    if (record.flags & RowRecord::kReadFromRing) plan.flags |= RowPlan::kKeep;
-
+  GBIO_DEVICE StorePlan plan_store(const RowRecord& record, Word left_score) const {
     const auto lanes_below = [](int lane) {
       return lane >= kLanes ? ~0U : (1U << max(lane, 0)) - 1;
     };
-    const int first = matrix_.band.first_lane(record.coordinate) - strip_ * kLanes;
-    plan.band_lanes = lanes_below(first + matrix_.band.lanes) & ~lanes_below(first);
+    const int first = matrix_.band.first_lane(record.position) - strip_ * kLanes;
+    const unsigned rare = RowRecord::kReadFromSpill | RowRecord::kReadFromFar |
+                          (pass_.notes_ends ? RowRecord::kEnd : 0U);
+    return {left_score, lanes_below(first + matrix_.band.lanes) & ~lanes_below(first),
+            record.has(RowRecord::kReadFromRing) ? in_ring_before(ring_place_, 0) : 0,
+            (record.links.bits & rare) | (strip_ + 1 < pass_.strips ? StorePlan::kPassOn : 0U)};
   }
 
-  static GBIO_DEVICE Boundary left_of(const Plan& plan) {
+  static GBIO_DEVICE Boundary left_of(const StorePlan& store, [[maybe_unused]] const Plan& plan) {
     if constexpr (RowCosts::kTilted) {
-      return {plan.left_score, {}};
+      return {store.left_score, {}};
     } else {
-      return {plan.left_score, {plan.left_horizontal[0], plan.left_horizontal[1]}};
+      return {store.left_score, {plan.left_horizontal[0], plan.left_horizontal[1]}};
     }
   }
 
-  GBIO_DEVICE void merge_rest(const Plan& plan, int row) {
-    if (plan.flags & RowPlan::kClear) row_.clear();
-    for (unsigned rest = plan.rest; rest != 0;) {
-      const int distance = take_distance(rest);
+  GBIO_DEVICE void merge_rest(unsigned rest, int row) {
+    if (rest & MergePlan::kSource) return row_.load(distant(kStartSlot));
+    if (rest & MergePlan::kClear) row_.clear();
+    const int place = warp::from(chunk_ring_place_, (row - matrix_.rows.first) & (kLanes - 1));
+#pragma unroll 1
+    for (unsigned near = rest % MergePlan::kClear; near != 0;) {
+      const int distance = take_distance(near);
       if (distance <= matrix_.shape.ring_rows) {
-        row_.merge(ring(ring_before(plan.own, distance)));
+        row_.merge(ring(in_ring_before(place, distance)));
       } else {
         row_.merge(distant((row - distance) & (kSpillRows - 1)));
       }
     }
-    if (!(plan.flags & (RowPlan::kSource | RowPlan::kMergeFar))) return;
-    if (plan.flags & RowPlan::kSource) return row_.load(distant(kStartSlot));
-    const GraphView view(job_, graph_.half);
+    if (!(rest & MergePlan::kFar)) return;
+    const GraphView view(block_, graph_.half);
     view.for_each_tail(row, [&](int tail) {
       if (row - tail <= kNearRows) return;
       const int lowest_id = matrix_.rows.span.begin;
-      if (lowest_id == 0 || static_cast<int>(view.nodes[tail].id) >= lowest_id)
-        row_.merge(far(tail));
+      if (lowest_id == 0 || view.nodes[tail].id() >= lowest_id) row_.merge(far(tail));
     });
   }
 
   GBIO_DEVICE void finish_rare(unsigned flags, int row) const {
-    if (flags & RowPlan::kSpill) row_.store(distant(row & (kSpillRows - 1)));
-    if (flags & RowPlan::kPassOn && warp::lane() == kLanes - 1) {
-      mine(job_, job_.scratch.boundaries)[row] = row_.right_boundary();
+    if (flags & StorePlan::kPassOn && warp::lane() == kLanes - 1) {
+      block_.mine(&Scratch::boundaries)[row] = row_.right_boundary();
     }
-    if (flags & RowPlan::kKeepFar) row_.store(far(row));
-    if (flags & RowPlan::kNoteEnd) note_end(row);
+    if (flags == StorePlan::kPassOn) return;
+    if (flags & RowRecord::kReadFromSpill) row_.store(distant(row & (kSpillRows - 1)));
+    if (flags & RowRecord::kReadFromFar) row_.store(far(row));
+    if (flags & RowRecord::kEnd) note_end(row);
   }
 
   // Notes the row's best end cell so far. Unless a mismatch gains, no cell past the sequence's end
@@ -213,35 +218,41 @@ class Strip {
             ? row_.best()
             : row_.best_between(first_end - first_column(), matrix_.length - first_column());
     const int key = warp::maximum(best * kLanes + (kLanes - 1 - warp::lane()));
-    RowNotes& notes = mine(job_, job_.scratch.notes)[row];
+    RowNotes& notes = block_.mine(&Scratch::notes)[row];
     if (warp::lane() == 0 && (strip_ == 0 || key >> 5 > notes.end_score)) {
       notes.end_score = key >> 5;
       notes.end_lane = strip_ * kLanes + (~key & (kLanes - 1));
     }
   }
 
-  const Job& job_;
-  const Team& team_;
+  const Block& block_;
   const Graph& graph_;
   const Matrix& matrix_;
   const Pass& pass_;
   RowCosts costs_;
-  Plan* plans_;
+  int plans_;  // Their address. The ring follows them.
   int strip_ = 0;
+  int ring_place_ = 0;  // Of this lane's row in the next chunk, and in the present one.
+  int chunk_ring_place_ = 0;
+  int ring_step_ = 0;
+  RowRecord next_record_{};
   Row row_{};  // Without a value, its registers would count as live all through the kernel.
 };
 
 // The warps take the strips in turn. Each stays 32 rows behind the one to its left.
 template <Recurrence kRecurrence, class Cells, int kWords>
-GBIO_DEVICE void fill_strips(const Job& job, const Team& team, const Graph& graph,
-                             const Matrix& matrix, const Pass& pass) {
-  Strip<kRecurrence, Cells, kWords> filler(job, team, graph, matrix, pass);
-  const int chunks = (pass.last_row - matrix.rows.first) / kLanes + 1;
-  const int period = max(chunks, team.size);
+GBIO_DEVICE void fill_strips(const Block& block, const Graph& graph, const Matrix& matrix,
+                             const Pass& pass) {
+  Strip<kRecurrence, Cells, kWords> filler(block, graph, matrix, pass);
+  const int chunks = ((pass.last_row - matrix.rows.first) >> 5) + 1;
+  const int period = max(chunks, block.warps);
   const int last = pass.strips - 1;
-  int strip = team.member;
-  int chunk = -team.member;
-  for (int steps = last / team.size * period + last % team.size + chunks; steps > 0; --steps) {
+  int steps = last + chunks;
+#pragma unroll 1
+  for (int left = last; left >= block.warps; left -= block.warps) steps += period - block.warps;
+  int strip = block.warp;
+#pragma unroll 1
+  for (int chunk = -block.warp; steps > 0; --steps) {
     if (strip <= last && chunk >= 0 && chunk < chunks) {
       if (chunk == 0) filler.start(strip);
       filler.fill(matrix.rows.first + chunk * kLanes);
@@ -249,30 +260,30 @@ GBIO_DEVICE void fill_strips(const Job& job, const Team& team, const Graph& grap
     __syncthreads();
     if (++chunk == period) {
       chunk = 0;
-      strip += team.size;
+      strip += block.warps;
     }
   }
 }
 
 template <Recurrence kRecurrence>
-GBIO_DEVICE void fill_matrix(const Job& job, const Team& team, const Graph& graph,
-                             const Matrix& matrix, const Pass& pass) {
+GBIO_DEVICE void fill_matrix(const Block& block, const Graph& graph, const Matrix& matrix,
+                             const Pass& pass) {
   if (pass.slides) {
-    if (team.leads()) SlidingBand<kRecurrence>(job, graph, matrix).fill();
+    if (block.leads()) SlidingBand<kRecurrence>(block, graph, matrix).fill();
     return;
   }
   if (!matrix.shape.packed) {
-    return fill_strips<kRecurrence, WideCells, kWideLaneWords>(job, team, graph, matrix, pass);
+    return fill_strips<kRecurrence, WideCells, kWideLaneWords>(block, graph, matrix, pass);
   }
   switch (matrix.shape.lane_words) {
     case 3:
-      return fill_strips<kRecurrence, PackedCells, 3>(job, team, graph, matrix, pass);
+      return fill_strips<kRecurrence, PackedCells, 3>(block, graph, matrix, pass);
     case 5:
-      return fill_strips<kRecurrence, PackedCells, 5>(job, team, graph, matrix, pass);
+      return fill_strips<kRecurrence, PackedCells, 5>(block, graph, matrix, pass);
     case 8:
-      return fill_strips<kRecurrence, PackedCells, 8>(job, team, graph, matrix, pass);
+      return fill_strips<kRecurrence, PackedCells, 8>(block, graph, matrix, pass);
     default:
-      return fill_strips<kRecurrence, PackedCells, 9>(job, team, graph, matrix, pass);
+      return fill_strips<kRecurrence, PackedCells, 9>(block, graph, matrix, pass);
   }
 }
 

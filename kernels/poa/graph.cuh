@@ -1,7 +1,7 @@
 // A window's graph in scratch memory.
 #pragma once
 
-#include "kernels/poa/team.cuh"
+#include "kernels/poa/block.cuh"
 
 namespace gbio::detail::poa {
 
@@ -17,16 +17,17 @@ struct GraphView {
   Node* nodes;
   Edge* edges;
 
-  GBIO_DEVICE GraphView(const Job& job, int half)
-      : nodes(mine(job, job.scratch.nodes, half)), edges(mine(job, job.scratch.edges, half)) {}
+  GBIO_DEVICE GraphView(const Block& block, int half)
+      : nodes(block.at(block.scratch.nodes[half])), edges(block.at(block.scratch.edges[half])) {}
 
-  GBIO_DEVICE int first_edge(int row) const { return nodes[row].first_edge; }
-  GBIO_DEVICE int tail(int edge) const { return static_cast<int>(edges[edge].tail); }
-  GBIO_DEVICE int column_begin(int row) const { return row - nodes[row].column_index; }
+  GBIO_DEVICE int first_edge(int row) const { return nodes[row].first_edge(); }
+  GBIO_DEVICE int tail(int edge) const { return edges[edge].tail(); }
+  GBIO_DEVICE int column_begin(int row) const { return row - nodes[row].column_index(); }
 
   GBIO_DEVICE int column_end(int row) const {
+#pragma unroll 1
     do ++row;
-    while (nodes[row].column_index != 0);
+    while (nodes[row].column_index() != 0);
     return row;
   }
 

@@ -11,39 +11,31 @@
 
 namespace gbio::detail::poa {
 
-// An array of which each thread block has its own.
+// The place of an array, in bytes from the start of the scratch memory.
 template <class T>
-struct PerBlock {
-  std::size_t offset;  // In bytes, from the start of the block's memory.
+struct Offset {
+  std::size_t bytes;
 };
 
-// One that is known by its size, or has several parts of this size.
-template <class T>
-struct Sized : PerBlock<T> {
-  std::size_t count;
-};
-
-// A block keeps its scratch memory from one window to the next.
+// A block keeps its scratch memory from one window to the next. This holds only offsets.
 struct Scratch {
-  std::byte* memory;
-  std::size_t block_bytes;
-  Sized<Node> nodes;  // Two halves: each update of the graph writes the other one.
-  Sized<Edge> edges;  // Likewise.
-  PerBlock<NodeFacts> facts;
-  PerBlock<int> backbone_rows;
-  PerBlock<RowRecord> records;
-  PerBlock<RowNotes> notes;
-  PerBlock<int> end_rows;
-  PerBlock<Boundary> boundaries;
-  Sized<unsigned> bitmaps;  // kBitmaps of them.
-  PerBlock<int> paired_rows;
-  PerBlock<std::uint8_t> other_strand;
-  PerBlock<int> row_map;
-  PerBlock<int> stack;
-  PerBlock<Visit> visits;
-  PerBlock<Pick> picks;
-  PerBlock<Word> distant_rows;  // A part for each warp.
-  Sized<Word> band;
+  Offset<Node> nodes[2];  // Each update of the graph writes the other half.
+  Offset<Edge> edges[2];
+  Offset<NodeFacts> facts;
+  Offset<int> backbone_rows;
+  Offset<RowRecord> records;
+  Offset<RowNotes> notes;
+  Offset<int> end_rows;
+  Offset<Boundary> boundaries;
+  Offset<unsigned> bitmaps[kBitmaps];
+  Offset<int> paired_rows;
+  Offset<std::uint8_t> other_strand;
+  Offset<int> row_map;
+  Offset<int> stack;
+  Offset<Visit> visits;
+  Offset<Pick> picks;
+  Offset<Word> distant_rows;  // A part for each warp.
+  Offset<Word> band;
 };
 
 // What a window may grow to within the scratch memory.
@@ -52,6 +44,7 @@ struct Capacity {
   int nodes;
   int edges;
   int far_rows;
+  std::size_t band_words;
 };
 
 struct Input {
@@ -64,6 +57,7 @@ struct Input {
   std::int64_t base_count;
   int sequence_count;
   int window_count;
+  int* next_window;
 };
 
 struct Output {
@@ -83,15 +77,8 @@ struct TraceOutput {
   std::uint8_t* reversed = nullptr;
 };
 
-// Gap scores in both halves of a word, so that the kernel need not make or keep them.
-struct PackedGaps {
-  Word open[2];
-  Word extend[2];
-};
-
 struct Settings {
   Scoring scoring;
-  PackedGaps packed;
   PoaMode mode;
   int max_sequences;
   int min_coverage;
@@ -109,8 +96,9 @@ struct Job {
   TraceOutput trace;
   Settings settings;
   Capacity capacity;
-  Scratch scratch;
-  int* next_window;
+  std::byte* memory;
+  Scratch scratch;          // Of the first block.
+  std::size_t block_bytes;  // From one block's scratch memory to the next.
 };
 
 // The recurrences that have a kernel. `tilted` serves global alignment with linear gaps.
@@ -126,13 +114,18 @@ GBIO_HOST_DEVICE constexpr int full_blocks_per_multiprocessor(Recurrence recurre
   return gap_planes(recurrence) == 0 ? 3 : 2;
 }
 
-// Shared memory holds the block's progress, then for each warp the plans of 32 rows and its ring.
-constexpr int kProgressBytes = 256;
+// Shared memory holds the block's Scratch and its progress, then for each warp the plans of 32 rows
+// and its ring.
+constexpr int kProgressBytes = 384;
 GBIO_HOST_DEVICE constexpr int row_plan_bytes(Recurrence recurrence) {
   return recurrence == Recurrence::tilted ? 32 : 48;
 }
+// The fill reads the start of one plan past the last.
+GBIO_HOST_DEVICE constexpr int plans_bytes(Recurrence recurrence) {
+  return 32 * row_plan_bytes(recurrence) + 16;
+}
 GBIO_HOST_DEVICE constexpr int shared_bytes(Recurrence recurrence, int warps, int ring_bytes) {
-  return kProgressBytes + warps * (32 * row_plan_bytes(recurrence) + ring_bytes);
+  return kProgressBytes + warps * (plans_bytes(recurrence) + ring_bytes);
 }
 
 Kernel<Job> consensus_kernel(Recurrence recurrence);

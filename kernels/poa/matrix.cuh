@@ -23,15 +23,6 @@ struct Costs {
   GBIO_DEVICE int open(int line) const { return settings.scoring.open[line]; }
   GBIO_DEVICE int extend(int line) const { return settings.scoring.extend[line]; }
 
-  template <class Cells>
-  GBIO_DEVICE Word open_word(int line) const {
-    return Cells::kPerWord == 2 ? settings.packed.open[line] : open(line);
-  }
-  template <class Cells>
-  GBIO_DEVICE Word extend_word(int line) const {
-    return Cells::kPerWord == 2 ? settings.packed.extend[line] : extend(line);
-  }
-
   GBIO_DEVICE int start_row(int column) const {
     if (kTilted || mode() == PoaMode::local || column == 0) return 0;
     return max(open(0) + (column - 1) * extend(0), open(1) + (column - 1) * extend(1));
@@ -51,38 +42,29 @@ struct Shape {
 constexpr int kWideLaneWords = 8;
 
 template <Recurrence kRecurrence>
-GBIO_DEVICE int ring_rows_for(const Job& job, int lane_words) {
-  const int row_bytes = row_words(lane_words, gap_planes(kRecurrence)) * kLanes * 4;
-  return min(job.settings.ring_bytes / row_bytes, kNearRows);
+GBIO_DEVICE int ring_rows_for(const Block& block, int lane_words) {
+  const unsigned row_bytes = row_words(lane_words, gap_planes(kRecurrence)) * kLanes * 4;
+  return min(static_cast<int>(block.settings.ring_bytes / row_bytes), kNearRows);
 }
 
 template <Recurrence kRecurrence>
-GBIO_DEVICE Shape sliding_shape(const Job& job) {
-  return {false, kSlidingLaneWords, 1, ring_rows_for<kRecurrence>(job, kSlidingLaneWords)};
+GBIO_DEVICE Shape sliding_shape(const Block& block) {
+  return {false, kSlidingLaneWords, 1, ring_rows_for<kRecurrence>(block, kSlidingLaneWords)};
 }
 
-// The shape with the least work for columns 0 to `length`.
+// The shape with the least work for columns 0 to `length`. Each lane weighs one of the widths.
 template <Recurrence kRecurrence>
-GBIO_DEVICE Shape shape_for(const Job& job, const Team& team, int length, bool packed) {
-  Shape shape{packed, kWideLaneWords, 0, 0};
-  const auto strips_of = [&](int words) { return length / ((packed ? 64 : 32) * words) + 1; };
+GBIO_DEVICE Shape shape_for(const Block& block, int length, bool packed) {
+  constexpr unsigned kPackedLaneWords = 0x9853;
   // A row costs about as much as this many words besides its own.
-  constexpr int kRowOverhead = 8;
-  int least = INT32_MAX;
-  const auto consider = [&](int words) {
-    const int work = (strips_of(words) + team.size - 1) / team.size * (words + kRowOverhead);
-    if (work < least) shape.lane_words = words;
-    least = min(least, work);
-  };
-  if (packed) {
-    consider(3);
-    consider(5);
-    consider(8);
-    consider(9);
-  }
-  shape.strips = strips_of(shape.lane_words);
-  shape.ring_rows = ring_rows_for<kRecurrence>(job, shape.lane_words);
-  return shape;
+  constexpr unsigned kRowOverhead = 8;
+  const unsigned words = packed ? kPackedLaneWords >> warp::lane() % 4 * 4 & 15 : kWideLaneWords;
+  const unsigned strips = length / ((packed ? 64 : 32) * words) + 1;
+  const unsigned work = ((strips - 1) / block.warps + 1) * (words + kRowOverhead);
+  const int best = warp::minimum(static_cast<int>(work * kLanes) + warp::lane()) % kLanes;
+  const int lane_words = static_cast<int>(warp::from(words, best));
+  return {packed, lane_words, static_cast<int>(warp::from(strips, best)),
+          ring_rows_for<kRecurrence>(block, lane_words)};
 }
 
 // Whether every score stays clear of the ends of the cells' range. No path has more nodes than the
@@ -106,15 +88,15 @@ GBIO_DEVICE bool scores_fit(Costs<kRecurrence> costs, const Shape& shape, const 
 // row stores only a few lanes, around where the path is expected. A traceback that needs another
 // cell has the matrix filled again, with the band moved there.
 struct Band {
-  int lanes;  // A power of two.
-  float slope;
-  float offset;
+  int lanes;       // A power of two.
+  unsigned slope;  // Lanes per backbone node, times 2^28.
+  int offset;      // In sixteenths of a lane.
 
-  GBIO_DEVICE int first_lane(int coordinate) const {
-    return max(static_cast<int>(fmaf(static_cast<float>(coordinate), slope, offset)), 0);
+  GBIO_DEVICE int first_lane(Pair position) const {
+    return max((static_cast<int>(__umulhi(position.bits, slope)) + offset) >> 4, 0);
   }
-  GBIO_DEVICE bool holds(int coordinate, int lane) const {
-    return static_cast<unsigned>(lane - first_lane(coordinate)) < static_cast<unsigned>(lanes);
+  GBIO_DEVICE bool holds(int first_lane, int lane) const {
+    return static_cast<unsigned>(lane - first_lane) < static_cast<unsigned>(lanes);
   }
   // Where a lane's words lie, in units of those words. This does not depend on the first lane.
   GBIO_DEVICE std::size_t slot(int row, int lane) const {
@@ -123,31 +105,37 @@ struct Band {
 };
 
 // A band that has a cell in its middle, and runs parallel to the matrix's diagonal.
-GBIO_DEVICE Band band_through(int coordinate, int column, int lanes, const Rows& rows, int length,
+GBIO_DEVICE Band band_through(Pair position, int column, int lanes, const Rows& rows, int length,
                               const Shape& shape) {
-  const float per_column = 1.0F / static_cast<float>(shape.lane_columns());
-  const float slope =
-      per_column * static_cast<float>(length) / static_cast<float>(rows.span.end - rows.span.begin);
-  const float middle =
-      per_column * static_cast<float>(column) - slope * static_cast<float>(coordinate);
-  return {lanes, slope, middle - 0.5F * static_cast<float>(lanes - 1)};
+  const float per_column = __fdividef(16, static_cast<float>(shape.lane_columns()));
+  const float per_node = __fdividef(per_column * static_cast<float>(length),
+                                    static_cast<float>(rows.span.end - rows.span.begin));
+  const auto slope = static_cast<unsigned>(fminf(per_node, 64) * 0x1p24F);
+  const int middle = static_cast<int>(per_column * static_cast<float>(column)) -
+                     static_cast<int>(__umulhi(position.bits, slope));
+  return {lanes, slope, middle - 8 * (lanes - 1)};
 }
 
 // A band that has the same columns in every row, and ends with `column`.
 GBIO_DEVICE Band upright_band(int column, int lanes, const Shape& shape) {
-  return {lanes, 0, static_cast<float>(column / shape.lane_columns() - lanes + 1)};
+  return {lanes, 0, 16 * (column / shape.lane_columns() - lanes + 1)};
 }
 
 // A band for rows that have their first lane as their coordinate.
-GBIO_DEVICE Band sliding_band() { return {kLanes, 1, 0}; }
+GBIO_DEVICE Band sliding_band() { return {kLanes, 1U << 28, 0}; }
 
 // One sequence against some rows of the graph.
 struct Matrix {
-  const std::uint8_t* bases;
+  std::int64_t first_base;
+  bool reversed;
   int length;
   Rows rows;
   Shape shape;
   Band band;
+
+  GBIO_DEVICE const std::uint8_t* bases(const Block& block) const {
+    return reversed ? block.mine(&Scratch::other_strand) : block.input.bases + first_base;
+  }
 };
 
 // What one pass over the matrix covers.

@@ -8,37 +8,38 @@ namespace gbio::detail::poa {
 class ConsensusWriter {
  public:
   // The backbone of a window with too few layers counts as covered once.
-  GBIO_DEVICE ConsensusWriter(const Job& job, const Graph& graph, int window, int used)
-      : job_(job),
+  GBIO_DEVICE ConsensusWriter(const Block& block, const Graph& graph, int window, int used)
+      : block_(block),
         graph_(graph),
-        view_(job, graph.half),
-        facts_(mine(job, job.scratch.facts)),
+        view_(block, graph.half),
+        facts_(block.mine(&Scratch::facts)),
         used_(used),
-        is_backbone_(!job.settings.plain && used == 1),
-        offset_(job.output.offsets[window]),
-        room_(job.output.offsets[window + 1] - offset_) {}
+        is_backbone_(!block.settings.plain && used == 1),
+        offset_(block.output.offsets[window]),
+        room_(block.output.offsets[window + 1] - offset_) {}
 
   // Returns the length of the consensus, of which only what fits is written.
   GBIO_DEVICE int write() const {
-    Path path{mine(job_, job_.scratch.backbone_rows), graph_.backbone_length};
-    if (!is_backbone_ && graph_.rows > 0) path = Bundle(job_, graph_).find();
-    if (job_.trace.consensus != nullptr) {
+    Path path{block_.mine(&Scratch::backbone_rows), graph_.backbone_length};
+    if (!is_backbone_ && graph_.rows > 0) path = Bundle(block_, graph_).find();
+    if (block_.trace.consensus != nullptr) {
       if (path.length > room_) return path.length;
       write_trace(path);
     }
-    if (job_.settings.trim) path = trimmed(path);
+    if (block_.settings.trim) path = trimmed(path);
     int length = 0;
+#pragma unroll 1
     for (int chunk = 0; chunk < path.length; chunk += kLanes) {
       const int row = path.rows[min(chunk + warp::lane(), path.length - 1)];
       const bool stays = chunk + warp::lane() < path.length &&
-                         (is_backbone_ || coverage(row) >= job_.settings.min_coverage);
+                         (is_backbone_ || coverage(row) >= block_.settings.min_coverage);
       const unsigned staying = warp::ballot(stays);
       const int at = length + warp::count_below(staying);
       length += __popc(staying);
       if (!stays || at >= room_) continue;
-      job_.output.consensus[offset_ + at] = static_cast<char>(view_.nodes[row].base);
-      if (job_.output.coverage != nullptr)
-        job_.output.coverage[offset_ + at] = column_coverage(row);
+      block_.output.consensus[offset_ + at] = static_cast<char>(view_.nodes[row].base());
+      if (block_.output.coverage != nullptr)
+        block_.output.coverage[offset_ + at] = column_coverage(row);
     }
     return length;
   }
@@ -47,12 +48,13 @@ class ConsensusWriter {
 
  private:
   GBIO_DEVICE int coverage(int row) const {
-    return is_backbone_ ? 1 : static_cast<int>(facts_[view_.nodes[row].id].coverage);
+    return is_backbone_ ? 1 : static_cast<int>(facts_[view_.nodes[row].id()].coverage);
   }
 
   GBIO_DEVICE int column_coverage(int row) const {
     const int end = view_.column_end(row);
     int sum = 0;
+#pragma unroll 1
     for (int member = view_.column_begin(row); member < end; ++member) sum += coverage(member);
     return sum;
   }
@@ -61,6 +63,7 @@ class ConsensusWriter {
   GBIO_DEVICE Path trimmed(const Path& path) const {
     int first = path.length;
     int last = 0;
+#pragma unroll 1
     for (int at = warp::lane(); at < path.length; at += kLanes) {
       if (column_coverage(path.rows[at]) < (used_ - 1) / 2) continue;
       first = min(first, at);
@@ -72,13 +75,14 @@ class ConsensusWriter {
   }
 
   GBIO_DEVICE void write_trace(const Path& path) const {
+#pragma unroll 1
     for (int at = warp::lane(); at <= path.length && at < room_; at += kLanes) {
-      job_.trace.consensus[offset_ + at] =
-          at < path.length ? static_cast<int>(view_.nodes[path.rows[at]].id) : -1;
+      block_.trace.consensus[offset_ + at] =
+          at < path.length ? view_.nodes[path.rows[at]].id() : -1;
     }
   }
 
-  const Job& job_;
+  const Block& block_;
   const Graph& graph_;
   GraphView view_;
   const NodeFacts* facts_;

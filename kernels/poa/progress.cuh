@@ -25,7 +25,7 @@ struct Progress {
   Cursor cursor;
   int other_score;
 };
-static_assert(sizeof(Progress) <= kProgressBytes);
+static_assert(sizeof(Scratch) + sizeof(Progress) <= kProgressBytes);
 
 // Stores a value that all lanes of the first warp have.
 template <class T>

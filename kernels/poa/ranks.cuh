@@ -9,11 +9,11 @@ namespace gbio::detail::poa {
 // A depth-first search by one lane.
 class Ranker {
  public:
-  GBIO_DEVICE Ranker(const Job& job, const Graph& graph, int first_row)
-      : graph_(job, graph.half),
-        facts_(mine(job, job.scratch.facts)),
-        visits_(mine(job, job.scratch.visits)),
-        stack_(mine(job, job.scratch.stack)),
+  GBIO_DEVICE Ranker(const Block& block, const Graph& graph, int first_row)
+      : graph_(block, graph.half),
+        facts_(block.mine(&Scratch::facts)),
+        visits_(block.mine(&Scratch::visits)),
+        stack_(block.mine(&Scratch::stack)),
         first_row_(first_row) {}
 
   // A node waits for the rest of its column and then for its predecessors, each from the last to
@@ -21,6 +21,7 @@ class Ranker {
   GBIO_DEVICE void visit(int root) {
     int size = 0;
     stack_[size++] = root;
+#pragma unroll 1
     while (size > 0) {
       const int row = stack_[size - 1];
       const Visit own = visits_[row];
@@ -53,10 +54,12 @@ class Ranker {
     const int begin = graph_.column_begin(row);
     int end = graph_.column_end(row);
     const int count = end - begin - 1;
+#pragma unroll 1
     for (int place = count;;) {
+#pragma unroll 1
       while (--end > row) action(end, --place);
       if (row == begin) return count;
-      row = begin + static_cast<int>(facts_[graph_.nodes[row].id].partner);
+      row = begin + static_cast<int>(facts_[graph_.nodes[row].id()].partner);
       action(row, --place);
     }
   }
@@ -72,24 +75,27 @@ class Ranker {
 // Sets Visit::rank for the whole columns in rows `first` to `last`. A search from an earlier row
 // never reaches them, so leaving those out does not change their order.
 template <class IsPresent>
-GBIO_DEVICE void rank_rows(const Job& job, const Graph& graph, int first, int last,
+GBIO_DEVICE void rank_rows(const Block& block, const Graph& graph, int first, int last,
                            const IsPresent& is_present) {
-  const GraphView view(job, graph.half);
-  const Bitmap ids(job, 0);
-  int* row_of_id = mine(job, job.scratch.row_map);
+  const GraphView view(block, graph.half);
+  const Bitmap ids(block, 0);
+  int* row_of_id = block.mine(&Scratch::row_map);
   ids.clear(graph.rows);
   warp::sync();
+#pragma unroll 1
   for (int row = first + warp::lane(); row <= last; row += kLanes) {
     const bool present = is_present(row);
-    mine(job, job.scratch.visits)[row] = {0, present ? Visit::kWaiting : Visit::kFinished, false};
+    block.mine(&Scratch::visits)[row] = {0, present ? Visit::kWaiting : Visit::kFinished, false};
     if (!present) continue;
-    row_of_id[view.nodes[row].id] = row;
-    ids.insert(view.nodes[row].id);
+    row_of_id[view.nodes[row].id()] = row;
+    ids.insert(view.nodes[row].id());
   }
   warp::sync();
   if (warp::lane() == 0) {
-    Ranker ranker(job, graph, first);
+    Ranker ranker(block, graph, first);
+#pragma unroll 1
     for (int chunk = 0; chunk < graph.rows; chunk += kLanes) {
+#pragma unroll 1
       for (unsigned bits = ids.words[chunk / kLanes]; bits != 0; bits &= bits - 1) {
         ranker.visit(row_of_id[chunk + warp::first_lane(bits)]);
       }
@@ -103,8 +109,8 @@ struct LowestRank {
   int rank = INT32_MAX;
   int row = 0;
 
-  GBIO_DEVICE void offer(const Job& job, int candidate) {
-    const int candidate_rank = mine(job, job.scratch.visits)[candidate].rank;
+  GBIO_DEVICE void offer(const Block& block, int candidate) {
+    const int candidate_rank = block.mine(&Scratch::visits)[candidate].rank;
     if (candidate_rank < rank) *this = {candidate_rank, candidate};
   }
   GBIO_DEVICE int winner() const {

@@ -34,26 +34,35 @@ class LaneRow {
   static constexpr int kBandWords = band_words(kWords, kPlanes);
 
   // Becomes the start row of the lane's columns from `first_column` on.
-  GBIO_DEVICE void start(RowCosts costs, const Matrix& matrix, int first_column) {
-    const auto base = [&](int column) -> unsigned {
-      return column >= 1 && column <= matrix.length ? matrix.bases[column - 1] : kNoBase;
+  GBIO_DEVICE void start(const Block& block, const Matrix& matrix, int first_column) {
+    const RowCosts costs{block.settings};
+    const std::uint8_t* before = matrix.bases(block) + first_column - 1;
+    const int in_reach = matrix.length - first_column;
+    const auto base = [&](int place) -> unsigned {
+      return place <= in_reach && (place > 0 || first_column > 0) ? before[place] : kNoBase;
     };
-    const auto score = [&](int column) {
-      return column < 0 ? Cells::kMinusInfinity : costs.start_row(column);
-    };
+    const auto score = [&](int column) { return costs.start_row(column); };
     clear();
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
       const int column = first_column + k;
-      column_keys_[k] = Cells::column_key(base(column), base(column + kWords));
+      column_keys_[k] = Cells::column_key(base(k), Cells::kPerWord == 2 ? base(k + kWords) : 0);
       words_[k] = Cells::pack(score(column), score(column + kWords));
     }
-    words_[kLeft] = Cells::pack(score(first_column - 1), score(first_column + kWords - 1));
+    words_[kLeft] = Cells::pack(first_column == 0 ? Cells::kMinusInfinity : score(first_column - 1),
+                                score(first_column + kWords - 1));
     const int floor = costs.mode() == PoaMode::local ? 0 : Cells::kMinusInfinity;
     const bool starts_free = costs.mode() == PoaMode::semi_global && first_column == 0;
     floor_ = Cells::splat(floor);
     first_floor_ = Cells::pack(starts_free ? 0 : floor, floor);
     in_sequence_ = first_column <= matrix.length;
+    // After a shuffle these stay in registers, and are not made again for each row.
+#pragma unroll
+    for (int line = 0; line < kLines; ++line) {
+      open_[line] = warp::from(Cells::splat(costs.open(line)), 0);
+      if (kPlanes > 0) extend_[line] = warp::from(Cells::splat(costs.extend(line)), 0);
+    }
+    if (kPlanes == 0) extend_[0] = open_[0];
   }
 
   // The recurrence needs only the greatest score of all predecessors in each column.
@@ -135,14 +144,16 @@ class LaneRow {
 
   // The best of the lane's columns `from` to `to`, counted from its first.
   GBIO_DEVICE int best_between(int from, int to) const {
-    int best = kNoScore;
+    const auto below = [](int column) { return (1U << min(max(column, 0), kColumns)) - 1; };
+    const unsigned columns = below(to + 1) & ~below(from);
+    Word best = Cells::splat(Cells::kMinusInfinity);
 #pragma unroll
-    for (int column = 0; column < kColumns; ++column) {
-      const Word word = words_[column % kWords];
-      const int score = column < kWords ? Cells::first(word) : Cells::last(word);
-      if (column >= from && column <= to) best = max(best, score);
+    for (int k = 0; k < kWords; ++k) {
+      const Word kept = Cells::pack(-(columns >> k & 1), -(columns >> (k + kWords) & 1));
+      best =
+          Cells::larger(best, (words_[k] & kept) | (Cells::splat(Cells::kMinusInfinity) & ~kept));
     }
-    return best;
+    return columns == 0 ? kNoScore : max(Cells::last(Cells::splat_larger(best)), kNoScore);
   }
 
  private:
@@ -175,7 +186,7 @@ class LaneRow {
   }
 
   GBIO_DEVICE void advance_tilted(RowCosts costs, Word row_key, Word boundary) {
-    const Word gap = costs.template open_word<Cells>(0);
+    const Word gap = open_[0];
     Word diagonal = words_[kLeft];
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
@@ -188,6 +199,7 @@ class LaneRow {
     // Words with equal halves compare like their scores.
     Word highest = Cells::splat_larger(words_[kWords - 1]);
     Word carry = from_lane_below(highest, boundary);
+#pragma unroll 1
     while (warp::any(in_sequence_ && static_cast<int>(carry) > static_cast<int>(highest))) {
       highest = Cells::larger(highest, carry);
       carry = from_lane_below(highest, boundary);
@@ -205,12 +217,12 @@ class LaneRow {
       const Word above = words_[k];
       Word best = k == 0 ? first_floor_ : floor_;
       best = Cells::add_max(diagonal, pair_score(costs, row_key, k), best);
-      if (kPlanes == 0) best = Cells::add_max(above, costs.template open_word<Cells>(0), best);
+      if (kPlanes == 0) best = Cells::add_max(above, open_[0], best);
 #pragma unroll
       for (int line = 0; line < kPlanes; ++line) {
         Word& vertical = words_[(line + 1) * kWords + k];
-        vertical = Cells::add(vertical, costs.template extend_word<Cells>(line));
-        vertical = Cells::add_max(above, costs.template open_word<Cells>(line), vertical);
+        vertical = Cells::add(vertical, extend_[line]);
+        vertical = Cells::add_max(above, open_[line], vertical);
         best = Cells::larger(best, vertical);
       }
       words_[k] = best;
@@ -231,8 +243,8 @@ class LaneRow {
       const Word own = words_[k];
 #pragma unroll
       for (int line = 0; line < kLines; ++line) {
-        words_[k] = Cells::add_max(running[line], costs.template open_word<Cells>(line), words_[k]);
-        running[line] = Cells::add_max(running[line], costs.template extend_word<Cells>(line), own);
+        words_[k] = Cells::add_max(running[line], open_[line], words_[k]);
+        running[line] = Cells::add_max(running[line], extend_[line], own);
         horizontal_[line * kWords + k] = running[line];
       }
     }
@@ -245,8 +257,7 @@ class LaneRow {
     const int extend = costs.extend(line);
     Word ends = words_[0];
 #pragma unroll
-    for (int k = 1; k < kWords; ++k)
-      ends = Cells::add_max(ends, costs.template extend_word<Cells>(line), words_[k]);
+    for (int k = 1; k < kWords; ++k) ends = Cells::add_max(ends, extend_[line], words_[k]);
     int leaving = max(Cells::last(ends), Cells::first(ends) + kWords * extend);
     if (warp::lane() == 0) leaving = max(leaving, boundary + kColumns * extend);
 #pragma unroll
@@ -260,6 +271,8 @@ class LaneRow {
   Word words_[kRowWords];
   Word horizontal_[kLines * kWords];
   Word column_keys_[kWords];
+  Word open_[kLines];
+  Word extend_[kLines];
   Word floor_;
   Word first_floor_;
   bool in_sequence_;

@@ -15,74 +15,62 @@ struct Rows {
   int far_count;
 };
 
+// What a row's in-edges say, apart from those that come from the backbone before the span.
+struct Predecessors {
+  unsigned near = 0;  // As in RowRecord.
+  bool has_far = false;
+  unsigned columns_here = 0;    // Their columns in this chunk, by `column_bit`.
+  unsigned columns_before = 0;  // Those that begin in the chunk before, by their first rows.
+  int lowest_column = INT32_MAX;
+};
+
+// A column that begins before the chunk has the bit of the chunk's first row.
+GBIO_DEVICE unsigned column_bit(int column, int chunk) { return 1U << max(column - chunk, 0); }
+
 // Finds the nodes that can be reached from one column through predecessors and aligned nodes.
-// A column is reached as a whole, and is marked at its first row.
+// A column is reached as a whole, and is marked at its first row: in a register if that is in the
+// next chunk, and else in memory.
 class Subgraph {
  public:
-  GBIO_DEVICE Subgraph(const Job& job, const GraphView& graph, int lowest_id)
-      : graph_(graph), marks_(job, 1), lowest_id_(lowest_id) {}
-
-  GBIO_DEVICE void start_from(int last_row) {
+  GBIO_DEVICE Subgraph(const Block& block, int last_row, int last_column)
+      : marks_(block, 1), lowest_in_memory_(last_column) {
     marks_.clear(last_row);
     warp::sync();
-    lowest_mark_ = graph_.column_begin(last_row);
-    if (warp::lane() == 0) marks_.insert(lowest_mark_);
-    warp::sync();
+    if (warp::lane() == 0) marks_.insert(last_column);
   }
 
-  GBIO_DEVICE bool reaches_below(int row) const { return lowest_mark_ < row; }
+  GBIO_DEVICE bool reaches(int chunk) const {
+    return carried_ != 0 || lowest_in_memory_ < chunk + kLanes;
+  }
 
-  // Whether this lane's row of the 32 from `chunk` on is in the subgraph.
-  GBIO_DEVICE bool holds(int chunk, bool is_node) {
-    const int row = chunk + warp::lane();
-    const bool eligible = is_node && static_cast<int>(graph_.nodes[row].id) >= lowest_id_;
-    const int straddling = graph_.column_begin(chunk);
-    const auto bit_of = [&](int column) { return 1U << max(column - chunk, 0); };
-    unsigned own = 0;
-    unsigned reached = 0;
-    int lowest = INT32_MAX;
-    bool marked = false;
-    if (eligible) {
-      own = bit_of(graph_.column_begin(row));
-      marked = marks_.has(graph_.column_begin(row));
-      for_each_column_before(row, [&](int column) {
-        if (column >= straddling) reached |= bit_of(column);
-        lowest = min(lowest, column);
-      });
-    }
+  // Whether this lane's row, if it is `eligible`, is in the subgraph.
+  GBIO_DEVICE bool holds(int chunk, bool eligible, int column, const Predecessors& from) {
+    const unsigned own = column_bit(column, chunk);
+    bool marked = column >= chunk && (carried_ & own) != 0;
+    if (eligible && column >= lowest_in_memory_) marked |= marks_.has(column);
     // Most rows are present, so it is quicker to drop those that nothing reaches than to add the
     // others. Without cycles, both ways end with the same rows.
     bool present = eligible;
+#pragma unroll 1
     for (bool dropped = true; dropped;) {
-      const unsigned columns = warp::unite(present ? reached : 0);
+      const unsigned columns = warp::unite(present ? from.columns_here : 0);
       const bool stays = present && (marked || (columns & own) != 0);
       dropped = warp::any(present != stays);
       present = stays;
     }
-    warp::sync();
-    if (present && lowest < chunk) {
-      for_each_column_before(row, [&](int column) {
-        if (column < chunk) marks_.insert(column);
-      });
-    }
-    lowest_mark_ = min(lowest_mark_, warp::minimum(present ? lowest : INT32_MAX));
-    warp::sync();
+    carried_ = warp::unite(present ? from.columns_before : 0);
     return present;
   }
 
- private:
-  template <class Action>
-  GBIO_DEVICE void for_each_column_before(int row, const Action& action) const {
-    graph_.for_each_tail(row, [&](int tail) {
-      const Node node = graph_.nodes[tail];
-      if (static_cast<int>(node.id) >= lowest_id_) action(tail - node.column_index);
-    });
+  GBIO_DEVICE void mark_in_memory(int column) const { marks_.insert(column); }
+  GBIO_DEVICE void note_lowest_in_memory(int column) {
+    lowest_in_memory_ = min(lowest_in_memory_, column);
   }
 
-  const GraphView& graph_;
+ private:
   Bitmap marks_;
-  int lowest_id_;
-  int lowest_mark_ = 0;
+  int lowest_in_memory_;
+  unsigned carried_ = 0;
 };
 
 // Turns the rows' masks of near predecessors into the set of rows that are read.
@@ -114,76 +102,145 @@ GBIO_DEVICE unsigned count_down(int& coordinate, bool on_backbone) {
 
 // Writes a RowRecord for each row of the whole graph or of the subgraph of `span`, lists the rows
 // in which an alignment may end, and gives a slot to each row with a far successor.
-GBIO_DEVICE Rows describe_rows(const Job& job, const Graph& graph, PoaSpan span, bool whole,
-                               int ring_rows) {
-  const GraphView view(job, graph.half);
-  Rows rows{span, 1, graph.rows, 0, 0, 0};
-  Subgraph subgraph(job, view, span.begin);
-  if (!whole) {
-    rows.last = view.column_end(mine(job, job.scratch.backbone_rows)[span.end - 1]) - 1;
-    subgraph.start_from(rows.last);
-  }
-  const Bitmap far_reads(job, 0);
-  far_reads.clear(rows.last);
-  warp::sync();
+class RowDescriber {
+ public:
+  GBIO_DEVICE RowDescriber(const Block& block, const Graph& graph, PoaSpan span, bool whole,
+                           int ring_rows)
+      : block_(block),
+        view_(block, graph.half),
+        backbone_length_(graph.backbone_length),
+        whole_(whole),
+        in_ring_(in_ring(ring_rows)),
+        rows_{span, 1, graph.rows, 0, 0, 0},
+        coordinate_(span.end),
+        far_reads_(block, 0) {}
 
-  NearReads near_reads;
-  NearReads ring_reads;
-  NearReads spill_reads;
-  int lowest_far = INT32_MAX;
-  int coordinate = span.end;
-  for (int chunk = rows.last & -kLanes; subgraph.reaches_below(chunk + kLanes); chunk -= kLanes) {
-    const int row = chunk + warp::lane();
-    const bool is_node = row >= 1 && row <= rows.last;
-    const Node node = view.nodes[is_node ? row : 0];
-    const bool present = whole ? is_node : subgraph.holds(chunk, is_node);
-
-    unsigned near = 0;
-    int far = INT32_MAX;
-    if (present) {
-      view.for_each_tail(row, [&](int tail) {
-        if (span.begin > 0 && static_cast<int>(view.nodes[tail].id) < span.begin) return;
-        if (row - tail <= kNearRows) {
-          near |= 1U << (row - tail - 1);
-        } else {
-          far_reads.insert(tail);
-          far = min(far, tail);
-        }
-      });
+  GBIO_DEVICE Rows run() {
+    int last_column = 0;
+    if (!whole_) {
+      span_row_ = block_.mine(&Scratch::backbone_rows)[rows_.span.begin];
+      const int row = block_.mine(&Scratch::backbone_rows)[rows_.span.end - 1];
+      last_column = view_.column_begin(row);
+      rows_.last = view_.column_end(row) - 1;
     }
-    lowest_far = min(lowest_far, warp::minimum(far));
+    Subgraph subgraph(block_, rows_.last, last_column);
+    far_reads_.clear(rows_.last);
     warp::sync();
-    const bool read_from_far = lowest_far < chunk + kLanes && far_reads.has(row);
-    const bool is_sink = !near_reads.mark(near) && !read_from_far;
-    const bool is_end = present && (is_sink || job.settings.mode == PoaMode::local);
-
-    unsigned flags = present ? 0U : RowRecord::kAbsent;
-    if (present && near == 0 && far == INT32_MAX) flags |= RowRecord::kSource;
-    if (far != INT32_MAX) flags |= RowRecord::kHasFarPredecessor;
-    if (ring_reads.mark(near & in_ring(ring_rows))) flags |= RowRecord::kReadFromRing;
-    if (spill_reads.mark(near & ~in_ring(ring_rows) & ~1U)) flags |= RowRecord::kReadFromSpill;
-    if (read_from_far) flags |= RowRecord::kReadFromFar;
-    if (is_end) flags |= RowRecord::kEnd;
-
-    const unsigned own_coordinate =
-        count_down(coordinate, is_node && static_cast<int>(node.id) < graph.backbone_length);
-    mine(job, job.scratch.records)[row] = {near, flags, own_coordinate, node.base};
-
-    const unsigned ends = warp::ballot(is_end);
-    if (is_end) mine(job, job.scratch.end_rows)[rows.end_count + warp::count_below(ends)] = row;
-    rows.end_count += __popc(ends);
-
-    const unsigned fars = warp::ballot(read_from_far);
-    if (read_from_far) {
-      mine(job, job.scratch.notes)[row].far_slot = rows.far_count + warp::count_below(fars);
+#pragma unroll 1
+    for (int chunk = rows_.last & -kLanes; subgraph.reaches(chunk); chunk -= kLanes) {
+      describe(chunk, subgraph);
     }
-    rows.far_count += __popc(fars);
-
-    const unsigned presents = warp::ballot(present);
-    if (presents != 0) rows.first = chunk + warp::first_lane(presents);
-    rows.present += __popc(presents);
+    return rows_;
   }
-  return rows;
-}
+
+ private:
+  GBIO_DEVICE bool counts(const Edge& edge) const {
+    return !edge.from_backbone() || edge.tail() >= span_row_;
+  }
+
+  GBIO_DEVICE Predecessors read_edges(int chunk, int first_column, int begin, int end) const {
+    Predecessors from;
+#pragma unroll 1
+    for (int at = begin; at < end; ++at) {
+      const Edge edge = view_.edges[at];
+      if (!counts(edge)) continue;
+      const int bit = chunk + warp::lane() - 1 - edge.tail();
+      from.near |= bit < kNearRows ? 1U << bit : 0;
+      from.has_far |= bit >= kNearRows;
+      if (whole_) continue;
+      const int column = edge.tail_column();
+      if (column >= first_column) from.columns_here |= column_bit(column, chunk);
+      if (column < chunk && column >= chunk - kLanes) from.columns_before |= 1U << (column & 31);
+      from.lowest_column = min(from.lowest_column, column);
+    }
+    return from;
+  }
+
+  // Notes in memory what is too far back for the masks.
+  GBIO_DEVICE void mark_distant(int chunk, int begin, int end, Subgraph& subgraph) {
+    int lowest = INT32_MAX;
+#pragma unroll 1
+    for (int at = begin; at < end; ++at) {
+      const Edge edge = view_.edges[at];
+      if (!counts(edge)) continue;
+      const bool is_far = chunk + warp::lane() - edge.tail() > kNearRows;
+      const bool column_is_far = !whole_ && edge.tail_column() < chunk - kLanes;
+      if (is_far) far_reads_.insert(edge.tail());
+      if (column_is_far) subgraph.mark_in_memory(edge.tail_column());
+      if (is_far || column_is_far) lowest = min(lowest, edge.tail_column());
+    }
+    lowest_far_ = min(lowest_far_, warp::minimum(lowest));
+    subgraph.note_lowest_in_memory(lowest_far_);
+    warp::sync();
+  }
+
+  GBIO_DEVICE void describe(int chunk, Subgraph& subgraph) {
+    const int row = chunk + warp::lane();
+    const bool is_node = row >= 1 && row <= rows_.last;
+    const Node* place = view_.nodes + min(row, rows_.last);
+    const Node node = place[0];
+    const int next_edge = place[1].first_edge();
+    prefetch_before(view_.nodes, chunk - 1);
+    prefetch_before(view_.edges, warp::from(node.first_edge(), 0));
+    const bool eligible = is_node && node.id() >= rows_.span.begin;
+    const int column = row - node.column_index();
+    Predecessors from =
+        read_edges(chunk, warp::from(column, 0), node.first_edge(), eligible ? next_edge : 0);
+    const bool present = whole_ ? is_node : subgraph.holds(chunk, eligible, column, from);
+    if (!present) from = {};
+    const bool has_distant = from.has_far || from.lowest_column < chunk - kLanes;
+    if (warp::any(has_distant)) {
+      mark_distant(chunk, node.first_edge(), has_distant ? next_edge : 0, subgraph);
+    }
+
+    const unsigned flags = flags_of(row, present, from);
+    const unsigned coordinate = count_down(coordinate_, is_node && node.id() < backbone_length_);
+    block_.mine(&Scratch::records)[row] = {Pair::of(from.near, flags),
+                                           Pair::of(coordinate, node.base())};
+    if (warp::any(flags & (RowRecord::kEnd | RowRecord::kReadFromFar))) list_rare(row, flags);
+    const unsigned presents = warp::ballot(present);
+    if (presents != 0) rows_.first = chunk + warp::first_lane(presents);
+    rows_.present += __popc(presents);
+  }
+
+  GBIO_DEVICE unsigned flags_of(int row, bool present, const Predecessors& from) {
+    const bool read_from_far = row >= lowest_far_ && far_reads_.has(row);
+    const bool read_from_next = next_reads_.mark(from.near & 1);
+    unsigned flags = read_from_far ? RowRecord::kReadFromFar : 0U;
+    if (ring_reads_.mark(from.near & in_ring_)) flags |= RowRecord::kReadFromRing;
+    if (spill_reads_.mark(from.near & ~in_ring_ & ~1U)) flags |= RowRecord::kReadFromSpill;
+    const bool is_sink = flags == 0 && !read_from_next;
+    if (is_sink || block_.settings.mode == PoaMode::local) flags |= RowRecord::kEnd;
+    if (from.has_far) flags |= RowRecord::kHasFarPredecessor;
+    if (from.near == 0 && !from.has_far) flags |= RowRecord::kSource;
+    return present ? flags : RowRecord::kAbsent;
+  }
+
+  GBIO_DEVICE void list_rare(int row, unsigned flags) {
+    const unsigned ends = warp::ballot(flags & RowRecord::kEnd);
+    if (flags & RowRecord::kEnd)
+      block_.mine(&Scratch::end_rows)[rows_.end_count + warp::count_below(ends)] = row;
+    rows_.end_count += __popc(ends);
+    const unsigned fars = warp::ballot(flags & RowRecord::kReadFromFar);
+    if (flags & RowRecord::kReadFromFar) {
+      block_.mine(&Scratch::notes)[row].far_slot = rows_.far_count + warp::count_below(fars);
+    }
+    rows_.far_count += __popc(fars);
+  }
+
+  const Block& block_;
+  GraphView view_;
+  int backbone_length_;
+  bool whole_;
+  unsigned in_ring_;
+  Rows rows_;
+  int coordinate_;
+  Bitmap far_reads_;
+  int span_row_ = 0;
+  int lowest_far_ = INT32_MAX;
+  NearReads next_reads_;
+  NearReads ring_reads_;
+  NearReads spill_reads_;
+};
 
 }  // namespace gbio::detail::poa

@@ -13,12 +13,12 @@ class SlidingBand {
   using Row = LaneRow<kRecurrence, WideCells, kSlidingLaneWords>;
 
  public:
-  GBIO_DEVICE SlidingBand(const Job& job, const Graph& graph, const Matrix& matrix)
-      : job_(job),
+  GBIO_DEVICE SlidingBand(const Block& block, const Graph& graph, const Matrix& matrix)
+      : block_(block),
         graph_(graph),
         matrix_(matrix),
-        costs_{job.settings},
-        records_(mine(job, job.scratch.records)) {
+        costs_{block.settings},
+        records_(block.mine(&Scratch::records)) {
     while (2 * ring_rows_ <= matrix.shape.ring_rows) ring_rows_ *= 2;
   }
 
@@ -35,37 +35,34 @@ class SlidingBand {
   GBIO_DEVICE int first_column() const { return matrix_lane() * Row::kColumns; }
 
   GBIO_DEVICE Word* ring(int row) const {
-    Word* first = reinterpret_cast<Word*>(dynamic_shared<char>() + kProgressBytes);
+    Word* first = at_shared_address<Word>(block_.shared + kProgressBytes);
     return first + (row & (ring_rows_ - 1)) * (Row::kRowWords * kLanes);
   }
   GBIO_DEVICE Word* stored(int row) const {
-    return mine(job_, job_.scratch.band) +
-           sliding_band().slot(row, matrix_lane()) * Row::kBandWords;
+    return block_.mine(&Scratch::band) + sliding_band().slot(row, matrix_lane()) * Row::kBandWords;
   }
 
   GBIO_DEVICE void fill_chunk(int chunk, int count) {
     RowRecord own{};
     if (warp::lane() < count) {
       own = records_[chunk + warp::lane()];
-      own.coordinate = first_lane_;
+      own.position = Pair::of(first_lane_, own.base());
       records_[chunk + warp::lane()] = own;
     }
-    row_.start(costs_, matrix_, first_column());
+    row_.start(block_, matrix_, first_column());
     warp::sync();
     const Word nothing = WideCells::splat(WideCells::kMinusInfinity);
 #pragma unroll 1
     for (int at = 0; at < count; ++at) {
-      const unsigned near = warp::from<unsigned>(own.near, at);
-      const unsigned flags = warp::from<unsigned>(own.flags, at);
-      const unsigned base = warp::from<unsigned>(own.base, at);
-      if (flags & RowRecord::kAbsent) continue;
+      const RowRecord record{{warp::from(own.links.bits, at)}, {warp::from(own.position.bits, at)}};
+      if (record.has(RowRecord::kAbsent)) continue;
       const int row = chunk + at;
-      merge_near(row, near, at);
-      if (flags & (RowRecord::kSource | RowRecord::kHasFarPredecessor)) merge_rare(row, flags);
-      row_.advance(costs_, base, {nothing, {nothing, nothing}});
+      merge_near(row, record.near(), at);
+      if (record.has(RowRecord::kSource | RowRecord::kHasFarPredecessor)) merge_rare(row, record);
+      row_.advance(costs_, record.base(), {nothing, {nothing, nothing}});
       row_.store(ring(row));
       row_.store_for_traceback(stored(row));
-      if (flags & RowRecord::kEnd) note_end(row);
+      if (record.has(RowRecord::kEnd)) note_end(row);
       has_scores_ = true;
     }
   }
@@ -77,6 +74,7 @@ class SlidingBand {
     } else {
       row_.clear();
     }
+#pragma unroll 1
     for (; near != 0; near &= near - 1) {
       const int distance = __ffs(static_cast<int>(near));
       if (distance <= min(rows_in_chunk, ring_rows_)) {
@@ -88,12 +86,12 @@ class SlidingBand {
     }
   }
 
-  GBIO_DEVICE void merge_rare(int row, unsigned flags) {
-    if (flags & RowRecord::kSource) return row_.start(costs_, matrix_, first_column());
-    GraphView(job_, graph_.half).for_each_tail(row, [&](int tail) {
+  GBIO_DEVICE void merge_rare(int row, const RowRecord& own) {
+    if (own.has(RowRecord::kSource)) return row_.start(block_, matrix_, first_column());
+    GraphView(block_, graph_.half).for_each_tail(row, [&](int tail) {
       if (row - tail <= kNearRows || tail < matrix_.rows.first) return;
       const RowRecord record = records_[tail];
-      if (!(record.flags & RowRecord::kAbsent)) merge_stored(tail, record.coordinate);
+      if (!(record.has(RowRecord::kAbsent))) merge_stored(tail, record.position.wide());
     });
   }
 
@@ -104,7 +102,7 @@ class SlidingBand {
   GBIO_DEVICE void note_end(int row) const {
     const int last = matrix_.length - first_column();
     const int score = warp::maximum(row_.best_between(last, last));
-    if (warp::lane() == 0) mine(job_, job_.scratch.notes)[row].end_score = score;
+    if (warp::lane() == 0) block_.mine(&Scratch::notes)[row].end_score = score;
   }
 
   // Puts the best cell of the latest row a little left of the middle, since the path goes right.
@@ -120,7 +118,7 @@ class SlidingBand {
     first_lane_ = max(first_lane_ + best - kLanesBehind, 0);
   }
 
-  const Job& job_;
+  const Block& block_;
   const Graph& graph_;
   const Matrix& matrix_;
   Costs<kRecurrence> costs_;

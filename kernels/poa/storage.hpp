@@ -19,18 +19,39 @@ constexpr int kSlidingLaneWords = 4;
 constexpr int kMaxGraphSize = (1 << 24) - 1;
 constexpr int kBitmaps = 3;
 
+// A word that holds 24 bits and 8 more. Bit fields would do, but nvcc reads them byte by byte.
+struct Pair {
+  std::uint32_t bits;
+
+  static GBIO_HOST_DEVICE Pair of(unsigned wide, unsigned narrow) { return {wide << 8 | narrow}; }
+  GBIO_HOST_DEVICE int wide() const { return static_cast<int>(bits >> 8); }
+  GBIO_HOST_DEVICE int narrow() const { return static_cast<int>(bits & 0xFF); }
+};
+
 // Nodes lie in a topological order, in which those of a column are adjacent and oldest first. A
 // node's place in that order is its row. Row 0 is the start row, and a sentinel follows the last.
 struct alignas(8) Node {
-  unsigned first_edge : 24;  // Its in-edges end where those of the next row begin.
-  unsigned column_index : 8;
-  unsigned id : 24;
-  unsigned base : 8;
+  Pair place;
+  Pair identity;
+
+  // Its in-edges end where those of the next row begin.
+  GBIO_HOST_DEVICE int first_edge() const { return place.wide(); }
+  GBIO_HOST_DEVICE int column_index() const { return place.narrow(); }
+  GBIO_HOST_DEVICE int id() const { return identity.wide(); }
+  GBIO_HOST_DEVICE unsigned base() const { return identity.narrow(); }
 };
 
-struct Edge {
-  std::uint64_t tail : 24;  // A row.
-  std::uint64_t weight : 40;
+// It repeats what never changes about its tail, which saves a dependent load.
+struct alignas(8) Edge {
+  static constexpr std::uint32_t kFromBackbone = 1U << 31;
+
+  Pair from;
+  std::uint32_t flagged_weight;
+
+  GBIO_HOST_DEVICE int tail() const { return from.wide(); }
+  GBIO_HOST_DEVICE int tail_column() const { return from.wide() - from.narrow(); }
+  GBIO_HOST_DEVICE bool from_backbone() const { return flagged_weight >= kFromBackbone; }
+  GBIO_HOST_DEVICE int weight() const { return static_cast<int>(flagged_weight & ~kFromBackbone); }
 };
 
 // Kept by id, so that they need not move with the rows.
@@ -56,10 +77,13 @@ struct alignas(8) RowRecord {
     kEnd = 64,  // An alignment may end in it.
   };
 
-  unsigned near : 24;  // Bit d - 1 stands for the predecessor d rows back.
-  unsigned flags : 8;
-  unsigned coordinate : 24;  // Backbone nodes up to this row.
-  unsigned base : 8;
+  Pair links;
+  Pair position;  // The number of backbone nodes up to this row, and its base.
+
+  // Bit d - 1 stands for the predecessor d rows back.
+  GBIO_HOST_DEVICE unsigned near() const { return links.wide(); }
+  GBIO_HOST_DEVICE bool has(unsigned flags) const { return (links.bits & flags) != 0; }
+  GBIO_HOST_DEVICE unsigned base() const { return position.narrow(); }
 };
 
 // What only a few rows have.

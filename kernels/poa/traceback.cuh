@@ -1,7 +1,7 @@
 // Follows an alignment from its end cell back through the stored band.
 #pragma once
 
-#include "kernels/poa/matrix.cuh"
+#include "kernels/poa/stored.cuh"
 
 namespace gbio::detail::poa {
 
@@ -16,66 +16,6 @@ struct Cursor {
   int first_paired_row;
 };
 
-// Reads the cells that the fill has stored.
-template <Recurrence kRecurrence>
-class StoredCells {
-  static constexpr int kPlanes = gap_planes(kRecurrence);
-
- public:
-  struct Column {
-    int index;
-    int lane;
-    int word;
-    int shift;  // Brings its cell to the top of the word.
-  };
-
-  GBIO_DEVICE StoredCells(const Job& job, const Matrix& matrix)
-      : costs_{job.settings},
-        shape_(matrix.shape),
-        band_(matrix.band),
-        words_(mine(job, job.scratch.band)),
-        reciprocal_(~0U / shape_.lane_columns() + 1) {}
-
-  GBIO_DEVICE Column locate(int column) const {
-    const int lane = static_cast<int>(__umulhi(column, reciprocal_));
-    const int place = column - lane * shape_.lane_columns();
-    if (place >= shape_.lane_words) return {column, lane, place - shape_.lane_words, 0};
-    return {column, lane, place, shape_.packed ? 16 : 0};
-  }
-
-  GBIO_DEVICE bool holds(int row, const RowRecord& record, const Column& column) const {
-    return row == 0 || band_.holds(record.coordinate, column.lane);
-  }
-
-  GBIO_DEVICE int score(int row, const Column& column) const {
-    const int stored = read(row, column, 0);
-    return row == 0 ? costs_.start_row(column.index) : stored;
-  }
-  GBIO_DEVICE int vertical(int line, int row, const Column& column) const {
-    const int stored = read(row, column, 1 + line);
-    return row == 0 ? WideCells::kMinusInfinity : stored;
-  }
-  // The best score from which a horizontal gap can go on past this column, before it is opened.
-  GBIO_DEVICE int horizontal(int line, int row, const Column& column) const {
-    return max(read(row, column, 1 + kPlanes + line), read(row, column, 0));
-  }
-
- private:
-  // Any cell of a row up to the last may be read. It has a meaning only if the band holds it.
-  GBIO_DEVICE int read(int row, const Column& column, int plane) const {
-    const Word* slot =
-        words_ + band_.slot(row, column.lane) * band_words(shape_.lane_words, kPlanes);
-    const Word word = slot[plane * shape_.lane_words + column.word];
-    return static_cast<int>(word << column.shift) >> (shape_.packed ? 16 : 0);
-  }
-
-  Costs<kRecurrence> costs_;
-  Shape shape_;
-  Band band_;
-  const Word* words_;
-  unsigned reciprocal_;
-};
-
 // Each step returns false, and leaves the cursor as it was, if the band lacks a cell.
 template <Recurrence kRecurrence>
 class Traceback {
@@ -83,140 +23,203 @@ class Traceback {
   using Column = typename Cells::Column;
   static constexpr int kPlanes = gap_planes(kRecurrence);
 
-  // What a predecessor says about a move.
-  enum Verdict { kNo, kMissing, kEnds, kGoesOn };
-  struct Answer {
-    Verdict verdict;
+  // A row and one of its scores. A step loads all of this for each row that it may go to, so that
+  // the next step can begin without a load.
+  struct Spot {
     int row;
+    int score;
+    Pair identity;    // As in Node.
+    Pair first_edge;  // With the row's flags.
+    int end_edge;
+    int first_lane;
   };
 
+  // What a predecessor says about a move.
+  enum Verdict { kNo, kMissing, kEnds, kGoesOn };
+
  public:
-  GBIO_DEVICE Traceback(const Job& job, const Graph& graph, const Matrix& matrix, Cursor cursor)
-      : job_(job),
-        costs_{job.settings},
-        graph_(job, graph.half),
+  GBIO_DEVICE Traceback(const Block& block, const Graph& graph, const Matrix& matrix, Cursor cursor)
+      : block_(block),
+        costs_{block.settings},
+        graph_(block, graph.half),
         backbone_length_(graph.backbone_length),
+        lowest_id_(matrix.rows.span.begin),
         matrix_(matrix),
-        cells_(job, matrix),
-        records_(mine(job, job.scratch.records)),
-        paired_rows_(mine(job, job.scratch.paired_rows)),
+        cells_(block, matrix),
+        bases_(matrix.bases(block)),
+        records_(block.mine(&Scratch::records)),
+        backbone_rows_(block.mine(&Scratch::backbone_rows)),
+        paired_rows_(block.mine(&Scratch::paired_rows)),
         at_(cursor) {}
 
   GBIO_DEVICE Cursor run() {
-    if (at_.state == Cursor::kFindingEnd && !find_end_column()) return at_;
+    if (at_.state == Cursor::kDone || !enter()) return at_;
+#pragma unroll 1
     while (at_.state != Cursor::kDone && step()) {
     }
+    at_.row = here_.row;
     return at_;
   }
 
  private:
-  GBIO_DEVICE bool at_border() const { return at_.row == 0 || at_.column == 0; }
+  GBIO_DEVICE Spot look_at(int row, const Column& column) const {
+    const Node node = graph_.nodes[row];
+    const RowRecord record = records_[row];
+    return {row,
+            cells_.score(row, column),
+            node.identity,
+            {__byte_perm(record.links.bits, node.place.bits, 0x7650)},
+            graph_.first_edge(row + 1),
+            cells_.first_lane(record)};
+  }
 
-  GBIO_DEVICE int pair_score(const RowRecord& record, int column) const {
-    return record.base == matrix_.bases[column - 1] ? costs_.match() : costs_.mismatch();
+  GBIO_DEVICE void go_to(const Spot& spot, int lane) {
+    here_ = {warp::from(spot.row, lane),
+             warp::from(spot.score, lane),
+             {warp::from(spot.identity.bits, lane)},
+             {warp::from(spot.first_edge.bits, lane)},
+             warp::from(spot.end_edge, lane),
+             kPlanes > 0 ? warp::from(spot.first_lane, lane) : 0};
+  }
+
+  GBIO_DEVICE int pair_score(const Spot& spot, int column) const {
+    return spot.identity.narrow() == bases_[column - 1] ? costs_.match() : costs_.mismatch();
+  }
+
+  // Loads the cursor's cell. If that is still to be found, it is the lane's first with the score.
+  GBIO_DEVICE bool enter() {
+    const bool searches = at_.state == Cursor::kFindingEnd;
+    const int offset = searches ? min(warp::lane(), matrix_.shape.lane_columns() - 1) : 0;
+    const Column column = cells_.locate(at_.column + offset);
+    const Spot spot = look_at(at_.row, column);
+    if (!warp::any(cells_.holds(spot.first_lane, column))) return false;
+    int lane = 0;
+    if (searches) {
+      const int best = block_.mine(&Scratch::notes)[at_.row].end_score;
+      lane = warp::first_lane(warp::ballot(column.index >= 1 && spot.score == best));
+      at_.end_column = at_.column += lane;
+      at_.state = Cursor::kFree;
+    }
+    go_to(spot, lane);
+    return true;
   }
 
   GBIO_DEVICE bool step() {
-    if (at_.state == Cursor::kFree && !at_border()) follow_backbone();
-    if (at_border()) {
+    if (here_.row == 0 || at_.column == 0) {
       at_.state = Cursor::kDone;
       return true;
     }
+    if (here_.row < next_prefetch_) prefetch_ahead();
     if constexpr (kPlanes > 0) {
       if (at_.state == Cursor::kInUpRun) return continue_up();
       if (at_.state == Cursor::kInLeftRun) return continue_left();
     }
+    if (may_follow_ && here_.identity.wide() < backbone_length_) {
+      may_follow_ = follow_backbone();
+      return true;
+    }
+    may_follow_ = true;
     return choose_move();
   }
 
-  GBIO_DEVICE bool find_end_column() {
-    if (!cells_.holds(at_.row, records_[at_.row], cells_.locate(at_.column))) return false;
-    const int column = at_.column + min(warp::lane(), matrix_.shape.lane_columns() - 1);
-    const int best = mine(job_, job_.scratch.notes)[at_.row].end_score;
-    const bool is_end = column >= 1 && cells_.score(at_.row, cells_.locate(column)) == best;
-    at_.column += warp::first_lane(warp::ballot(is_end));
-    at_.end_column = at_.column;
-    at_.state = Cursor::kFree;
-    return true;
+  // Asks for the cells of earlier rows around the line to the matrix's corner, and for the graph.
+  GBIO_DEVICE void prefetch_ahead() {
+    constexpr int kRows = 64;
+    constexpr int kSpread = 7;
+    const int first = matrix_.rows.first;
+    const float slope =
+        __fdividef(static_cast<float>(at_.column), static_cast<float>(here_.row - first + 1));
+    const int from = min(next_prefetch_ - kLanes, here_.row);
+#pragma unroll 1
+    for (int row = from - warp::lane(); row > max(here_.row - kLanes - kRows, first);
+         row -= kLanes) {
+      const int column = static_cast<int>(slope * static_cast<float>(row - first));
+      prefetch(cells_.address(row, cells_.locate(max(column - kSpread, 0))));
+      prefetch(cells_.address(row, cells_.locate(column + kSpread)));
+    }
+    prefetch_before(graph_.nodes, from);
+    prefetch_before(records_, from);
+    prefetch_before(graph_.edges, here_.end_edge - kLanes);
+    prefetch_before(graph_.edges, here_.end_edge - 5 * kLanes);
+    prefetch_before(bases_, at_.column - 1);
+    next_prefetch_ = here_.row - kRows;
   }
 
   // The first move to be tried from a backbone node is the diagonal to the backbone node before it.
-  // Most steps are of that kind, so the lanes test 31 of them at once.
-  GBIO_DEVICE void follow_backbone() {
-    const int id = graph_.nodes[at_.row].id;
-    if (id >= backbone_length_) return;
-    const int reach = min(id - matrix_.rows.span.begin, at_.column);
+  // Most steps are of that kind, so the lanes test 31 of them at once. Returns whether all were.
+  GBIO_DEVICE bool follow_backbone() {
+    const int id = here_.identity.wide();
+    const int reach = min(id - lowest_id_, at_.column);
     const int back = min(warp::lane(), reach);
-    const int row = mine(job_, job_.scratch.backbone_rows)[id - back];
     const Column column = cells_.locate(at_.column - back);
-    const RowRecord record = records_[row];
-    const int score = cells_.score(row, column);
-    const int pair = pair_score(record, max(column.index, 1));
-    const unsigned held = warp::ballot(cells_.holds(row, record, column));
-    const bool explained = warp::from_above(score, 1) + pair == score && back < reach &&
-                           (costs_.mode() != PoaMode::local || score != 0);
+    const Spot spot = look_at(backbone_rows_[id - back], column);
+    prefetch(backbone_rows_ + max(id - 2 * kLanes - warp::lane(), 0));
+    const int pair = pair_score(spot, max(column.index, 1));
+    const unsigned held = warp::ballot(cells_.holds(spot.first_lane, column));
+    const bool explained = warp::from_above(spot.score, 1) + pair == spot.score && back < reach &&
+                           (costs_.mode() != PoaMode::local || spot.score != 0);
     const int steps = warp::first_lane(~(warp::ballot(explained) & held & held >> 1));
-    if (warp::lane() < steps) paired_rows_[column.index - 1] = row;
-    const int last_paired = warp::from(row, max(steps - 1, 0));
-    if (steps > 0) at_.first_paired_row = last_paired;
-    at_.row = warp::from(row, steps);
+    if (steps == 0) return false;
+    if (warp::lane() < steps) paired_rows_[column.index - 1] = spot.row;
+    at_.first_paired_row = warp::from(spot.row, steps - 1);
     at_.column -= steps;
+    go_to(spot, steps);
+    return steps == kLanes - 1;
   }
 
-  // Asks the row's predecessors, a lane each, and returns the first answer that is not kNo.
+  // Asks the row's predecessors, a lane each, and returns the first answer that is not kNo. Unless
+  // its cell is missing, the traceback goes there.
   template <class Ask>
-  GBIO_DEVICE Answer ask_predecessors(const RowRecord& own, const Column& column,
-                                      const Ask& ask) const {
-    const bool is_source = (own.flags & RowRecord::kSource) != 0;
-    const int end = graph_.first_edge(at_.row + 1);
-    int first = graph_.first_edge(at_.row);
+  GBIO_DEVICE Verdict ask_predecessors(const Column& column, const Ask& ask) {
+    const bool is_source = (here_.first_edge.narrow() & RowRecord::kSource) != 0;
+    int first = here_.first_edge.wide();
+#pragma unroll 1
     do {
-      int row = first + warp::lane() < end ? graph_.tail(first + warp::lane()) : 0;
-      if (row < matrix_.rows.first || is_source) row = 0;
-      const RowRecord record = records_[row];
-      Verdict verdict = ask(row);
-      if (!cells_.holds(row, record, column)) verdict = kMissing;
-      if (row == 0 ? !is_source : (record.flags & RowRecord::kAbsent) != 0) verdict = kNo;
+      const bool is_edge = !is_source && first + warp::lane() < here_.end_edge;
+      const Spot spot = look_at(is_edge ? graph_.tail(first + warp::lane()) : 0, column);
+      Verdict verdict = ask(spot);
+      if (is_edge && !cells_.holds(spot.first_lane, column)) verdict = kMissing;
+      if (is_edge ? spot.identity.wide() < lowest_id_ : !is_source) verdict = kNo;
       const unsigned answers = warp::ballot(verdict != kNo);
       if (answers != 0) {
-        const int both = warp::from(row * 4 + verdict, warp::first_lane(answers));
-        return {static_cast<Verdict>(both & 3), both >> 2};
+        const int lane = warp::first_lane(answers);
+        verdict = static_cast<Verdict>(warp::from<int>(verdict, lane));
+        if (verdict != kMissing) go_to(spot, lane);
+        return verdict;
       }
       first += kLanes;
-    } while (first < end);
-    return {kNo, 0};
+    } while (first < here_.end_edge);
+    return kNo;
   }
 
   GBIO_DEVICE bool choose_move() {
-    const RowRecord own = records_[at_.row];
-    const Column column = cells_.locate(at_.column);
-    const Column left = cells_.locate(at_.column - 1);
-    const int here = cells_.score(at_.row, column);
-    const int before = here - pair_score(own, at_.column);
-    const Answer diagonal = ask_predecessors(
-        own, left, [&](int above) { return cells_.score(above, left) == before ? kEnds : kNo; });
-    if (!cells_.holds(at_.row, own, column)) return false;
-    if (costs_.mode() == PoaMode::local && here == 0) {
+    const int row = here_.row;
+    const int score = here_.score;
+    if (costs_.mode() == PoaMode::local && score == 0) {
       at_.state = Cursor::kDone;
       return true;
     }
-    if (diagonal.verdict == kMissing) return false;
-    if (diagonal.verdict == kEnds) {
-      take_base(at_.row);
-      at_.first_paired_row = at_.row;
-      at_.row = diagonal.row;
+    const int before = score - pair_score(here_, at_.column);
+    const Verdict diagonal =
+        ask_predecessors(cells_.locate(at_.column - 1),
+                         [&](const Spot& above) { return above.score == before ? kEnds : kNo; });
+    if (diagonal == kMissing) return false;
+    if (diagonal == kEnds) {
+      take_base(row);
+      at_.first_paired_row = row;
       return true;
     }
-    const Answer up = ask_predecessors(own, column, [&](int above) {
+    const Column column = cells_.locate(at_.column);
+    const Verdict up = ask_predecessors(column, [&](const Spot& above) {
       Verdict verdict = kNo;
 #pragma unroll
       for (int line = costs_.kLines - 1; line >= 0; --line) {
-        if (here == opened(line, above, column)) verdict = kEnds;
-        if (kPlanes > 0 && here == extended(line, above, column)) verdict = kGoesOn;
+        if (score == above.score + costs_.open(line)) verdict = kEnds;
+        if (kPlanes > 0 && score == extended(line, above.row, column)) verdict = kGoesOn;
       }
       return verdict;
     });
-    return up.verdict != kNo ? move_up(up) : start_left(own, here);
+    return up != kNo ? moved_up(up) : start_left();
   }
 
   GBIO_DEVICE void take_base(int paired_row) {
@@ -224,73 +227,79 @@ class Traceback {
     if (warp::lane() == 0) paired_rows_[at_.column] = paired_row;
   }
 
-  // The scores that a vertical gap has here if it is opened in, or extended from, the row `above`.
-  GBIO_DEVICE int opened(int line, int above, const Column& column) const {
-    return cells_.score(above, column) + costs_.open(line);
-  }
+  // The score that a vertical gap has here if it is extended from the row `above`.
   GBIO_DEVICE int extended(int line, int above, const Column& column) const {
     return cells_.vertical(line, above, column) + costs_.extend(line);
   }
 
-  GBIO_DEVICE bool move_up(const Answer& answer) {
-    if (answer.verdict == kMissing) return false;
-    at_.row = answer.row;
-    at_.state = answer.verdict == kGoesOn ? Cursor::kInUpRun : Cursor::kFree;
+  GBIO_DEVICE bool moved_up(Verdict verdict) {
+    if (verdict == kMissing) return false;
+    at_.state = verdict == kGoesOn ? Cursor::kInUpRun : Cursor::kFree;
     return true;
   }
 
   // With affine gaps spoa takes the first predecessor that fits, and rather ends; with convex gaps
   // it extends wherever it can.
   GBIO_DEVICE bool continue_up() {
-    const RowRecord own = records_[at_.row];
     const Column column = cells_.locate(at_.column);
-    if (!cells_.holds(at_.row, own, column)) return false;
-    const auto ask = [&](bool may_end) {
-      return ask_predecessors(own, column, [&](int above) {
+    Verdict verdict = kNo;
+#pragma unroll 1
+    for (int attempt = kPlanes == 2 ? 0 : 1; attempt < 2 && verdict == kNo; ++attempt) {
+      verdict = ask_predecessors(column, [&](const Spot& above) {
         bool opens = false;
         bool extends = false;
 #pragma unroll
         for (int line = 0; line < kPlanes; ++line) {
-          const int gap = cells_.vertical(line, at_.row, column);
-          opens |= gap == opened(line, above, column);
-          extends |= gap == extended(line, above, column);
+          const int gap = cells_.vertical(line, here_.row, column);
+          opens |= gap == above.score + costs_.open(line);
+          extends |= gap == extended(line, above.row, column);
         }
-        return opens && may_end ? kEnds : (extends ? kGoesOn : kNo);
+        return opens && attempt == 1 ? kEnds : (extends ? kGoesOn : kNo);
       });
-    };
-    Answer answer{kNo, 0};
-    if (kPlanes == 2) answer = ask(false);
-    return move_up(answer.verdict != kNo ? answer : ask(true));
+    }
+    if (verdict == kNo) here_.row = 0;
+    return moved_up(verdict);
   }
 
-  // Whether the band has the two cells to the left, which decide if a horizontal gap goes on.
-  GBIO_DEVICE bool holds_left(const RowRecord& own) const {
-    return cells_.holds(at_.row, own, cells_.locate(at_.column - 1)) &&
-           cells_.holds(at_.row, own, cells_.locate(max(at_.column - 2, 0)));
+  // Moves left if the band has the two cells there, which decide whether a horizontal gap goes on.
+  GBIO_DEVICE bool step_left() {
+    const Column left = cells_.locate(at_.column - 1);
+    if (!cells_.holds(here_.first_lane, left) ||
+        !cells_.holds(here_.first_lane, cells_.locate(max(at_.column - 2, 0)))) {
+      return false;
+    }
+    take_base(0);
+    here_.score = cells_.score(here_.row, left);
+    at_.state = Cursor::kFree;
+    return true;
   }
 
   // The score of a horizontal gap that ends in `column`.
   GBIO_DEVICE int gap_into(int line, int column) const {
     if (column == 0) return WideCells::kMinusInfinity;
-    return cells_.horizontal(line, at_.row, cells_.locate(column - 1)) + costs_.open(line);
+    return cells_.horizontal(line, here_.row, cells_.locate(column - 1)) + costs_.open(line);
   }
 
-  GBIO_DEVICE bool start_left(const RowRecord& own, int here) {
-    if (kPlanes > 0 && !holds_left(own)) return false;
-    take_base(0);
+  GBIO_DEVICE bool start_left() {
+    const int score = here_.score;
+    if constexpr (kPlanes == 0) {
+      take_base(0);
+      here_.score = score - costs_.open(0) - costs_.tilt();
+    } else {
+      if (!step_left()) return false;
 #pragma unroll
-    for (int line = kPlanes - 1; line >= 0; --line) {
-      if (here == opened(line, at_.row, cells_.locate(at_.column))) at_.state = Cursor::kFree;
-      if (here == gap_into(line, at_.column) + costs_.extend(line)) at_.state = Cursor::kInLeftRun;
+      for (int line = kPlanes - 1; line >= 0; --line) {
+        if (score == here_.score + costs_.open(line)) at_.state = Cursor::kFree;
+        if (score == gap_into(line, at_.column) + costs_.extend(line))
+          at_.state = Cursor::kInLeftRun;
+      }
     }
     return true;
   }
 
   // As in spoa, the gap goes on while either line extends, whichever of them it began on.
   GBIO_DEVICE bool continue_left() {
-    if (!holds_left(records_[at_.row])) return false;
-    take_base(0);
-    at_.state = Cursor::kFree;
+    if (!step_left()) return false;
 #pragma unroll
     for (int line = 0; line < kPlanes; ++line) {
       if (gap_into(line, at_.column) + costs_.extend(line) == gap_into(line, at_.column + 1)) {
@@ -300,15 +309,21 @@ class Traceback {
     return true;
   }
 
-  const Job& job_;
+  const Block& block_;
   Costs<kRecurrence> costs_;
   GraphView graph_;
   int backbone_length_;
+  int lowest_id_;
   const Matrix& matrix_;
   Cells cells_;
+  const std::uint8_t* bases_;
   const RowRecord* records_;
+  const int* backbone_rows_;
   int* paired_rows_;
-  Cursor at_;
+  Cursor at_;  // Its row is set only at the end.
+  Spot here_{};
+  bool may_follow_ = true;
+  int next_prefetch_ = INT32_MAX;
 };
 
 }  // namespace gbio::detail::poa

@@ -38,43 +38,55 @@ struct Tally {
 };
 
 class Update {
-  // A path of 2^24 edges of this weight still adds up within 63 bits.
-  static constexpr std::uint64_t kMaxEdgeWeight = (1ULL << 39) - 1;
   // Chunks whose loads are in flight together.
   static constexpr int kBatch = 4;
+
+  struct Base {
+    unsigned base;
+    unsigned weight;
+    int paired_row;
+  };
 
   // What a base finds in the column that it is paired with.
   struct Place {
     Node partner;
-    int row;  // The node with its base, or 0.
-    int id;
-    int column_begin;
+    Node node;  // The one with its base, if `row` is not 0.
+    int row;
+    int column_size;
     int column_end;
   };
 
  public:
-  GBIO_DEVICE Update(const Job& job, const Graph& graph, const Layer& layer,
+  GBIO_DEVICE Update(const Block& block, const Graph& graph, const Layer& layer,
                      const Alignment& alignment, bool keeps_bytes)
-      : job_(job),
+      : block_(block),
         graph_(graph),
         layer_(layer),
         alignment_(alignment),
-        old_(job, graph.half),
-        new_(job, 1 - graph.half),
-        new_rows_(job, 0),
-        rows_with_new_edge_(job, 1),
-        new_edges_(job, 2),
+        old_(block, graph.half),
+        new_(block, 1 - graph.half),
+        new_rows_(block, 0),
+        rows_with_new_edge_(block, 1),
+        new_edges_(block, 2),
         keeps_bytes_(keeps_bytes) {}
 
   GBIO_DEVICE Growth run() {
-    if (graph_.rows == 0 && warp::lane() < 2) old_.nodes[warp::lane()] = {};
+    if (graph_.rows == 0 && warp::lane() < 2)
+      old_.nodes[warp::lane()] = {{}, Pair::of(kMaxGraphSize, 0)};
     new_rows_.clear(graph_.rows + layer_.length + 1);
     rows_with_new_edge_.clear(graph_.rows + layer_.length + 1);
     new_edges_.clear(graph_.edge_count + layer_.length);
     warp::sync();
     const int first_paired = alignment_.first_paired_row;
     anchor_ = first_paired != 0 ? old_.column_begin(first_paired) : graph_.rows + 1;
-    for (int chunk = 0; chunk < layer_.length; chunk += kLanes) add_bases(chunk + warp::lane());
+    // Each round loads the bases of the next.
+    Base next{};
+#pragma unroll 1
+    for (int chunk = -kLanes; chunk < layer_.length; chunk += kLanes) {
+      const Base base = next;
+      next = read_base(chunk + kLanes + warp::lane());
+      if (chunk >= 0) add_bases(chunk + warp::lane(), base);
+    }
     warp::sync();
 
     const Graph grown{graph_.rows + nodes_.total, graph_.edge_count + edges_.total,
@@ -82,9 +94,10 @@ class Update {
                       graph_.rows == 0 ? layer_.length : graph_.backbone_length, 1 - graph_.half};
     if (warp::any(bad_weight_)) return {PoaStatus::invalid_input, grown};
     if (warp::any(too_heavy_)) return {PoaStatus::overflow, grown};
-    if (grown.rows > job_.capacity.nodes || grown.edge_count > job_.capacity.edges) {
+    if (grown.rows > block_.capacity.nodes || grown.edge_count > block_.capacity.edges) {
       return {PoaStatus::too_large, grown};
     }
+    if (nodes_.total == 0 && edges_.total == 0) return {PoaStatus::ok, graph_};
     move_nodes(grown);
     warp::sync();
     move_edges(grown);
@@ -94,16 +107,18 @@ class Update {
  private:
   GBIO_DEVICE Place find_place(int paired_row, unsigned base) const {
     if (paired_row == 0) return {};
-    Place place{old_.nodes[paired_row], 0, 0, 0, 0};
-    place.column_begin = place.column_end = paired_row - place.partner.column_index;
+    Place place{old_.nodes[paired_row], {}, 0, 0, 0};
+    place.column_end = paired_row - place.partner.column_index();
     Node member = old_.nodes[place.column_end];
+#pragma unroll 1
     do {
-      if (member.base == base) {
+      if (member.base() == base) {
         place.row = place.column_end;
-        place.id = member.id;
+        place.node = member;
       }
+      ++place.column_size;
       member = old_.nodes[++place.column_end];
-    } while (member.column_index != 0);
+    } while (member.column_index() != 0);
     return place;
   }
 
@@ -125,135 +140,159 @@ class Update {
   }
 
   // Adds to the edge between two old rows, if there is one.
-  GBIO_DEVICE bool strengthen(int tail, int head, std::uint64_t weight) {
-    const int end = old_.first_edge(head + 1);
+  GBIO_DEVICE bool strengthen(int tail, int begin, int end, unsigned weight) {
 #pragma unroll 1
-    for (int at = old_.first_edge(head); at < end; ++at) {
+    for (int at = begin; at < end; ++at) {
       const Edge edge = old_.edges[at];
-      if (static_cast<int>(edge.tail) != tail) continue;
-      too_heavy_ |= edge.weight + weight > kMaxEdgeWeight;
-      old_.edges[at] = {edge.tail, edge.weight + weight};
+      if (edge.tail() != tail) continue;
+      too_heavy_ |= edge.weight() + weight >= Edge::kFromBackbone;
+      old_.edges[at].flagged_weight = edge.flagged_weight + weight;
       return true;
     }
     return false;
   }
 
-  GBIO_DEVICE void add_bases(int at) {
-    const bool is_base = at < layer_.length;
+  GBIO_DEVICE Base read_base(int at) {
     const int last = layer_.length - 1;
     const std::int64_t source =
         layer_.offset + (alignment_.reversed ? max(last - at, 0) : min(at, last));
-    unsigned base = job_.input.bases[source];
-    if (job_.settings.either_strand && !keeps_bytes_) {
-      base = complement_of(base);
-      if (!alignment_.reversed) base = complement_of(base);
-    }
-    const unsigned weight = weight_at(job_.input, source);
-    bad_weight_ |= weight > kPoaMaxWeight;
     const bool is_traced = at >= alignment_.traced_begin && at < alignment_.end;
-    const int paired_row = is_traced ? mine(job_, job_.scratch.paired_rows)[at] : 0;
-    const Place place = find_place(paired_row, base);
+    return {block_.input.bases[source], weight_at(block_.input, source),
+            is_traced ? block_.mine(&Scratch::paired_rows)[at] : 0};
+  }
 
-    const unsigned paired_lanes = warp::ballot(paired_row != 0);
+  GBIO_DEVICE unsigned as_added(unsigned base) const {
+    if (!block_.settings.either_strand || keeps_bytes_) return base;
+    return alignment_.reversed ? complement_of(base) : complement_of(complement_of(base));
+  }
+
+  GBIO_DEVICE void add_bases(int at, const Base& given) {
+    const bool is_base = at < layer_.length;
+    const unsigned base = as_added(given.base);
+    bad_weight_ |= given.weight > kPoaMaxWeight;
+    const Place place = find_place(given.paired_row, base);
+
+    const unsigned paired_lanes = warp::ballot(given.paired_row != 0);
     const int anchor = find_anchor(paired_lanes, place.column_end);
     const bool is_new = is_base && place.row == 0;
+    // A new edge follows the node's old ones.
+    const int old_edges_end = old_.first_edge(place.row == 0 ? anchor : place.row + 1);
+    prefetch_after(old_.nodes, anchor_, graph_.rows);
+    prefetch_after(old_.edges, warp::from(old_edges_end, kLanes - 1), graph_.edge_count);
     const unsigned new_lanes = warp::ballot(is_new);
     const int new_before = nodes_.before(new_lanes);
     new_columns_ += __popc(new_lanes & ~paired_lanes);
     const int row = (is_new ? anchor : place.row) + new_before;
-    const int id = is_new ? new_id(at, new_before) : place.id;
+    const int id = is_new ? new_id(at, new_before) : place.node.id();
+    const int column_index = is_new ? place.column_size : place.node.column_index();
 
+    const bool on_backbone = graph_.rows == 0 || id < graph_.backbone_length;
     const int old_tail = static_cast<int>(previous_old_row_(place.row));
-    const unsigned tail = previous_row_(row);
-    const unsigned edge_weight = previous_weight_(weight) + weight;
+    const Edge edge_in{{previous_row_(Pair::of(row, column_index).bits)},
+                       previous_weight_(given.weight | (on_backbone ? Edge::kFromBackbone : 0))};
+    const unsigned weight = edge_in.weight() + given.weight;
     const bool has_edge =
-        place.row != 0 && old_tail != 0 && strengthen(old_tail, place.row, edge_weight);
+        place.row != 0 && strengthen(old_tail, place.node.first_edge(), old_edges_end, weight);
     const bool needs_edge = is_base && at > 0 && !has_edge;
-    const int edges_before = edges_.before(warp::ballot(needs_edge));
+    const int edge = old_edges_end + edges_.before(warp::ballot(needs_edge));
     if (!is_base) return;
 
-    const unsigned edge = old_.first_edge(is_new ? anchor : place.row + 1) + edges_before;
+    too_heavy_ |= at > 0 && weight >= Edge::kFromBackbone;
     if (needs_edge) {
-      new_.edges[edge] = {tail, edge_weight};
-      new_edges_.insert(static_cast<int>(edge));
+      new_.edges[edge] = {edge_in.from, edge_in.flagged_weight + given.weight};
+      new_edges_.insert(edge);
       rows_with_new_edge_.insert(row);
     }
     // A sequence covers a node through an edge, and one of a single base has none.
     const unsigned coverage = layer_.length > 1 ? 1 : 0;
-    NodeFacts& facts = mine(job_, job_.scratch.facts)[id];
+    NodeFacts& facts = block_.mine(&Scratch::facts)[id];
     if (is_new) {
-      const unsigned column_index = place.column_end - place.column_begin;
-      new_.nodes[row] = {edge, column_index, static_cast<unsigned>(id), base};
+      new_.nodes[row] = {Pair::of(edge, column_index), Pair::of(id, base)};
       new_rows_.insert(row);
-      facts = {coverage, place.partner.column_index};
-      if (graph_.rows == 0) mine(job_, job_.scratch.backbone_rows)[id] = row;
+      facts = {coverage, static_cast<unsigned>(place.partner.column_index())};
+      if (graph_.rows == 0) block_.mine(&Scratch::backbone_rows)[id] = row;
     } else {
       atomicAdd(&facts.coverage, coverage);
     }
-    if (job_.trace.nodes != nullptr) {
-      job_.trace.nodes[layer_.offset + at] = id;
-      job_.trace.partners[layer_.offset + at] =
-          is_new && paired_row != 0 ? static_cast<int>(place.partner.id) : -1;
+    if (block_.trace.nodes != nullptr) {
+      block_.trace.nodes[layer_.offset + at] = id;
+      block_.trace.partners[layer_.offset + at] =
+          is_new && given.paired_row != 0 ? place.partner.id() : -1;
     }
   }
 
-  // For this lane's place in each chunk of a batch, the old item that belongs there, or -1.
-  static GBIO_DEVICE void find_sources(const Bitmap& fresh, int batch, int count, Tally& tally,
-                                       int (&sources)[kBatch]) {
-#pragma unroll
-    for (int k = 0; k < kBatch; ++k) {
-      const int at = batch + k * kLanes + warp::lane();
-      const unsigned bits = fresh.words[batch / kLanes + k];
-      const int source = at - tally.before(bits);
-      sources[k] = at < count && (bits >> warp::lane() & 1) == 0 ? source : -1;
+  // The bits of a batch's chunks.
+  struct alignas(16) Bits {
+    unsigned words[kBatch];
+
+    static GBIO_DEVICE Bits of(const Bitmap& bitmap, int batch) {
+      return reinterpret_cast<const Bits*>(
+          bitmap.words)[static_cast<unsigned>(batch) / (kBatch * kLanes)];
     }
+  };
+
+  // Whether an old item belongs at this lane's place in a chunk.
+  static GBIO_DEVICE bool is_gap(unsigned fresh, int place, int count) {
+    return place < count && (fresh >> warp::lane() & 1) == 0;
   }
 
   // The start row and the sentinel move like the others.
   GBIO_DEVICE void move_nodes(const Graph& grown) const {
-    Tally fresh;
+    int* const row_map = block_.mine(&Scratch::row_map);
+    int* const backbone_rows = block_.mine(&Scratch::backbone_rows);
+    Tally inserted;
     Tally gained;
+#pragma unroll 1
     for (int batch = 0; batch < grown.rows + 2; batch += kBatch * kLanes) {
+      const Bits fresh = Bits::of(new_rows_, batch);
+      const Bits with_new_edge = Bits::of(rows_with_new_edge_, batch);
+      prefetch_after(old_.nodes, batch + kBatch * kLanes - inserted.total, graph_.rows);
       int sources[kBatch];
       Node nodes[kBatch];
-      find_sources(new_rows_, batch, grown.rows + 2, fresh, sources);
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
-        nodes[k] = old_.nodes[max(sources[k], 0)];
-        nodes[k].first_edge += gained.before(rows_with_new_edge_.words[batch / kLanes + k]);
+        sources[k] = batch + k * kLanes + warp::lane() - inserted.before(fresh.words[k]);
+        nodes[k] = old_.nodes[sources[k]];
       }
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
-        if (sources[k] < 0) continue;
         const int row = batch + k * kLanes + warp::lane();
+        nodes[k].place.bits += Pair::of(gained.before(with_new_edge.words[k]), 0).bits;
+        if (!is_gap(fresh.words[k], row, grown.rows + 2)) continue;
         new_.nodes[row] = nodes[k];
-        mine(job_, job_.scratch.row_map)[sources[k]] = row;
-        const bool is_node = sources[k] >= 1 && sources[k] <= graph_.rows;
-        if (is_node && static_cast<int>(nodes[k].id) < graph_.backbone_length) {
-          mine(job_, job_.scratch.backbone_rows)[nodes[k].id] = row;
-        }
+        row_map[sources[k]] = row;
+        if (nodes[k].id() < graph_.backbone_length) backbone_rows[nodes[k].id()] = row;
       }
     }
   }
 
   GBIO_DEVICE void move_edges(const Graph& grown) const {
-    Tally fresh;
+    const int* const row_map = block_.mine(&Scratch::row_map);
+    Tally inserted;
+#pragma unroll 1
     for (int batch = 0; batch < grown.edge_count; batch += kBatch * kLanes) {
-      int sources[kBatch];
+      const Bits fresh = Bits::of(new_edges_, batch);
+      prefetch_after(old_.edges, batch + kBatch * kLanes - inserted.total, graph_.edge_count);
       Edge edges[kBatch];
-      find_sources(new_edges_, batch, grown.edge_count, fresh, sources);
-#pragma unroll
-      for (int k = 0; k < kBatch; ++k) edges[k] = sources[k] < 0 ? Edge{} : old_.edges[sources[k]];
-#pragma unroll
-      for (Edge& edge : edges) edge.tail = mine(job_, job_.scratch.row_map)[edge.tail];
+      bool moves[kBatch];
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
-        if (sources[k] >= 0) new_.edges[batch + k * kLanes + warp::lane()] = edges[k];
+        const int place = batch + k * kLanes + warp::lane();
+        moves[k] = is_gap(fresh.words[k], place, grown.edge_count);
+        edges[k] = old_.edges[place - inserted.before(fresh.words[k])];
+      }
+#pragma unroll
+      for (int k = 0; k < kBatch; ++k) {
+        if (moves[k]) edges[k].from = Pair::of(row_map[edges[k].tail()], edges[k].from.narrow());
+      }
+#pragma unroll
+      for (int k = 0; k < kBatch; ++k) {
+        if (moves[k]) new_.edges[batch + k * kLanes + warp::lane()] = edges[k];
       }
     }
   }
 
-  const Job& job_;
+  const Block& block_;
   const Graph& graph_;
   const Layer& layer_;
   const Alignment& alignment_;

@@ -26,7 +26,7 @@ namespace {
 
 constexpr int kMaxWorkers = 8;
 // A smaller chunk is not worth a thread, and a larger one only delays its kernel.
-constexpr std::int64_t kFewestBases = 1 << 17;
+constexpr std::int64_t kFewestBases = 1 << 20;
 constexpr std::size_t kMostArrayBytes = std::size_t{128} << 20;
 
 // A thread's stream and memory, which the context keeps from call to call.

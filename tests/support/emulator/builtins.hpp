@@ -52,6 +52,7 @@ inline unsigned __brev(unsigned bits) {
   for (int bit = 0; bit < 32; ++bit) reversed |= (bits >> bit & 1) << (31 - bit);
   return reversed;
 }
+inline float __fdividef(float a, float b) { return a / b; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return std::uint64_t{a} * b >> 32; }
 
 namespace gbio::emulator {

@@ -1,0 +1,96 @@
+// A thread block, which works on one window at a time.
+//
+// The warps of a multiprocessor are all at different steps, so the instruction cache limits the
+// kernel's speed. Hence loops are not unrolled unless that pays, and each step loads the places
+// of its arrays from shared memory rather than working them out.
+#pragma once
+
+#include "kernels/common/warp.cuh"
+#include "kernels/poa/job.hpp"
+
+namespace gbio::detail::poa {
+
+using warp::kLanes;
+
+struct Block {
+  // The shuffles tell the compiler that a warp's lanes agree, and make it keep the values.
+  int warp = warp::from(static_cast<int>(threadIdx.x / kLanes), 0);
+  int shared = warp::from(shared_address(dynamic_shared<char>()), 0);
+  int warps = static_cast<int>(blockDim.x / kLanes);
+
+  const Input& input;
+  const Output& output;
+  const TraceOutput& trace;
+  const Settings& settings;
+  const Capacity& capacity;
+  std::byte* const memory;
+  const Scratch& scratch = *dynamic_shared<Scratch>();
+
+  // `scratch` can be read once the first warp has come here and the block has synchronised.
+  GBIO_DEVICE explicit Block(const Job& job)
+      : input(job.input),
+        output(job.output),
+        trace(job.trace),
+        settings(job.settings),
+        capacity(job.capacity),
+        memory(job.memory) {
+    constexpr unsigned kOffsets = sizeof(Scratch) / sizeof(std::size_t);
+    static_assert(kOffsets <= kLanes);
+    if (threadIdx.x >= kOffsets) return;
+    dynamic_shared<std::size_t>()[threadIdx.x] =
+        reinterpret_cast<const std::size_t*>(&job.scratch)[threadIdx.x] +
+        blockIdx.x * job.block_bytes;
+  }
+
+  GBIO_DEVICE bool leads() const { return warp == 0; }
+
+  template <class T>
+  GBIO_DEVICE T* at(Offset<T> offset) const {
+    return reinterpret_cast<T*>(memory + offset.bytes);
+  }
+  // This block's array.
+  template <class T>
+  GBIO_DEVICE T* mine(Offset<T> Scratch::*array) const {
+    return at(scratch.*array);
+  }
+};
+
+// Calls `action` for each index from `begin` up to `end`, a lane each.
+template <class Action>
+GBIO_DEVICE void for_each_index(int begin, int end, const Action& action) {
+#pragma unroll 1
+  for (int at = begin + warp::lane(); at < end; at += kLanes) action(at);
+}
+
+// The windows in flight far exceed the L2 cache, so each step asks for what it will soon read.
+GBIO_DEVICE void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDACC__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
+#endif
+}
+// These fetch up to 1 KiB of an array, in sectors of 32 bytes.
+template <class T>
+GBIO_DEVICE void prefetch_before(const T* array, int index) {
+  prefetch(array + max(index - warp::lane() * static_cast<int>(32 / sizeof(T)), 0));
+}
+template <class T>
+GBIO_DEVICE void prefetch_after(const T* array, int index, int last) {
+  prefetch(array + min(index + warp::lane() * static_cast<int>(32 / sizeof(T)), last));
+}
+
+// A set of rows, ids or edges in scratch memory.
+struct Bitmap {
+  unsigned* words;
+
+  GBIO_DEVICE Bitmap(const Block& block, int which)
+      : words(block.at(block.scratch.bitmaps[which])) {}
+
+  // Clears the bits up to `last`, and those in the same group of four words.
+  GBIO_DEVICE void clear(int last) const {
+    for_each_index(0, (last >> 7) + 1, [&](int at) { reinterpret_cast<uint4*>(words)[at] = {}; });
+  }
+  GBIO_DEVICE void insert(int bit) const { atomicOr(words + (bit >> 5), 1U << (bit & 31)); }
+  GBIO_DEVICE bool has(int bit) const { return (words[bit >> 5] >> (bit & 31) & 1) != 0; }
+};
+
+}  // namespace gbio::detail::poa

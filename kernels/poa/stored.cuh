@@ -1,0 +1,81 @@
+// Reads the cells that a fill has stored.
+#pragma once
+
+#include "kernels/poa/matrix.cuh"
+
+namespace gbio::detail::poa {
+
+template <Recurrence kRecurrence>
+class StoredCells {
+  static constexpr int kPlanes = gap_planes(kRecurrence);
+
+ public:
+  struct Column {
+    int index;
+    int lane;
+    int word;        // Of H, from the start of a stored row.
+    Word selectors;  // They take its cell out of the word.
+  };
+
+  GBIO_DEVICE StoredCells(const Block& block, const Matrix& matrix)
+      : costs_{block.settings},
+        packed_(matrix.shape.packed),
+        lane_words_(matrix.shape.lane_words),
+        lane_columns_(matrix.shape.lane_columns()),
+        slot_words_(band_words(lane_words_, kPlanes)),
+        row_words_(slot_words_ * matrix.band.lanes),
+        reciprocal_(~0U / lane_columns_ + 1),
+        band_(matrix.band),
+        words_(block.mine(&Scratch::band)) {}
+
+  GBIO_DEVICE Column locate(int column) const {
+    const int lane = static_cast<int>(__umulhi(column, reciprocal_));
+    const int place = column - lane * lane_columns_;
+    const int word = (lane & (band_.lanes - 1)) * slot_words_ + place;
+    if (place >= lane_words_) return {column, lane, word - lane_words_, 0xBB32};
+    return {column, lane, word, packed_ ? 0x9910U : 0x3210U};
+  }
+
+  GBIO_DEVICE int first_lane(const RowRecord& record) const {
+    return band_.first_lane(record.position);
+  }
+  GBIO_DEVICE bool holds(int first_lane, const Column& column) const {
+    return band_.holds(first_lane, column.lane);
+  }
+
+  GBIO_DEVICE int score(int row, const Column& column) const {
+    const int stored = read(row, column, 0);
+    return row == 0 ? costs_.start_row(column.index) : stored;
+  }
+  GBIO_DEVICE int vertical(int line, int row, const Column& column) const {
+    const int stored = read(row, column, 1 + line);
+    return row == 0 ? WideCells::kMinusInfinity : stored;
+  }
+  // The best score from which a horizontal gap can go on past this column, before it is opened.
+  GBIO_DEVICE int horizontal(int line, int row, const Column& column) const {
+    return max(read(row, column, 1 + kPlanes + line), read(row, column, 0));
+  }
+
+  GBIO_DEVICE const Word* address(int row, const Column& column) const {
+    return words_ + static_cast<std::int64_t>(row) * row_words_ + column.word;
+  }
+
+ private:
+  // Any cell of a row up to the last may be read. It has a meaning only if the band holds it.
+  GBIO_DEVICE int read(int row, const Column& column, int plane) const {
+    const Word word = address(row, column)[plane * lane_words_];
+    return static_cast<int>(permute_with_signs(word, 0, column.selectors));
+  }
+
+  Costs<kRecurrence> costs_;
+  bool packed_;
+  int lane_words_;
+  int lane_columns_;
+  int slot_words_;
+  int row_words_;
+  unsigned reciprocal_;
+  Band band_;
+  const Word* words_;
+};
+
+}  // namespace gbio::detail::poa
