@@ -93,6 +93,20 @@ TEST_P(BlasOnCuda, EveryRoutineCanBeCapturedAndReadsItsScalarsAtReplay) {
   cudaGraphDestroy(graph);
 }
 
+TEST_P(BlasOnCuda, ACaptureWithoutReservedScratchIsRefusedAndStaysValid) {
+  const Context fresh{ctx().device()};
+  const Buffer<float> x{fresh, Floats(1 << 20, 1)};
+  Buffer<float> sum{fresh, 1};
+  ASSERT_EQ(cudaStreamBeginCapture(fresh.stream(), cudaStreamCaptureModeGlobal), cudaSuccess);
+  const std::string message = message_of([&] { asum(fresh, x, sum); });
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(fresh.stream(), &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+  EXPECT_NE(message.find("call reserve_scratch"), std::string::npos) << message;
+  asum(fresh, x, sum);
+  EXPECT_EQ(sum.to_host(), Floats{1 << 20});
+}
+
 TEST_P(BlasOnCuda, AGemvNodeTakesAnyBatchCountInPlace) {
   constexpr std::int64_t kRows = 225;
   constexpr std::int64_t kMost = 70000;
