@@ -195,8 +195,9 @@ bool MapRoutine::take_fingerprint(Fingerprint& call) const {
 }
 
 Params MapRoutine::default_params(const DeviceInfo&) const {
-  // The narrow kernel of ger keeps more bytes of large elements in flight.
-  const bool narrow_is_faster = is_rank_one(call_) && call_.x.element_bytes >= 8;
+  // The narrow kernel of ger keeps more bytes of doubles in flight.
+  const bool narrow_is_faster =
+      is_rank_one(call_) && (call_.type == NumberType::f64 || call_.type == NumberType::c64);
   return {{"threads", 128}, {"wide", narrow_is_faster ? 0 : 1}};
 }
 
