@@ -30,9 +30,9 @@ class Results(CommandCase):
         batches: dict[tuple[str, ...], dict[str, str]] = collections.defaultdict(dict)
         for case in csv.DictReader(table.read_text().splitlines(), delimiter="\t"):
             *options, name = case["arguments"].split()
-            batches[tuple(options)][
-                self.write(name, (table.parent / name).read_bytes())
-            ] = case["md5"]
+            batches[tuple(options)][self.write(name, (table.parent / name).read_bytes())] = case[
+                "md5"
+            ]
         self.assertEqual(sum(map(len, batches.values())), 84)
         for backend in backends():
             for flags, expected in batches.items():
@@ -48,32 +48,22 @@ class Results(CommandCase):
                         *expected,
                     )
                     found = {
-                        name: hashlib.md5(self.read(name + ".out")).hexdigest()
-                        for name in expected
+                        name: hashlib.md5(self.read(name + ".out")).hexdigest() for name in expected
                     }
                     self.assertEqual(found, expected)
-                    self.assert_says(
-                        result, f"CPU {len(expected) if backend == 'cpu' else 0},"
-                    )
+                    self.assert_says(result, f"CPU {len(expected) if backend == 'cpu' else 0},")
 
     def test_repeated_results_and_dot_equal_the_installed_spoa(self) -> None:
         # Versions before 4.1.5 differ with convex gaps, so these are affine.
         options = ["-s", "-l1", "-q", "-8", "-r0", "-r", "2", "--result=4"]
         reads = self.data("poa-modes/strands.fa")
-        expected = self.succeed(
-            self.program("spoa"), *options, "-d", "spoa.dot", reads
-        ).stdout
-        self.assertEqual(
-            self.gbio("spoa", *options, "--dot", "gbio.dot", reads), expected
-        )
+        expected = self.succeed(self.program("spoa"), *options, "-d", "spoa.dot", reads).stdout
+        self.assertEqual(self.gbio("spoa", *options, "--dot", "gbio.dot", reads), expected)
         self.assertEqual(self.read("gbio.dot"), self.read("spoa.dot"))
 
     def test_many_files_keep_their_order(self) -> None:
         reads = [A + b"G" * index for index in range(100)]
-        names = [
-            self.write(f"g {i}.txt", fasta((b"r", read)))
-            for i, read in enumerate(reads)
-        ]
+        names = [self.write(f"g {i}.txt", fasta((b"r", read))) for i, read in enumerate(reads)]
         self.write("list", "\r\n".join(names[2:]).encode())
         self.assertEqual(
             self.gbio("spoa", "-t", "2", *names[:2], "--list", "list"),
@@ -82,9 +72,7 @@ class Results(CommandCase):
 
     def test_equal_names_stay_apart(self) -> None:
         group = fasta((b"r", A), (b"r", B), (b"r", A))
-        self.assertEqual(
-            self.gbio("spoa", "-l", "global", "-r1", "-", input=group), group
-        )
+        self.assertEqual(self.gbio("spoa", "-l", "global", "-r1", "-", input=group), group)
 
     def test_consensus_takes_the_same_options(self) -> None:
         short, long = b"TCTGCACTCTAC", b"TCTGCAAACACCCTCTAC"
@@ -94,9 +82,7 @@ class Results(CommandCase):
             self.gbio("consensus", "--plain", *convex, "-r2", window),
             fasta((b"w/0", b"TCTGCA------CTCTAC"), (b"w/1", long), (b"w", long)),
         )
-        window = self.write(
-            "w.fa", fasta((b"w/0", A), (b"w/1", b"GTACGAACGT"), (b"w/2", A))
-        )
+        window = self.write("w.fa", fasta((b"w/0", A), (b"w/1", b"GTACGAACGT"), (b"w/2", A)))
         self.assertEqual(
             self.gbio("consensus", "-s", "--min-coverage", 3, window),
             fasta((b"w", b"ACGTCGTAC")),
@@ -117,9 +103,7 @@ class Files(CommandCase):
         self.assertEqual(self.gbio("spoa", "-l1", *names), expected)
 
     def test_empty_records_are_counted(self) -> None:
-        result = self.succeed(
-            GBIO, "spoa", "-l1", "-r1", "-", input=b">x\n" + GROUP + b">y\n"
-        )
+        result = self.succeed(GBIO, "spoa", "-l1", "-r1", "-", input=b">x\n" + GROUP + b">y\n")
         self.assertEqual(result.stdout, GROUP)
         self.assert_says(result, "left out 2 empty records")
         self.assertEqual(self.gbio("spoa", "-", input=b""), consensus(b""))
@@ -130,9 +114,7 @@ class Files(CommandCase):
             "no input": [],
             "absent.fa": [good, "absent.fa"],
             "bad.fq: record 1": [good, self.write("bad.fq", b"@r\nACGT\n+\nII\n")],
-            "long.fa: record 1": [
-                self.write("long.fa", fasta((b"r", b"A" * (2**22 + 1))))
-            ],
+            "long.fa: record 1": [self.write("long.fa", fasta((b"r", b"A" * (2**22 + 1))))],
             "--match: '200'": ["-m", "200", good],
             "--extend: '1'": ["-e", "1", good],
             "--algorithm": ["-l", "3", good],
@@ -160,9 +142,7 @@ class Files(CommandCase):
                 large,
                 small,
             )
-            self.assert_refused(
-                result, "large.fa: out of memory; it needs at least", "failed 1"
-            )
+            self.assert_refused(result, "large.fa: out of memory; it needs at least", "failed 1")
             self.assertEqual(result.stdout, consensus(A) * 2)
 
 
