@@ -97,9 +97,9 @@ GBIO_DEVICE void take_turn(const Round& round, ReadState state, Heap& heap, cons
   }
 }
 
+// Squeezing in more warps, at the price of registers and of L1 cache, makes a round slower.
 template <class Row, bool kRandomized>
-__global__ void __launch_bounds__(kThreads, resident_blocks(kRandomized ? 1280 : 2048))
-    step_short(const RoundArgs args) {
+__global__ void __launch_bounds__(kThreads, 4) step_short(const RoundArgs args) {
   const Lists& lists = args.round.lists;
   const std::int64_t position = thread_number();
   const std::int64_t tile = position / kTile;

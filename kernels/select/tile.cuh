@@ -8,15 +8,6 @@
 
 namespace gbio::detail::selection {
 
-// For launch bounds: the blocks that make up `threads` on a multiprocessor, where it holds so many.
-constexpr int resident_blocks(int threads) {
-#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
-  return threads / kThreads;
-#else
-  return (threads < 1024 ? threads : 1024) / kThreads;
-#endif
-}
-
 GBIO_DEVICE std::int64_t thread_number() {
   return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
