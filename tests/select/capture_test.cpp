@@ -51,6 +51,7 @@ TEST_P(Nodes, ARoundIsANodeThatCanBeUpdated) {
     direct.k = next_k;
     graph.update(node, Select{run.seeds, run.queue, next_k, run.hits});
   }
+  EXPECT_EQ(graph.instantiations(), on_gpu() ? 1 : 0);
 }
 
 }  // namespace

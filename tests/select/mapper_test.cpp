@@ -21,10 +21,8 @@ std::vector<mapper::Sequence> load(const std::string& path) {
 
 std::string on_strand(const std::string& bases, bool reverse) {
   if (!reverse) return bases;
-  std::string other;
-  for (auto base = bases.rbegin(); base != bases.rend(); ++base) {
-    other += "TGCA"[std::string_view{"ACGT"}.find(*base)];
-  }
+  std::string other(bases.rbegin(), bases.rend());
+  for (char& base : other) base = "TGCA"[std::string_view{"ACGT"}.find(base)];
   return other;
 }
 

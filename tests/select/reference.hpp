@@ -20,7 +20,7 @@ struct Taken {
   bool reverse_index = false;
   bool top = false;
 
-  auto operator<=>(const Taken&) const = default;
+  auto operator<=>(const Taken&) const = default;  // NOLINT(modernize-use-nullptr)
   friend std::ostream& operator<<(std::ostream& out, const Taken& hit) {
     return out << hit.read << ':' << hit.row << '@' << hit.position << (hit.top ? "t" : "");
   }

@@ -183,7 +183,8 @@ TEST_P(Transposition, TakesTallMatricesAndLongBatches) {
     transpose(ctx(), {a, MatrixLayout::packed(rows, 4, kRows, count)},
               MatrixBatch{b, MatrixLayout::packed(4, rows, kRows, count)});
     for (int at = 0; at < a.size(); ++at) {
-      values[at] = at / (4 * rows) * (4 * rows) + 4 * (at % rows) + at / rows % 4;
+      const int source = at / (4 * rows) * (4 * rows) + 4 * (at % rows) + at / rows % 4;
+      values[at] = static_cast<float>(source);
     }
     EXPECT_TRUE(b.to_host() == values) << rows;
   }
