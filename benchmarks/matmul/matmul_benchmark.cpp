@@ -172,9 +172,12 @@ std::vector<std::string> standard_shapes() {
   add("gemm", {"float", "double", "half"},
       {"4", "8", "13", "16", "20", "24", "32", "1000x4x4", "512x20x20", "48", "61", "64", "96",
        "128", "256", "1024", "4096"});
-  add("own_gemm", {"float", "double", "half"}, {"1024", "4096"});
-  add("syrk", {"float", "double"}, {"8", "16", "32"});
-  add("trsm", {"float", "double"}, {"8", "16", "32"});
+  add("own_gemm", {"float", "double", "half"},
+      {"48", "61", "64", "96", "128", "256", "1024", "4096"});
+  add("gemm", {"complex_float", "complex_double"}, {"4", "8", "13", "16", "24", "32"});
+  add("own_gemm", {"complex_float", "complex_double"}, {"256"});
+  add("syrk", {"float", "double"}, {"8", "16", "32", "64", "256", "1024", "8/beta:1"});
+  add("trsm", {"float", "double"}, {"8", "16", "32", "64", "256", "1024/batch:1"});
   return shapes;
 }
 
