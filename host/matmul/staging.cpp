@@ -248,7 +248,8 @@ BlockSize block_for_entries(double kib, double threads) {
   const double round_kib = kib * std::max(1.0, std::floor(128 / threads));
   if (kib <= 18) return {128, round_kib <= 36 ? 36 : 55};
   if (threads < 160) return {128, round_kib <= 55 ? 55 : 74};
-  return {256, kib <= 55 ? 55 : kib > 74 && kib <= 112 ? 112 : 74};
+  if (kib <= 55) return {threads > 224 && threads <= 256 ? 128 : 256, 55};
+  return {256, kib > 74 && kib <= 112 ? 112 : 74};
 }
 
 // With a tenth more for padding.

@@ -108,7 +108,7 @@ Method Variants::staged_method() const {
   if (!has_tensor_cores || fill(16, 16) < 0.3 * fill(4, 4) || call_.product.k <= 4) {
     return Method::thread_4x4;
   }
-  return is_16_bit && fill(32, 32) > 0.6 * fill(16, 16) ? Method::warp_32x32 : Method::warp_16x16;
+  return is_16_bit && fill(32, 32) > 0.55 * fill(16, 16) ? Method::warp_32x32 : Method::warp_16x16;
 }
 
 Method Variants::own_method() const {
@@ -116,7 +116,10 @@ Method Variants::own_method() const {
   const auto serves = [this](Method method) { return obstacle(method) == nullptr; };
   if (p.k <= 16 && results_of(p) <= 16384 && serves(Method::unstaged)) return Method::unstaged;
   if (p.k < 32) return staged_method();
-  if (serves(Method::hopper) && fill(Hopper::kRows, Hopper::kCols) >= 0.45) return Method::hopper;
+  // A tile that is half empty pays only over a long sum.
+  if (serves(Method::hopper) && fill(Hopper::kRows, Hopper::kCols) >= (p.k > 128 ? 0.45 : 0.6)) {
+    return Method::hopper;
+  }
   const int rows = Pipeline<float>::kRows;
   const int cols = pipelined_cols(call_.type);
   const bool occupies_device = results_of(p) >= 0.6 * rows * cols * device_.multiprocessors;
@@ -135,7 +138,7 @@ bool Variants::prefers_cublas() const {
       1 / (1.0 / static_cast<double>(p.m) + 1.0 / static_cast<double>(p.n) +
            1.0 / static_cast<double>(p.k));
   // Where cuBLAS draws level on an H100, in the order of NumberType.
-  constexpr std::array kBreakEven{17.0, 13.0, 11.0, 8.5, 15.0, 15.0};
+  constexpr std::array kBreakEven{17.0, 13.0, 10.0, 8.5, 15.0, 15.0};
   return has_few_long_sums || terms_per_element > kBreakEven[static_cast<int>(call_.type)];
 }
 
