@@ -103,6 +103,20 @@ TEST_P(EditPathsTest, WorkedExamples) {
   EXPECT_TRUE(align({}).empty());
 }
 
+TEST_P(EditPathsTest, TheManualsExample) {
+  const Context ctx = this->ctx();
+  const std::string text = "kittensitting";
+  const gbio::EditPair pair{0, 6, 6, 7, 0};  // Two offsets, two lengths, and the path's offset.
+  const gbio::Buffer<char> bases{ctx, gbio::Span<const char>{text}};
+  const gbio::Buffer<gbio::EditPair> pairs{ctx, {&pair, 1}};
+  gbio::Buffer<std::int32_t> distances{ctx, 1};
+  gbio::Buffer<std::uint32_t> paths{ctx, gbio::edit_path_words(pair)};
+  gbio::edit_paths(ctx, bases, pairs, distances, paths);
+  const std::string cigar = gbio::edit_cigar("kitten", "sitting", paths.to_host());  // 1X3=1X1=1D
+  EXPECT_EQ(cigar, "1X3=1X1=1D");
+  EXPECT_THAT(distances.to_host(), ElementsAre(3));
+}
+
 TEST_P(EditPathsTest, ShortPairsAroundWordSizes) {
   Pairs pairs;
   for (const int rows : {1, 2, 31, 32, 33, 63, 64, 65, 129, 1023, 1024, 1025}) {

@@ -146,13 +146,19 @@ GBIO_TEST_ON_ALL_BACKENDS(PolishTest);
 TEST(PolishFiles, LambdaEqualsRacon) {
   const auto folder = find_data("polish/lambda");
   if (!folder) return;
-  const PolishFiles files{*folder / "sample_reads.fastq.gz", *folder / "sample_overlaps.paf.gz",
-                          *folder / "sample_layout.fasta.gz"};
-  std::vector<std::string> results;
-  polish({Device::best()}, files, [&](const PolishedSequence& s) { results.push_back(s.bases); });
+  const std::string reads = *folder / "sample_reads.fastq.gz";
+  const std::string overlaps = *folder / "sample_overlaps.paf.gz";
+  const std::string draft = *folder / "sample_layout.fasta.gz";
+  std::string fasta;
+  const auto append = [&](const gbio::PolishedSequence& contig) {
+    fasta += ">" + contig.header() + "\n" + contig.bases + "\n";
+  };
+  const gbio::PolishSummary summary =
+      gbio::polish({gbio::Device::best()}, gbio::PolishFiles{reads, overlaps, draft}, append);
   io::Record expected;
   io::SequenceReader{*folder / "polished.fasta.gz"}.next(expected);
-  EXPECT_THAT(results, ElementsAre(expected.bases));
+  EXPECT_EQ(fasta, ">" + expected.name + " " + expected.comment + "\n" + expected.bases + "\n");
+  EXPECT_EQ(summary.windows.polished, 96);
 }
 
 #ifdef __GLIBCXX__
