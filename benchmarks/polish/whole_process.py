@@ -16,7 +16,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-COMPRESSORS = {"gzip": ["pigz", "-1kS.gzip"], "bgzip": ["bgzip", "-kl1", f"-@{os.cpu_count()}"]}
+COMPRESSORS = {
+    "gzip": ["pigz", "-1k", "-S", ".gzip"],
+    "bgzip": ["bgzip", "-kl1", f"-@{os.cpu_count()}"],
+}
 READS = {"plain": "reads.fq", "gzip": "reads.fq.gzip", "bgzip": "reads.fq.gz"}
 
 

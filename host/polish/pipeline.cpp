@@ -14,10 +14,10 @@ namespace gbio::detail::polish {
 namespace {
 
 constexpr std::int64_t kMiB = 1 << 20;
-constexpr int kWorkersPerGpu = 4;
-// About 2,000 windows at a depth of 30.
-constexpr std::int64_t kPartBytes = 192 * kMiB;
-constexpr std::int64_t kDeviceBytesPerWorker = 12288 * kMiB;
+constexpr int kWorkersPerGpu = 3;
+// About 3,500 windows at a depth of 30, which is more than an H100 runs at once.
+constexpr std::int64_t kPartBytes = 320 * kMiB;
+constexpr std::int64_t kDeviceBytesPerWorker = 20480 * kMiB;
 
 // Host memory that does not depend on the job.
 constexpr std::int64_t kProcessBytes = 16 * kMiB;
