@@ -12,6 +12,9 @@ namespace {
 // The steps on the graph work in whole chunks, and so touch a little more than there is.
 constexpr int kSlack = 160;
 constexpr int kMaxBandLanes = 256;
+// Each width of a lane has its own code, so more of them fit the layers better and the instruction
+// cache worse.
+constexpr std::array<unsigned, 4> kLaneWidths = {0x9999, 0x9993, 0x9883, 0x9853};
 // CUDA keeps this much of a multiprocessor's shared memory for each block.
 constexpr int kReservedSharedBytes = 1024;
 
@@ -114,8 +117,9 @@ Params Launcher::default_params(const DeviceInfo& device) const {
   const int ring_bytes =
       std::max((share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)) & -128,
                widest_row_bytes(recurrence_));
-  const int band_lanes = capacity_.length <= 2048 ? 4 : 16;
-  Params params{{"warps", 1}, {"ring_bytes", ring_bytes}, {"band_lanes", band_lanes}};
+  const int band_lanes = capacity_.length <= 256 ? 2 : (capacity_.length <= 2048 ? 4 : 16);
+  Params params{
+      {"warps", 1}, {"ring_bytes", ring_bytes}, {"band_lanes", band_lanes}, {"widths", 4}};
   const std::int64_t spare =
       resident_windows(params, device) / std::max<std::int64_t>(blocks(params, device), 1);
   int warps = static_cast<int>(std::clamp<std::int64_t>(spare, 1, useful_warps()));
@@ -136,6 +140,7 @@ std::vector<Params> Launcher::variants(const DeviceInfo& device) const {
   for (const int quarters : {2, 3, 6}) {
     vary("ring_bytes", usual.at("ring_bytes") * quarters / 4 & -128);
   }
+  for (const int widths : {1, 2, 3, 4}) vary("widths", widths);
   vary("band_lanes", usual.at("band_lanes") / 2);
   vary("band_lanes", usual.at("band_lanes") * 2);
   return all;
@@ -146,7 +151,9 @@ std::optional<std::string> Launcher::why_unusable(const Params& params,
   const std::int64_t warps = params.find("warps").value_or(0);
   const std::int64_t ring_bytes = params.find("ring_bytes").value_or(0);
   const std::int64_t band_lanes = params.find("band_lanes").value_or(0);
-  if (params.entries().size() != 3) return "they must be warps, ring_bytes and band_lanes";
+  if (params.entries().size() != 4) return "they must be warps, ring_bytes, band_lanes and widths";
+  const std::int64_t widths = params.find("widths").value_or(0);
+  if (widths < 1 || widths > std::ssize(kLaneWidths)) return "widths must be from 1 to 4";
   if (warps < 1 || warps > kMaxWarps) return concat("warps must be from 1 to ", kMaxWarps);
   if (ring_bytes < widest_row_bytes(recurrence_) || ring_bytes % 16 != 0) {
     return concat("ring_bytes must be a multiple of 16, from ", widest_row_bytes(recurrence_));
@@ -238,6 +245,7 @@ Settings Launcher::settings(const Params& params) const {
           .plain = options_.plain,
           .either_strand = options_.either_strand,
           .banded = options_.banded,
+          .lane_words = kLaneWidths.at(param(params, "widths") - 1),
           .ring_bytes = param(params, "ring_bytes"),
           .band_lanes = param(params, "band_lanes")};
 }

@@ -6,39 +6,6 @@
 
 namespace gbio::detail::poa {
 
-// The lanes work out what the fill does with each of 32 rows at once, which leaves the loop over
-// the rows with little but the recurrence. Rows in the ring are given by their address, or 0.
-struct alignas(16) MergePlan {
-  enum Flag : unsigned {
-    kClear = 1U << kNearRows,  // Neither the row before nor `first` is a predecessor.
-    kSource = 2U << kNearRows,
-    kFar = 4U << kNearRows,
-  };
-
-  int first;  // Replaces the row before, which is no predecessor.
-  int second;
-  unsigned rest;  // Further predecessors as in RowRecord, and flags.
-  Word key;
-};
-
-struct alignas(16) StorePlan {
-  enum Flag : unsigned { kPassOn = 1 };  // A strip follows. The other flags are RowRecord's.
-
-  Word left_score;
-  unsigned band_lanes;
-  int own;
-  unsigned rare;
-};
-
-struct RowPlan {
-  MergePlan merge;
-  StorePlan store;
-};
-
-struct RowPlanWithGaps : RowPlan {
-  alignas(16) Word left_horizontal[2];
-};
-
 template <Recurrence kRecurrence, class Cells, int kWords>
 class Strip {
   using Row = LaneRow<kRecurrence, Cells, kWords>;
@@ -79,18 +46,24 @@ class Strip {
         block_.mine(&Scratch::band) + matrix_.band.slot(first_row, matrix_lane()) * Row::kBandWords;
     int plan = plans_;
     MergePlan merge = plan_at(plan).merge;
+    // The inner loop has none of the rare steps, so that it fits the nearest instruction cache.
 #pragma unroll 1
-    for (int row = first_row; row < end; ++row, slot += stored_row_words) {
-      const StorePlan store = plan_at(plan).store;
-      if (merge.first != 0) row_.load(ring(merge.first));
-      if (merge.second != 0) row_.merge(ring(merge.second));
+    for (int row = first_row; row < end;) {
       if (merge.rest != 0) merge_rest(merge.rest, row);
-      row_.advance(costs_, merge.key, left_of(store, plan_at(plan)));
-      plan += kPlanBytes;
-      merge = plan_at(plan).merge;
-      if (store.own != 0) row_.store(ring(store.own));
-      if (store.band_lanes & lane_bit) row_.store_for_traceback(slot);
-      if (store.rare != 0) finish_rare(store.rare, row);
+      StorePlan store{};
+#pragma unroll 1
+      do {
+        store = plan_at(plan).store;
+        if (merge.first != 0) row_.load(ring(merge.first));
+        if (merge.second != 0) row_.merge(ring(merge.second));
+        row_.advance(costs_, merge.key, left_of(store, plan_at(plan)));
+        plan += kPlanBytes;
+        merge = plan_at(plan).merge;
+        if (store.own != 0) row_.store(ring(store.own));
+        if (store.band_lanes & lane_bit) row_.store_for_traceback(slot);
+        slot += stored_row_words;
+      } while (++row < end && (store.rare | merge.rest) == 0);
+      if (store.rare != 0) finish_rare(store.rare, row - 1);
     }
   }
 
@@ -115,13 +88,6 @@ class Strip {
     return distant(kStartSlot + 1 + block_.mine(&Scratch::notes)[row].far_slot);
   }
 
-  // Removes the farthest predecessor from a mask, and returns its distance.
-  static GBIO_DEVICE int take_distance(unsigned& near) {
-    const int bit = 31 - __clz(static_cast<int>(near));
-    near ^= 1U << bit;
-    return bit + 1;
-  }
-
   GBIO_DEVICE void plan_rows(int row) {
     const RowRecord record = next_record_;
     next_record_ = block_.mine(&Scratch::records)[row + kLanes];
@@ -130,7 +96,10 @@ class Strip {
     const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
                                       : block_.mine(&Scratch::boundaries)[row];
     Plan& plan = plan_at(plans_ + warp::lane() * kPlanBytes);
-    plan.merge = plan_merge(record);
+    plan.merge =
+        plan_merge(record, Cells::row_key(record.base(), costs_.match(), costs_.mismatch()),
+                   in_ring(matrix_.shape.ring_rows) | 1,
+                   [&](int distance) { return in_ring_before(ring_place_, distance); });
     plan.store = plan_store(record, left.score);
     if constexpr (!RowCosts::kTilted) {
       plan.left_horizontal[0] = left.horizontal[0];
@@ -139,22 +108,6 @@ class Strip {
     chunk_ring_place_ = ring_place_;
     ring_place_ += ring_step_;
     warp::sync();
-  }
-
-  // An absent row repeats the recurrence on whatever is in the registers. Nothing reads it.
-  GBIO_DEVICE MergePlan plan_merge(const RowRecord& record) const {
-    unsigned held = record.near() & in_ring(matrix_.shape.ring_rows);
-    MergePlan plan{0, 0, record.near() & ~held & ~1U,
-                   Cells::row_key(record.base(), costs_.match(), costs_.mismatch())};
-    if (!(record.near() & 1) && held == 0) plan.rest |= MergePlan::kClear;
-    if (!(record.near() & 1) && held != 0)
-      plan.first = in_ring_before(ring_place_, take_distance(held));
-    if (held != 0) plan.second = in_ring_before(ring_place_, take_distance(held));
-    plan.rest |= held;
-    if (record.has(RowRecord::kSource)) plan.rest = MergePlan::kSource;
-    if (record.has(RowRecord::kHasFarPredecessor)) plan.rest |= MergePlan::kFar;
-    if (record.has(RowRecord::kAbsent)) plan.rest = 0;
-    return plan;
   }
 
   GBIO_DEVICE StorePlan plan_store(const RowRecord& record, Word left_score) const {

@@ -86,8 +86,9 @@ struct Settings {
   bool plain;
   bool either_strand;
   bool banded;
-  int ring_bytes;  // Shared memory for each warp's latest rows.
-  int band_lanes;  // How many lanes' cells of a row are stored at the first attempt.
+  unsigned lane_words;  // The four widths of packed lanes to choose from, in four bits each.
+  int ring_bytes;       // Shared memory for each warp's latest rows.
+  int band_lanes;       // How many lanes' cells of a row are stored at the first attempt.
 };
 
 struct Job {

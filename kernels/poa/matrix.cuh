@@ -55,10 +55,10 @@ GBIO_DEVICE Shape sliding_shape(const Block& block) {
 // The shape with the least work for columns 0 to `length`. Each lane weighs one of the widths.
 template <Recurrence kRecurrence>
 GBIO_DEVICE Shape shape_for(const Block& block, int length, bool packed) {
-  constexpr unsigned kPackedLaneWords = 0x9853;
   // A row costs about as much as this many words besides its own.
   constexpr unsigned kRowOverhead = 8;
-  const unsigned words = packed ? kPackedLaneWords >> warp::lane() % 4 * 4 & 15 : kWideLaneWords;
+  const unsigned words =
+      packed ? block.settings.lane_words >> warp::lane() % 4 * 4 & 15 : kWideLaneWords;
   const unsigned strips = length / ((packed ? 64 : 32) * words) + 1;
   const unsigned work = ((strips - 1) / block.warps + 1) * (words + kRowOverhead);
   const int best = warp::minimum(static_cast<int>(work * kLanes) + warp::lane()) % kLanes;

@@ -2,6 +2,7 @@
 // Cells outside it count as minus infinity.
 #pragma once
 
+#include "kernels/poa/plans.cuh"
 #include "kernels/poa/recurrence.cuh"
 
 namespace gbio::detail::poa {
@@ -34,60 +35,63 @@ class SlidingBand {
   GBIO_DEVICE int matrix_lane() const { return first_lane_ + warp::lane(); }
   GBIO_DEVICE int first_column() const { return matrix_lane() * Row::kColumns; }
 
-  GBIO_DEVICE Word* ring(int row) const {
-    Word* first = at_shared_address<Word>(block_.shared + kProgressBytes);
-    return first + (row & (ring_rows_ - 1)) * (Row::kRowWords * kLanes);
+  static GBIO_DEVICE Word* ring(int address) { return at_shared_address<Word>(address); }
+  GBIO_DEVICE int ring_address(int row) const {
+    constexpr int kRowBytes = Row::kRowWords * kLanes * sizeof(Word);
+    return block_.shared + kProgressBytes + plans_bytes(kRecurrence) +
+           (row & (ring_rows_ - 1)) * kRowBytes;
+  }
+  GBIO_DEVICE MergePlan& plan(int at) const {
+    return *at_shared_address<MergePlan>(block_.shared + kProgressBytes +
+                                         at * static_cast<int>(sizeof(MergePlan)));
   }
   GBIO_DEVICE Word* stored(int row) const {
     return block_.mine(&Scratch::band) + sliding_band().slot(row, matrix_lane()) * Row::kBandWords;
   }
 
+  // The rows before this chunk had another band, so only their stored cells are of use.
   GBIO_DEVICE void fill_chunk(int chunk, int count) {
-    RowRecord own{};
-    if (warp::lane() < count) {
-      own = records_[chunk + warp::lane()];
-      own.position = Pair::of(first_lane_, own.base());
-      records_[chunk + warp::lane()] = own;
-    }
+    const int own_row = chunk + warp::lane();
+    const RowRecord own = records_[own_row];
+    records_[own_row].position = Pair::of(first_lane_, own.base());
+    plan(warp::lane()) = plan_merge(own, own.base(), (1U << min(warp::lane(), ring_rows_)) - 1,
+                                    [&](int distance) { return ring_address(own_row - distance); });
+    const unsigned ends = warp::ballot(own.has(RowRecord::kEnd));
+    has_scores_ = (warp::ballot(own.has(RowRecord::kAbsent)) >> (count - 1) & 1) == 0;
     row_.start(block_, matrix_, first_column());
+    prefetch(records_ + own_row + kLanes);
     warp::sync();
     const Word nothing = WideCells::splat(WideCells::kMinusInfinity);
+    MergePlan merge = plan(0);
+    Word* slot = stored(chunk);
 #pragma unroll 1
-    for (int at = 0; at < count; ++at) {
-      const RowRecord record{{warp::from(own.links.bits, at)}, {warp::from(own.position.bits, at)}};
-      if (record.has(RowRecord::kAbsent)) continue;
-      const int row = chunk + at;
-      merge_near(row, record.near(), at);
-      if (record.has(RowRecord::kSource | RowRecord::kHasFarPredecessor)) merge_rare(row, record);
-      row_.advance(costs_, record.base(), {nothing, {nothing, nothing}});
-      row_.store(ring(row));
-      row_.store_for_traceback(stored(row));
-      if (record.has(RowRecord::kEnd)) note_end(row);
-      has_scores_ = true;
+    for (int at = 0; at < count; ++at, slot += kLanes * Row::kBandWords) {
+      if (merge.rest != 0) merge_rest(merge.rest, chunk + at, at);
+      if (merge.first != 0) row_.load(ring(merge.first));
+      if (merge.second != 0) row_.merge(ring(merge.second));
+      const Word key = merge.key;
+      merge = plan(at + 1);
+      row_.advance(costs_, key, {nothing, {nothing, nothing}});
+      row_.store(ring(ring_address(chunk + at)));
+      row_.store_for_traceback(slot);
+      if (ends >> at & 1) note_end(chunk + at);
     }
   }
 
-  // The rows before this chunk had another band, so only their stored cells are of use.
-  GBIO_DEVICE void merge_near(int row, unsigned near, int rows_in_chunk) {
-    if (near & 1 && rows_in_chunk > 0) {
-      near ^= 1;
-    } else {
-      row_.clear();
-    }
+  GBIO_DEVICE void merge_rest(unsigned rest, int row, int rows_in_chunk) {
+    if (rest & MergePlan::kSource) return row_.start(block_, matrix_, first_column());
+    if (rest & MergePlan::kClear) row_.clear();
 #pragma unroll 1
-    for (; near != 0; near &= near - 1) {
-      const int distance = __ffs(static_cast<int>(near));
+    for (unsigned near = rest % MergePlan::kClear; near != 0;) {
+      const int distance = take_distance(near);
       if (distance <= min(rows_in_chunk, ring_rows_)) {
-        row_.merge(ring(row - distance));
+        row_.merge(ring(ring_address(row - distance)));
       } else {
         merge_stored(row - distance,
                      distance <= rows_in_chunk ? first_lane_ : previous_first_lane_);
       }
     }
-  }
-
-  GBIO_DEVICE void merge_rare(int row, const RowRecord& own) {
-    if (own.has(RowRecord::kSource)) return row_.start(block_, matrix_, first_column());
+    if (!(rest & MergePlan::kFar)) return;
     GraphView(block_, graph_.half).for_each_tail(row, [&](int tail) {
       if (row - tail <= kNearRows || tail < matrix_.rows.first) return;
       const RowRecord record = records_[tail];
@@ -110,7 +114,6 @@ class SlidingBand {
     constexpr int kLanesBehind = kLanes / 2 - 3;
     previous_first_lane_ = first_lane_;
     if (!has_scores_) return;
-    has_scores_ = false;
     const int score = first_column() <= matrix_.length
                           ? row_.best_between(0, 0) - costs_.tilt() * first_column()
                           : INT32_MIN;
@@ -126,7 +129,7 @@ class SlidingBand {
   int ring_rows_ = 1;
   int first_lane_ = 0;
   int previous_first_lane_ = 0;
-  bool has_scores_ = false;
+  bool has_scores_ = false;  // Whether the chunk's last row is present.
   Row row_{};
 };
 

@@ -159,7 +159,8 @@ TEST_P(PoaLaunches, AgreeWithTheCpuForAnyParameters) {
   for (int seed = 0; seed < rounds && !HasFailure(); ++seed) {
     const Params params{{"warps", std::array{1, 2, 3, 8}[seed % 4]},
                         {"ring_bytes", seed % 5 < 3 ? 3584 : 6400},
-                        {"band_lanes", 2 << seed % 7 % 3}};
+                        {"band_lanes", 2 << seed % 7 % 3},
+                        {"widths", std::min(seed % 8 + 1, 4)}};
     SCOPED_TRACE(std::to_string(seed) + ": " + params.text());
     ctx().set_override("poa", params);
     const PoaOptions options{.scores = random_scores(seed, static_cast<Gaps>(seed % 3)),

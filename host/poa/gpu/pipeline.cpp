@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <future>
 #include <mutex>
+#include <numeric>
 #include <span>
 #include <thread>
 
@@ -84,8 +86,20 @@ int size_class(const Item& item) {
 }
 
 // Largest first, so that a chunk's windows end together and the small ones fill the last gaps.
-bool goes_first(const Item& a, const Item& b) {
-  return std::pair(size_class(a), a.bases) > std::pair(size_class(b), b.bases);
+// Steps of an eighth are fine enough, and keep most windows in the order of their memory.
+std::vector<Item> largest_first(const std::vector<Item>& items) {
+  constexpr int kSteps = 8 * 64;
+  const auto rank = [](const Item& item) {
+    const auto bases = static_cast<std::uint64_t>(item.bases) | 8;
+    const int shift = static_cast<int>(std::bit_width(bases)) - 4;
+    return size_class(item) * kSteps + 8 * shift + static_cast<int>(bases >> shift & 7);
+  };
+  std::vector<std::size_t> places(24 * kSteps);
+  for (const Item& item : items) ++places[rank(item)];
+  std::exclusive_scan(places.rbegin(), places.rend(), places.rbegin(), std::size_t{0});
+  std::vector<Item> sorted(items.size());
+  for (const Item& item : items) sorted[places[rank(item)]++] = item;
+  return sorted;
 }
 
 class Pipeline {
@@ -96,12 +110,15 @@ class Pipeline {
 
   std::vector<PoaResult> run(std::size_t memory_budget) {
     budget_ = memory_budget != 0 ? memory_budget : available_bytes() / 2;
-    results_.resize(windows_.size());
+    // The first kernels need not wait for the pages of the results.
+    const auto policy = windows_.size() > 4096 ? std::launch::async : std::launch::deferred;
+    results_made_ = std::async(policy, [this] { results_.resize(windows_.size()); });
     for (std::vector<Item> items = measure_all(); !items.empty(); items = std::move(again_)) {
       again_.clear();
-      run_round(items);
+      run_round(largest_first(items));
     }
     finish_on_cpu();
+    results_made_.get();
     return std::move(results_);
   }
 
@@ -113,6 +130,11 @@ class Pipeline {
     std::size_t bytes = driver().free_memory();
     for (const Worker& worker : workers_) bytes += worker.device_bytes();
     return bytes;
+  }
+
+  PoaResult& result(std::int64_t index) {
+    results_made_.get();
+    return results_[index];
   }
 
   void validate(std::int64_t index) const {
@@ -145,8 +167,7 @@ class Pipeline {
     return totals;
   }
 
-  void run_round(std::vector<Item>& items) {
-    std::ranges::stable_sort(items, goes_first);
+  void run_round(std::vector<Item> items) {
     std::vector<Chunk> classes;
     std::size_t largest = 1;
     for (auto begin = items.begin(); begin != items.end();) {
@@ -193,7 +214,7 @@ class Pipeline {
           return false;
         }
         validate(item.index);
-        results_[item.index] = {.status = PoaStatus::out_of_memory, .bytes_needed = needed};
+        result(item.index) = {.status = PoaStatus::out_of_memory, .bytes_needed = needed};
         return true;
       });
       items = items.first(end - items.begin());
@@ -204,10 +225,11 @@ class Pipeline {
   }
 
   // Together the workers offer the device twice the windows that it holds, since some of them are
-  // always packing or unpacking.
+  // always packing or unpacking. With short windows that is most of them.
   void split(const Chunk& all, std::vector<Chunk>& chunks) const {
     const Launcher launcher(options_, all.totals.limits(0), all.totals.windows);
-    const std::int64_t in_flight = 2 * launcher.resident_windows(all.params, ctx_.info());
+    const std::int64_t in_flight =
+        (all.totals.longest <= 256 ? 4 : 2) * launcher.resident_windows(all.params, ctx_.info());
     const std::int64_t by_count =
         (all.totals.windows + in_flight - 1) / in_flight * workers_in_use_;
     const std::int64_t parts =
@@ -281,12 +303,11 @@ class Pipeline {
     const PoaOutcome& outcome = host.output().outcomes[place];
     const PoaWindow& window = windows_[item.index];
     if (outcome.status == PoaStatus::ok) {
-      PoaResult& result = results_[item.index];
+      PoaResult& done = result(item.index);
       // The kernel's trace knows nothing of a backbone that stands for its window.
       const bool is_backbone = options_.graph && !options_.plain && item.sequences == 1;
-      result =
-          is_backbone ? backbone_result(window, options_) : host.unpack(place, window, options_);
-      result.route = item.is_retry ? PoaRoute::gpu_retry : PoaRoute::gpu;
+      done = is_backbone ? backbone_result(window, options_) : host.unpack(place, window, options_);
+      done.route = item.is_retry ? PoaRoute::gpu_retry : PoaRoute::gpu;
       return;
     }
     const std::lock_guard lock{mutex_};
@@ -300,7 +321,7 @@ class Pipeline {
     for (const Item& item : for_cpu_) windows.push_back(windows_[item.index]);
     auto solved = solve_on_cpu(windows, options_, ctx_.device().threads());
     for (std::size_t i = 0; i < solved.size(); ++i)
-      results_[for_cpu_[i].index] = std::move(solved[i]);
+      result(for_cpu_[i].index) = std::move(solved[i]);
   }
 
   std::string_view routine_;
@@ -309,6 +330,7 @@ class Pipeline {
   const PoaOptions& options_;
   std::vector<Worker>& workers_;
   std::vector<PoaResult> results_;
+  std::shared_future<void> results_made_;
   std::size_t budget_ = 0;
   std::size_t share_ = 0;
   int workers_in_use_ = 1;
