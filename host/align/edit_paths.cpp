@@ -17,6 +17,10 @@ constexpr std::string_view kRoutine = "edit_paths";
 // `warps` run on each multiprocessor. `slack` is the first guess at a pair's distance.
 Params make_params(int warps, int slack) { return {{"warps", warps}, {"slack", slack}}; }
 
+std::int64_t mean_length(std::int64_t pairs, std::int64_t path_words) {
+  return 16 * path_words / std::max<std::int64_t>(pairs, 1);
+}
+
 struct Region {
   const char* name;
   std::uintptr_t begin, end;
@@ -54,13 +58,15 @@ void EditPaths::validate() const {
 }
 
 TuningKey EditPaths::classify() const {
-  const std::int64_t mean_length = 16 * paths_.size() / std::max<std::int64_t>(pairs_.size(), 1);
   return TuningKey{kRoutine, 1}
-      .add_bucket("length", mean_length)
+      .add_bucket("length", mean_length(pairs_.size(), paths_.size()))
       .add_bucket("pairs", pairs_.size());
 }
 
-Params EditPaths::default_params(const DeviceInfo&) const { return make_params(20, 256); }
+// Short pairs are fastest with a band that covers them whole.
+Params EditPaths::default_params(const DeviceInfo&) const {
+  return make_params(20, mean_length(pairs_.size(), paths_.size()) <= 700 ? 1280 : 256);
+}
 
 std::vector<Params> EditPaths::variants(const DeviceInfo&) const {
   std::vector<Params> all;

@@ -269,7 +269,13 @@ BlockSize BlockSize::for_product(const ProductCall& call, Worker worker, const D
   // Cutting the long side costs next to nothing.
   const bool is_skinny = std::max(m, n) > 8 * std::min(m, n);
   const double tasks = std::ceil(m / side_of(worker)) * std::ceil(n / side_of(worker));
-  return limited(is_skinny && kib > 18
+  const bool on_warps = worker != Worker::thread_4x4;
+  // One deep task for each entry: a block of one warp never waits for another.
+  if (on_warps && tasks <= 1 && k >= 64) return limited({32, 13}, device);
+  // Cutting a large triangle gains, since its empty tiles are left out.
+  const bool is_large_triangle =
+      on_warps && call.product.part != Part::all && kib > 74 && kib <= 112;
+  return limited((is_skinny && kib > 18) || is_large_triangle
                      ? BlockSize{128, 55}
                      : block_for_entries(kib, std::max(1.0, tasks) * threads_of(worker)),
                  device);

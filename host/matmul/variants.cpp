@@ -105,10 +105,12 @@ double Variants::fill(int rows, int cols) const {
 Method Variants::staged_method() const {
   const bool is_16_bit = size_of(call_.type) == 2;
   const bool has_tensor_cores = is_16_bit || (has_warp_tasks() && device_.compute_capability >= 80);
-  if (!has_tensor_cores || fill(16, 16) < 0.3 * fill(4, 4) || call_.product.k <= 4) {
+  const Product& p = call_.product;
+  const bool is_too_shallow = p.k <= 4 && !(is_16_bit && std::min(p.m, p.n) >= 32);
+  if (!has_tensor_cores || fill(16, 16) < 0.3 * fill(4, 4) || is_too_shallow) {
     return Method::thread_4x4;
   }
-  return is_16_bit && fill(32, 32) > 0.55 * fill(16, 16) ? Method::warp_32x32 : Method::warp_16x16;
+  return is_16_bit && fill(32, 32) > 0.45 * fill(16, 16) ? Method::warp_32x32 : Method::warp_16x16;
 }
 
 Method Variants::own_method() const {
