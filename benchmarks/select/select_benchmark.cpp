@@ -134,7 +134,10 @@ void set_up(const Shape& shape, Workload& work) {
     // Later hits of a round may reuse a range, and short lists give fewer than k.
     if (k == 1) work.bytes = (randomized ? 52 : 44) * reads + (randomized ? 8 : 4) * range_count;
   } else if (shape.routine() == "number_hits") {
-    work.routine = std::make_unique<NumberHits>(HitIndex{ctx, seeds});
+    const HitIndex index{ctx, seeds};
+    Buffer<std::int64_t>& offsets = detail::selection::store_of(index).offsets;
+    work.outputs.emplace_back(offsets.data(), offsets.size());
+    work.routine = std::make_unique<NumberHits>(index);
     work.bytes = 8 * reads + 32 * range_count;
   } else if (shape.routine() == "select_all") {
     const HitIndex index{ctx, seeds};
