@@ -296,5 +296,18 @@ TEST_F(Records, TheBuiltInTablesAreIntact) {
   EXPECT_EQ(store.diagnostic(), std::nullopt);
 }
 
+TEST_F(Records, TheH100HasATableThatOnlyItsArchitectureBorrows) {
+  Store store{{.built_in = detail::StoreSources::from_environment().built_in}};
+  const auto origins = [&](const DeviceInfo& device) {
+    std::vector<Origin> found;
+    const auto candidates = store.cache_of(device)->candidates({"select_all", 1});
+    for (const detail::Candidate& candidate : *candidates) found.push_back(candidate.origin);
+    return found;
+  };
+  EXPECT_EQ(origins({"NVIDIA H100 80GB HBM3", 90, 132}), std::vector{Origin::built_in_device});
+  EXPECT_EQ(origins({"NVIDIA H200", 90, 132}), std::vector{Origin::built_in_architecture});
+  EXPECT_TRUE(origins({"NVIDIA A100", 80, 108}).empty());
+}
+
 }  // namespace
 }  // namespace gbio::test
