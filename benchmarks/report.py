@@ -193,10 +193,12 @@ def spread_table(cases: list[Case], counter: str) -> str:
 
 
 def split_names(cases: list[Case]) -> tuple[str, list[str]]:
-    """The fields that all names share, and the rest of each."""
+    """The routines with the fields that all names share, and the rest of each."""
     names = [case.name.split("/") for case in cases]
     shared = [field for field in names[0] if all(field in name for name in names)]
-    return " ".join(shared), [" ".join(f for f in name if f not in shared) for name in names]
+    routines = ", ".join(dict.fromkeys(name[0] for name in names))
+    title = " ".join([routines, *(field for field in shared if field != routines)])
+    return title, [" ".join(f for f in name if f not in shared) for name in names]
 
 
 def svg_text(x: float, y: float, text: str, anchor: str = "start", weight: str = "normal") -> str:
@@ -221,7 +223,7 @@ def draw_chart(cases: list[Case]) -> str:
     longest = max(c.share_of_limit() / s for c in cases for s in [1, *c.speedups().values()])
     notes = left + limit_width * max(1, longest) + 14
 
-    parts = [svg_text(10, 20, f"{title} on {devices_of(cases)}".strip(), weight="bold")]
+    parts = [svg_text(10, 20, f"{title} on {devices_of(cases)}", weight="bold")]
     parts += [svg_bar(left, 33, 10, 10, own_colour), svg_text(left + 15, 42, "gbio")]
     if peers:
         parts.append(svg_bar(left + 60, 33, 10, 10, peer_colour))
