@@ -1,8 +1,12 @@
+#include <fstream>
 #include <numeric>
 
+#include "gbio/align.hpp"
 #include "gbio/poa.hpp"
+#include "gbio/polish.hpp"
 #include "gbio/select.hpp"
 #include "tests/docs/manual.hpp"
+#include "tests/tuning/scratch_directory.hpp"
 
 namespace gbio::test {
 namespace {
@@ -42,6 +46,44 @@ TEST_P(Manual, CudapoaLoop) {
   }
 
   EXPECT_THAT(consensus, ElementsAre("GATTACA", "ACGT"));
+}
+
+TEST_P(Manual, EditPaths) {
+  const Context& ctx = this->ctx();
+
+  const std::string text = "kittensitting";
+  const gbio::EditPair pair{0, 6, 6, 7, 0};
+  const gbio::Buffer<char> bases{ctx, gbio::Span<const char>{text}};
+  const gbio::Buffer<gbio::EditPair> pairs{ctx, {&pair, 1}};
+  gbio::Buffer<std::int32_t> distances{ctx, 1};
+  gbio::Buffer<std::uint32_t> paths{ctx, gbio::edit_path_words(pair)};
+  gbio::edit_paths(ctx, bases, pairs, distances, paths);
+  const std::string cigar = gbio::edit_cigar("kitten", "sitting", paths.to_host());
+
+  EXPECT_EQ(cigar, "1X3=1X1=1D");
+  EXPECT_THAT(distances.to_host(), ElementsAre(3));
+}
+
+TEST(ManualOnBestDevice, Polishing) {
+  const ScratchDirectory folder;
+  const std::string reads = folder.path() / "reads", overlaps = folder.path() / "overlaps",
+                    draft = folder.path() / "draft";
+  const std::string truth = "ACGTACGGATTACAGGCTTA";
+  std::ofstream{draft} << ">d\nACGTACGGATCACAGGCTTA\n";
+  for (const char name : {'a', 'b', 'c'}) {
+    std::ofstream{reads, std::ios::app} << '>' << name << '\n' << truth << '\n';
+    std::ofstream{overlaps, std::ios::app} << name << "\t20\t0\t20\t+\td\t20\t0\t20\t19\t20\t60\n";
+  }
+
+  std::string fasta;
+  const auto append = [&](const gbio::PolishedSequence& contig) {
+    fasta += ">" + contig.header() + "\n" + contig.bases + "\n";
+  };
+  const gbio::PolishSummary summary =
+      gbio::polish({gbio::Device::best()}, gbio::PolishFiles{reads, overlaps, draft}, append);
+
+  EXPECT_EQ(fasta, ">d LN:i:20 RC:i:3 XC:f:1.000000\n" + truth + "\n");
+  EXPECT_EQ(summary.reads.used, 3);
 }
 
 TEST_P(Manual, Selection) {
