@@ -141,8 +141,7 @@ std::vector<Params> Launcher::variants(const DeviceInfo& device) const {
     vary("ring_bytes", usual.at("ring_bytes") * quarters / 4 & -128);
   }
   for (const int widths : {1, 2, 3, 4}) vary("widths", widths);
-  vary("band_lanes", usual.at("band_lanes") / 2);
-  vary("band_lanes", usual.at("band_lanes") * 2);
+  // The best band_lanes depends on the reads and not on the GPU, so no record should change it.
   return all;
 }
 
