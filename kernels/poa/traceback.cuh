@@ -16,37 +16,6 @@ struct Cursor {
   int first_paired_row;
 };
 
-// The entries of an array just below an index, copied to shared memory. Others are read in place.
-template <class T, int kSize>
-class Tile {
- public:
-  static constexpr int kBytes = kSize * sizeof(T);
-
-  GBIO_DEVICE Tile(const T* array, int stride, int address)
-      : array_(array), stride_(stride), address_(address) {}
-
-  // `end` must be positive, and above every index that is read from now on.
-  GBIO_DEVICE void load(int end) {
-    begin_ = end - kSize;
-#pragma unroll
-    for (int at = 0; at < kSize; at += kLanes) {
-      at_shared_address<T>(address_)[at + warp::lane()] =
-          array_[max(begin_ + at + warp::lane(), 0) * stride_];
-    }
-  }
-
-  GBIO_DEVICE T operator[](int index) const {
-    return index >= begin_ ? at_shared_address<T>(address_)[index - begin_]
-                           : array_[index * stride_];
-  }
-
- private:
-  const T* array_;
-  int stride_;
-  int address_;
-  int begin_ = INT32_MAX;
-};
-
 // Each step returns false, and leaves the cursor as it was, if the band lacks a cell.
 template <Recurrence kRecurrence>
 class Traceback {
@@ -77,13 +46,11 @@ class Traceback {
         lowest_id_(matrix.rows.span.begin),
         matrix_(matrix),
         cells_(block, matrix),
-        edge_tails_(&graph_.edges->from.bits, sizeof(Edge) / sizeof(Pair), tiles()),
-        backbone_rows_(block.mine(&Scratch::backbone_rows), 1, tiles() + edge_tails_.kBytes),
-        bases_(matrix.bases(block), 1, tiles() + edge_tails_.kBytes + backbone_rows_.kBytes),
+        bases_(matrix.bases(block)),
         records_(block.mine(&Scratch::records)),
+        backbone_rows_(block.mine(&Scratch::backbone_rows)),
         paired_rows_(block.mine(&Scratch::paired_rows)),
-        at_(cursor),
-        latest_backbone_id_(matrix.rows.span.end - 1) {}
+        at_(cursor) {}
 
   GBIO_DEVICE Cursor run() {
     if (at_.state == Cursor::kDone || !enter()) return at_;
@@ -95,9 +62,6 @@ class Traceback {
   }
 
  private:
-  // They borrow the memory of the fill's plans and ring.
-  GBIO_DEVICE int tiles() const { return block_.shared + kProgressBytes; }
-
   GBIO_DEVICE Spot look_at(int row, const Column& column) const {
     const Node node = graph_.nodes[row];
     const RowRecord record = records_[row];
@@ -145,7 +109,7 @@ class Traceback {
       at_.state = Cursor::kDone;
       return true;
     }
-    if (here_.row < next_prefetch_) read_ahead();
+    if (here_.row < next_prefetch_) prefetch_ahead();
     if constexpr (kPlanes > 0) {
       if (at_.state == Cursor::kInUpRun) return continue_up();
       if (at_.state == Cursor::kInLeftRun) return continue_left();
@@ -159,7 +123,7 @@ class Traceback {
   }
 
   // Asks for the cells of earlier rows around the line to the matrix's corner, and for the graph.
-  GBIO_DEVICE void read_ahead() {
+  GBIO_DEVICE void prefetch_ahead() {
     constexpr int kRows = 64;
     constexpr int kSpread = 7;
     const int first = matrix_.rows.first;
@@ -175,12 +139,9 @@ class Traceback {
     }
     prefetch_before(graph_.nodes, from);
     prefetch_before(records_, from);
-    prefetch_before(graph_.edges, here_.end_edge - 8 * kLanes);
-    warp::sync();
-    edge_tails_.load(max(here_.end_edge, 1));
-    bases_.load(at_.column);
-    backbone_rows_.load(latest_backbone_id_ + 1);
-    warp::sync();
+    prefetch_before(graph_.edges, here_.end_edge - kLanes);
+    prefetch_before(graph_.edges, here_.end_edge - 5 * kLanes);
+    prefetch_before(bases_, at_.column - 1);
     next_prefetch_ = here_.row - kRows;
   }
 
@@ -188,11 +149,11 @@ class Traceback {
   // Most steps are of that kind, so the lanes test 31 of them at once. Returns whether all were.
   GBIO_DEVICE bool follow_backbone() {
     const int id = here_.identity.wide();
-    latest_backbone_id_ = id;
     const int reach = min(id - lowest_id_, at_.column);
     const int back = min(warp::lane(), reach);
     const Column column = cells_.locate(at_.column - back);
     const Spot spot = look_at(backbone_rows_[id - back], column);
+    prefetch(backbone_rows_ + max(id - 2 * kLanes - warp::lane(), 0));
     const int pair = pair_score(spot, max(column.index, 1));
     const unsigned held = warp::ballot(cells_.holds(spot.first_lane, column));
     const bool explained = warp::from_above(spot.score, 1) + pair == spot.score && back < reach &&
@@ -215,8 +176,7 @@ class Traceback {
 #pragma unroll 1
     do {
       const bool is_edge = !is_source && first + warp::lane() < here_.end_edge;
-      const Spot spot =
-          look_at(is_edge ? Pair{edge_tails_[first + warp::lane()]}.wide() : 0, column);
+      const Spot spot = look_at(is_edge ? graph_.tail(first + warp::lane()) : 0, column);
       Verdict verdict = ask(spot);
       if (is_edge && !cells_.holds(spot.first_lane, column)) verdict = kMissing;
       if (is_edge ? spot.identity.wide() < lowest_id_ : !is_source) verdict = kNo;
@@ -356,13 +316,11 @@ class Traceback {
   int lowest_id_;
   const Matrix& matrix_;
   Cells cells_;
-  Tile<std::uint32_t, 256> edge_tails_;
-  Tile<int, 96> backbone_rows_;
-  Tile<std::uint8_t, 96> bases_;
+  const std::uint8_t* bases_;
   const RowRecord* records_;
+  const int* backbone_rows_;
   int* paired_rows_;
   Cursor at_;  // Its row is set only at the end.
-  int latest_backbone_id_;
   Spot here_{};
   bool may_follow_ = true;
   int next_prefetch_ = INT32_MAX;
