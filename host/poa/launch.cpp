@@ -12,9 +12,6 @@ namespace {
 // The steps on the graph work in whole chunks, and so touch a little more than there is.
 constexpr int kSlack = 160;
 constexpr int kMaxBandLanes = 256;
-// Each width of a lane has its own code, so more of them fit the layers better and the instruction
-// cache worse.
-constexpr std::array<unsigned, 4> kLaneWidths = {0x9999, 0x9993, 0x9883, 0x9853};
 // CUDA keeps this much of a multiprocessor's shared memory for each block.
 constexpr int kReservedSharedBytes = 1024;
 
@@ -36,18 +33,17 @@ Capacity capacity_for(const PoaLimits& limits) {
           static_cast<int>(std::min(3 * nodes, most)), static_cast<int>(far_rows + 16)};
 }
 
+// Each width of a lane has its own code, so a launch uses only those that its layers mostly need.
+unsigned lane_widths(int max_length) { return max_length < 64 * 5 ? 0x5533 : 0x9883; }
+
 int param(const Params& params, std::string_view name) { return static_cast<int>(params.at(name)); }
 
 int widest_row_bytes(Recurrence recurrence) {
   return row_words(kMaxLaneWords, gap_planes(recurrence)) * 32 * static_cast<int>(sizeof(Word));
 }
 
-int block_shared_bytes(Recurrence recurrence, const Params& params) {
+int team_shared_bytes(Recurrence recurrence, const Params& params) {
   return shared_bytes(recurrence, param(params, "warps"), param(params, "ring_bytes"));
-}
-
-int resident_warps(Recurrence recurrence) {
-  return full_blocks_per_multiprocessor(recurrence) * kMaxWarps;
 }
 
 int clamp_to_int(std::int64_t value) {
@@ -96,7 +92,7 @@ Launcher::Launcher(const PoaOptions& options, const PoaLimits& limits, std::int6
 
 TuningKey Launcher::key() const {
   constexpr std::array kNames = {"global_linear", "linear", "affine", "convex"};
-  TuningKey key{"poa", 1};
+  TuningKey key{"poa", 2};
   key.add("recurrence", kNames.at(static_cast<std::size_t>(recurrence_)))
       .add("banded", options_.banded ? 1 : 0)
       .add_bucket("length", capacity_.length)
@@ -110,37 +106,46 @@ int Launcher::useful_warps() const {
   return std::min(capacity_.length / 192 + 1, kMaxWarps);
 }
 
-// One warp for each window wastes the least. More are for when windows or memory are too few.
+// One warp for each window wastes the least. More are for long windows, when they or memory are
+// few.
 Params Launcher::default_params(const DeviceInfo& device) const {
   const int share =
       static_cast<int>(device.shared_bytes_per_multiprocessor) / resident_warps(recurrence_);
   const int ring_bytes =
       std::max((share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)) & -128,
                widest_row_bytes(recurrence_));
-  const int band_lanes = capacity_.length <= 256 ? 2 : (capacity_.length <= 2048 ? 4 : 16);
-  Params params{
-      {"warps", 1}, {"ring_bytes", ring_bytes}, {"band_lanes", band_lanes}, {"widths", 4}};
+  const int band_lanes = capacity_.length <= kShortLength ? 2 : (capacity_.length <= 2048 ? 4 : 16);
+  Params params{{"warps", 1}, {"teams", 1}, {"ring_bytes", ring_bytes}, {"band_lanes", band_lanes}};
   const std::int64_t spare =
-      resident_windows(params, device) / std::max<std::int64_t>(blocks(params, device), 1);
-  int warps = static_cast<int>(std::clamp<std::int64_t>(spare, 1, useful_warps()));
-  while (warps > 1 && why_unusable(params.set("warps", warps), device)) --warps;
-  return params.set("warps", warps);
+      resident_windows(params, device) / std::max<std::int64_t>(teams(params, device), 1);
+  const auto raise = [&](const char* name, std::int64_t most) {
+    while (most > 1 && why_unusable(params.set(name, most), device)) --most;
+    return params.set(name, most);
+  };
+  if (spare <= 1 && capacity_.length <= kShortLength) {
+    // Short windows have few layers that take long, so waiting for each other costs them little.
+    params.set("ring_bytes", std::max(ring_bytes / 2, widest_row_bytes(recurrence_)));
+    return raise("teams", 8);
+  }
+  return raise("warps",
+               capacity_.length <= 1024 ? 1 : std::min<std::int64_t>(spare, useful_warps()));
 }
 
 std::vector<Params> Launcher::variants(const DeviceInfo& device) const {
   const Params usual = default_params(device);
   std::vector<Params> all{usual};
   const auto vary = [&](const char* name, std::int64_t value) {
-    const Params params = Params{usual}.set(name, value);
+    Params params = Params{usual}.set(name, value);
+    if (params.at("warps") > 1) params.set("teams", 1);
     if (std::ranges::count(all, params) == 0 && !why_unusable(params, device)) {
       all.push_back(params);
     }
   };
   for (const int warps : {1, 2, 3, 4, 6, 8}) vary("warps", std::min(warps, useful_warps()));
+  for (const int teams : {1, 4, 8}) vary("teams", teams);
   for (const int quarters : {2, 3, 6}) {
     vary("ring_bytes", usual.at("ring_bytes") * quarters / 4 & -128);
   }
-  for (const int widths : {1, 2, 3, 4}) vary("widths", widths);
   // The best band_lanes depends on the reads and not on the GPU, so no record should change it.
   return all;
 }
@@ -150,9 +155,14 @@ std::optional<std::string> Launcher::why_unusable(const Params& params,
   const std::int64_t warps = params.find("warps").value_or(0);
   const std::int64_t ring_bytes = params.find("ring_bytes").value_or(0);
   const std::int64_t band_lanes = params.find("band_lanes").value_or(0);
-  if (params.entries().size() != 4) return "they must be warps, ring_bytes, band_lanes and widths";
-  const std::int64_t widths = params.find("widths").value_or(0);
-  if (widths < 1 || widths > std::ssize(kLaneWidths)) return "widths must be from 1 to 4";
+  if (params.entries().size() != 4) {
+    return "they must be warps, teams, ring_bytes and band_lanes";
+  }
+  const std::int64_t per_block = params.find("teams").value_or(0);
+  if (per_block < 1 || per_block > (warps == 1 ? resident_warps(recurrence_) : 1)) {
+    return concat("teams must be from 1 to ", resident_warps(recurrence_),
+                  ", and 1 with several warps");
+  }
   if (warps < 1 || warps > kMaxWarps) return concat("warps must be from 1 to ", kMaxWarps);
   if (ring_bytes < widest_row_bytes(recurrence_) || ring_bytes % 16 != 0) {
     return concat("ring_bytes must be a multiple of 16, from ", widest_row_bytes(recurrence_));
@@ -162,7 +172,7 @@ std::optional<std::string> Launcher::why_unusable(const Params& params,
     return concat("band_lanes must be a power of two from 2 to ", kMaxBandLanes);
   }
   const auto limit = static_cast<std::int64_t>(device.shared_bytes_per_block);
-  if (ring_bytes > limit || block_shared_bytes(recurrence_, params) > limit) {
+  if (ring_bytes > limit || per_block * team_shared_bytes(recurrence_, params) > limit) {
     return concat("a block has only ", limit, " bytes of shared memory");
   }
   if (warps > 1 && max_scratch_bytes_ != 0 && least_scratch_bytes(params) > max_scratch_bytes_) {
@@ -171,7 +181,7 @@ std::optional<std::string> Launcher::why_unusable(const Params& params,
   return std::nullopt;
 }
 
-// A block's arrays lie together, so that it needs few entries of the TLB.
+// A team's arrays lie together, so that it needs few entries of the TLB.
 std::size_t Launcher::lay_out(const Params& params, Job& job) const {
   std::size_t bytes = 0;
   const auto place = [&]<class T>(Offset<T>& array, std::size_t count) {
@@ -210,27 +220,30 @@ std::size_t Launcher::lay_out(const Params& params, Job& job) const {
   return bytes;
 }
 
-std::size_t Launcher::block_bytes(const Params& params) const {
+std::size_t Launcher::team_bytes(const Params& params) const {
   Job unused{};
   return lay_out(params, unused);
 }
 
 std::size_t Launcher::least_scratch_bytes(const Params& params) const {
-  return block_bytes(params) + 2 * Plan::kScratchAlignment;
+  return team_bytes(params) + 2 * Plan::kScratchAlignment;
 }
 
 std::int64_t Launcher::resident_windows(const Params& params, const DeviceInfo& device) const {
-  const int by_registers = resident_warps(recurrence_) / param(params, "warps");
-  const int by_shared_memory = static_cast<int>(device.shared_bytes_per_multiprocessor) /
-                               (block_shared_bytes(recurrence_, params) + kReservedSharedBytes);
-  return std::int64_t{device.multiprocessors} * std::clamp(by_shared_memory, 1, by_registers);
+  const int teams = param(params, "teams");
+  const int by_registers = resident_warps(recurrence_) / (teams * param(params, "warps"));
+  const int by_shared_memory =
+      static_cast<int>(device.shared_bytes_per_multiprocessor) /
+      (teams * team_shared_bytes(recurrence_, params) + kReservedSharedBytes);
+  return std::int64_t{device.multiprocessors} * teams *
+         std::clamp(by_shared_memory, 1, by_registers);
 }
 
-std::int64_t Launcher::blocks(const Params& params, const DeviceInfo& device) const {
+std::int64_t Launcher::teams(const Params& params, const DeviceInfo& device) const {
   const std::size_t allowed =
       max_scratch_bytes_ != 0 ? max_scratch_bytes_ : device.memory_bytes / 4;
   const std::size_t further = allowed - std::min(allowed, least_scratch_bytes(params));
-  const auto affordable = static_cast<std::int64_t>(1 + further / block_bytes(params));
+  const auto affordable = static_cast<std::int64_t>(1 + further / team_bytes(params));
   return std::min({windows_, resident_windows(params, device), affordable});
 }
 
@@ -244,7 +257,10 @@ Settings Launcher::settings(const Params& params) const {
           .plain = options_.plain,
           .either_strand = options_.either_strand,
           .banded = options_.banded,
-          .lane_words = kLaneWidths.at(param(params, "widths") - 1),
+          .warps = param(params, "warps"),
+          .teams = param(params, "teams"),
+          .team_shared_bytes = team_shared_bytes(recurrence_, params),
+          .lane_words = lane_widths(capacity_.length),
           .ring_bytes = param(params, "ring_bytes"),
           .band_lanes = param(params, "band_lanes")};
 }
@@ -264,14 +280,15 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
           .trace = trace,
           .settings = settings(params),
           .capacity = capacity_};
-  const auto grid = static_cast<unsigned>(blocks(params, plan.device()));
-  job.block_bytes = lay_out(params, job);
-  job.memory = plan.scratch<std::byte>(grid * job.block_bytes);
+  job.team_count = static_cast<int>(teams(params, plan.device()));
+  job.team_bytes = lay_out(params, job);
+  job.memory = plan.scratch<std::byte>(job.team_count * job.team_bytes);
+  const auto per_block = static_cast<unsigned>(job.settings.teams);
   plan.launch(rewind_kernel(), {}, job);
   plan.launch(consensus_kernel(recurrence_),
-              {{grid},
-               {32U * param(params, "warps")},
-               static_cast<std::size_t>(block_shared_bytes(recurrence_, params))},
+              {{(job.team_count + per_block - 1) / per_block},
+               {32 * per_block * job.settings.warps},
+               std::size_t{per_block} * job.settings.team_shared_bytes},
               job);
 }
 

@@ -12,6 +12,9 @@
 
 namespace gbio::detail::poa {
 
+// Windows of sequences up to this length are so quick that the host must hurry to keep up.
+constexpr int kShortLength = 256;
+
 // The largest graph that a window of sequences up to this length can have on the GPU.
 std::int64_t greatest_nodes(std::int64_t max_length);
 
@@ -34,11 +37,11 @@ class Launcher {
             const Params& params, Plan& plan) const;
 
  private:
-  // Places the first block's arrays, and returns their bytes.
+  // Places the first team's arrays, and returns their bytes.
   std::size_t lay_out(const Params& params, Job& job) const;
-  std::size_t block_bytes(const Params& params) const;
+  std::size_t team_bytes(const Params& params) const;
   Settings settings(const Params& params) const;
-  std::int64_t blocks(const Params& params, const DeviceInfo& device) const;
+  std::int64_t teams(const Params& params, const DeviceInfo& device) const;
   int useful_warps() const;
 
   PoaOptions options_;

@@ -12,8 +12,8 @@ class Aligner {
   static constexpr int kShortestBanded = 1024;
 
  public:
-  GBIO_DEVICE Aligner(const Block& block, Progress& progress)
-      : block_(block), now_(progress), costs_{block.settings} {}
+  GBIO_DEVICE Aligner(const Team& team, Progress& progress)
+      : team_(team), now_(progress), costs_{team.settings} {}
 
   // Sets up the layer's first fill.
   GBIO_DEVICE PoaStatus start() const {
@@ -22,22 +22,22 @@ class Aligner {
     Shape shape{};
 #pragma unroll 1
     for (bool packed = read_bases(layer);; packed = false) {
-      shape = shape_for<kRecurrence>(block_, layer.length, packed);
+      shape = shape_for<kRecurrence>(team_, layer.length, packed);
       if (scores_fit(costs_, shape, graph)) break;
       if (!packed) return PoaStatus::overflow;
     }
-    const PoaSpan span = spelled_out(given_span(block_, layer.index), graph.backbone_length);
-    const bool whole = block_.settings.plain || uses_whole_graph(span, graph.backbone_length);
-    const Rows rows = RowDescriber(block_, graph, whole ? PoaSpan{0, graph.backbone_length} : span,
+    const PoaSpan span = spelled_out(given_span(team_, layer.index), graph.backbone_length);
+    const bool whole = team_.settings.plain || uses_whole_graph(span, graph.backbone_length);
+    const Rows rows = RowDescriber(team_, graph, whole ? PoaSpan{0, graph.backbone_length} : span,
                                    whole, shape.ring_rows)
                           .run();
-    if (rows.far_count > block_.capacity.far_rows) return PoaStatus::too_large;
+    if (rows.far_count > team_.capacity.far_rows) return PoaStatus::too_large;
 
-    const bool both = block_.settings.either_strand;
+    const bool both = team_.settings.either_strand;
     publish(now_.cells, now_.cells + std::int64_t{rows.present} * layer.length * (both ? 2 : 1));
     publish(now_.exact_shape, shape);
     publish(now_.matrix, {layer.offset, both, layer.length, rows, shape, {}});
-    plan_fill(block_.settings.banded && layer.length >= kShortestBanded);
+    plan_fill(team_.settings.banded && layer.length >= kShortestBanded);
     publish(now_.goal, both ? Goal::kScoringOther : Goal::kEnding);
     return PoaStatus::ok;
   }
@@ -49,13 +49,13 @@ class Aligner {
     Cursor cursor = now_.cursor;
     int previous_column = cursor.column;
     if (now_.goal != Goal::kTracing) {
-      const int best = best_end_score(block_, matrix.rows);
+      const int best = best_end_score(team_, matrix.rows);
       if (now_.goal != Goal::kEnding && !settles_strand(best)) return false;
       if (best == kNoScore) return give_up_sliding();
-      cursor = find_end(block_, graph, matrix, best);
+      cursor = find_end(team_, graph, matrix, best);
       previous_column = INT32_MAX;
     }
-    cursor = Traceback<kRecurrence>(block_, graph, matrix, cursor).run();
+    cursor = Traceback<kRecurrence>(team_, graph, matrix, cursor).run();
     if (cursor.state != Cursor::kDone) {
       return now_.pass.slides ? give_up_sliding() : move_band(cursor, previous_column);
     }
@@ -68,7 +68,7 @@ class Aligner {
  private:
   // Returns whether all are A, C, G or T. Writes the other strand, if that is to be tried.
   GBIO_DEVICE bool read_bases(const Layer& layer) const {
-    const std::uint8_t* bases = block_.input.bases + layer.offset;
+    const std::uint8_t* bases = team_.input.bases + layer.offset;
     prefetch_after(bases, 0, layer.length - 1);
     bool other_bytes = false;
 #pragma unroll 1
@@ -77,8 +77,8 @@ class Aligner {
       for (int k = 0; k < 4; ++k)
         other_bytes |= !is_acgt(bases[min(at + k * kLanes, layer.length - 1)]);
     }
-    for_each_index(0, block_.settings.either_strand ? layer.length : 0, [&](int at) {
-      block_.mine(&Scratch::other_strand)[layer.length - 1 - at] = complement_of(bases[at]);
+    for_each_index(0, team_.settings.either_strand ? layer.length : 0, [&](int at) {
+      team_.mine(&Scratch::other_strand)[layer.length - 1 - at] = complement_of(bases[at]);
     });
     return !warp::any(other_bytes);
   }
@@ -89,15 +89,15 @@ class Aligner {
                               band_words(shape.lane_words, gap_planes(kRecurrence));
     int lanes = 2;
 #pragma unroll 1
-    while (lanes < wanted && words * 2 * lanes <= block_.capacity.band_words) lanes *= 2;
+    while (lanes < wanted && words * 2 * lanes <= team_.capacity.band_words) lanes *= 2;
     return lanes;
   }
 
   GBIO_DEVICE void plan_fill(bool slides) const {
     const Rows& rows = now_.matrix.rows;
-    const Shape shape = slides ? sliding_shape<kRecurrence>(block_) : now_.exact_shape;
+    const Shape shape = slides ? sliding_shape<kRecurrence>(team_) : now_.exact_shape;
     // Lanes with few columns make up for it in number.
-    const int wanted = block_.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1);
+    const int wanted = team_.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1);
     const int lanes = lanes_with_room(shape, rows.last, wanted);
     publish(now_.matrix.shape, shape);
     publish(now_.matrix.band, slides ? sliding_band()
@@ -122,20 +122,20 @@ class Aligner {
 
   GBIO_DEVICE void restore_coordinates() const {
     const Rows rows = now_.matrix.rows;
-    const Node* nodes = GraphView(block_, now_.graph.half).nodes;
+    const Node* nodes = GraphView(team_, now_.graph.half).nodes;
     int coordinate = rows.span.end;
     for (int chunk = rows.last & -kLanes; chunk + kLanes > rows.first; chunk -= kLanes) {
       const int row = chunk + warp::lane();
       const bool is_node = row >= 1 && row <= rows.last;
       const bool on_backbone = is_node && nodes[row].id() < now_.graph.backbone_length;
-      Pair& position = block_.mine(&Scratch::records)[row].position;
+      Pair& position = team_.mine(&Scratch::records)[row].position;
       position = Pair::of(count_down(coordinate, on_backbone), position.narrow());
     }
   }
 
   // The path has met the edge of the sliding band, so the layer starts over with its whole matrix.
   GBIO_DEVICE bool give_up_sliding() const {
-    const bool both = block_.settings.either_strand;
+    const bool both = team_.settings.either_strand;
     publish(now_.touched_band_edge, true);
     restore_coordinates();
     publish(now_.matrix.reversed, both);
@@ -150,7 +150,7 @@ class Aligner {
     const Matrix& matrix = now_.matrix;
     const Shape shape = matrix.shape;
     const int lanes = lanes_with_room(shape, cursor.row, shape.strips * kLanes);
-    const Pair position = block_.mine(&Scratch::records)[cursor.row].position;
+    const Pair position = team_.mine(&Scratch::records)[cursor.row].position;
     publish(now_.matrix.band,
             previous_column - cursor.column < lanes * shape.lane_columns()
                 ? upright_band(cursor.column, lanes, shape)
@@ -162,7 +162,7 @@ class Aligner {
     return false;
   }
 
-  const Block& block_;
+  const Team& team_;
   Progress& now_;
   Costs<kRecurrence> costs_;
 };

@@ -15,11 +15,8 @@ class Bundle {
   static constexpr std::int64_t kUnscored = -1;
 
  public:
-  GBIO_DEVICE Bundle(const Block& block, const Graph& graph)
-      : block_(block),
-        graph_(graph),
-        view_(block, graph.half),
-        picks_(block.mine(&Scratch::picks)) {}
+  GBIO_DEVICE Bundle(const Team& team, const Graph& graph)
+      : team_(team), graph_(graph), view_(team, graph.half), picks_(team.mine(&Scratch::picks)) {}
 
   // While the best node has successors, the nodes ranked after it pick again, with it as the only
   // way into its successors. They would pick as before if no rival had a score to lose.
@@ -33,7 +30,7 @@ class Bundle {
       if (!rivals.has_successor) return path_to(best);
       picks_change = rivals.had_score || after_rank_ < 0;
       ensure_ranks();
-      after_rank_ = block_.mine(&Scratch::visits)[best].rank;
+      after_rank_ = team_.mine(&Scratch::visits)[best].rank;
 #pragma unroll 1
       while (!warp::any(takes_part(first_chunk_ + warp::lane()))) first_chunk_ += kLanes;
     }
@@ -54,11 +51,11 @@ class Bundle {
 
   GBIO_DEVICE bool takes_part(int row) const {
     if (row < 1 || row > graph_.rows) return false;
-    return after_rank_ < 0 || block_.mine(&Scratch::visits)[row].rank > after_rank_;
+    return after_rank_ < 0 || team_.mine(&Scratch::visits)[row].rank > after_rank_;
   }
 
   GBIO_DEVICE void ensure_ranks() {
-    if (!ranked_) rank_rows(block_, graph_, 1, graph_.rows, [](int /*row*/) { return true; });
+    if (!ranked_) rank_rows(team_, graph_, 1, graph_.rows, [](int /*row*/) { return true; });
     ranked_ = true;
   }
 
@@ -143,7 +140,7 @@ class Bundle {
     ensure_ranks();
     LowestRank lowest;
     for_each_score([&](int row, std::int64_t score) {
-      if (score == best) lowest.offer(block_, row);
+      if (score == best) lowest.offer(team_, row);
     });
     return lowest.winner();
   }
@@ -175,7 +172,7 @@ class Bundle {
 
   // Follows the picks through one chunk at a time, in registers.
   GBIO_DEVICE Path path_to(int row) const {
-    int* const rows = block_.mine(&Scratch::stack);
+    int* const rows = team_.mine(&Scratch::stack);
     int begin = graph_.rows;
 #pragma unroll 1
     while (row != 0) {
@@ -194,7 +191,7 @@ class Bundle {
     return {rows + begin, graph_.rows - begin};
   }
 
-  const Block& block_;
+  const Team& team_;
   const Graph& graph_;
   GraphView view_;
   Pick* picks_;

@@ -1,7 +1,7 @@
 // The two ways in which a word holds scores. A lane has a run of adjacent columns in a few words.
 #pragma once
 
-#include "kernels/poa/block.cuh"
+#include "kernels/poa/team.cuh"
 
 namespace gbio::detail::poa {
 

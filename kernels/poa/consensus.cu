@@ -1,4 +1,4 @@
-// The POA kernel. Each block takes one window after another, from its first layer to its consensus.
+// The POA kernel. Each team takes one window after another, from its first layer to its consensus.
 // Its first warp does the steps on the graph, and all its warps fill the matrices.
 #include "kernels/poa/align.cuh"
 #include "kernels/poa/fill.cuh"
@@ -11,8 +11,8 @@ namespace {
 template <Recurrence kRecurrence>
 class Leader {
  public:
-  GBIO_DEVICE Leader(const Block& block, Progress& progress)
-      : block_(block), now_(progress), aligner_(block, progress) {}
+  GBIO_DEVICE Leader(const Team& team, Progress& progress)
+      : team_(team), now_(progress), aligner_(team, progress) {}
 
   // Goes on until there is a matrix to fill, or no window is left.
   GBIO_DEVICE void advance() {
@@ -33,10 +33,10 @@ class Leader {
 
  private:
   GBIO_DEVICE bool take_window() {
-    const int index = warp::from(warp::lane() == 0 ? atomicAdd(block_.input.next_window, 1) : 0, 0);
-    if (index >= block_.input.window_count) return false;
+    const int index = warp::from(warp::lane() == 0 ? atomicAdd(team_.input.next_window, 1) : 0, 0);
+    if (index >= team_.input.window_count) return false;
     Progress fresh{};
-    fresh.window = open_window(block_, index);
+    fresh.window = open_window(team_, index);
     fresh.layer.index = fresh.window.first_sequence - 1;
     publish(now_, fresh);
     return true;
@@ -46,7 +46,7 @@ class Leader {
   GBIO_DEVICE bool take_layer() {
     if (now_.layers_added == now_.window.used) return false;
     Layer layer = now_.layer;
-    do layer = layer_at(block_.input, layer.index + 1);
+    do layer = layer_at(team_.input, layer.index + 1);
     while (layer.length == 0);
     publish(now_.layer, layer);
     return true;
@@ -55,11 +55,11 @@ class Leader {
   GBIO_DEVICE PoaStatus add_layer(const Alignment& alignment) {
     const Graph graph = now_.graph;
     const Layer layer = now_.layer;
-    if (block_.trace.reversed != nullptr && warp::lane() == 0) {
-      block_.trace.reversed[layer.index] = alignment.reversed ? 1 : 0;
+    if (team_.trace.reversed != nullptr && warp::lane() == 0) {
+      team_.trace.reversed[layer.index] = alignment.reversed ? 1 : 0;
     }
-    const bool is_backbone = !block_.settings.plain && now_.window.used == 1;
-    const Growth growth = Update(block_, graph, layer, alignment, is_backbone).run();
+    const bool is_backbone = !team_.settings.plain && now_.window.used == 1;
+    const Growth growth = Update(team_, graph, layer, alignment, is_backbone).run();
     publish(now_.graph, growth.graph);
     publish(now_.layers_added, now_.layers_added + 1);
     return growth.status;
@@ -69,31 +69,33 @@ class Leader {
     const Window window = now_.window;
     PoaOutcome outcome{status};
     if (status == PoaStatus::ok) {
-      const ConsensusWriter writer(block_, now_.graph, window.index, window.used);
+      const ConsensusWriter writer(team_, now_.graph, window.index, window.used);
       const int length = writer.write();
       outcome = {length > writer.room() ? PoaStatus::output_too_small : PoaStatus::ok, length,
                  window.used, now_.touched_band_edge, now_.cells};
     }
-    if (warp::lane() == 0) block_.output.outcomes[window.index] = outcome;
+    if (warp::lane() == 0) team_.output.outcomes[window.index] = outcome;
   }
 
-  const Block& block_;
+  const Team& team_;
   Progress& now_;
   Aligner<kRecurrence> aligner_;
 };
 
 template <Recurrence kRecurrence>
-__global__ void __launch_bounds__(kMaxWarps* kLanes, full_blocks_per_multiprocessor(kRecurrence))
+__global__ void __launch_bounds__(resident_warps(kRecurrence) * kLanes, 1)
     gbio_poa_consensus(const __grid_constant__ Job job) {
-  const Block block(job);
-  Progress& progress = *reinterpret_cast<Progress*>(dynamic_shared<Scratch>() + 1);
-  if (block.leads()) publish(progress.goal, Goal::kNone);
+  const Team team(job);
+  Progress& progress = *reinterpret_cast<Progress*>(&team.scratch + 1);
+  if (team.leads()) publish(progress.goal, team.index < job.team_count ? Goal::kNone : Goal::kExit);
   while (true) {
-    if (block.leads()) Leader<kRecurrence>(block, progress).advance();
-    __syncthreads();
-    if (progress.goal == Goal::kExit) return;
-    fill_matrix<kRecurrence>(block, progress.graph, progress.matrix, progress.pass);
-    __syncthreads();
+    if (team.leads() && progress.goal != Goal::kExit) Leader<kRecurrence>(team, progress).advance();
+    // The teams of a block keep in step, so that they need the same code at the same time.
+    if (__syncthreads_or(team.leads() && progress.goal != Goal::kExit ? 1 : 0) == 0) return;
+    if (progress.goal != Goal::kExit) {
+      fill_matrix<kRecurrence>(team, progress.graph, progress.matrix, progress.pass);
+    }
+    team.sync();
   }
 }
 

@@ -19,21 +19,21 @@ class Strip {
   static constexpr int kStartSlot = kSpillRows;
 
  public:
-  GBIO_DEVICE Strip(const Block& block, const Graph& graph, const Matrix& matrix, const Pass& pass)
-      : block_(block),
+  GBIO_DEVICE Strip(const Team& team, const Graph& graph, const Matrix& matrix, const Pass& pass)
+      : team_(team),
         graph_(graph),
         matrix_(matrix),
         pass_(pass),
-        costs_{block.settings},
-        plans_(block.shared + shared_bytes(kRecurrence, block.warp, block.settings.ring_bytes)) {}
+        costs_{team.settings},
+        plans_(team.shared + shared_bytes(kRecurrence, team.warp, team.settings.ring_bytes)) {}
 
   GBIO_DEVICE void start(int strip) {
     strip_ = strip;
-    row_.start(block_, matrix_, first_column());
+    row_.start(team_, matrix_, first_column());
     row_.store(distant(kStartSlot));
     ring_place_ = warp::lane() % static_cast<unsigned>(matrix_.shape.ring_rows);
     ring_step_ = warp::from(ring_place_, kLanes - 1) + 1;
-    next_record_ = block_.mine(&Scratch::records)[matrix_.rows.first + warp::lane()];
+    next_record_ = team_.mine(&Scratch::records)[matrix_.rows.first + warp::lane()];
   }
 
   // Fills up to 32 rows.
@@ -43,7 +43,7 @@ class Strip {
     const int end = min(first_row + kLanes, pass_.last_row + 1);
     const unsigned lane_bit = 1U << warp::lane();
     Word* slot =
-        block_.mine(&Scratch::band) + matrix_.band.slot(first_row, matrix_lane()) * Row::kBandWords;
+        team_.mine(&Scratch::band) + matrix_.band.slot(first_row, matrix_lane()) * Row::kBandWords;
     int plan = plans_;
     MergePlan merge = plan_at(plan).merge;
     // The inner loop has none of the rare steps, so that it fits the nearest instruction cache.
@@ -81,20 +81,20 @@ class Strip {
   }
   // The warps' parts are interleaved row by row.
   GBIO_DEVICE Word* distant(int slot) const {
-    const std::size_t index = slot * block_.warps + block_.warp;
-    return block_.mine(&Scratch::distant_rows) + index * (Row::kRowWords * kLanes);
+    const std::size_t index = slot * team_.warps + team_.warp;
+    return team_.mine(&Scratch::distant_rows) + index * (Row::kRowWords * kLanes);
   }
   GBIO_DEVICE Word* far(int row) const {
-    return distant(kStartSlot + 1 + block_.mine(&Scratch::notes)[row].far_slot);
+    return distant(kStartSlot + 1 + team_.mine(&Scratch::notes)[row].far_slot);
   }
 
   GBIO_DEVICE void plan_rows(int row) {
     const RowRecord record = next_record_;
-    next_record_ = block_.mine(&Scratch::records)[row + kLanes];
+    next_record_ = team_.mine(&Scratch::records)[row + kLanes];
     if (ring_place_ >= matrix_.shape.ring_rows) ring_place_ -= matrix_.shape.ring_rows;
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
-    const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
-                                      : block_.mine(&Scratch::boundaries)[row];
+    const Boundary left =
+        strip_ == 0 ? Boundary{nothing, {nothing, nothing}} : team_.mine(&Scratch::boundaries)[row];
     Plan& plan = plan_at(plans_ + warp::lane() * kPlanBytes);
     plan.merge =
         plan_merge(record, Cells::row_key(record.base(), costs_.match(), costs_.mismatch()),
@@ -144,7 +144,7 @@ class Strip {
       }
     }
     if (!(rest & MergePlan::kFar)) return;
-    const GraphView view(block_, graph_.half);
+    const GraphView view(team_, graph_.half);
     view.for_each_tail(row, [&](int tail) {
       if (row - tail <= kNearRows) return;
       const int lowest_id = matrix_.rows.span.begin;
@@ -154,7 +154,7 @@ class Strip {
 
   GBIO_DEVICE void finish_rare(unsigned flags, int row) const {
     if (flags & StorePlan::kPassOn && warp::lane() == kLanes - 1) {
-      block_.mine(&Scratch::boundaries)[row] = row_.right_boundary();
+      team_.mine(&Scratch::boundaries)[row] = row_.right_boundary();
     }
     if (flags == StorePlan::kPassOn) return;
     if (flags & RowRecord::kReadFromSpill) row_.store(distant(row & (kSpillRows - 1)));
@@ -171,14 +171,14 @@ class Strip {
             ? row_.best()
             : row_.best_between(first_end - first_column(), matrix_.length - first_column());
     const int key = warp::maximum(best * kLanes + (kLanes - 1 - warp::lane()));
-    RowNotes& notes = block_.mine(&Scratch::notes)[row];
+    RowNotes& notes = team_.mine(&Scratch::notes)[row];
     if (warp::lane() == 0 && (strip_ == 0 || key >> 5 > notes.end_score)) {
       notes.end_score = key >> 5;
       notes.end_lane = strip_ * kLanes + (~key & (kLanes - 1));
     }
   }
 
-  const Block& block_;
+  const Team& team_;
   const Graph& graph_;
   const Matrix& matrix_;
   const Pass& pass_;
@@ -194,49 +194,49 @@ class Strip {
 
 // The warps take the strips in turn. Each stays 32 rows behind the one to its left.
 template <Recurrence kRecurrence, class Cells, int kWords>
-GBIO_DEVICE void fill_strips(const Block& block, const Graph& graph, const Matrix& matrix,
+GBIO_DEVICE void fill_strips(const Team& team, const Graph& graph, const Matrix& matrix,
                              const Pass& pass) {
-  Strip<kRecurrence, Cells, kWords> filler(block, graph, matrix, pass);
+  Strip<kRecurrence, Cells, kWords> filler(team, graph, matrix, pass);
   const int chunks = ((pass.last_row - matrix.rows.first) >> 5) + 1;
-  const int period = max(chunks, block.warps);
+  const int period = max(chunks, team.warps);
   const int last = pass.strips - 1;
   int steps = last + chunks;
 #pragma unroll 1
-  for (int left = last; left >= block.warps; left -= block.warps) steps += period - block.warps;
-  int strip = block.warp;
+  for (int left = last; left >= team.warps; left -= team.warps) steps += period - team.warps;
+  int strip = team.warp;
 #pragma unroll 1
-  for (int chunk = -block.warp; steps > 0; --steps) {
+  for (int chunk = -team.warp; steps > 0; --steps) {
     if (strip <= last && chunk >= 0 && chunk < chunks) {
       if (chunk == 0) filler.start(strip);
       filler.fill(matrix.rows.first + chunk * kLanes);
     }
-    __syncthreads();
+    team.sync();
     if (++chunk == period) {
       chunk = 0;
-      strip += block.warps;
+      strip += team.warps;
     }
   }
 }
 
 template <Recurrence kRecurrence>
-GBIO_DEVICE void fill_matrix(const Block& block, const Graph& graph, const Matrix& matrix,
+GBIO_DEVICE void fill_matrix(const Team& team, const Graph& graph, const Matrix& matrix,
                              const Pass& pass) {
   if (pass.slides) {
-    if (block.leads()) SlidingBand<kRecurrence>(block, graph, matrix).fill();
+    if (team.leads()) SlidingBand<kRecurrence>(team, graph, matrix).fill();
     return;
   }
   if (!matrix.shape.packed) {
-    return fill_strips<kRecurrence, WideCells, kWideLaneWords>(block, graph, matrix, pass);
+    return fill_strips<kRecurrence, WideCells, kWideLaneWords>(team, graph, matrix, pass);
   }
   switch (matrix.shape.lane_words) {
     case 3:
-      return fill_strips<kRecurrence, PackedCells, 3>(block, graph, matrix, pass);
+      return fill_strips<kRecurrence, PackedCells, 3>(team, graph, matrix, pass);
     case 5:
-      return fill_strips<kRecurrence, PackedCells, 5>(block, graph, matrix, pass);
+      return fill_strips<kRecurrence, PackedCells, 5>(team, graph, matrix, pass);
     case 8:
-      return fill_strips<kRecurrence, PackedCells, 8>(block, graph, matrix, pass);
+      return fill_strips<kRecurrence, PackedCells, 8>(team, graph, matrix, pass);
     default:
-      return fill_strips<kRecurrence, PackedCells, 9>(block, graph, matrix, pass);
+      return fill_strips<kRecurrence, PackedCells, 9>(team, graph, matrix, pass);
   }
 }
 

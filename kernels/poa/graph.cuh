@@ -1,7 +1,7 @@
 // A window's graph in scratch memory.
 #pragma once
 
-#include "kernels/poa/block.cuh"
+#include "kernels/poa/team.cuh"
 
 namespace gbio::detail::poa {
 
@@ -17,8 +17,8 @@ struct GraphView {
   Node* nodes;
   Edge* edges;
 
-  GBIO_DEVICE GraphView(const Block& block, int half)
-      : nodes(block.at(block.scratch.nodes[half])), edges(block.at(block.scratch.edges[half])) {}
+  GBIO_DEVICE GraphView(const Team& team, int half)
+      : nodes(team.at(team.scratch.nodes[half])), edges(team.at(team.scratch.edges[half])) {}
 
   GBIO_DEVICE int first_edge(int row) const { return nodes[row].first_edge(); }
   GBIO_DEVICE int tail(int edge) const { return edges[edge].tail(); }

@@ -17,7 +17,7 @@ struct Offset {
   std::size_t bytes;
 };
 
-// A block keeps its scratch memory from one window to the next. This holds only offsets.
+// A team keeps its scratch memory from one window to the next. This holds only offsets.
 struct Scratch {
   Offset<Node> nodes[2];  // Each update of the graph writes the other half.
   Offset<Edge> edges[2];
@@ -86,6 +86,9 @@ struct Settings {
   bool plain;
   bool either_strand;
   bool banded;
+  int warps;  // In a team.
+  int teams;  // In a block. Only teams of one warp share theirs.
+  int team_shared_bytes;
   unsigned lane_words;  // The four widths of packed lanes to choose from, in four bits each.
   int ring_bytes;       // Shared memory for each warp's latest rows.
   int band_lanes;       // How many lanes' cells of a row are stored at the first attempt.
@@ -98,8 +101,9 @@ struct Job {
   Settings settings;
   Capacity capacity;
   std::byte* memory;
-  Scratch scratch;          // Of the first block.
-  std::size_t block_bytes;  // From one block's scratch memory to the next.
+  Scratch scratch;  // Of the first team.
+  int team_count;
+  std::size_t team_bytes;  // From one team's scratch memory to the next.
 };
 
 // The recurrences that have a kernel. `tilted` serves global alignment with linear gaps.
@@ -110,12 +114,12 @@ GBIO_HOST_DEVICE constexpr int gap_planes(Recurrence recurrence) {
   return recurrence == Recurrence::convex ? 2 : (recurrence == Recurrence::affine ? 1 : 0);
 }
 
-// Registers allow this many blocks of kMaxWarps on a multiprocessor.
-GBIO_HOST_DEVICE constexpr int full_blocks_per_multiprocessor(Recurrence recurrence) {
-  return gap_planes(recurrence) == 0 ? 3 : 2;
+// Registers allow this many warps on a multiprocessor.
+GBIO_HOST_DEVICE constexpr int resident_warps(Recurrence recurrence) {
+  return gap_planes(recurrence) == 0 ? 24 : 16;
 }
 
-// Shared memory holds the block's Scratch and its progress, then for each warp the plans of 32 rows
+// Shared memory holds the team's Scratch and its progress, then for each warp the plans of 32 rows
 // and its ring.
 constexpr int kProgressBytes = 384;
 GBIO_HOST_DEVICE constexpr int row_plan_bytes(Recurrence recurrence) {

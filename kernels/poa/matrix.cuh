@@ -42,29 +42,29 @@ struct Shape {
 constexpr int kWideLaneWords = 8;
 
 template <Recurrence kRecurrence>
-GBIO_DEVICE int ring_rows_for(const Block& block, int lane_words) {
+GBIO_DEVICE int ring_rows_for(const Team& team, int lane_words) {
   const unsigned row_bytes = row_words(lane_words, gap_planes(kRecurrence)) * kLanes * 4;
-  return min(static_cast<int>(block.settings.ring_bytes / row_bytes), kNearRows);
+  return min(static_cast<int>(team.settings.ring_bytes / row_bytes), kNearRows);
 }
 
 template <Recurrence kRecurrence>
-GBIO_DEVICE Shape sliding_shape(const Block& block) {
-  return {false, kSlidingLaneWords, 1, ring_rows_for<kRecurrence>(block, kSlidingLaneWords)};
+GBIO_DEVICE Shape sliding_shape(const Team& team) {
+  return {false, kSlidingLaneWords, 1, ring_rows_for<kRecurrence>(team, kSlidingLaneWords)};
 }
 
 // The shape with the least work for columns 0 to `length`. Each lane weighs one of the widths.
 template <Recurrence kRecurrence>
-GBIO_DEVICE Shape shape_for(const Block& block, int length, bool packed) {
+GBIO_DEVICE Shape shape_for(const Team& team, int length, bool packed) {
   // A row costs about as much as this many words besides its own.
   constexpr unsigned kRowOverhead = 8;
   const unsigned words =
-      packed ? block.settings.lane_words >> warp::lane() % 4 * 4 & 15 : kWideLaneWords;
+      packed ? team.settings.lane_words >> warp::lane() % 4 * 4 & 15 : kWideLaneWords;
   const unsigned strips = length / ((packed ? 64 : 32) * words) + 1;
-  const unsigned work = ((strips - 1) / block.warps + 1) * (words + kRowOverhead);
+  const unsigned work = ((strips - 1) / team.warps + 1) * (words + kRowOverhead);
   const int best = warp::minimum(static_cast<int>(work * kLanes) + warp::lane()) % kLanes;
   const int lane_words = static_cast<int>(warp::from(words, best));
   return {packed, lane_words, static_cast<int>(warp::from(strips, best)),
-          ring_rows_for<kRecurrence>(block, lane_words)};
+          ring_rows_for<kRecurrence>(team, lane_words)};
 }
 
 // Whether every score stays clear of the ends of the cells' range. No path has more nodes than the
@@ -133,8 +133,8 @@ struct Matrix {
   Shape shape;
   Band band;
 
-  GBIO_DEVICE const std::uint8_t* bases(const Block& block) const {
-    return reversed ? block.mine(&Scratch::other_strand) : block.input.bases + first_base;
+  GBIO_DEVICE const std::uint8_t* bases(const Team& team) const {
+    return reversed ? team.mine(&Scratch::other_strand) : team.input.bases + first_base;
   }
 };
 

@@ -8,38 +8,38 @@ namespace gbio::detail::poa {
 class ConsensusWriter {
  public:
   // The backbone of a window with too few layers counts as covered once.
-  GBIO_DEVICE ConsensusWriter(const Block& block, const Graph& graph, int window, int used)
-      : block_(block),
+  GBIO_DEVICE ConsensusWriter(const Team& team, const Graph& graph, int window, int used)
+      : team_(team),
         graph_(graph),
-        view_(block, graph.half),
-        facts_(block.mine(&Scratch::facts)),
+        view_(team, graph.half),
+        facts_(team.mine(&Scratch::facts)),
         used_(used),
-        is_backbone_(!block.settings.plain && used == 1),
-        offset_(block.output.offsets[window]),
-        room_(block.output.offsets[window + 1] - offset_) {}
+        is_backbone_(!team.settings.plain && used == 1),
+        offset_(team.output.offsets[window]),
+        room_(team.output.offsets[window + 1] - offset_) {}
 
   // Returns the length of the consensus, of which only what fits is written.
   GBIO_DEVICE int write() const {
-    Path path{block_.mine(&Scratch::backbone_rows), graph_.backbone_length};
-    if (!is_backbone_ && graph_.rows > 0) path = Bundle(block_, graph_).find();
-    if (block_.trace.consensus != nullptr) {
+    Path path{team_.mine(&Scratch::backbone_rows), graph_.backbone_length};
+    if (!is_backbone_ && graph_.rows > 0) path = Bundle(team_, graph_).find();
+    if (team_.trace.consensus != nullptr) {
       if (path.length > room_) return path.length;
       write_trace(path);
     }
-    if (block_.settings.trim) path = trimmed(path);
+    if (team_.settings.trim) path = trimmed(path);
     int length = 0;
 #pragma unroll 1
     for (int chunk = 0; chunk < path.length; chunk += kLanes) {
       const int row = path.rows[min(chunk + warp::lane(), path.length - 1)];
       const bool stays = chunk + warp::lane() < path.length &&
-                         (is_backbone_ || coverage(row) >= block_.settings.min_coverage);
+                         (is_backbone_ || coverage(row) >= team_.settings.min_coverage);
       const unsigned staying = warp::ballot(stays);
       const int at = length + warp::count_below(staying);
       length += __popc(staying);
       if (!stays || at >= room_) continue;
-      block_.output.consensus[offset_ + at] = static_cast<char>(view_.nodes[row].base());
-      if (block_.output.coverage != nullptr)
-        block_.output.coverage[offset_ + at] = column_coverage(row);
+      team_.output.consensus[offset_ + at] = static_cast<char>(view_.nodes[row].base());
+      if (team_.output.coverage != nullptr)
+        team_.output.coverage[offset_ + at] = column_coverage(row);
     }
     return length;
   }
@@ -77,12 +77,11 @@ class ConsensusWriter {
   GBIO_DEVICE void write_trace(const Path& path) const {
 #pragma unroll 1
     for (int at = warp::lane(); at <= path.length && at < room_; at += kLanes) {
-      block_.trace.consensus[offset_ + at] =
-          at < path.length ? view_.nodes[path.rows[at]].id() : -1;
+      team_.trace.consensus[offset_ + at] = at < path.length ? view_.nodes[path.rows[at]].id() : -1;
     }
   }
 
-  const Block& block_;
+  const Team& team_;
   const Graph& graph_;
   GraphView view_;
   const NodeFacts* facts_;

@@ -1,4 +1,4 @@
-// Where a block stands in its window. This lives in shared memory, which leaves the registers to
+// Where a team stands in its window. This lives in shared memory, which leaves the registers to
 // the step at hand, and tells the other warps what to fill.
 #pragma once
 

@@ -9,11 +9,11 @@ namespace gbio::detail::poa {
 // A depth-first search by one lane.
 class Ranker {
  public:
-  GBIO_DEVICE Ranker(const Block& block, const Graph& graph, int first_row)
-      : graph_(block, graph.half),
-        facts_(block.mine(&Scratch::facts)),
-        visits_(block.mine(&Scratch::visits)),
-        stack_(block.mine(&Scratch::stack)),
+  GBIO_DEVICE Ranker(const Team& team, const Graph& graph, int first_row)
+      : graph_(team, graph.half),
+        facts_(team.mine(&Scratch::facts)),
+        visits_(team.mine(&Scratch::visits)),
+        stack_(team.mine(&Scratch::stack)),
         first_row_(first_row) {}
 
   // A node waits for the rest of its column and then for its predecessors, each from the last to
@@ -75,24 +75,24 @@ class Ranker {
 // Sets Visit::rank for the whole columns in rows `first` to `last`. A search from an earlier row
 // never reaches them, so leaving those out does not change their order.
 template <class IsPresent>
-GBIO_DEVICE void rank_rows(const Block& block, const Graph& graph, int first, int last,
+GBIO_DEVICE void rank_rows(const Team& team, const Graph& graph, int first, int last,
                            const IsPresent& is_present) {
-  const GraphView view(block, graph.half);
-  const Bitmap ids(block, 0);
-  int* row_of_id = block.mine(&Scratch::row_map);
+  const GraphView view(team, graph.half);
+  const Bitmap ids(team, 0);
+  int* row_of_id = team.mine(&Scratch::row_map);
   ids.clear(graph.rows);
   warp::sync();
 #pragma unroll 1
   for (int row = first + warp::lane(); row <= last; row += kLanes) {
     const bool present = is_present(row);
-    block.mine(&Scratch::visits)[row] = {0, present ? Visit::kWaiting : Visit::kFinished, false};
+    team.mine(&Scratch::visits)[row] = {0, present ? Visit::kWaiting : Visit::kFinished, false};
     if (!present) continue;
     row_of_id[view.nodes[row].id()] = row;
     ids.insert(view.nodes[row].id());
   }
   warp::sync();
   if (warp::lane() == 0) {
-    Ranker ranker(block, graph, first);
+    Ranker ranker(team, graph, first);
 #pragma unroll 1
     for (int chunk = 0; chunk < graph.rows; chunk += kLanes) {
 #pragma unroll 1
@@ -109,8 +109,8 @@ struct LowestRank {
   int rank = INT32_MAX;
   int row = 0;
 
-  GBIO_DEVICE void offer(const Block& block, int candidate) {
-    const int candidate_rank = block.mine(&Scratch::visits)[candidate].rank;
+  GBIO_DEVICE void offer(const Team& team, int candidate) {
+    const int candidate_rank = team.mine(&Scratch::visits)[candidate].rank;
     if (candidate_rank < rank) *this = {candidate_rank, candidate};
   }
   GBIO_DEVICE int winner() const {

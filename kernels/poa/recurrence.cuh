@@ -34,9 +34,9 @@ class LaneRow {
   static constexpr int kBandWords = band_words(kWords, kPlanes);
 
   // Becomes the start row of the lane's columns from `first_column` on.
-  GBIO_DEVICE void start(const Block& block, const Matrix& matrix, int first_column) {
-    const RowCosts costs{block.settings};
-    const std::uint8_t* before = matrix.bases(block) + first_column - 1;
+  GBIO_DEVICE void start(const Team& team, const Matrix& matrix, int first_column) {
+    const RowCosts costs{team.settings};
+    const std::uint8_t* before = matrix.bases(team) + first_column - 1;
     const int in_reach = matrix.length - first_column;
     const auto base = [&](int place) -> unsigned {
       return place <= in_reach && (place > 0 || first_column > 0) ? before[place] : kNoBase;

@@ -32,8 +32,8 @@ GBIO_DEVICE unsigned column_bit(int column, int chunk) { return 1U << max(column
 // next chunk, and else in memory.
 class Subgraph {
  public:
-  GBIO_DEVICE Subgraph(const Block& block, int last_row, int last_column)
-      : marks_(block, 1), lowest_in_memory_(last_column) {
+  GBIO_DEVICE Subgraph(const Team& team, int last_row, int last_column)
+      : marks_(team, 1), lowest_in_memory_(last_column) {
     marks_.clear(last_row);
     warp::sync();
     if (warp::lane() == 0) marks_.insert(last_column);
@@ -104,26 +104,26 @@ GBIO_DEVICE unsigned count_down(int& coordinate, bool on_backbone) {
 // in which an alignment may end, and gives a slot to each row with a far successor.
 class RowDescriber {
  public:
-  GBIO_DEVICE RowDescriber(const Block& block, const Graph& graph, PoaSpan span, bool whole,
+  GBIO_DEVICE RowDescriber(const Team& team, const Graph& graph, PoaSpan span, bool whole,
                            int ring_rows)
-      : block_(block),
-        view_(block, graph.half),
+      : team_(team),
+        view_(team, graph.half),
         backbone_length_(graph.backbone_length),
         whole_(whole),
         in_ring_(in_ring(ring_rows)),
         rows_{span, 1, graph.rows, 0, 0, 0},
         coordinate_(span.end),
-        far_reads_(block, 0) {}
+        far_reads_(team, 0) {}
 
   GBIO_DEVICE Rows run() {
     int last_column = 0;
     if (!whole_) {
-      span_row_ = block_.mine(&Scratch::backbone_rows)[rows_.span.begin];
-      const int row = block_.mine(&Scratch::backbone_rows)[rows_.span.end - 1];
+      span_row_ = team_.mine(&Scratch::backbone_rows)[rows_.span.begin];
+      const int row = team_.mine(&Scratch::backbone_rows)[rows_.span.end - 1];
       last_column = view_.column_begin(row);
       rows_.last = view_.column_end(row) - 1;
     }
-    Subgraph subgraph(block_, rows_.last, last_column);
+    Subgraph subgraph(team_, rows_.last, last_column);
     far_reads_.clear(rows_.last);
     warp::sync();
 #pragma unroll 1
@@ -195,8 +195,8 @@ class RowDescriber {
 
     const unsigned flags = flags_of(row, present, from);
     const unsigned coordinate = count_down(coordinate_, is_node && node.id() < backbone_length_);
-    block_.mine(&Scratch::records)[row] = {Pair::of(from.near, flags),
-                                           Pair::of(coordinate, node.base())};
+    team_.mine(&Scratch::records)[row] = {Pair::of(from.near, flags),
+                                          Pair::of(coordinate, node.base())};
     if (warp::any(flags & (RowRecord::kEnd | RowRecord::kReadFromFar))) list_rare(row, flags);
     const unsigned presents = warp::ballot(present);
     if (presents != 0) rows_.first = chunk + warp::first_lane(presents);
@@ -210,7 +210,7 @@ class RowDescriber {
     if (ring_reads_.mark(from.near & in_ring_)) flags |= RowRecord::kReadFromRing;
     if (spill_reads_.mark(from.near & ~in_ring_ & ~1U)) flags |= RowRecord::kReadFromSpill;
     const bool is_sink = flags == 0 && !read_from_next;
-    if (is_sink || block_.settings.mode == PoaMode::local) flags |= RowRecord::kEnd;
+    if (is_sink || team_.settings.mode == PoaMode::local) flags |= RowRecord::kEnd;
     if (from.has_far) flags |= RowRecord::kHasFarPredecessor;
     if (from.near == 0 && !from.has_far) flags |= RowRecord::kSource;
     return present ? flags : RowRecord::kAbsent;
@@ -219,16 +219,16 @@ class RowDescriber {
   GBIO_DEVICE void list_rare(int row, unsigned flags) {
     const unsigned ends = warp::ballot(flags & RowRecord::kEnd);
     if (flags & RowRecord::kEnd)
-      block_.mine(&Scratch::end_rows)[rows_.end_count + warp::count_below(ends)] = row;
+      team_.mine(&Scratch::end_rows)[rows_.end_count + warp::count_below(ends)] = row;
     rows_.end_count += __popc(ends);
     const unsigned fars = warp::ballot(flags & RowRecord::kReadFromFar);
     if (flags & RowRecord::kReadFromFar) {
-      block_.mine(&Scratch::notes)[row].far_slot = rows_.far_count + warp::count_below(fars);
+      team_.mine(&Scratch::notes)[row].far_slot = rows_.far_count + warp::count_below(fars);
     }
     rows_.far_count += __popc(fars);
   }
 
-  const Block& block_;
+  const Team& team_;
   GraphView view_;
   int backbone_length_;
   bool whole_;

@@ -14,12 +14,12 @@ class SlidingBand {
   using Row = LaneRow<kRecurrence, WideCells, kSlidingLaneWords>;
 
  public:
-  GBIO_DEVICE SlidingBand(const Block& block, const Graph& graph, const Matrix& matrix)
-      : block_(block),
+  GBIO_DEVICE SlidingBand(const Team& team, const Graph& graph, const Matrix& matrix)
+      : team_(team),
         graph_(graph),
         matrix_(matrix),
-        costs_{block.settings},
-        records_(block.mine(&Scratch::records)) {
+        costs_{team.settings},
+        records_(team.mine(&Scratch::records)) {
     while (2 * ring_rows_ <= matrix.shape.ring_rows) ring_rows_ *= 2;
   }
 
@@ -38,15 +38,15 @@ class SlidingBand {
   static GBIO_DEVICE Word* ring(int address) { return at_shared_address<Word>(address); }
   GBIO_DEVICE int ring_address(int row) const {
     constexpr int kRowBytes = Row::kRowWords * kLanes * sizeof(Word);
-    return block_.shared + kProgressBytes + plans_bytes(kRecurrence) +
+    return team_.shared + kProgressBytes + plans_bytes(kRecurrence) +
            (row & (ring_rows_ - 1)) * kRowBytes;
   }
   GBIO_DEVICE MergePlan& plan(int at) const {
-    return *at_shared_address<MergePlan>(block_.shared + kProgressBytes +
+    return *at_shared_address<MergePlan>(team_.shared + kProgressBytes +
                                          at * static_cast<int>(sizeof(MergePlan)));
   }
   GBIO_DEVICE Word* stored(int row) const {
-    return block_.mine(&Scratch::band) + sliding_band().slot(row, matrix_lane()) * Row::kBandWords;
+    return team_.mine(&Scratch::band) + sliding_band().slot(row, matrix_lane()) * Row::kBandWords;
   }
 
   // The rows before this chunk had another band, so only their stored cells are of use.
@@ -58,7 +58,7 @@ class SlidingBand {
                                     [&](int distance) { return ring_address(own_row - distance); });
     const unsigned ends = warp::ballot(own.has(RowRecord::kEnd));
     has_scores_ = (warp::ballot(own.has(RowRecord::kAbsent)) >> (count - 1) & 1) == 0;
-    row_.start(block_, matrix_, first_column());
+    row_.start(team_, matrix_, first_column());
     prefetch(records_ + own_row + kLanes);
     warp::sync();
     const Word nothing = WideCells::splat(WideCells::kMinusInfinity);
@@ -79,7 +79,7 @@ class SlidingBand {
   }
 
   GBIO_DEVICE void merge_rest(unsigned rest, int row, int rows_in_chunk) {
-    if (rest & MergePlan::kSource) return row_.start(block_, matrix_, first_column());
+    if (rest & MergePlan::kSource) return row_.start(team_, matrix_, first_column());
     if (rest & MergePlan::kClear) row_.clear();
 #pragma unroll 1
     for (unsigned near = rest % MergePlan::kClear; near != 0;) {
@@ -92,7 +92,7 @@ class SlidingBand {
       }
     }
     if (!(rest & MergePlan::kFar)) return;
-    GraphView(block_, graph_.half).for_each_tail(row, [&](int tail) {
+    GraphView(team_, graph_.half).for_each_tail(row, [&](int tail) {
       if (row - tail <= kNearRows || tail < matrix_.rows.first) return;
       const RowRecord record = records_[tail];
       if (!(record.has(RowRecord::kAbsent))) merge_stored(tail, record.position.wide());
@@ -106,7 +106,7 @@ class SlidingBand {
   GBIO_DEVICE void note_end(int row) const {
     const int last = matrix_.length - first_column();
     const int score = warp::maximum(row_.best_between(last, last));
-    if (warp::lane() == 0) block_.mine(&Scratch::notes)[row].end_score = score;
+    if (warp::lane() == 0) team_.mine(&Scratch::notes)[row].end_score = score;
   }
 
   // Puts the best cell of the latest row a little left of the middle, since the path goes right.
@@ -121,7 +121,7 @@ class SlidingBand {
     first_lane_ = max(first_lane_ + best - kLanesBehind, 0);
   }
 
-  const Block& block_;
+  const Team& team_;
   const Graph& graph_;
   const Matrix& matrix_;
   Costs<kRecurrence> costs_;

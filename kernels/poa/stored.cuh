@@ -17,8 +17,8 @@ class StoredCells {
     Word selectors;  // They take its cell out of the word.
   };
 
-  GBIO_DEVICE StoredCells(const Block& block, const Matrix& matrix)
-      : costs_{block.settings},
+  GBIO_DEVICE StoredCells(const Team& team, const Matrix& matrix)
+      : costs_{team.settings},
         packed_(matrix.shape.packed),
         lane_words_(matrix.shape.lane_words),
         lane_columns_(matrix.shape.lane_columns()),
@@ -26,7 +26,7 @@ class StoredCells {
         row_words_(slot_words_ * matrix.band.lanes),
         reciprocal_(~0U / lane_columns_ + 1),
         band_(matrix.band),
-        words_(block.mine(&Scratch::band)) {}
+        words_(team.mine(&Scratch::band)) {}
 
   GBIO_DEVICE Column locate(int column) const {
     const int lane = static_cast<int>(__umulhi(column, reciprocal_));

@@ -38,18 +38,18 @@ class Traceback {
   enum Verdict { kNo, kMissing, kEnds, kGoesOn };
 
  public:
-  GBIO_DEVICE Traceback(const Block& block, const Graph& graph, const Matrix& matrix, Cursor cursor)
-      : block_(block),
-        costs_{block.settings},
-        graph_(block, graph.half),
+  GBIO_DEVICE Traceback(const Team& team, const Graph& graph, const Matrix& matrix, Cursor cursor)
+      : team_(team),
+        costs_{team.settings},
+        graph_(team, graph.half),
         backbone_length_(graph.backbone_length),
         lowest_id_(matrix.rows.span.begin),
         matrix_(matrix),
-        cells_(block, matrix),
-        bases_(matrix.bases(block)),
-        records_(block.mine(&Scratch::records)),
-        backbone_rows_(block.mine(&Scratch::backbone_rows)),
-        paired_rows_(block.mine(&Scratch::paired_rows)),
+        cells_(team, matrix),
+        bases_(matrix.bases(team)),
+        records_(team.mine(&Scratch::records)),
+        backbone_rows_(team.mine(&Scratch::backbone_rows)),
+        paired_rows_(team.mine(&Scratch::paired_rows)),
         at_(cursor) {}
 
   GBIO_DEVICE Cursor run() {
@@ -95,7 +95,7 @@ class Traceback {
     if (!warp::any(cells_.holds(spot.first_lane, column))) return false;
     int lane = 0;
     if (searches) {
-      const int best = block_.mine(&Scratch::notes)[at_.row].end_score;
+      const int best = team_.mine(&Scratch::notes)[at_.row].end_score;
       lane = warp::first_lane(warp::ballot(column.index >= 1 && spot.score == best));
       at_.end_column = at_.column += lane;
       at_.state = Cursor::kFree;
@@ -309,7 +309,7 @@ class Traceback {
     return true;
   }
 
-  const Block& block_;
+  const Team& team_;
   Costs<kRecurrence> costs_;
   GraphView graph_;
   int backbone_length_;

@@ -57,17 +57,17 @@ class Update {
   };
 
  public:
-  GBIO_DEVICE Update(const Block& block, const Graph& graph, const Layer& layer,
+  GBIO_DEVICE Update(const Team& team, const Graph& graph, const Layer& layer,
                      const Alignment& alignment, bool keeps_bytes)
-      : block_(block),
+      : team_(team),
         graph_(graph),
         layer_(layer),
         alignment_(alignment),
-        old_(block, graph.half),
-        new_(block, 1 - graph.half),
-        new_rows_(block, 0),
-        rows_with_new_edge_(block, 1),
-        new_edges_(block, 2),
+        old_(team, graph.half),
+        new_(team, 1 - graph.half),
+        new_rows_(team, 0),
+        rows_with_new_edge_(team, 1),
+        new_edges_(team, 2),
         keeps_bytes_(keeps_bytes) {}
 
   GBIO_DEVICE Growth run() {
@@ -94,7 +94,7 @@ class Update {
                       graph_.rows == 0 ? layer_.length : graph_.backbone_length, 1 - graph_.half};
     if (warp::any(bad_weight_)) return {PoaStatus::invalid_input, grown};
     if (warp::any(too_heavy_)) return {PoaStatus::overflow, grown};
-    if (grown.rows > block_.capacity.nodes || grown.edge_count > block_.capacity.edges) {
+    if (grown.rows > team_.capacity.nodes || grown.edge_count > team_.capacity.edges) {
       return {PoaStatus::too_large, grown};
     }
     if (nodes_.total == 0 && edges_.total == 0) return {PoaStatus::ok, graph_};
@@ -157,12 +157,12 @@ class Update {
     const std::int64_t source =
         layer_.offset + (alignment_.reversed ? max(last - at, 0) : min(at, last));
     const bool is_traced = at >= alignment_.traced_begin && at < alignment_.end;
-    return {block_.input.bases[source], weight_at(block_.input, source),
-            is_traced ? block_.mine(&Scratch::paired_rows)[at] : 0};
+    return {team_.input.bases[source], weight_at(team_.input, source),
+            is_traced ? team_.mine(&Scratch::paired_rows)[at] : 0};
   }
 
   GBIO_DEVICE unsigned as_added(unsigned base) const {
-    if (!block_.settings.either_strand || keeps_bytes_) return base;
+    if (!team_.settings.either_strand || keeps_bytes_) return base;
     return alignment_.reversed ? complement_of(base) : complement_of(complement_of(base));
   }
 
@@ -205,18 +205,18 @@ class Update {
     }
     // A sequence covers a node through an edge, and one of a single base has none.
     const unsigned coverage = layer_.length > 1 ? 1 : 0;
-    NodeFacts& facts = block_.mine(&Scratch::facts)[id];
+    NodeFacts& facts = team_.mine(&Scratch::facts)[id];
     if (is_new) {
       new_.nodes[row] = {Pair::of(edge, column_index), Pair::of(id, base)};
       new_rows_.insert(row);
       facts = {coverage, static_cast<unsigned>(place.partner.column_index())};
-      if (graph_.rows == 0) block_.mine(&Scratch::backbone_rows)[id] = row;
+      if (graph_.rows == 0) team_.mine(&Scratch::backbone_rows)[id] = row;
     } else {
       atomicAdd(&facts.coverage, coverage);
     }
-    if (block_.trace.nodes != nullptr) {
-      block_.trace.nodes[layer_.offset + at] = id;
-      block_.trace.partners[layer_.offset + at] =
+    if (team_.trace.nodes != nullptr) {
+      team_.trace.nodes[layer_.offset + at] = id;
+      team_.trace.partners[layer_.offset + at] =
           is_new && given.paired_row != 0 ? place.partner.id() : -1;
     }
   }
@@ -238,8 +238,8 @@ class Update {
 
   // The start row and the sentinel move like the others.
   GBIO_DEVICE void move_nodes(const Graph& grown) const {
-    int* const row_map = block_.mine(&Scratch::row_map);
-    int* const backbone_rows = block_.mine(&Scratch::backbone_rows);
+    int* const row_map = team_.mine(&Scratch::row_map);
+    int* const backbone_rows = team_.mine(&Scratch::backbone_rows);
     Tally inserted;
     Tally gained;
 #pragma unroll 1
@@ -267,7 +267,7 @@ class Update {
   }
 
   GBIO_DEVICE void move_edges(const Graph& grown) const {
-    const int* const row_map = block_.mine(&Scratch::row_map);
+    const int* const row_map = team_.mine(&Scratch::row_map);
     Tally inserted;
 #pragma unroll 1
     for (int batch = 0; batch < grown.edge_count; batch += kBatch * kLanes) {
@@ -292,7 +292,7 @@ class Update {
     }
   }
 
-  const Block& block_;
+  const Team& team_;
   const Graph& graph_;
   const Layer& layer_;
   const Alignment& alignment_;

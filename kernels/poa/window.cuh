@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/poa/sequence.hpp"
-#include "kernels/poa/block.cuh"
+#include "kernels/poa/team.cuh"
 
 namespace gbio::detail::poa {
 
@@ -24,9 +24,9 @@ GBIO_DEVICE Layer layer_at(const Input& input, int sequence) {
   return {offset, static_cast<int>(input.sequence_offsets[sequence + 1] - offset), sequence};
 }
 
-GBIO_DEVICE PoaSpan given_span(const Block& block, int sequence) {
-  return block.input.spans == nullptr || block.settings.plain ? PoaSpan{}
-                                                              : block.input.spans[sequence];
+GBIO_DEVICE PoaSpan given_span(const Team& team, int sequence) {
+  return team.input.spans == nullptr || team.settings.plain ? PoaSpan{}
+                                                            : team.input.spans[sequence];
 }
 
 // The weight of a base. Those that are out of range come back above kPoaMaxWeight.
@@ -42,25 +42,25 @@ GBIO_DEVICE bool is_range(std::int64_t begin, std::int64_t end, std::int64_t siz
 }
 
 // Checks every offset and span of a window, so that the other steps can trust them.
-GBIO_DEVICE Window open_window(const Block& block, int index) {
-  const Input& input = block.input;
+GBIO_DEVICE Window open_window(const Team& team, int index) {
+  const Input& input = team.input;
   const std::int64_t first = input.window_offsets[index];
   const std::int64_t end = input.window_offsets[index + 1];
   if (!is_range(first, end, input.sequence_count) ||
-      !is_range(block.output.offsets[index], block.output.offsets[index + 1], block.output.size)) {
+      !is_range(team.output.offsets[index], team.output.offsets[index + 1], team.output.size)) {
     return {PoaStatus::invalid_input, index, 0, 0};
   }
   const std::int64_t* offsets = input.sequence_offsets;
   const std::uint64_t backbone_length =
       first == end ? 0 : static_cast<std::uint64_t>(offsets[first + 1]) - offsets[first];
-  bool invalid = !block.settings.plain && backbone_length == 0;
+  bool invalid = !team.settings.plain && backbone_length == 0;
   int with_bases = 0;
 #pragma unroll 1
   for (std::int64_t at = first + warp::lane(); at < end; at += kLanes) {
     invalid |= !is_range(offsets[at], offsets[at + 1], input.base_count);
     if (offsets[at] == offsets[at + 1]) continue;
     ++with_bases;
-    const PoaSpan span = given_span(block, static_cast<int>(at));
+    const PoaSpan span = given_span(team, static_cast<int>(at));
     if (at == first || (span.begin == 0 && span.end == 0)) continue;
     invalid |= span.begin < 0 || span.begin >= span.end ||
                static_cast<std::uint64_t>(span.end) > backbone_length;
@@ -68,12 +68,12 @@ GBIO_DEVICE Window open_window(const Block& block, int index) {
   bool too_long = false;
 #pragma unroll 1
   for (std::int64_t at = first + warp::lane(); at < end && !invalid; at += kLanes) {
-    too_long |= offsets[at + 1] - offsets[at] > block.capacity.length;
+    too_long |= offsets[at + 1] - offsets[at] > team.capacity.length;
   }
   if (warp::any(invalid)) return {PoaStatus::invalid_input, index, 0, 0};
   if (warp::any(too_long)) return {PoaStatus::too_large, index, 0, 0};
-  int used = min(warp::sum(with_bases), block.settings.max_sequences);
-  if (!block.settings.plain && used == 2) used = 1;
+  int used = min(warp::sum(with_bases), team.settings.max_sequences);
+  if (!team.settings.plain && used == 2) used = 1;
   return {PoaStatus::ok, index, static_cast<int>(first), used};
 }
 

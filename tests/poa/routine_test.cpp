@@ -158,9 +158,9 @@ TEST_P(PoaLaunches, AgreeWithTheCpuForAnyParameters) {
   PoaCounts routes;
   for (int seed = 0; seed < rounds && !HasFailure(); ++seed) {
     const Params params{{"warps", std::array{1, 2, 3, 8}[seed % 4]},
+                        {"teams", seed % 8 == 0 ? 5 : 1},
                         {"ring_bytes", seed % 5 < 3 ? 3584 : 6400},
-                        {"band_lanes", 2 << seed % 7 % 3},
-                        {"widths", std::min(seed % 8 + 1, 4)}};
+                        {"band_lanes", 2 << seed % 7 % 3}};
     SCOPED_TRACE(std::to_string(seed) + ": " + params.text());
     ctx().set_override("poa", params);
     const PoaOptions options{.scores = random_scores(seed, static_cast<Gaps>(seed % 3)),

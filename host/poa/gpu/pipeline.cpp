@@ -26,7 +26,10 @@
 namespace gbio::detail::poa {
 namespace {
 
+// CUDA has 8 queues by default, and further streams wait for each other. That is worth it only for
+// short windows.
 constexpr int kMaxWorkers = 8;
+constexpr int kMaxThreads = 16;
 // A smaller chunk is not worth a thread, and a larger one only delays its kernel.
 constexpr std::int64_t kFewestBases = 1 << 20;
 constexpr std::size_t kMostArrayBytes = std::size_t{128} << 20;
@@ -82,7 +85,7 @@ struct Chunk {
 
 // Windows of one class share their launch parameters.
 int size_class(const Item& item) {
-  return std::bit_width(static_cast<unsigned>(std::max(item.longest, 256) - 1));
+  return std::bit_width(static_cast<unsigned>(std::max(item.longest, kShortLength) - 1));
 }
 
 // Largest first, so that a chunk's windows end together and the small ones fill the last gaps.
@@ -123,7 +126,7 @@ class Pipeline {
   }
 
  private:
-  int threads() const { return std::clamp(ctx_.device().threads(), 2, kMaxWorkers); }
+  int threads() const { return std::clamp(ctx_.device().threads(), 2, kMaxThreads); }
 
   std::size_t available_bytes() const {
     const DeviceScope scope{ctx_.device()};
@@ -179,7 +182,9 @@ class Pipeline {
       begin = end;
     }
     // Each worker's share of the budget must hold any window.
-    workers_in_use_ = static_cast<int>(std::clamp<std::size_t>(budget_ / largest, 1, threads()));
+    const bool all_short = classes.empty() || classes[0].totals.longest <= kShortLength;
+    const int most = all_short ? threads() : std::min(threads(), kMaxWorkers);
+    workers_in_use_ = static_cast<int>(std::clamp<std::size_t>(budget_ / largest, 1, most));
     share_ = budget_ / workers_in_use_;
     std::vector<Chunk> chunks;
     for (const Chunk& all : classes) split(all, chunks);
@@ -228,8 +233,8 @@ class Pipeline {
   // always packing or unpacking. With short windows that is most of them.
   void split(const Chunk& all, std::vector<Chunk>& chunks) const {
     const Launcher launcher(options_, all.totals.limits(0), all.totals.windows);
-    const std::int64_t in_flight =
-        (all.totals.longest <= 256 ? 4 : 2) * launcher.resident_windows(all.params, ctx_.info());
+    const std::int64_t in_flight = (all.totals.longest <= kShortLength ? 4 : 2) *
+                                   launcher.resident_windows(all.params, ctx_.info());
     const std::int64_t by_count =
         (all.totals.windows + in_flight - 1) / in_flight * workers_in_use_;
     const std::int64_t parts =

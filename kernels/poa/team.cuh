@@ -1,8 +1,7 @@
-// A thread block, which works on one window at a time.
+// The warps that work on one window at a time: a whole block, or a single warp.
 //
-// The warps of a multiprocessor are all at different steps, so the instruction cache limits the
-// kernel's speed. Hence loops are not unrolled unless that pays, and each step loads the places
-// of its arrays from shared memory rather than working them out.
+// The instruction cache limits the kernel's speed. Hence loops are not unrolled unless that pays,
+// and each step loads the places of its arrays from shared memory rather than working them out.
 #pragma once
 
 #include "kernels/common/warp.cuh"
@@ -12,43 +11,47 @@ namespace gbio::detail::poa {
 
 using warp::kLanes;
 
-struct Block {
-  // The shuffles tell the compiler that a warp's lanes agree, and make it keep the values.
-  int warp = warp::from(static_cast<int>(threadIdx.x / kLanes), 0);
-  int shared = warp::from(shared_address(dynamic_shared<char>()), 0);
-  int warps = static_cast<int>(blockDim.x / kLanes);
-
+struct Team {
   const Input& input;
   const Output& output;
   const TraceOutput& trace;
   const Settings& settings;
   const Capacity& capacity;
   std::byte* const memory;
-  const Scratch& scratch = *dynamic_shared<Scratch>();
 
-  // `scratch` can be read once the first warp has come here and the block has synchronised.
-  GBIO_DEVICE explicit Block(const Job& job)
+  // The shuffles tell the compiler that a warp's lanes agree, and make it keep the values.
+  int warps = settings.warps;
+  int warp_in_block = warp::from(static_cast<int>(threadIdx.x / kLanes), 0);
+  int warp = warps == 1 ? 0 : warp_in_block;
+  int index_in_block = warp_in_block - warp;
+  int index = static_cast<int>(blockIdx.x) * settings.teams + index_in_block;
+  Scratch& scratch = *reinterpret_cast<Scratch*>(dynamic_shared<char>() +
+                                                 index_in_block * settings.team_shared_bytes);
+  int shared = warp::from(shared_address(&scratch), 0);
+
+  // `scratch` can be read once the team has synchronised.
+  GBIO_DEVICE explicit Team(const Job& job)
       : input(job.input),
         output(job.output),
         trace(job.trace),
         settings(job.settings),
         capacity(job.capacity),
         memory(job.memory) {
-    constexpr unsigned kOffsets = sizeof(Scratch) / sizeof(std::size_t);
+    constexpr int kOffsets = sizeof(Scratch) / sizeof(std::size_t);
     static_assert(kOffsets <= kLanes);
-    if (threadIdx.x >= kOffsets) return;
-    dynamic_shared<std::size_t>()[threadIdx.x] =
-        reinterpret_cast<const std::size_t*>(&job.scratch)[threadIdx.x] +
-        blockIdx.x * job.block_bytes;
+    if (!leads() || warp::lane() >= kOffsets) return;
+    reinterpret_cast<std::size_t*>(&scratch)[warp::lane()] =
+        reinterpret_cast<const std::size_t*>(&job.scratch)[warp::lane()] + index * job.team_bytes;
   }
 
   GBIO_DEVICE bool leads() const { return warp == 0; }
+  GBIO_DEVICE void sync() const { warps == 1 ? warp::sync() : __syncthreads(); }
 
   template <class T>
   GBIO_DEVICE T* at(Offset<T> offset) const {
     return reinterpret_cast<T*>(memory + offset.bytes);
   }
-  // This block's array.
+  // This team's array.
   template <class T>
   GBIO_DEVICE T* mine(Offset<T> Scratch::*array) const {
     return at(scratch.*array);
@@ -82,8 +85,7 @@ GBIO_DEVICE void prefetch_after(const T* array, int index, int last) {
 struct Bitmap {
   unsigned* words;
 
-  GBIO_DEVICE Bitmap(const Block& block, int which)
-      : words(block.at(block.scratch.bitmaps[which])) {}
+  GBIO_DEVICE Bitmap(const Team& team, int which) : words(team.at(team.scratch.bitmaps[which])) {}
 
   // Clears the bits up to `last`, and those in the same group of four words.
   GBIO_DEVICE void clear(int last) const {
