@@ -112,7 +112,7 @@ struct Sums<float> {
 
   template <class A, class B>
   GBIO_DEVICE void accumulate(const float* a, const float* b) {
-#pragma unroll
+#pragma unroll 8
     for (int depth = 0; depth < Pipeline<float>::kDepth; ++depth) {
       Pack<float, kPack> from_a[kRows / kPack];
       Pack<float, kPack> from_b[kCols / kPack];
