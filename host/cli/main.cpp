@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <csignal>
 #include <cstdio>
 #include <exception>
@@ -36,16 +38,27 @@ void handle_signals() {
   }
 }
 
+// A file would otherwise get the number of a closed standard stream, and what is meant for that.
+// Each is opened the wrong way round, so that its use still fails.
+void occupy_closed_streams() {
+  for (const int stream : {0, 1, 2}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == 0 ? O_WRONLY : O_RDONLY);
+  }
+}
+
 }  // namespace
 }  // namespace gbio::cli
 
 int main(int argc, char** argv) {
   using namespace gbio::cli;
   try {
+    occupy_closed_streams();
     handle_signals();
     std::vector<std::string> arguments{argv + 1, argv + argc};
     if (std::filesystem::path{argv[0]}.filename() == "racon") translate_from_racon(arguments);
-    return Command::run(declare, std::move(arguments));
+    const int status = Command::run(declare, std::move(arguments));
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+    std::fputs("gbio: error: cannot write standard output\n", stderr);  // As for --help.
   } catch (const std::bad_alloc&) {
     std::fputs("gbio: error: out of host memory\n", stderr);
   } catch (const std::exception& error) {

@@ -25,11 +25,8 @@ struct Group {
 
 Group read_group(const std::string& path) {
   Group group{io::Window{path}};
-  io::SequenceReader reader{path};
+  io::SequenceReader reader{io::Input{path}, kPoaMaxLength};
   for (io::Record record; reader.next(record);) {
-    if (std::ssize(record.bases) > kPoaMaxLength) {
-      reader.fail("the sequence is longer than the limit of " + counted(kPoaMaxLength, "base"));
-    }
     group.window.add(record.bases, record.qualities);
     group.names.push_back(record.name);
     if (record.bases.empty()) ++group.empty_records;

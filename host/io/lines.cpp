@@ -54,6 +54,11 @@ std::string_view LineReader::peek(std::size_t size) {
   return {buffer_.data() + begin_, std::min(size, end_ - begin_)};
 }
 
+void LineReader::refuse_next(const std::string& problem) {
+  ++number_;
+  throw ReadError(problem);
+}
+
 std::optional<std::string_view> LineReader::next_raw() {
   if (number_ == 0) {
     const std::string_view start = peek(1 << 12);
@@ -64,10 +69,16 @@ std::optional<std::string_view> LineReader::next_raw() {
   do {
     const std::string_view unread{buffer_.data() + begin_, end_ - begin_};
     length = std::min(unread.find(terminator_, length), unread.size());
+    if (length > longest_) {
+      refuse_next("the line is too long: the limit is " + std::to_string(longest_) + " bytes");
+    }
     if (length < unread.size()) {
       begin_ += length + 1;
       return unread.substr(0, length);
     }
+    // A crash or an unfinished download leaves gigabytes of zeros, which would all be one line.
+    constexpr std::string_view kZeros{"\0\0\0\0", 4};
+    if (unread.ends_with(kZeros)) refuse_next("it holds zero bytes; is the file damaged?");
   } while (fill());
   if (length == 0) return std::nullopt;
   return std::string_view{buffer_.data() + std::exchange(begin_, end_), length};

@@ -15,7 +15,9 @@ namespace gbio::io {
 // byte order marks and white space at both ends of a line are left out.
 class LineReader {
  public:
-  explicit LineReader(Input input) : input_(std::move(input)) {}
+  // A line of more than `longest` bytes is an error, which comes before the rest of it is read.
+  explicit LineReader(Input input, std::size_t longest = std::size_t{1} << 30)
+      : input_(std::move(input)), longest_(longest) {}
 
   // The next line, which is never empty and is valid until the next call; nothing at the end.
   // Throws ReadError.
@@ -35,8 +37,10 @@ class LineReader {
  private:
   bool fill();
   std::optional<std::string_view> next_raw();
+  [[noreturn]] void refuse_next(const std::string& problem);
 
   Input input_;
+  std::size_t longest_;
   std::vector<char> buffer_ = std::vector<char>(1 << 18);
   std::size_t begin_ = 0;  // The unread bytes are buffer_[begin_, end_).
   std::size_t end_ = 0;

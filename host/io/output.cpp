@@ -30,19 +30,24 @@ void replace_entry(const char* from, const char* to) {
 Output::Output(const std::string& path) : name_(path == "-" ? "standard output" : path) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
-  if (path == "-") {
+  // To replace the file behind /dev/stdout would lose what it held before a ">>".
+  if (path == "-" || fs::equivalent(path, "/dev/stdout", ignored)) {
     file_ = stdout;
   } else if (fs::exists(status) && !fs::is_regular_file(status)) {
     file_ = std::fopen(path.c_str(), "we");
   } else {
     final_path_ = fs::exists(status) ? fs::canonical(path).string() : path;
     partial_path_ = final_path_ + ".partial-" + std::to_string(std::random_device{}());
+    replace_entry(nullptr, partial_path_.c_str());  // First, since a signal may come at any time.
     file_ = std::fopen(partial_path_.c_str(), "wxe");
   }
-  if (file_ == nullptr) fail_with_errno("cannot write " + name_, errno);
-  if (partial_path_.empty()) return;
-  replace_entry(nullptr, partial_path_.c_str());
-  if (fs::exists(status)) fs::permissions(partial_path_, status.permissions(), ignored);
+  if (file_ == nullptr) {
+    replace_entry(partial_path_.c_str(), nullptr);
+    fail_with_errno("cannot write " + name_, errno);
+  }
+  if (fs::is_regular_file(status) && !partial_path_.empty()) {
+    fs::permissions(partial_path_, status.permissions(), ignored);
+  }
 }
 
 Output::~Output() {

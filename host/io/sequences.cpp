@@ -63,14 +63,17 @@ void SequenceReader::append_bases(Record& record, std::string_view line) const {
       visible && record.bases.empty() ? std::optional{lines_.offset()} : std::nullopt;
   if (visible) {
     record.bases += line;
-    return;
-  }
-  for (const char byte : line) {
-    if (byte == ' ' || byte == '\t') continue;
-    if (!all_visible({&byte, 1})) {
-      fail("byte " + std::to_string(static_cast<unsigned char>(byte)) + " is not a base");
+  } else {
+    for (const char byte : line) {
+      if (byte == ' ' || byte == '\t') continue;
+      if (!all_visible({&byte, 1})) {
+        fail("byte " + std::to_string(static_cast<unsigned char>(byte)) + " is not a base");
+      }
+      record.bases += byte;
     }
-    record.bases += byte;
+  }
+  if (record.bases.size() > most_bases_) {
+    fail("the sequence is too long: the limit is " + std::to_string(most_bases_) + " bases");
   }
 }
 

@@ -23,7 +23,9 @@ struct Record {
 // an error, where htslib's kseq would skip it or take a damaged file for a shorter one.
 class SequenceReader {
  public:
-  explicit SequenceReader(Input input) : lines_(std::move(input)) {}
+  // A record may have `most_bases` bases, and a line twice as many bytes.
+  explicit SequenceReader(Input input, std::size_t most_bases = INT32_MAX)
+      : lines_(std::move(input), 2 * most_bases), most_bases_(most_bases) {}
   explicit SequenceReader(const std::string& path) : SequenceReader(Input{path}) {}
 
   // Overwrites `record`, reusing its memory. Returns false at the end.
@@ -44,6 +46,7 @@ class SequenceReader {
   void parse_fastq(Record& record);
 
   LineReader lines_;
+  std::size_t most_bases_;
   std::int64_t count_ = 0;
   std::string record_name_;
 };

@@ -60,10 +60,6 @@ std::optional<Window> WindowReader::next() {
   const std::size_t backbone_length = record_.bases.size();
   if (backbone_length == 0) records_.fail("the backbone, a window's first record, is empty");
   do {
-    if (record_.bases.size() > kPoaMaxLength) {
-      records_.fail("it has " + std::to_string(record_.bases.size()) + " bases, and the limit is " +
-                    std::to_string(kPoaMaxLength));
-    }
     window.add(record_.bases, record_.qualities, parse_span(backbone_length));
     pending_ = records_.next(record_);
   } while (pending_ && window_name(record_.name) == window.name());

@@ -42,7 +42,7 @@ class Window {
 // Consecutive records with the same name up to the last '/' form a window.
 class WindowReader {
  public:
-  explicit WindowReader(Input input) : records_(std::move(input)) {}
+  explicit WindowReader(Input input) : records_(std::move(input), kPoaMaxLength) {}
   explicit WindowReader(const std::string& path) : WindowReader(Input{path}) {}
 
   // The next window, or nothing at the end. Throws FileError naming the file and the record.

@@ -146,7 +146,6 @@ class Failures(CommandCase):
         with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=self.folder) as process:
             while len(os.listdir(self.folder)) == 1 and process.poll() is None:
                 time.sleep(0.01)
-            time.sleep(0.1)
             process.terminate()
             self.assertEqual(process.wait(), -signal.SIGTERM)
         self.assertEqual(os.listdir(self.folder), ["out.fa"])
