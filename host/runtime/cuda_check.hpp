@@ -13,8 +13,11 @@ namespace gbio::detail {
 inline void check(cudaError_t code, std::string_view action) {
   if (code == cudaSuccess) return;
   cudaGetLastError();  // Reported here, so the caller's own checks must not find it again.
-  throw DeviceError(
-      concat(action, ": ", cudaGetErrorString(code), " (", cudaGetErrorName(code), ")"), code);
+  const auto message =
+      concat(action, ": ", cudaGetErrorString(code), " (", cudaGetErrorName(code), ")");
+  // Streams, graphs and a kernel's first launch take memory too, of a size that CUDA does not tell.
+  if (code == cudaErrorMemoryAllocation) throw OutOfMemory(message, 0, code);
+  throw DeviceError(message, code);
 }
 
 }  // namespace gbio::detail

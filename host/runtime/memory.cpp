@@ -50,7 +50,11 @@ std::shared_ptr<void> detail::allocate(const Context& ctx, std::int64_t count,
   if (bytes == 0) return nullptr;
   const std::shared_ptr<Queue> queue = ContextState::of(ctx).queue;
   const DeviceScope scope{queue->device};
-  return {queue->allocator->allocate(bytes, memory, queue->stream), [=](void* pointer) {
+  void* const granted = queue->allocator->allocate(bytes, memory, queue->stream);
+  if (granted == nullptr) {
+    throw OutOfMemory(concat("allocating ", bytes, " bytes: the allocator returned null"), bytes);
+  }
+  return {granted, [=](void* pointer) {
             release_on(queue->device, [&] {
               queue->allocator->deallocate(pointer, bytes, memory, queue->stream);
             });

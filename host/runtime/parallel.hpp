@@ -24,7 +24,8 @@ void parallel_for(int threads, std::int64_t count, const Body& body) {
   };
   std::vector<std::future<void>> others;
   for (int worker = 1; worker < std::min<std::int64_t>(threads, count); ++worker) {
-    others.push_back(std::async(std::launch::async, work, worker));
+    // Where the system refuses another thread, those that it gave do the work.
+    others.push_back(std::async(std::launch::async | std::launch::deferred, work, worker));
   }
   work(0);
   for (auto& other : others) other.get();

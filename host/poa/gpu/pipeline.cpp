@@ -10,6 +10,7 @@
 #include <numeric>
 #include <span>
 #include <thread>
+#include <utility>
 
 #include "gbio/buffer.hpp"
 #include "gbio/error.hpp"
@@ -44,8 +45,9 @@ class Worker {
   std::size_t device_bytes() const { return device_.bytes(); }
 
   std::byte* pinned(std::size_t bytes) { return grow(pinned_, bytes, SIZE_MAX, Memory::pinned); }
+  // Takes some more than `bytes`, as far as `limit` allows.
   std::byte* device(std::size_t bytes, std::size_t limit) {
-    return grow(device_, bytes, limit, Memory::device);
+    return grow(device_, bytes, std::max(bytes, limit), Memory::device);
   }
   void free_device() {
     device_ = {ctx_, 0};
@@ -112,9 +114,10 @@ class Pipeline {
       : routine_(routine), ctx_(ctx), windows_(windows), options_(options), workers_(workers) {}
 
   std::vector<PoaResult> run(std::size_t memory_budget) {
-    budget_ = memory_budget != 0 ? memory_budget : available_bytes() / 2;
+    limit_ = budget_ = memory_budget != 0 ? memory_budget : available_bytes() / 2;
     // The first kernels need not wait for the pages of the results.
-    const auto policy = windows_.size() > 4096 ? std::launch::async : std::launch::deferred;
+    const auto policy =
+        windows_.size() > 4096 ? std::launch::async | std::launch::deferred : std::launch::deferred;
     results_made_ = std::async(policy, [this] { results_.resize(windows_.size()); });
     for (std::vector<Item> items = measure_all(); !items.empty(); items = std::move(again_)) {
       again_.clear();
@@ -185,22 +188,23 @@ class Pipeline {
     const bool all_short = classes.empty() || classes[0].totals.longest <= kShortLength;
     const int most = all_short ? threads() : std::min(threads(), kMaxWorkers);
     workers_in_use_ = static_cast<int>(std::clamp<std::size_t>(budget_ / largest, 1, most));
-    share_ = budget_ / workers_in_use_;
+    share_ = std::max(budget_ / workers_in_use_, largest);
     std::vector<Chunk> chunks;
     for (const Chunk& all : classes) split(all, chunks);
     prepare_workers(std::ssize(chunks));
     parallel_for(workers_in_use_, std::ssize(chunks),
                  [&](int worker, std::int64_t at) { run_chunk(workers_[worker], chunks[at]); });
-    if (refused_bytes_ != 0) budget_ = std::min(budget_ / 2, refused_bytes_ * workers_in_use_);
-    refused_bytes_ = 0;
+    if (const auto refused = std::exchange(refused_bytes_, 0)) {
+      // Windows are given up only once a lone worker was refused no more than one of them needs.
+      if (workers_in_use_ == 1 && share_ == largest) limit_ = refused - refused / 8 - 1;
+      budget_ = std::min({budget_ / 2, refused * workers_in_use_, limit_});
+    }
   }
 
-  // Chooses a class's parameters, and drops the windows that exceed the budget. Raises `largest` to
+  // Chooses a class's parameters, and drops the windows that exceed the limit. Raises `largest` to
   // the most that one of the others needs.
   Chunk affordable(std::span<Item> items, std::size_t& largest) {
     const Totals totals = totals_of(items);
-    const Launcher launcher(options_, totals.limits(budget_), totals.windows);
-    Params params = choose_params(launcher, ctx_);
     Totals bound{.windows = 1,
                  .longest = totals.longest,
                  .nodes = totals.nodes,
@@ -210,11 +214,15 @@ class Pipeline {
       bound.bases = std::max(bound.bases, item.bases);
       bound.slots = std::max<std::int64_t>(bound.slots, item.slot);
     }
-    const std::size_t most = least_bytes(bound, params);
-    if (most > budget_) {
+    const std::size_t for_scratch = budget_ - std::min(budget_, array_bytes(bound)) + 1;
+    Params params = choose_params({options_, totals.limits(for_scratch), totals.windows}, ctx_);
+    // For its nodes, a graph of short sequences has more far rows than one of long sequences.
+    const std::size_t most =
+        least_bytes(bound, params) + least_bytes({.nodes = bound.nodes}, params);
+    if (most > budget_ / threads()) {
       const auto end = std::remove_if(items.begin(), items.end(), [&](const Item& item) {
         const std::size_t needed = least_bytes(Totals{}.with(item), params);
-        if (needed <= budget_) {
+        if (needed <= limit_) {
           largest = std::max(largest, needed);
           return false;
         }
@@ -274,13 +282,14 @@ class Pipeline {
     Plan sizing{ctx_.info()};
     launcher.plan({}, {}, {}, chunk.params, sizing);
     std::byte* on_host = worker.pinned(bytes);
+    const std::size_t device_bytes = bytes + sizing.scratch_bytes();
     std::byte* on_device = nullptr;
     try {
-      on_device = worker.device(bytes + sizing.scratch_bytes(), share_);
-    } catch (const OutOfMemory& refusal) {
+      on_device = worker.device(device_bytes, share_);
+    } catch (const OutOfMemory&) {
       // Someone else has taken the memory. The next round has a smaller budget.
       const std::lock_guard lock{mutex_};
-      refused_bytes_ = refusal.bytes();
+      refused_bytes_ = std::max(refused_bytes_, device_bytes);
       again_.insert(again_.end(), chunk.items.begin(), chunk.items.end());
       return;
     }
@@ -336,7 +345,8 @@ class Pipeline {
   std::vector<Worker>& workers_;
   std::vector<PoaResult> results_;
   std::shared_future<void> results_made_;
-  std::size_t budget_ = 0;
+  std::size_t limit_ = 0;   // The most that one window may take.
+  std::size_t budget_ = 0;  // What the workers share. A window that needs more runs alone.
   std::size_t share_ = 0;
   int workers_in_use_ = 1;
 
