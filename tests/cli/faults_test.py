@@ -7,6 +7,7 @@ import subprocess
 import time
 import unittest
 from collections.abc import Callable
+from pathlib import Path
 
 from command_case import GBIO, CommandCase
 
@@ -95,6 +96,11 @@ class Outputs(CommandCase):
 
 
 class EndlessInputs(CommandCase):
+    def setUp(self) -> None:
+        super().setUp()
+        if b"__asan_init" in Path(GBIO).read_bytes():
+            self.skipTest("AddressSanitizer does not start under a cap on memory")
+
     def refuse(self, source: str, arguments: tuple[str, ...], phrase: str) -> None:
         """Pipes a shell command that never ends into gbio, under a cap on memory and time."""
         with (

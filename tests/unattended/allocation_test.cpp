@@ -116,7 +116,7 @@ TEST_P(ScarceMemory, OnlyAWindowThatCannotFitFails) {
   expect_finished(solve(), 1);
 }
 
-// A short, deep window can need more than one of the longest length and the greatest depth.
+// A short, deep window can need more than one with the batch's greatest length and graph.
 TEST_P(ScarceMemory, ABudgetHoldsForWindowsOfUnlikeShapes) {
   add(170, 0, 0);
   add(30, 2000, 0);
