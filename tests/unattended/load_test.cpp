@@ -4,7 +4,6 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -25,6 +24,13 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::int64_t kMiB = 1 << 20;
+
+// In bytes.
+struct Usage {
+  std::int64_t kept = 0;  // By the contexts, for later calls.
+  std::int64_t resident = 0;
+  std::int64_t gpu = 0;
+};
 
 int setting(const char* name, int usual) {
   const char* text = std::getenv(name);
@@ -85,16 +91,24 @@ TEST_P(Load, ThreadsMixTheFamiliesInFlatMemory) {
       }
       contexts[thread].synchronize();
     });
-    const std::array bytes{resident_bytes(), used_gpu_bytes(),
-                           static_cast<std::int64_t>(allocator->all_bytes)};
-    std::cout << done << " jobs; MiB: resident " << bytes[0] / kMiB << ", GPU " << bytes[1] / kMiB
-              << ", held by contexts " << bytes[2] / kMiB << '\n';
-    return bytes;
+    // What the contexts keep depends on which of POA's workers took which windows.
+    Usage usage{.kept = static_cast<std::int64_t>(allocator->all_bytes)};
+    for (const Context& own : contexts) {
+      own.release_memory();
+      own.synchronize();
+    }
+    usage.resident = resident_bytes();
+    usage.gpu = used_gpu_bytes();
+    std::cout << done << " jobs; MiB kept " << usage.kept / kMiB << "; without that, resident "
+              << usage.resident / kMiB << ", GPU " << usage.gpu / kMiB << '\n';
+    return usage;
   };
   const std::chrono::seconds duration{setting("GBIO_LOAD_SECONDS", 0)};
-  const auto warm = memory_after(duration / 4);
-  const auto last = memory_after(duration - duration / 4);
-  for (std::size_t i = 0; i < warm.size(); ++i) EXPECT_LT(last[i] - warm[i], 64 * kMiB) << i;
+  const Usage warm = memory_after(duration / 4);
+  const Usage last = memory_after(duration - duration / 4);
+  EXPECT_LE(last.kept, 2 * warm.kept);
+  EXPECT_LT(last.resident - warm.resident, 64 * kMiB);
+  EXPECT_LT(last.gpu - warm.gpu, 64 * kMiB);
   contexts.clear();
   EXPECT_EQ(allocator->all_bytes, 0U);
 }
