@@ -42,6 +42,7 @@ void PoaArguments::declare(Command command) {
   command.option("-l,--algorithm,--mode", &mode, "Alignment mode, by name or by spoa's number")
       .one_of({"local", "global", "semi-global", "0", "1", "2"});
   command.flag("-s,--strand-ambiguous", &poa.either_strand, "Take each read's better strand");
+  command.flag("--banded", &poa.banded, "On a GPU, align long reads in a band; global mode only");
   command.option("--min-coverage", &poa.min_coverage, "Drop consensus bases that fewer reads have")
       .range(-1, 1e9);
   command
@@ -78,6 +79,7 @@ PoaReport::PoaReport(const PoaArguments& arguments, std::string subcommand, std:
 bool PoaReport::accept(const PoaResult& result, const std::string& name) {
   ++done_;
   counts_.add({&result, 1});
+  touched_band_edge_ += result.touched_band_edge ? 1 : 0;
   cells_ += static_cast<double>(result.cells);
   if (result.status == PoaStatus::ok) return true;
   const auto needed = static_cast<std::int64_t>(result.bytes_needed);
@@ -116,6 +118,7 @@ void PoaReport::finish(const Device& device) {
       fixed(cells_ / seconds * 1e-9, 1), " GCUPS, start-up and reading included");
   say("  routes  GPU ", grouped(counts_.gpu), ", GPU with more room ", grouped(counts_.gpu_retry),
       ", CPU ", grouped(counts_.cpu), ", failed ", grouped(counts_.failed));
+  if (arguments_.poa.banded) say("  band    ", counted(touched_band_edge_, noun_), " met its edge");
   if (counts_.failed > 0) throw Error("no consensus for " + counted(counts_.failed, noun_));
 }
 

@@ -61,6 +61,7 @@ class PoaReport {
   std::optional<io::Output> dot_;
   PoaCounts counts_;
   std::int64_t done_ = 0;
+  std::int64_t touched_band_edge_ = 0;
   double cells_ = 0;
 };
 

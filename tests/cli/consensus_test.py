@@ -57,6 +57,13 @@ class Results(CommandCase):
         outputs = {self.gbio("consensus", *options, "windows.fq") for options in scores}
         self.assertEqual(len(outputs), len(scores))
 
+    def test_a_band_is_reported_and_needs_global_mode(self) -> None:
+        result = self.succeed(GBIO, "consensus", "--banded", "-", input=WINDOW)
+        self.assertEqual(result.stdout, CONSENSUS)
+        self.assert_says(result, "0 windows met its edge")
+        refused = self.execute(GBIO, "consensus", "--banded", "-l", "local", "-", input=WINDOW)
+        self.assert_refused(refused, "only global mode")
+
     def test_an_empty_file_has_no_windows(self) -> None:
         self.assertEqual(self.gbio("consensus", self.write("empty", b"")), b"")
 
