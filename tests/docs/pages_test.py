@@ -24,6 +24,15 @@ def essence(code: str) -> str:
     return re.sub(r"//.*|#include.*|\s", "", code)
 
 
+def prose(page: Path) -> str:
+    return BLOCK.sub("", page.read_text())
+
+
+def anchors(page: Path) -> list[str]:
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 class Pages(unittest.TestCase):
     def test_every_example_is_compiled(self) -> None:
         files = [*ROOT.glob("docs/examples/**/*.*"), *ROOT.glob("tests/docs/*.cpp")]
@@ -48,6 +57,15 @@ class Pages(unittest.TestCase):
                     self.assertRegex(usage, rf"Usage: .*\b{words.split()[0]}\b")
                     for option in re.findall(r"[ \[](--?[a-z][\w-]*)", rest):
                         self.assertRegex(usage, rf"[ ,]{option}[ ,\n]")
+
+    def test_links_lead_somewhere(self) -> None:
+        for page in PAGES:
+            for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+                target = page.parent / file if file else page
+                with self.subTest(page.name, link=file):
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors(target))
 
     def test_the_index_has_every_page(self) -> None:
         index = ROOT / "docs/README.md"
