@@ -66,6 +66,10 @@ void validate_options(std::string_view routine, const PoaOptions& options) {
   if (options.banded && options.mode != PoaMode::global) {
     refuse(routine, "banded is set, but only global mode has a band");
   }
+  // A band may lose the better strand's end, which would look like a poor score.
+  if (options.banded && options.either_strand) {
+    refuse(routine, "banded and either_strand are both set, but a band cannot compare strands");
+  }
   if (options.max_depth < 0) refuse(routine, "max_depth is ", options.max_depth, ", below 0");
   if (options.min_coverage < 0) {
     refuse(routine, "min_coverage is ", options.min_coverage, ", below 0");

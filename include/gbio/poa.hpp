@@ -65,7 +65,8 @@ struct PoaOptions {
   bool graph = false;
   /// Lets a GPU align layers of 1,024 bases or more within a band of 128 columns that follows the
   /// best scores. This is for long, similar sequences in global mode, and may change the result.
-  /// A layer whose path meets the band's edge is aligned again in full. The CPU is always exact.
+  /// A layer whose traceback needs a cell beyond the band is aligned again in full. The CPU is
+  /// always exact. It is refused together with `either_strand`.
   bool banded = false;
 };
 
@@ -132,7 +133,7 @@ struct PoaResult {
   std::size_t bytes_needed = 0;
   /// Null unless `PoaOptions::graph` is set and the status is `ok`.
   std::shared_ptr<const PoaGraph> graph;
-  /// With `PoaOptions::banded`, whether the path of a layer met the band's edge. The sequences may
+  /// With `PoaOptions::banded`, whether a layer needed a cell beyond the band. The sequences may
   /// then differ too much for the band to be trusted on the other layers.
   bool touched_band_edge = false;
 };

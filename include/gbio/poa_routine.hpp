@@ -11,7 +11,8 @@
 
 namespace gbio {
 
-/// Windows as ragged arrays. The rules of `PoaWindow` and `PoaSequence` apply.
+/// Windows as ragged arrays. The rules of `PoaWindow` and `PoaSequence` apply, except that a GPU
+/// checks the qualities and weights only of sequences that enter the graph.
 struct PoaInput {
   /// Window w has the sequences from `window_offsets[w]` up to `window_offsets[w + 1]`.
   Span<const std::int64_t> window_offsets;
@@ -47,9 +48,11 @@ struct PoaOutput {
 struct PoaLimits {
   /// The longest sequence.
   std::int64_t max_length = 1024;
-  /// The nodes of a graph; 0 stands for 4 times `max_length`. Room for its edges follows from this.
+  /// The nodes of a graph; 0 stands for 4 times `max_length`. The room for edges, and for those
+  /// that skip many nodes, follows from this, so many long gaps can call for a higher value.
   std::int64_t max_nodes = 0;
-  /// Fewer windows run at once to stay within this; 0 stands for a quarter of the device's memory.
+  /// Fewer windows run at once to stay within this. 0 stands for a quarter of the device's memory,
+  /// or what one window needs if that is more.
   std::size_t max_scratch_bytes = 0;
 };
 

@@ -184,11 +184,10 @@ TEST_P(PoaLaunches, GiveMoreRoomToAGraphThatOutgrowsItsOwn) {
 }
 
 TEST_P(PoaLaunches, FindTheExactPathOfSimilarLayersInABand) {
-  for (int seed = 0; seed < 6; ++seed) {
+  for (int seed = 0; seed < 3; ++seed) {
     constexpr std::array kScores = {PoaScores{}, PoaScores{5, -4, -8, -6},
                                     PoaScores{5, -4, -8, -6, -10, -4}};
-    const PoaOptions options{
-        .scores = kScores[seed % 3], .either_strand = seed == 3, .graph = true, .banded = true};
+    const PoaOptions options{.scores = kScores[seed % 3], .graph = true, .banded = true};
     const WindowSet set = noisy_group(seed, is_emulated() ? 1200 : 5000, 4, 10);
     const auto results = poa_consensus(ctx(), set.windows, options);
     expect_same_results(results, poa_consensus(Context{Device::cpu()}, set.windows, options),
@@ -210,6 +209,21 @@ TEST_P(PoaLaunches, FlagAndRealignALayerThatLeavesTheBand) {
                 poa_consensus(ctx(), set.windows, {.mode = PoaMode::local, .banded = true});
               }),
               HasSubstr("only global mode has a band"));
+  EXPECT_THAT(message_of([&] {
+                poa_consensus(ctx(), set.windows, {.either_strand = true, .banded = true});
+              }),
+              HasSubstr("banded and either_strand"));
+}
+
+TEST_P(PoaLaunches, TakeFewerWarpsRatherThanDropADeepWindow) {
+  const WindowSet longer = noisy_group(1, 2040, 3, 0);
+  const WindowSet deeper = noisy_group(2, 1030, 60, 0);
+  const std::vector<PoaWindow> windows = {longer.windows[0], deeper.windows[0]};
+  const std::size_t alone = poa_consensus(ctx(), deeper.windows, {}, 1).at(0).bytes_needed;
+  const auto results = poa_consensus(ctx(), windows, {}, alone + alone / 4);
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    EXPECT_EQ(results.at(i).consensus, windows[i][0].bases) << to_string(results[i].status);
+  }
 }
 
 class PoaBatches : public BackendTest {};

@@ -221,7 +221,11 @@ class Pipeline {
         least_bytes(bound, params) + least_bytes({.nodes = bound.nodes}, params);
     if (most > budget_ / threads()) {
       const auto end = std::remove_if(items.begin(), items.end(), [&](const Item& item) {
-        const std::size_t needed = least_bytes(Totals{}.with(item), params);
+        std::size_t needed = least_bytes(Totals{}.with(item), params);
+        // Each warp has far rows of its own, so fewer may fit.
+        while (needed > limit_ && params.at("warps") > 1) {
+          needed = least_bytes(Totals{}.with(item), params.set("warps", params.at("warps") - 1));
+        }
         if (needed <= limit_) {
           largest = std::max(largest, needed);
           return false;
