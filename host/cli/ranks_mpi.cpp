@@ -29,6 +29,7 @@ class MpiRanks final : public Ranks {
   MpiRanks() {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    if (provided < MPI_THREAD_FUNNELED) throw Error("this MPI library does not allow threads");
     MPI_Comm machine{};
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     local_ = share_in(machine);
@@ -42,7 +43,7 @@ class MpiRanks final : public Ranks {
     for (std::size_t begin = 0; begin <= message.size(); begin += kBlockBytes) {
       const std::string_view block = message.substr(begin, kBlockBytes);
       // Synchronous, so that results cannot pile up in the first rank before their turn.
-      MPI_Ssend(block.data(), static_cast<int>(block.size()), MPI_CHAR, 0, 0, MPI_COMM_WORLD);
+      MPI_Ssend(block.data(), static_cast<int>(block.size()), MPI_BYTE, 0, 0, MPI_COMM_WORLD);
     }
   }
 
@@ -51,9 +52,9 @@ class MpiRanks final : public Ranks {
     for (int size = kBlockBytes; size == kBlockBytes;) {
       MPI_Status status;
       MPI_Probe(from, 0, MPI_COMM_WORLD, &status);
-      MPI_Get_count(&status, MPI_CHAR, &size);
+      MPI_Get_count(&status, MPI_BYTE, &size);
       message.resize(message.size() + size);
-      MPI_Recv(message.data() + message.size() - size, size, MPI_CHAR, from, 0, MPI_COMM_WORLD,
+      MPI_Recv(message.data() + message.size() - size, size, MPI_BYTE, from, 0, MPI_COMM_WORLD,
                MPI_STATUS_IGNORE);
     }
     return message;
@@ -79,7 +80,7 @@ class MpiRanks final : public Ranks {
         }
       }
       MPI_Bcast(&size, 1, MPI_INT, 0, MPI_COMM_WORLD);
-      MPI_Bcast(block.data(), size, MPI_CHAR, 0, MPI_COMM_WORLD);
+      MPI_Bcast(block.data(), size, MPI_BYTE, 0, MPI_COMM_WORLD);
       copy->append({block.data(), static_cast<std::size_t>(size)});
     }
     return copy->path();

@@ -47,6 +47,10 @@ struct Graph::State {
     device = detail::make_device_graph(callers_graph);
   }
 
+  ~State() {
+    detail::release_on(ctx.device(), [this] { device.reset(); });
+  }
+
   detail::DeviceGraph& gpu(const char* member) const {
     if (!device) refuse(member, "the graph's context is a CPU one");
     return *device;

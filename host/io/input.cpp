@@ -19,7 +19,8 @@ constexpr const char* kDamaged = "the compressed data is truncated or damaged";
 // Opens the descriptor itself, because htslib would take some paths for URLs.
 BGZF* open_local(const std::string& path, const std::string& name) {
   [[maybe_unused]] static const bool silenced = (hts_set_log_level(HTS_LOG_OFF), true);
-  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                     : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) fail_with_errno("cannot open " + name, errno);
   BGZF* file = bgzf_dopen(descriptor, "r");
   if (file == nullptr) fail_with_errno("cannot read " + name, errno);

@@ -19,9 +19,17 @@ using GemmFunction = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cubla
                                         const void*, void*, cudaDataType, int, long long, int,
                                         cublasComputeType_t, cublasGemmAlgo_t);
 
+constexpr std::size_t kBytesForAHandle = std::size_t{256} << 20;
+
 void check(cublasStatus_t status, const char* action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  throw DeviceError(concat("gbio::gemm: cuBLAS failed with status ", status, " in ", action));
+  const auto message = concat("gbio::gemm: cuBLAS failed with status ", status, " in ", action);
+  // A handle that finds no room for its own buffers may fail with either status.
+  if (status == CUBLAS_STATUS_ALLOC_FAILED ||
+      (status == CUBLAS_STATUS_NOT_INITIALIZED && driver().free_memory() < kBytesForAHandle)) {
+    throw OutOfMemory(message + ": out of memory", 0, cudaErrorMemoryAllocation);
+  }
+  throw DeviceError(message);
 }
 
 cudaDataType data_type_of(NumberType type) {

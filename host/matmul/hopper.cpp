@@ -1,31 +1,17 @@
 #include "kernels/matmul/hopper.hpp"
 
 #include <cuda.h>
-#include <cuda_runtime_api.h>
 
 #include "host/matmul/staging.hpp"
 #include "host/matmul/toolkit.hpp"
+#include "host/runtime/cuda_launch.hpp"
 
 namespace gbio::detail::level3 {
 namespace {
 
-using Encode = decltype(&cuTensorMapEncodeTiled);
-
-// Asked of the runtime, so that programs start on machines without the driver's library.
-Encode find_encoder() {
-  void* function = nullptr;
-#if CUDART_VERSION >= 12050
-  const cudaError_t code = cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function,
-                                                            12000, cudaEnableDefault, nullptr);
-#else
-  const cudaError_t code =
-      cudaGetDriverEntryPoint("cuTensorMapEncodeTiled", &function, cudaEnableDefault, nullptr);
-#endif
-  return code == cudaSuccess ? reinterpret_cast<Encode>(function) : nullptr;
-}
-
 std::optional<TensorMap> map_of(const Input& input, std::int64_t outer, const Product& product) {
-  static const Encode encode = find_encoder();
+  static const auto encode =
+      driver_function<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
   if (encode == nullptr) return std::nullopt;
   const cuuint64_t length = input.along_depth ? product.k : outer;
   const cuuint64_t lines = input.along_depth ? outer : product.k;

@@ -1,12 +1,11 @@
 // Keeping to a cap on host memory, by counting what the job holds.
 #pragma once
 
-#include <unistd.h>
-
 #include <cstdint>
 #include <limits>
 #include <string_view>
 
+#include "host/runtime/host_limits.hpp"
 #include "host/runtime/message.hpp"
 
 namespace gbio::detail::polish {
@@ -21,9 +20,7 @@ class Budget {
   bool capped() const { return cap_ != 0; }
   std::int64_t left() const { return (capped() ? cap_ / 4 * 3 : kUnlimited) - used_; }
   std::int64_t for_scanning() const { return capped() ? cap_ / 8 : kUnlimited; }
-  std::int64_t for_text() const {
-    return capped() ? cap_ / 8 : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4;
-  }
+  std::int64_t for_text() const { return capped() ? cap_ / 8 : usable_host_bytes() / 4; }
 
   // For memory that is needed for a while.
   void require(std::int64_t bytes, std::string_view purpose) const {

@@ -1,4 +1,4 @@
 gbio_add_family(runtime
-  HOST containers.cpp context.cpp device.cpp memory.cpp operands.cpp routine.cpp
+  HOST containers.cpp context.cpp device.cpp host_limits.cpp memory.cpp operands.cpp routine.cpp
   CUDA_ONLY driver_cuda.cpp
   WITHOUT_CUDA driver_absent.cpp)

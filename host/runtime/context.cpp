@@ -34,10 +34,29 @@ ContextState::ContextState(const Device& device, const ContextOptions& options)
 
 }  // namespace detail
 
-bool Event::done() const { return !event_ || driver().is_done(event_.get()); }
+namespace {
+
+// Any call without its device current would create a context on GPU 0.
+struct EventOwner {
+  Device device;
+
+  void operator()(CUevent_st* event) const {
+    detail::release_on(device, [event] { driver().destroy(event); });
+  }
+};
+
+}  // namespace
+
+bool Event::done() const {
+  if (!event_) return true;
+  const DeviceScope scope{std::get_deleter<EventOwner>(event_)->device};
+  return driver().is_done(event_.get());
+}
 
 void Event::wait() const {
-  if (event_) driver().synchronize(event_.get());
+  if (!event_) return;
+  const DeviceScope scope{std::get_deleter<EventOwner>(event_)->device};
+  driver().synchronize(event_.get());
 }
 
 Context::Context(const Device& device, const ContextOptions& options)
@@ -57,7 +76,7 @@ Event Context::event() const {
   Event event;
   if (backend() == Backend::cpu) return event;
   const DeviceScope scope{device()};
-  event.event_ = {driver().record(stream(), false), [](CUevent_st* e) { driver().destroy(e); }};
+  event.event_ = {driver().record(stream(), false), EventOwner{device()}};
   return event;
 }
 

@@ -1,29 +1,15 @@
 #include "gbio/device.hpp"
 
-#include <sched.h>
-
-#include <algorithm>
-#include <thread>
-
 #include "host/runtime/driver.hpp"
+#include "host/runtime/host_limits.hpp"
 #include "host/runtime/message.hpp"
 
 namespace gbio {
-namespace {
-
-// A cluster's scheduler gives a job part of a node through its affinity mask.
-int usable_hardware_threads() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
-
-}  // namespace
 
 Device::Device(Backend backend, int ordinal, int threads)
     : backend_(backend),
       ordinal_(ordinal),
-      threads_(threads == 0 ? usable_hardware_threads() : threads) {
+      threads_(threads == 0 ? detail::usable_host_threads() : threads) {
   if (threads < 0) detail::refuse("Device", "threads is ", threads, ", but must not be negative");
 }
 
@@ -57,20 +43,13 @@ std::optional<std::string> why_no_gpu() {
 
 namespace detail {
 
-DeviceScope::DeviceScope(const Device& device) {
-  if (device.backend() == Backend::cpu) return;
-  const int current = driver().current_device();
-  if (current == device.ordinal()) return;
-  driver().set_device(device.ordinal());
-  previous_ = current;
+DeviceScope::DeviceScope(const Device& device)
+    : pushed_(device.backend() == Backend::gpu && driver().current_device() != device.ordinal()) {
+  if (pushed_) driver().push_device(device.ordinal());
 }
 
 DeviceScope::~DeviceScope() {
-  try {
-    if (previous_ >= 0) driver().set_device(previous_);
-  } catch (const DeviceError&) {
-    // The caller's device has failed meanwhile; their next call on it says so.
-  }
+  if (pushed_) driver().pop_device();
 }
 
 }  // namespace detail

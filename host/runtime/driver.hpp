@@ -20,7 +20,9 @@ class Driver {
   virtual int device_count() = 0;
   virtual DeviceInfo describe(int ordinal) = 0;
   virtual int current_device() = 0;
-  virtual void set_device(int ordinal) = 0;
+  // Makes a device current until the thread's next pop.
+  virtual void push_device(int ordinal) = 0;
+  virtual void pop_device() noexcept = 0;
   virtual std::size_t free_memory() = 0;
 
   virtual Stream create_stream() = 0;
@@ -62,7 +64,7 @@ class DeviceScope {
   DeviceScope& operator=(const DeviceScope&) = delete;
 
  private:
-  int previous_ = -1;
+  bool pushed_;
 };
 
 // Names a scope of GPU work in a profiler.

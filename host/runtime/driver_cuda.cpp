@@ -1,5 +1,9 @@
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <nvtx3/nvToolsExt.h>
+
+#include <map>
+#include <mutex>
 
 #include "host/runtime/cuda_check.hpp"
 #include "host/runtime/cuda_launch.hpp"
@@ -12,6 +16,73 @@ int attribute(cudaDeviceAttr which, int ordinal) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, which, ordinal), "querying the GPU");
   return value;
+}
+
+void check_kernel(cudaError_t code, std::string_view action) {
+  if (code == cudaErrorNoKernelImageForDevice) {
+    const DeviceInfo info = driver().describe(driver().current_device());
+    check(code, concat("this build has no code for sm_", info.compute_capability));
+  }
+  check(code, action);
+}
+
+// CUDA would otherwise show the error to a later call.
+void ignore(cudaError_t code) noexcept {
+  if (code != cudaSuccess) cudaGetLastError();
+}
+
+// The driver's stack of contexts, which the runtime follows. With cudaSetDevice, the way back from
+// GPU 1 would create a context on GPU 0, and would replace a context of the caller's own.
+class ContextStack {
+ public:
+  void push(int ordinal) {
+    const std::lock_guard lock{mutex_};
+    CUcontext& primary = primaries_[ordinal];
+    if (primary == nullptr) {
+      CUdevice device{};
+      require(driver_function<decltype(cuDeviceGet)>("cuDeviceGet")(&device, ordinal));
+      require(driver_function<decltype(cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain")(
+          &primary, device));
+    }
+    require(push_(primary));
+  }
+
+  void pop() const noexcept {
+    CUcontext popped = nullptr;
+    pop_(&popped);
+  }
+
+ private:
+  // The runtime numbers its errors as the driver does.
+  static void require(CUresult code) { check(static_cast<cudaError_t>(code), "selecting a GPU"); }
+
+  using Push = decltype(cuCtxPushCurrent);
+  using Pop = decltype(cuCtxPopCurrent);
+  Push* push_ = driver_function<Push>("cuCtxPushCurrent");
+  Pop* pop_ = driver_function<Pop>("cuCtxPopCurrent");
+  std::mutex mutex_;
+  std::map<int, CUcontext> primaries_;  // Retained for good, as the runtime's are.
+};
+
+ContextStack& context_stack() {
+  static auto* const instance = new ContextStack;
+  return *instance;
+}
+
+cudaFuncAttributes attributes_of(const void* function) {
+  cudaFuncAttributes attributes{};
+  check_kernel(cudaFuncGetAttributes(&attributes, function), "querying a kernel");
+  return attributes;
+}
+
+// Remembered, since the query costs as much as the rest of a call.
+std::size_t static_shared_bytes(const void* function) {
+  static auto* const known = new std::map<const void*, std::size_t>;
+  static std::mutex mutex;
+  const std::lock_guard lock{mutex};
+  if (const auto found = known->find(function); found != known->end()) return found->second;
+  const std::size_t bytes = attributes_of(function).sharedSizeBytes;
+  return (*known)[function] = bytes;
 }
 
 class CudaDriver final : public Driver {
@@ -43,7 +114,8 @@ class CudaDriver final : public Driver {
     return ordinal;
   }
 
-  void set_device(int ordinal) override { check(cudaSetDevice(ordinal), "selecting a GPU"); }
+  void push_device(int ordinal) override { context_stack().push(ordinal); }
+  void pop_device() noexcept override { context_stack().pop(); }
 
   std::size_t free_memory() override {
     std::size_t free = 0;
@@ -58,7 +130,7 @@ class CudaDriver final : public Driver {
     return stream;
   }
 
-  void destroy(Stream stream) noexcept override { cudaStreamDestroy(stream); }
+  void destroy(Stream stream) noexcept override { ignore(cudaStreamDestroy(stream)); }
 
   void synchronize(Stream stream) override {
     check(cudaStreamSynchronize(stream), "waiting for the GPU");
@@ -80,7 +152,7 @@ class CudaDriver final : public Driver {
     return event;
   }
 
-  void destroy(CUevent_st* event) noexcept override { cudaEventDestroy(event); }
+  void destroy(CUevent_st* event) noexcept override { ignore(cudaEventDestroy(event)); }
 
   bool is_done(CUevent_st* event) override {
     const cudaError_t code = cudaEventQuery(event);
@@ -124,12 +196,9 @@ class CudaDriver final : public Driver {
   }
 
   void deallocate(void* pointer, Memory memory, Stream stream) noexcept override {
-    if (memory == Memory::device && has_pool()) {
-      cudaFreeAsync(pointer, stream);
-      return;
-    }
-    cudaStreamSynchronize(stream);
-    memory == Memory::pinned ? cudaFreeHost(pointer) : cudaFree(pointer);
+    if (memory == Memory::device && has_pool()) return ignore(cudaFreeAsync(pointer, stream));
+    ignore(cudaStreamSynchronize(stream));
+    ignore(memory == Memory::pinned ? cudaFreeHost(pointer) : cudaFree(pointer));
   }
 
   void copy(void* to, const void* from, std::size_t bytes, Stream stream) override {
@@ -147,11 +216,7 @@ class CudaDriver final : public Driver {
     const cudaError_t code =
         cudaLaunchKernel(launch.function, to_dim3(shape.grid), to_dim3(shape.block), &argument,
                          shape.shared_bytes, stream);
-    if (code == cudaErrorNoKernelImageForDevice) {
-      check(code, concat("this build has no code for sm_",
-                         describe(current_device()).compute_capability));
-    }
-    check(code, "launching a kernel");
+    check_kernel(code, "launching a kernel");
   }
 
   void push_range(const char* name) noexcept override {
@@ -180,15 +245,24 @@ class CudaDriver final : public Driver {
 
 void allow_shared_memory(const void* function, std::size_t bytes) {
   constexpr std::size_t kBytesWithoutOptIn = 48 * 1024;
-  if (bytes <= kBytesWithoutOptIn) return;
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, function), "querying a kernel");
+  if (bytes == 0 || bytes <= kBytesWithoutOptIn - static_shared_bytes(function)) return;
+  const cudaFuncAttributes attributes = attributes_of(function);
   // Always the device's limit, so that threads launching other sizes cannot lower it.
   const int limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, driver().current_device()) -
                     static_cast<int>(attributes.sharedSizeBytes);
   if (attributes.maxDynamicSharedSizeBytes == limit) return;
   check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, limit),
         "raising a kernel's shared memory limit");
+}
+
+void* driver_address(const char* name) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  ignore(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr));
+#else
+  ignore(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault, nullptr));
+#endif
+  return function;
 }
 
 Driver& driver() {

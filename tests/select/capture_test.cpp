@@ -35,6 +35,18 @@ TEST_P(Capture, OneGraphRunsEveryRound) {
   }
 }
 
+using LastError = BackendTest;
+GBIO_TEST_ON_GPU(LastError);
+
+TEST_P(LastError, ThatTheCallerLeftDoesNotFailARound) {
+  std::mt19937_64 random{4};
+  const auto batch = random_batch<std::uint32_t>(random, mixed_lengths(random, 3000), 6);
+  Selection<std::uint32_t> on_host{Context{Device::cpu()}, batch, {}, 4};
+  Selection<std::uint32_t> run{ctx(), batch, {}, 4};
+  ASSERT_EQ(cudaSetDevice(-1), cudaErrorInvalidDevice);
+  EXPECT_EQ(run.round(), on_host.round());
+}
+
 using Nodes = BackendTest;
 GBIO_TEST_ON_ALL_BACKENDS(Nodes);
 

@@ -1,7 +1,5 @@
 #include "host/poa/cpu/solver.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <new>
 #include <string>
@@ -11,6 +9,7 @@
 #include "host/poa/cpu/ranking.hpp"
 #include "host/poa/graph_builder.hpp"
 #include "host/poa/validate.hpp"
+#include "host/runtime/host_limits.hpp"
 #include "host/runtime/parallel.hpp"
 
 namespace gbio::detail::poa {
@@ -18,7 +17,7 @@ namespace {
 
 std::size_t or_default(std::size_t memory_limit) {
   if (memory_limit != 0) return memory_limit;
-  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / 2;
+  return usable_host_bytes() / 2;
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ class EmulatedDriver final : public Driver {
             .memory_bytes = kMemoryBytes};
   }
   int current_device() override { return 0; }
-  void set_device(int) override {}
+  void push_device(int) override {}
+  void pop_device() noexcept override {}
   std::size_t free_memory() override { return kMemoryBytes; }
 
   Stream create_stream() override { return nullptr; }
