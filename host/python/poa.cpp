@@ -7,11 +7,13 @@
 #include <nanobind/stl/vector.h>
 
 #include <deque>
+#include <span>
 #include <sstream>
 #include <utility>
 
 #include "gbio/error.hpp"
 #include "host/python/bindings.hpp"
+#include "host/runtime/context_state.hpp"
 #include "host/runtime/message.hpp"
 #include "host/runtime/parallel.hpp"
 
@@ -48,6 +50,13 @@ bool is_tuple_of(PyObject* object, Py_ssize_t size) {
 // The fields of gbio.Read.
 enum Field { kBases, kQualities, kSpan, kWeight, kFields };
 
+void prefetch_fields(PyObject* item) {
+  if (!is_tuple_of(item, kFields)) return;
+  for (const Field field : {kBases, kQualities, kSpan}) {
+    __builtin_prefetch(PyTuple_GET_ITEM(item, field));
+  }
+}
+
 std::optional<PoaSequence> peek_sequence(PyObject* item) {
   const bool is_read = is_tuple_of(item, kFields);
   const auto bases = peek_text(is_read ? PyTuple_GET_ITEM(item, kBases) : item);
@@ -69,51 +78,101 @@ std::optional<PoaSequence> peek_sequence(PyObject* item) {
   return sequence;
 }
 
-// Views of Python's strings, without copies. It holds each group as a tuple, so that no other
-// thread can free a string while the GIL is released.
+// The arrays of one call, which the context keeps for the next: mapping their pages anew would take
+// longer than filling them.
+struct Arrays {
+  std::vector<PyObject*> items;     // The sequences of all groups.
+  std::vector<std::size_t> starts;  // Of each group in `items`, and then the end.
+  std::vector<PoaWindow> views;
+};
+
+// A reference to each sequence, so that no other thread can free it while the GIL is released.
+class Held : public Arrays {
+ public:
+  explicit Held(const Context& ctx) : spare_(detail::ContextState::of(ctx).attachment<Arrays>()) {
+    std::swap<Arrays>(*this, *spare_);
+    items.clear();
+    starts.assign(1, 0);
+  }
+
+  ~Held() {
+    for_each_item(0, [](PyObject* item) { Py_DECREF(item); });
+    std::swap<Arrays>(*this, *spare_);
+  }
+
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+
+  void add(nb::handle group) {
+    if (PyUnicode_Check(group.ptr()) || PyBytes_Check(group.ptr())) {
+      throw nb::type_error(
+          concat("group ", starts.size() - 1, " is a string, not a list of them").c_str());
+    }
+    const nb::object listed =
+        PyList_CheckExact(group.ptr()) ? nb::borrow(group) : nb::object{nb::tuple(group)};
+    PyObject** const first = PySequence_Fast_ITEMS(listed.ptr());
+    items.insert(items.end(), first, first + PySequence_Fast_GET_SIZE(listed.ptr()));
+    for_each_item(starts.back(), [](PyObject* item) { Py_INCREF(item); });
+    starts.push_back(items.size());
+  }
+
+ private:
+  template <class Visit>
+  void for_each_item(std::size_t begin, Visit visit) const {
+    constexpr std::size_t kAhead = 32;
+    for (std::size_t at = begin; at < items.size(); ++at) {
+      if (at + kAhead < items.size()) __builtin_prefetch(items[at + kAhead], 1);
+      visit(items[at]);
+    }
+  }
+
+  std::shared_ptr<Arrays> spare_;  // Guarded by the GIL.
+};
+
+// Views of Python's strings, without copies.
 class Windows {
  public:
   // One thread would take as long to visit the objects as a GPU takes to align them.
-  Windows(const nb::iterable& groups, int threads) {
-    for (const nb::handle group : groups) hold(group);
-    views_.resize(held_.size());
+  Windows(const Context& ctx, const nb::iterable& groups) : held_(ctx) {
+    for (const nb::handle group : groups) held_.add(group);
+    const std::int64_t count = std::ssize(held_.starts) - 1;
+    held_.views.resize(count);
     {
       const nb::gil_scoped_release unlocked;
-      const std::int64_t count = std::ssize(held_);
-      detail::parallel_for(threads, (count + kPerTask - 1) / kPerTask, [&](int, std::int64_t task) {
+      const auto peek_groups = [&](int, std::int64_t task) {
         const std::int64_t begin = task * kPerTask;
         for (auto at = begin; at < std::min(begin + kPerTask, count); ++at) peek_group(at);
-      });
+      };
+      detail::parallel_for(ctx.device().threads(), (count + kPerTask - 1) / kPerTask, peek_groups);
     }
-    for (group_ = 0; group_ < held_.size(); ++group_) {
-      PoaWindow& window = views_[group_];
-      while (window.size() < held_[group_].size()) {
-        window.push_back(convert(held_[group_][window.size()]));
+    for (group_ = 0; group_ < held_.views.size(); ++group_) {
+      PoaWindow& window = held_.views[group_];
+      for (PyObject* item : items_of(group_).subspan(window.size())) {
+        window.push_back(convert(item));
       }
     }
   }
 
-  const std::vector<PoaWindow>& views() const { return views_; }
+  const std::vector<PoaWindow>& views() const { return held_.views; }
 
  private:
   static constexpr std::int64_t kPerTask = 256;
 
-  void hold(nb::handle group) {
-    if (PyUnicode_Check(group.ptr()) || PyBytes_Check(group.ptr())) {
-      throw nb::type_error(
-          concat("group ", held_.size(), " is a string, not a list of them").c_str());
-    }
-    held_.emplace_back(group);
+  std::span<PyObject* const> items_of(std::size_t group) const {
+    return {held_.items.data() + held_.starts[group], held_.items.data() + held_.starts[group + 1]};
   }
 
   // Stops at the first sequence that needs `convert`.
   void peek_group(std::int64_t index) {
-    PyObject* items = held_[index].ptr();
-    views_[index].reserve(PyTuple_GET_SIZE(items));
-    for (Py_ssize_t at = 0; at < PyTuple_GET_SIZE(items); ++at) {
-      const auto sequence = peek_sequence(PyTuple_GET_ITEM(items, at));
+    const std::span items = items_of(index);
+    for (PyObject* item : items) prefetch_fields(item);
+    PoaWindow& window = held_.views[index];
+    window.clear();
+    window.reserve(items.size());
+    for (PyObject* item : items) {
+      const auto sequence = peek_sequence(item);
       if (!sequence) return;
-      views_[index].push_back(*sequence);
+      window.push_back(*sequence);
     }
   }
 
@@ -151,18 +210,17 @@ class Windows {
 
   // A message about the sequence that is being converted.
   std::string about(std::string_view problem) const {
-    return concat("group ", group_, ", sequence ", views_[group_].size(), " ", problem);
+    return concat("group ", group_, ", sequence ", held_.views[group_].size(), " ", problem);
   }
 
-  std::vector<nb::tuple> held_;
+  Held held_;
   std::deque<std::vector<std::uint32_t>> weights_;
-  std::vector<PoaWindow> views_;
   std::size_t group_ = 0;
 };
 
 std::vector<PoaResult> solve(const Context& ctx, const nb::iterable& groups, const Scores& scores,
                              int mode, bool plain, bool trim, std::int64_t max_depth,
-                             bool either_strand, std::int64_t min_coverage, bool graph,
+                             bool either_strand, std::int64_t min_coverage, bool graph, bool banded,
                              std::size_t memory_budget) {
   const PoaOptions options{.scores = scores_of(scores),
                            .trim = trim,
@@ -171,8 +229,9 @@ std::vector<PoaResult> solve(const Context& ctx, const nb::iterable& groups, con
                            .plain = plain,
                            .either_strand = either_strand,
                            .min_coverage = min_coverage,
-                           .graph = graph};
-  const Windows windows{groups, ctx.device().threads()};
+                           .graph = graph,
+                           .banded = banded};
+  const Windows windows{ctx, groups};
   const nb::gil_scoped_release unlocked;
   return poa_consensus(ctx, windows.views(), options, memory_budget);
 }
@@ -245,10 +304,11 @@ void bind_poa(nb::module_& module) {
       .def_prop_ro("graph", [](const PoaResult& result) { return checked(result).graph.get(); })
       .def_ro("sequences_used", &PoaResult::sequences_used)
       .def_ro("cells", &PoaResult::cells)
-      .def_ro("bytes_needed", &PoaResult::bytes_needed);
+      .def_ro("bytes_needed", &PoaResult::bytes_needed)
+      .def_ro("touched_band_edge", &PoaResult::touched_band_edge);
   module.def("poa", solve, nb::arg("context"), nb::arg("groups"), nb::arg("scores"),
              nb::arg("mode"), nb::arg("plain"), nb::arg("trim"), nb::arg("max_depth"),
-             nb::arg("either_strand"), nb::arg("min_coverage"), nb::arg("graph"),
+             nb::arg("either_strand"), nb::arg("min_coverage"), nb::arg("graph"), nb::arg("banded"),
              nb::arg("memory_budget"));
 }
 

@@ -40,8 +40,9 @@ SAVED_AS: dict[str, Callable[[bytes], bytes]] = {
 @functools.cache
 def backends() -> list[str]:
     """The back ends to test: the CPU, and the GPU where there is one or one is required."""
-    probe = subprocess.run([GBIO, "consensus", "--backend", "gpu", os.devnull], capture_output=True)
-    has_gpu = probe.returncode == 0 or os.environ.get("GBIO_REQUIRE_GPU") == "1"
+    probe = [GBIO, "consensus", "--backend", "gpu", os.devnull]
+    is_required = os.environ.get("GBIO_REQUIRE_GPU") == "1"
+    has_gpu = is_required or subprocess.run(probe, capture_output=True).returncode == 0
     return ["cpu", "gpu"] if has_gpu else ["cpu"]
 
 

@@ -1,5 +1,6 @@
 """The array routines, against NumPy. Values are small integers, so that results are exact."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import gbio
@@ -128,6 +129,17 @@ class OnCupy(OnNumpy):
 
     def get(self, array: Any) -> Any:
         return array.get()
+
+    def test_threads_on_their_own_default_streams_share_no_scratch(self) -> None:
+        def sums(value: int) -> set[float]:
+            with self.cupy.cuda.Stream.ptds:
+                x, out = self.cupy.full(1 << 22, value, "float64"), self.cupy.empty((50, 1))
+                for row in out:
+                    gbio.asum(x[None], row)
+                return set(out.get().ravel())
+
+        with ThreadPoolExecutor(4) as pool:
+            self.assertEqual(list(pool.map(sums, range(4))), [{v << 22} for v in range(4)])
 
 
 class OnPytorch(OnNumpy):

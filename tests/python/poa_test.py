@@ -78,6 +78,30 @@ class Inputs(PythonCase):
         results = gbio.poa_consensus(kinds * 300, threads=3)
         self.assertEqual([result.consensus for result in results], [A, B, B] * 300)
 
+    def test_a_list_that_a_generator_refills_counts_as_it_was(self) -> None:
+        def refill(group: list[str]) -> Any:
+            for bases in (A, B):
+                group[:] = [bases.lower().upper()] * 3
+                yield group
+
+        self.assertEqual([r.consensus for r in gbio.poa_batch(refill([]))], [A, B])
+
+    def test_no_reference_outlives_a_call(self) -> None:
+        read = gbio.Read(A)
+        before = sys.getrefcount(read)
+        gbio.poa_consensus([[read] * 40, (read, read)])
+        self.assertRaises(TypeError, gbio.poa_consensus, [[read], [read, 7]])
+        self.assertRaises(TypeError, gbio.poa_consensus, [[read], A])
+        self.assertEqual(sys.getrefcount(read), before)
+
+    def test_a_band_reports_a_layer_that_leaves_it(self) -> None:
+        truth = "".join(random.Random(1).choices("ACGT", k=3000))
+        windows = [[truth] * 3, [truth, truth[:1000] + truth[1900:], truth]]
+        for device in DEVICES:
+            results = gbio.poa_consensus(windows, banded=True, device=device)
+            self.assertEqual([r.consensus for r in results], [truth] * 2)
+            self.assertEqual([r.touched_band_edge for r in results], [False, device == "gpu"])
+
     def test_weights_decide(self) -> None:
         weights = [5, np.int64(5), [5] * 10, np.full(10, 5)]
         for heavy in (gbio.Read(B, "I" * 10), *(gbio.Read(B, weight=w) for w in weights)):
@@ -105,6 +129,7 @@ class Inputs(PythonCase):
             (ValueError, "sequence 1 has a span", [[A, gbio.Read(A, span=(0, 1 << 40))]], {}),
             (ValueError, "qualit", [[A, gbio.Read(A, "II")]], {}),
             (ValueError, "match", [[A]], {"match": 200}),
+            (ValueError, "banded", [[A]], {"banded": True, "mode": "local"}),
             (ValueError, "mode is 'fast'", [[A]], {"mode": "fast"}),
             (ValueError, "device is 'tpu'", [[A]], {"device": "tpu"}),
             (ValueError, "threads", [[A]], {"threads": -1}),

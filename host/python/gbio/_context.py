@@ -3,13 +3,17 @@
 import atexit
 import functools
 import re
+import threading
 
 from gbio import _core
+
+# This handle names another stream in each thread, and streams must not share scratch memory.
+_PER_THREAD_STREAM = 2
 
 
 @functools.lru_cache(maxsize=32)
 def _cached(
-    ordinal: int | None, threads: int, stream: int | None
+    ordinal: int | None, threads: int, stream: int | None, thread: int | None
 ) -> tuple[list[object], _core.Context]:
     # A tuple frees its last item first, so the context ends before its stream can.
     return [], _core.Context(ordinal, threads, stream)
@@ -19,7 +23,8 @@ def context(
     ordinal: int | None, threads: int = 0, stream: int | None = None, owner: object = None
 ) -> _core.Context:
     """A GPU's context, or the CPU's. The `owner` of a stream lives as long as its context."""
-    owners, found = _cached(ordinal, threads, stream)
+    thread = threading.get_native_id() if stream == _PER_THREAD_STREAM else None
+    owners, found = _cached(ordinal, threads, stream, thread)
     if not owners:
         owners.append(owner)
     return found

@@ -51,6 +51,9 @@ class PoaResult:
     @property
     def bytes_needed(self) -> int:
         """After running out of memory, a budget below which the group cannot finish."""
+    @property
+    def touched_band_edge(self) -> bool:
+        """With `banded`, whether a layer left the band and was aligned again in full."""
 
 def gpu_count() -> int: ...
 def poa(
@@ -64,6 +67,7 @@ def poa(
     either_strand: bool,
     min_coverage: int,
     graph: bool,
+    banded: bool,
     memory_budget: int,
 ) -> list[PoaResult]: ...
 def polish(

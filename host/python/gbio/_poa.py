@@ -44,6 +44,7 @@ def poa_consensus(
     either_strand: bool = False,
     min_coverage: int = 0,
     graph: bool = False,
+    banded: bool = False,
     device: str = "auto",
     threads: int = 0,
     memory_budget: int = 0,
@@ -67,6 +68,7 @@ def poa_consensus(
         either_strand=either_strand,
         min_coverage=min_coverage,
         graph=graph,
+        banded=banded,
         memory_budget=checked_budget(memory_budget),
     )
 
