@@ -27,6 +27,18 @@ Span<const T> upload(Buffer<T>& buffer, Span<const T> values) {
   return copy;
 }
 
+// Other processes on the GPU, such as the job's other ranks, may have taken what the limit allows.
+bool reserve_within(const Context& ctx, std::size_t bytes, std::size_t limit) {
+  if (bytes > limit) return false;
+  try {
+    ctx.reserve_scratch(bytes);
+    return true;
+  } catch (const OutOfMemory&) {
+    ctx.release_memory();
+    return false;
+  }
+}
+
 double mean_quality(std::string_view qualities) {
   std::int64_t sum = 0;
   // Sums of 16 bits vectorise four times as wide.
@@ -145,7 +157,7 @@ void Worker::align_on_gpu(Span<const char> bases, Span<const EditPair> pairs) {
     const std::int64_t count = std::min(most, pairs.size() - begin);
     const EditPaths call{bases, pairs.subspan(begin, count), at_least(distances_, count),
                          at_least(device_paths_, words)};
-    if (count > 1 && call.scratch_bytes(ctx_) > budget_ / 3) {
+    if (count > 1 && !reserve_within(ctx_, call.scratch_bytes(ctx_), budget_ / 3)) {
       most = (count + 1) / 2;
     } else {
       call.run(ctx_);
