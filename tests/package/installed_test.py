@@ -25,6 +25,9 @@ class Installed(PackageCase):
         cls.prefix = (cls.folder / "installed").rename(cls.folder / "moved")
         cls.lib = cls.prefix / setting("CMAKE_INSTALL_LIBDIR")
 
+    def library_path(self) -> str:
+        return f"{self.lib}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
+
     def test_a_cmake_project_runs_poa_matmul_and_polishing(self) -> None:
         build = self.folder / "consumer"
         options = [f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCMAKE_CXX_STANDARD=17"]
@@ -53,7 +56,7 @@ class Installed(PackageCase):
         program = self.folder / "first"
         strict = ["-std=c++17", "-Wall", "-Wpedantic", "-Werror"]
         run("c++", *strict, *headers, self.folder / "examples/first.cpp", *flags, "-o", program)
-        self.assert_first_example(run(program, LD_LIBRARY_PATH=self.lib))
+        self.assert_first_example(run(program, LD_LIBRARY_PATH=self.library_path()))
 
     def test_libraries_are_versioned_and_need_no_cuda(self) -> None:
         for name in ("libgbio.so", "libgbio_polish.so"):
@@ -77,7 +80,8 @@ class Installed(PackageCase):
         source = self.folder / "examples/own_routine.cu"
         flags = [f"-I{self.prefix}/include", f"-L{self.lib}", "-lgbio", "-o", program]
         run(setting("CMAKE_CUDA_COMPILER"), "-std=c++17", source, *flags)
-        output = run(program, LD_LIBRARY_PATH=self.lib, GBIO_CACHE_DIR=self.folder / "cache")
+        cache = self.folder / "cache"
+        output = run(program, LD_LIBRARY_PATH=self.library_path(), GBIO_CACHE_DIR=cache)
         self.assertIn("TGTAATCTTT on ", output)
         self.assertIn("(user cache)" if REQUIRED_DEVICE else "", output)
 
