@@ -5,7 +5,7 @@ import re
 import unittest
 from typing import Any
 
-from command_case import GBIO, Result
+from command_case import GBIO, Result, backends
 from polish_case import FILES, PolishCase
 
 OPEN_MPI = {
@@ -34,7 +34,7 @@ class Ranks(PolishCase):
         for name, arguments, md5 in self.recorded_cases():
             for ranks in (1, 2, 3):
                 with self.subTest(name, ranks=ranks):
-                    result = self.mpirun(ranks, *arguments)
+                    result = self.mpirun(ranks, "--backend", backends()[-1], *arguments)
                     self.assertEqual(result.returncode, 0, result.stderr)
                     self.assert_md5(result.stdout, md5)
 
