@@ -47,7 +47,7 @@ struct WarpAligner {
 
   // The lanes look at 32 cells of the diagonal at once, and the path follows it to the first gap.
   GBIO_DEVICE void trace_back(const Piece& piece) const {
-    const TraceLayout layout{(piece.rows + kWordBits - 1) / kWordBits, piece.columns};
+    const TraceLayout layout = TraceLayout::of(piece.rows, piece.columns);
     int rows = piece.rows;
     int columns = piece.columns;
     while (rows > 0 && columns > 0) {

@@ -20,8 +20,12 @@ struct alignas(8) TraceWord {
   std::uint32_t up, left;
 };
 
-// The most that a traced piece needs.
-constexpr std::int64_t kTraceWords = 2 * kTraceLimitBytes / kTraceBytesPer64Rows + 1;
+// The trace words in the 32 bytes that global memory moves as one.
+constexpr int kSectorWords = 4;
+
+// The most that a traced piece needs, in whole sectors.
+constexpr std::int64_t kTraceWords =
+    (2 * kTraceLimitBytes / kTraceBytesPer64Rows / kSectorWords + 1) * kSectorWords;
 
 struct EditPathsArgs {
   Span<const char> bases;

@@ -46,6 +46,13 @@ struct SharedTables {
 struct TraceLayout {
   int words, columns;
 
+  // The words are padded to whole sectors, unless the trace then outgrows its room.
+  static GBIO_DEVICE TraceLayout of(int rows, int columns) {
+    const int words = (rows + kWordBits - 1) / kWordBits;
+    const int padded = (words + kSectorWords - 1) & -kSectorWords;
+    return {padded * columns <= kTraceWords ? padded : words, columns};
+  }
+
   GBIO_DEVICE int stride(int word) const {
     return min(warp::kLanes, words - (word & -warp::kLanes));
   }
@@ -91,9 +98,7 @@ struct Sweep {
 
   static GBIO_DEVICE int rank() { return warp::lane() % kLanes; }
   static GBIO_DEVICE int leader() { return warp::lane() - rank(); }
-  GBIO_DEVICE TraceLayout layout() const {
-    return {(piece.rows + kWordBits - 1) / kWordBits, columns};
-  }
+  GBIO_DEVICE TraceLayout layout() const { return TraceLayout::of(piece.rows, columns); }
 
   GBIO_DEVICE void run() const {
     for (int chunk = rank(); chunk * kLanes < columns; chunk += kLanes) {
@@ -193,10 +198,16 @@ struct Sweep {
     if constexpr (kTraced) record<kInner>(lane, first + offset - rank());
   }
 
+  // The lanes of a sector write while any of them is in the band, since the GPU reads a sector
+  // before it writes a part of it. Each lane meets the band kLag steps after the one above.
   template <bool kInner>
   GBIO_DEVICE void record(Lane& lane, int column) const {
-    const auto into_band = static_cast<unsigned>(column - lane.word * kWordBits + piece.below());
-    const unsigned band = lane.word < layout().words ? piece.limit + kWordBits : 0;
+    constexpr int kLag = kWordBits + 1;
+    const int early = rank() % kSectorWords * kLag;
+    const auto into_band =
+        static_cast<unsigned>(column - lane.word * kWordBits + piece.below() + early);
+    const unsigned band =
+        lane.word < layout().words ? piece.limit + kWordBits + (kSectorWords - 1) * kLag : 0;
     if (into_band < band) {
       *(kInner ? lane.traced : trace + layout().at(lane.word, column)) = {lane.vertical.plus,
                                                                           lane.horizontal.plus};
