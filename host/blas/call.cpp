@@ -74,11 +74,6 @@ TuningKey key_of(const BlasCall& call) {
 }
 
 Fingerprint fingerprint_of(const BlasCall& call, bool reproducible) {
-  const auto bytes = [](auto... values) {
-    std::int64_t word = 0;
-    ((word = word * 256 + static_cast<std::int64_t>(values)), ...);
-    return word;
-  };
   const auto skew = [](const void* data) {
     return reinterpret_cast<std::uintptr_t>(data) % kPackBytes;
   };
@@ -86,11 +81,11 @@ Fingerprint fingerprint_of(const BlasCall& call, bool reproducible) {
   const VectorLayout& y = call.y.layout;
   const MatrixLayout& a = call.a.layout;
   // The operands of a valid call have one batch count.
-  return {
-      .words = {bytes(call.routine, call.type, call.op, a.order, reproducible, call.alpha.is(0)),
-                bytes(skew(call.x.data), skew(call.y.data), skew(call.a.data)), call.alpha.stride,
-                x.batch_count, x.n, x.inc, x.stride, y.n, y.inc, y.stride, a.rows, a.cols, a.ld,
-                a.stride}};
+  return {.words = {Fingerprint::bytes(call.routine, call.type, call.op, a.order, reproducible,
+                                       call.alpha.is(0)),
+                    Fingerprint::bytes(skew(call.x.data), skew(call.y.data), skew(call.a.data)),
+                    call.alpha.stride, x.batch_count, x.n, x.inc, x.stride, y.n, y.inc, y.stride,
+                    a.rows, a.cols, a.ld, a.stride}};
 }
 
 std::optional<std::string> why_out_of_range(const Params& params,

@@ -2,6 +2,7 @@
 #include "host/matmul/cpu.hpp"
 #include "host/matmul/operands.hpp"
 #include "host/matmul/variants.hpp"
+#include "host/runtime/choice_memo.hpp"
 #include "host/runtime/operands.hpp"
 
 namespace gbio {
@@ -85,6 +86,25 @@ TuningKey ProductRoutine::classify() const {
            std::min({alignment_of(p.a, size), alignment_of(p.b, size), alignment_of(p.c, size)}))
       .add("layout", layout_class(args_.c.layout));
   return key;
+}
+
+bool ProductRoutine::take_fingerprint(Fingerprint& print) const {
+  const ProductCall problem = call();
+  const Product& p = problem.product;
+  const MatrixLayout& c = args_.c.layout;
+  const auto alignment = [&](const Lines& lines) {
+    return alignment_of(lines, args_.c.element_bytes);
+  };
+  print = {
+      .words = {Fingerprint::bytes(args_.type, p.part, c.order, args_.options.reproducible,
+                                   args_.options.allow_tf32),
+                Fingerprint::bytes(problem.alpha.in_memory, problem.beta.in_memory,
+                                   problem.beta.is(0)),
+                Fingerprint::bytes(p.a.along_depth, p.a.conjugate, p.b.along_depth, p.b.conjugate),
+                Fingerprint::bytes(alignment(p.a), alignment(p.b), alignment(p.c)), p.m, p.n, p.k,
+                p.batch_count, p.a.ld, p.a.stride, p.b.ld, p.b.stride, c.ld, c.stride},
+      .heeds_target = true};
+  return true;
 }
 
 Params ProductRoutine::default_params(const DeviceInfo& device) const {

@@ -15,6 +15,15 @@ namespace gbio::detail {
 struct Fingerprint {
   const void* kind;  // Tells the routine classes apart.
   std::array<std::int64_t, 16> words;
+  bool heeds_target = false;  // Whether the plan depends on `Plan::target`.
+
+  // Up to seven values below 256, as one word.
+  template <class... Values>
+  static std::int64_t bytes(Values... values) {
+    std::int64_t word = 0;
+    ((word = word * 256 + static_cast<std::int64_t>(values)), ...);
+    return word;
+  }
 
   friend bool operator==(const Fingerprint&, const Fingerprint&) = default;
 };

@@ -121,7 +121,7 @@ void Routine::run(const Context& ctx) const {
   if (!take_fingerprint(call)) return run_with(choose_afresh(), false);
   call.kind = &typeid(*this);
   const std::lock_guard lock{state.mutex};
-  run_with(state.choices.get(call, state.cache->revision(), choose_afresh), true);
+  run_with(state.choices.get(call, state.cache->revision(), choose_afresh), !call.heeds_target);
 }
 
 void Routine::run(const Context& ctx, const Params& params) const {

@@ -78,6 +78,7 @@ class ProductRoutine : public Routine {
   void validate_shared() const;
 
  private:
+  bool take_fingerprint(Fingerprint& print) const final;
   level3::ProductCall call() const;
 
   Arguments args_;

@@ -69,7 +69,6 @@ class Routine {
 
  private:
   // Internal: a routine that fills `call` in has its parameters looked up once for each shape.
-  // Its plan must not depend on `Plan::target`.
   virtual bool take_fingerprint(detail::Fingerprint& /*call*/) const { return false; }
 };
 

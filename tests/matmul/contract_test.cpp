@@ -292,6 +292,25 @@ TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
   EXPECT_THAT(c.values(), Each(7));
 }
 
+// An override that only the first call can use shows whether the second is looked up anew.
+TEST_P(Planning, ACallIsNotTakenForAnEarlierOneOfTheSameSize) {
+  const Stored<float> a{ctx(), by_rows(2, 2), 1};
+  const Stored<float> c{ctx(), by_rows(2, 2), 7};
+  const auto stored = Scalar<float>::shared(a.buffer.data());
+  ctx().set_override("gemm", params_of(Method::cublas));
+  gemm(ctx(), kN, kN, 1, a.view, a.view, 1, c.view);
+  EXPECT_THAT(message_of([&] { gemm(ctx(), kN, kN, stored, a.view, a.view, 1, c.view); }),
+              HasSubstr("host values"));
+  EXPECT_THAT(message_of([&] { gemm(ctx(), kN, kN, 1, a.view, a.view, stored, c.view); }),
+              HasSubstr("host values"));
+  EXPECT_THAT(message_of([&] {
+                gemm(ctx(), kN, kN, 1, a.view, a.view, 1, c.view, {.reproducible = true});
+              }),
+              HasSubstr("not reproducible"));
+  ctx().clear_override("gemm");
+  EXPECT_THAT(c.values(), Each(9));
+}
+
 // Nothing is launched, so the operands need not exist.
 template <class T>
 void expect_one_launch_that_fits(const DeviceInfo& device, Random& random) {
