@@ -1,5 +1,5 @@
 gbio_add_family(matmul
-  HOST cpu.cpp gemm.cpp staging.cpp trsm.cpp variants.cpp
+  HOST cost.cpp cpu.cpp gemm.cpp staging.cpp trsm.cpp variants.cpp
   KERNELS pipelined.cu solve.cu staged.cu unstaged.cu
   CUDA_ONLY cublas.cpp hopper.cpp
   WITHOUT_CUDA kernels_absent.cpp toolkit_absent.cpp

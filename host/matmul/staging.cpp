@@ -1,7 +1,5 @@
 #include "host/matmul/staging.hpp"
 
-#include <cmath>
-
 #include "host/matmul/operands.hpp"
 
 namespace gbio::detail::level3 {
@@ -242,51 +240,7 @@ SolveStaging lay_out(const SystemCall& call, int entries, int sides) {
   return staging;
 }
 
-// Shared memory is to hold whole entries, and enough of them to keep the block's threads busy.
-BlockSize block_for_entries(double kib, double threads) {
-  if (threads > 48 && threads <= 64 && kib <= 13.5) return {64, 27};
-  const double round_kib = kib * std::max(1.0, std::floor(128 / threads));
-  if (kib <= 18) return {128, round_kib <= 36 ? 36 : 55};
-  if (threads < 160) return {128, round_kib <= 55 ? 55 : 74};
-  if (kib <= 55) return {threads > 224 && threads <= 256 ? 128 : 256, 55};
-  return {256, kib > 74 && kib <= 112 ? 112 : 74};
-}
-
-// With a tenth more for padding.
-double kib_of(double elements, NumberType type) { return 1.1 * elements * size_of(type) / 1024; }
-
-BlockSize limited(BlockSize size, const DeviceInfo& device) {
-  return {size.threads, std::min(size.kib, static_cast<int>(device.shared_bytes_per_block / 1024))};
-}
-
 }  // namespace
-
-BlockSize BlockSize::for_product(const ProductCall& call, Worker worker, const DeviceInfo& device) {
-  const auto m = static_cast<double>(call.product.m);
-  const auto n = static_cast<double>(call.product.n);
-  const auto k = static_cast<double>(call.product.k);
-  const double kib = kib_of(m * n + k * (call.product.part == Part::all ? m + n : m), call.type);
-  // Cutting the long side costs next to nothing.
-  const bool is_skinny = std::max(m, n) > 8 * std::min(m, n);
-  const double tasks = std::ceil(m / side_of(worker)) * std::ceil(n / side_of(worker));
-  const bool on_warps = worker != Worker::thread_4x4;
-  // One deep task for each entry: a block of one warp never waits for another.
-  if (on_warps && tasks <= 1 && k >= 64) return limited({32, 13}, device);
-  // Cutting a large triangle gains, since its empty tiles are left out.
-  const bool is_large_triangle =
-      on_warps && call.product.part != Part::all && kib > 74 && kib <= 112;
-  return limited((is_skinny && kib > 18) || is_large_triangle
-                     ? BlockSize{128, 55}
-                     : block_for_entries(kib, std::max(1.0, tasks) * threads_of(worker)),
-                 device);
-}
-
-BlockSize BlockSize::for_system(const SystemCall& call, const DeviceInfo& device) {
-  const auto order = static_cast<double>(std::min<std::int64_t>(call.system.order, kSolveBlock));
-  const auto sides = static_cast<double>(std::max<std::int64_t>(call.system.sides, 1));
-  const double round_kib = kib_of(128 * order * (order + sides) / sides, call.type);
-  return limited({128, round_kib <= 33 && order < kSolveBlock ? 36 : 55}, device);
-}
 
 BlockSize BlockSize::of(const Params& params) {
   return {static_cast<int>(params.at("threads")), static_cast<int>(params.at("kib"))};

@@ -15,15 +15,15 @@ struct BlockSize {
   int kib = 0;  // The shared memory to aim at. The smallest unit may need more.
 
   static BlockSize of(const Params& params);
-  // The defaults, which are fitted to sweeps on an H100.
-  static BlockSize for_product(const ProductCall& call, Worker worker, const DeviceInfo& device);
-  static BlockSize for_system(const SystemCall& call, const DeviceInfo& device);
+  bool fits(const DeviceInfo& device) const {
+    return std::size_t{1024} * kib <= device.shared_bytes_per_block;
+  }
   // Why `params` name no block size for `device`.
   static std::optional<std::string> why_unusable(const Params& params, const DeviceInfo& device);
 };
 
-// Those that the tuner tries. Each shares out the memory of a Hopper multiprocessor with little
-// left.
+// Those among which the tuner and the defaults choose. Each shares out the memory of a Hopper
+// multiprocessor with little left.
 constexpr BlockSize kBlockSizes[] = {
     {32, 8},   {32, 13},  {32, 21},  {64, 13},  {64, 17},  {64, 27},  {64, 44},  {128, 17},
     {128, 27}, {128, 36}, {128, 55}, {128, 74}, {256, 36}, {256, 55}, {256, 74}, {256, 112}};

@@ -1,4 +1,5 @@
 // trsm: its checks, its reduction to one System, and its launch parameters.
+#include "host/matmul/cost.hpp"
 #include "host/matmul/cpu.hpp"
 #include "host/matmul/operands.hpp"
 #include "host/matmul/staging.hpp"
@@ -68,13 +69,17 @@ TuningKey Trsm::classify() const {
 }
 
 Params Trsm::default_params(const DeviceInfo& device) const {
-  return params_of(BlockSize::for_system(call(), device));
+  const SystemCall problem = call();
+  if (problem.system.batch_count == 0) return params_of(kBlockSizes[0]);
+  return params_of(cheapest_block(device, [&](BlockSize size) {
+                     return solve_cycles(problem, size, device);
+                   }).size);
 }
 
 std::vector<Params> Trsm::variants(const DeviceInfo& device) const {
   std::vector<Params> all;
   for (const BlockSize size : kBlockSizes) {
-    if (!why_unusable(params_of(size), device)) all.push_back(params_of(size));
+    if (size.fits(device)) all.push_back(params_of(size));
   }
   return all;
 }

@@ -2,12 +2,15 @@
 
 #include <climits>
 
+#include "host/matmul/cost.hpp"
 #include "host/matmul/operands.hpp"
 #include "host/matmul/toolkit.hpp"
 #include "kernels/matmul/hopper.hpp"
 
 namespace gbio::detail::level3 {
 namespace {
+
+constexpr Method kStaged[] = {Method::thread_4x4, Method::warp_16x16, Method::warp_32x32};
 
 bool is_staged(Method method) { return method <= Method::warp_32x32; }
 
@@ -42,7 +45,7 @@ const char* Variants::obstacle(Method method) const {
     return "the result is too large";
   }
   if (method <= Method::unstaged) {
-    const bool reorders = is_by_warps(method) != is_by_warps(staged_method());
+    const bool reorders = is_by_warps(method) != reproduces_by_warps();
     return options_.reproducible && reorders ? "it is not reproducible" : nullptr;
   }
   if (call_.product.batch_count == 0 || call_.product.k == 0) return "there is nothing to multiply";
@@ -101,56 +104,79 @@ double Variants::fill(int rows, int cols) const {
   return share(call_.product.m, rows) * share(call_.product.n, cols);
 }
 
+bool Variants::has_tensor_cores() const {
+  return size_of(call_.type) == 2 || (has_warp_tasks() && device_.compute_capability >= 80);
+}
+
 // It depends on the type, the shape and the GPU model alone, as reproducible results require.
-Method Variants::staged_method() const {
-  const bool is_16_bit = size_of(call_.type) == 2;
-  const bool has_tensor_cores = is_16_bit || (has_warp_tasks() && device_.compute_capability >= 80);
+bool Variants::reproduces_by_warps() const {
   const Product& p = call_.product;
-  const bool is_too_shallow = p.k <= 4 && !(is_16_bit && std::min(p.m, p.n) >= 32);
-  if (!has_tensor_cores || fill(16, 16) < 0.3 * fill(4, 4) || is_too_shallow) {
-    return Method::thread_4x4;
-  }
-  return is_16_bit && fill(32, 32) > 0.45 * fill(16, 16) ? Method::warp_32x32 : Method::warp_16x16;
+  const bool is_too_shallow = p.k <= 4 && !(size_of(call_.type) == 2 && std::min(p.m, p.n) >= 32);
+  return has_tensor_cores() && fill(16, 16) >= 0.3 * fill(4, 4) && !is_too_shallow;
 }
 
-Method Variants::own_method() const {
-  const Product& p = call_.product;
-  const auto serves = [this](Method method) { return obstacle(method) == nullptr; };
-  if (p.k <= 16 && results_of(p) <= 16384 && serves(Method::unstaged)) return Method::unstaged;
-  if (p.k < 32) return staged_method();
-  // A tile that is half empty pays only over a long sum.
-  if (serves(Method::hopper) && fill(Hopper::kRows, Hopper::kCols) >= (p.k > 128 ? 0.45 : 0.6)) {
-    return Method::hopper;
+bool Variants::suits(Method method) const {
+  switch (method) {
+    case Method::thread_4x4:
+      return true;
+    case Method::warp_16x16:
+      return options_.reproducible || fill(16, 16) >= 0.2;
+    case Method::unstaged:
+      return call_.product.k <= 64;
+    case Method::pipelined:
+      return fill(Pipeline<float>::kRows, pipelined_cols(call_.type)) >= 0.2;
+    case Method::hopper:
+      return fill(Hopper::kRows, Hopper::kCols) >= 0.1;
+    default:
+      return fill(32, 32) >= 0.2;
   }
-  const int rows = Pipeline<float>::kRows;
-  const int cols = pipelined_cols(call_.type);
-  const bool occupies_device = results_of(p) >= 0.6 * rows * cols * device_.multiprocessors;
-  if (serves(Method::pipelined) && fill(rows, cols) >= 0.6 && occupies_device) {
-    return Method::pipelined;
-  }
-  return staged_method();
 }
 
-bool Variants::prefers_cublas() const {
-  const Product& p = call_.product;
-  if (obstacle(Method::cublas) != nullptr) return false;
-  // No kernel of gbio's shares a sum among blocks.
-  const bool has_few_long_sums = p.k >= 256 && results_of(p) < 256.0 * device_.multiprocessors;
-  const double terms_per_element =
-      1 / (1.0 / static_cast<double>(p.m) + 1.0 / static_cast<double>(p.n) +
-           1.0 / static_cast<double>(p.k));
-  // Where cuBLAS draws level on an H100, in the order of NumberType.
-  constexpr std::array kBreakEven{17.0, 13.0, 10.0, 8.5, 15.0, 15.0};
-  return has_few_long_sums || terms_per_element > kBreakEven[static_cast<int>(call_.type)];
+Variants::Estimate Variants::estimate(Method method) const {
+  if (method == Method::pipelined) return {params_of(method), pipelined_cycles(call_, device_)};
+  if (method == Method::hopper) return {params_of(method), hopper_cycles(call_, device_)};
+  const CheapestBlock block = cheapest_block(device_, [&](BlockSize size) {
+    return staged_cycles(call_, static_cast<Worker>(method), size, device_);
+  });
+  return {staged_params(method, block.size), block.cycles};
 }
 
-Params Variants::default_for(Method method) const {
-  if (!is_staged(method)) return params_of(method);
-  return staged_params(method, BlockSize::for_product(call_, static_cast<Worker>(method), device_));
+Variants::Estimate Variants::fastest_staged() const {
+  Estimate best{{}, INFINITY};
+  for (const Method method : kStaged) {
+    if (!serves(method) || !suits(method) || (is_by_warps(method) && !has_tensor_cores())) continue;
+    if (Estimate next = estimate(method); next.cycles < best.cycles) best = std::move(next);
+  }
+  return best;
+}
+
+Variants::Estimate Variants::fastest_own() const {
+  const Product& p = call_.product;
+  if (p.batch_count == 0) {
+    return {staged_params(reproduces_by_warps() ? Method::warp_16x16 : Method::thread_4x4,
+                          kBlockSizes[0]),
+            0};
+  }
+  const bool is_tiny = p.k <= 16 && results_of(p) <= 16384;
+  if (is_tiny && serves(Method::unstaged)) return {params_of(Method::unstaged), 0};
+  Estimate best = fastest_staged();
+  for (const Method method : {Method::pipelined, Method::hopper}) {
+    // A pipeline needs a few steps to fill.
+    if (p.k < 32 || !serves(method) || !suits(method)) continue;
+    if (Estimate next = estimate(method); next.cycles < best.cycles) best = std::move(next);
+  }
+  return best;
 }
 
 Params Variants::preferred() const {
-  return default_for(prefers_cublas() ? Method::cublas : own_method());
+  if (!serves(Method::cublas)) return fastest_own().params;
+  const Product& p = call_.product;
+  // No kernel of gbio's shares a sum among blocks.
+  const bool has_few_long_sums = p.k >= 256 && results_of(p) < 256.0 * device_.multiprocessors;
+  if (has_few_long_sums || std::min({p.m, p.n, p.k}) >= 256) return params_of(Method::cublas);
+  Estimate own = fastest_own();
+  const bool is_faster = suits(Method::cublas) && cublas_cycles(call_, device_) < own.cycles;
+  return is_faster ? params_of(Method::cublas) : std::move(own.params);
 }
 
 std::vector<Params> Variants::worth_trying() const {
@@ -159,22 +185,20 @@ std::vector<Params> Variants::worth_trying() const {
     if (!why_unusable(params) && std::find(all.begin(), all.end(), params) == all.end())
       all.push_back(params);
   };
-  add(default_for(own_method()));
+  add(fastest_own().params);
   const Product& p = call_.product;
-  const bool is_large = std::min({p.m, p.n, p.k}) > 256;
-  for (const Method method : {Method::thread_4x4, Method::warp_16x16, Method::warp_32x32}) {
-    if (method == Method::warp_16x16 && fill(16, 16) < 0.2) continue;
-    if (method == Method::warp_32x32 && fill(32, 32) < 0.2) continue;
-    if (is_large && method != staged_method()) continue;
-    add(default_for(method));
-    if (is_large) continue;
-    for (const BlockSize size : kBlockSizes) add(staged_params(method, size));
+  if (std::min({p.m, p.n, p.k}) > 256 && p.batch_count > 0) {
+    add(fastest_staged().params);
+  } else {
+    for (const Method method : kStaged) {
+      if (!suits(method)) continue;
+      for (const BlockSize size : kBlockSizes) add(staged_params(method, size));
+    }
   }
-  if (fill(Pipeline<float>::kRows, pipelined_cols(call_.type)) >= 0.2)
-    add(default_for(Method::pipelined));
-  if (fill(Hopper::kRows, Hopper::kCols) >= 0.1) add(default_for(Method::hopper));
-  if (fill(32, 32) >= 0.2) add(default_for(Method::cublas));
-  if (p.k <= 64) add(default_for(Method::unstaged));
+  for (const Method method :
+       {Method::pipelined, Method::hopper, Method::cublas, Method::unstaged}) {
+    if (suits(method)) add(params_of(method));
+  }
   return all;
 }
 
@@ -196,10 +220,10 @@ void Variants::plan(const Params& params, Plan& plan) const {
   const auto method = static_cast<Method>(params.at("kernel"));
   if (method == Method::cublas) {
     if (plan.target() == Plan::Target::graph || !plan_on_cublas(call_, options_.allow_tf32, plan)) {
-      this->plan(default_for(own_method()), plan);
+      this->plan(fastest_own().params, plan);
     }
   } else if (method == Method::hopper) {
-    if (!plan_on_hopper(call_, plan)) this->plan(default_for(staged_method()), plan);
+    if (!plan_on_hopper(call_, plan)) this->plan(fastest_staged().params, plan);
   } else if (method == Method::unstaged) {
     launch_unstaged(call_, plan);
   } else if (method == Method::pipelined) {

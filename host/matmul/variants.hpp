@@ -30,13 +30,24 @@ class Variants {
   const char* obstacle_to_hopper() const;
   const char* obstacle_to_cublas() const;
 
+  struct Estimate {
+    Params params;
+    double cycles;
+  };
+
+  bool serves(Method method) const { return obstacle(method) == nullptr; }
   bool has_warp_tasks() const;
-  Method staged_method() const;
-  Method own_method() const;
-  bool prefers_cublas() const;
+  bool has_tensor_cores() const;
+  // Whether reproducible results are those of the warps' tasks, which sum in an order of their own.
+  bool reproduces_by_warps() const;
   // The share of tiles of this size that the result fills.
   double fill(int rows, int cols) const;
-  Params default_for(Method method) const;
+  // Whether the result fills enough of the method's tiles for it to stand a chance.
+  bool suits(Method method) const;
+
+  Estimate estimate(Method method) const;
+  Estimate fastest_staged() const;
+  Estimate fastest_own() const;
 
   ProductCall call_;
   ProductOptions options_;
