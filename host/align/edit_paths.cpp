@@ -63,9 +63,15 @@ TuningKey EditPaths::classify() const {
       .add_bucket("pairs", pairs_.size());
 }
 
-// Short pairs are fastest with a band that covers them whole.
-Params EditPaths::default_params(const DeviceInfo&) const {
-  return make_params(20, mean_length(pairs_.size(), paths_.size()) <= 700 ? 1280 : 256);
+// Pairs of about one length finish in rounds, so they take the fewest warps that add no round. The
+// slack covers a noisy pair of the greatest size that is traced whole.
+Params EditPaths::default_params(const DeviceInfo& device) const {
+  constexpr std::int64_t kFewestWarps = 16;
+  constexpr std::int64_t kMostWarps = 20;
+  const std::int64_t share = pairs_.size() / std::max(1, device.multiprocessors) + 1;
+  const std::int64_t rounds = (share + kMostWarps - 1) / kMostWarps;
+  const bool needs_most = rounds * kFewestWarps < share || rounds == 1;
+  return make_params(needs_most ? kMostWarps : kFewestWarps, 256);
 }
 
 std::vector<Params> EditPaths::variants(const DeviceInfo&) const {
