@@ -63,15 +63,20 @@ TuningKey EditPaths::classify() const {
       .add_bucket("pairs", pairs_.size());
 }
 
-// Pairs of about one length finish in rounds, so they take the fewest warps that add no round. The
-// slack covers a noisy pair of the greatest size that is traced whole.
+// The slack covers a noisy pair of the greatest size that is traced whole. Such pairs, unless they
+// are short, wait on the memory of their traces, so they take the fewest warps that add no round.
 Params EditPaths::default_params(const DeviceInfo& device) const {
-  constexpr std::int64_t kFewestWarps = 16;
-  constexpr std::int64_t kMostWarps = 20;
-  const std::int64_t share = pairs_.size() / std::max(1, device.multiprocessors) + 1;
-  const std::int64_t rounds = (share + kMostWarps - 1) / kMostWarps;
-  const bool needs_most = rounds * kFewestWarps < share || rounds == 1;
-  return make_params(needs_most ? kMostWarps : kFewestWarps, 256);
+  constexpr int kSlack = 256;
+  constexpr int kMostWarps = 20;
+  const std::int64_t length = mean_length(pairs_.size(), paths_.size());
+  if (length > 512 && length <= 1792) {
+    const std::int64_t share = (pairs_.size() - 1) / std::max(1, device.multiprocessors) + 1;
+    const std::int64_t rounds = (share - 1) / kMostWarps + 1;
+    for (const int warps : {12, 16}) {
+      if (rounds > 1 && rounds * warps >= share) return make_params(warps, kSlack);
+    }
+  }
+  return make_params(kMostWarps, kSlack);
 }
 
 std::vector<Params> EditPaths::variants(const DeviceInfo&) const {

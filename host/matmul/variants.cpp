@@ -142,7 +142,7 @@ Variants::Estimate Variants::estimate(Method method) const {
 }
 
 Variants::Estimate Variants::fastest_staged() const {
-  Estimate best{{}, INFINITY};
+  Estimate best{staged_params(Method::thread_4x4, kBlockSizes[0]), INFINITY};
   for (const Method method : kStaged) {
     if (!serves(method) || !suits(method) || (is_by_warps(method) && !has_tensor_cores())) continue;
     if (Estimate next = estimate(method); next.cycles < best.cycles) best = std::move(next);

@@ -149,6 +149,15 @@ TEST_P(EditPathsTest, BothSidesOfTheSizeThatIsCut) {
   expect_edlib(pairs);
 }
 
+// The trace of 64 rows is padded to whole sectors only while it then fits in its room.
+TEST_P(EditPathsTest, BothSidesOfTheSizeWhoseTraceIsPadded) {
+  Pairs pairs;
+  for (const int columns : {26'215, 26'216, 37'449}) {
+    pairs.emplace_back(random_bases(random, 64), random_bases(random, columns));
+  }
+  expect_edlib(pairs);
+}
+
 TEST_P(EditPathsTest, LongGapsLeaveTheFirstBand) {
   Pairs pairs;
   for (int index = 0; index < scaled(100); ++index) {

@@ -322,6 +322,7 @@ void expect_one_launch_that_fits(const DeviceInfo& device, Random& random) {
     return MatrixBatch<T>{reinterpret_cast<T*>(sizeof(T) * draw(random, 1, 1 << 20)), layout};
   };
   const auto check = [&](const Routine& routine) {
+    ASSERT_EQ(routine.why_unusable(routine.default_params(device), device), std::nullopt);
     for (const Params& params : routine.variants(device)) {
       Plan plan{device, nullptr, Plan::Target::graph};
       routine.plan(params, plan);
@@ -332,7 +333,7 @@ void expect_one_launch_that_fits(const DeviceInfo& device, Random& random) {
       ASSERT_EQ(plan.scratch_bytes(), 0);
     }
   };
-  check(Matmul{operand(m, k), operand(k, n), operand(m, n)});
+  check(Matmul{operand(m, k), operand(k, n), operand(m, n), {.reproducible = count % 4 == 0}});
   if constexpr (sizeof(T) > 2)
     check(Trsm{Side::left, Triangle::upper, kN, Diagonal::unit, 1, operand(m, m), operand(m, n)});
 }
@@ -350,6 +351,35 @@ TEST_P(Planning, EveryVariantOfAnyShapeIsOneLaunchThatFits) {
       expect_one_launch_that_fits<std::complex<double>>(device, random);
     }
   }
+}
+
+template <class T>
+Method default_method(std::int64_t m, std::int64_t n, std::int64_t k, std::int64_t count,
+                      Scalar<ScalarOf<T>> beta = 0) {
+  const DeviceInfo h100{"H100", 90, 132, 2048, 227 << 10, 228 << 10, 50 << 20};
+  const auto operand = [&](std::int64_t rows, std::int64_t cols) {
+    return MatrixBatch<T>{reinterpret_cast<T*>(256), by_rows(rows, cols, count)};
+  };
+  const Gemm call{kN, kN, 1, operand(m, k), operand(k, n), beta, operand(m, n)};
+  return static_cast<Method>(call.default_params(h100).at("kernel"));
+}
+
+// In each case the expected kernel is the fastest on an H100.
+TEST(Defaults, TakeTheKernelThatSuitsTheShape) {
+  EXPECT_EQ(default_method<float>(8, 8, 8, 1), Method::unstaged);
+  EXPECT_EQ(default_method<float>(13, 13, 13, 500'000), Method::thread_4x4);
+  EXPECT_EQ(default_method<half>(61, 61, 61, 48'000), Method::warp_32x32);
+  EXPECT_EQ(default_method<float>(29, 149, 137, 2673), Method::cublas);
+  EXPECT_EQ(default_method<double>(4096, 4096, 4096, 1), Method::cublas);
+  // Scalars in memory rule out cuBLAS.
+  const double wide = 0;
+  const float narrow = 0;
+  EXPECT_EQ(default_method<double>(1024, 1024, 1024, 40, Scalar<double>::shared(&wide)),
+            Method::pipelined);
+  EXPECT_EQ(default_method<float>(1024, 1024, 1024, 80, Scalar<float>::shared(&narrow)),
+            Method::pipelined);
+  EXPECT_EQ(default_method<half>(1024, 1024, 1024, 160, Scalar<float>::shared(&narrow)),
+            Method::hopper);
 }
 
 GBIO_TEST_ON_GPU(Planning);
