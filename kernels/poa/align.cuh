@@ -54,13 +54,19 @@ class Aligner {
       if (best == kNoScore) return give_up_sliding();
       cursor = find_end(team_, graph, matrix, best);
       previous_column = INT32_MAX;
+      publish(now_.end_column, cursor.column);
     }
-    cursor = Traceback<kRecurrence>(team_, graph, matrix, cursor).run();
+    const Traceback<kRecurrence> traceback(team_, graph, matrix);
+    if (costs_.mode() != PoaMode::global && cursor.state == Cursor::kFindingEnd) {
+      cursor = traceback.find_end_column(cursor);
+      publish(now_.end_column, cursor.column);
+    }
+    if (cursor.state >= Cursor::kDiagonal) cursor = traceback.follow(cursor);
     if (cursor.state != Cursor::kDone) {
       return now_.pass.slides ? give_up_sliding() : move_band(cursor, previous_column);
     }
     const int begin = costs_.mode() == PoaMode::global ? 0 : cursor.column;
-    alignment = {begin, cursor.end_column, cursor.column, cursor.first_paired_row,
+    alignment = {begin, now_.end_column, cursor.column, cursor.first_paired_row,
                  now_.matrix.reversed};
     return true;
   }
@@ -135,11 +141,8 @@ class Aligner {
 
   // The path has met the edge of the sliding band, so the layer starts over with its whole matrix.
   GBIO_DEVICE bool give_up_sliding() const {
-    const bool both = team_.settings.either_strand;
     publish(now_.touched_band_edge, true);
     restore_coordinates();
-    publish(now_.matrix.reversed, both);
-    publish(now_.goal, both ? Goal::kScoringOther : Goal::kEnding);
     plan_fill(false);
     return false;
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/poa/ranks.cuh"
-#include "kernels/poa/traceback.cuh"
+#include "kernels/poa/walker.cuh"
 
 namespace gbio::detail::poa {
 
@@ -43,13 +43,11 @@ GBIO_DEVICE int end_row(const Team& team, const Graph& graph, const Rows& rows, 
 }
 
 GBIO_DEVICE Cursor find_end(const Team& team, const Graph& graph, const Matrix& matrix, int best) {
-  if (team.settings.mode == PoaMode::local && best <= 0) return {Cursor::kDone, 0, 0, 0, 0};
+  if (team.settings.mode == PoaMode::local && best <= 0) return {Cursor::kDone, 0, 0, 0};
   const int row = end_row(team, graph, matrix.rows, best);
-  if (team.settings.mode == PoaMode::global) {
-    return {Cursor::kFree, row, matrix.length, matrix.length, 0};
-  }
+  if (team.settings.mode == PoaMode::global) return {Cursor::kDiagonal, row, matrix.length, 0};
   const int lane = team.mine(&Scratch::notes)[row].end_lane;
-  return {Cursor::kFindingEnd, row, lane * matrix.shape.lane_columns(), 0, 0};
+  return {Cursor::kFindingEnd, row, lane * matrix.shape.lane_columns(), 0};
 }
 
 }  // namespace gbio::detail::poa

@@ -23,6 +23,7 @@ struct Progress {
   Shape exact_shape;
   Pass pass;
   Cursor cursor;
+  int end_column;
   int other_score;
 };
 static_assert(sizeof(Scratch) + sizeof(Progress) <= kProgressBytes);

@@ -36,34 +36,25 @@ class StoredCells {
     return {column, lane, word, packed_ ? 0x9910U : 0x3210U};
   }
 
-  GBIO_DEVICE int first_lane(const RowRecord& record) const {
-    return band_.first_lane(record.position);
-  }
-  GBIO_DEVICE bool holds(int first_lane, const Column& column) const {
-    return band_.holds(first_lane, column.lane);
+  GBIO_DEVICE bool holds(const RowRecord& record, const Column& column) const {
+    return band_.holds(band_.first_lane(record.position), column.lane);
   }
 
   GBIO_DEVICE int score(int row, const Column& column) const {
-    const int stored = read(row, column, 0);
-    return row == 0 ? costs_.start_row(column.index) : stored;
+    return row == 0 ? costs_.start_row(column.index) : read(row, column, 0);
   }
   GBIO_DEVICE int vertical(int line, int row, const Column& column) const {
-    const int stored = read(row, column, 1 + line);
-    return row == 0 ? WideCells::kMinusInfinity : stored;
+    return row == 0 ? WideCells::kMinusInfinity : read(row, column, 1 + line);
   }
   // The best score from which a horizontal gap can go on past this column, before it is opened.
   GBIO_DEVICE int horizontal(int line, int row, const Column& column) const {
     return max(read(row, column, 1 + kPlanes + line), read(row, column, 0));
   }
 
-  GBIO_DEVICE const Word* address(int row, const Column& column) const {
-    return words_ + static_cast<std::int64_t>(row) * row_words_ + column.word;
-  }
-
  private:
-  // Any cell of a row up to the last may be read. It has a meaning only if the band holds it.
   GBIO_DEVICE int read(int row, const Column& column, int plane) const {
-    const Word word = address(row, column)[plane * lane_words_];
+    const Word word =
+        words_[static_cast<std::int64_t>(row) * row_words_ + column.word + plane * lane_words_];
     return static_cast<int>(permute_with_signs(word, 0, column.selectors));
   }
 

@@ -1,0 +1,197 @@
+// One lane's walk from a cell back through the stored band, by spoa's rules.
+#pragma once
+
+#include "kernels/poa/stored.cuh"
+
+namespace gbio::detail::poa {
+
+// Where a traceback stands. It can stop at any step for want of a cell, and go on from there.
+struct Cursor {
+  // The states from kDiagonal on name the move that is tried next.
+  enum State { kFindingEnd, kDone, kDiagonal, kUp, kUpRun, kEndOfUpRun, kLeftRun };
+
+  State state;
+  int row;
+  int column;  // While finding the end, the first column of the lane that has it.
+  int first_paired_row;
+};
+
+// Each step asks one predecessor about one move, so that a lane at a node with many edges does not
+// hold up the others.
+template <Recurrence kRecurrence>
+class Walker {
+  using Cells = StoredCells<kRecurrence>;
+  using Column = typename Cells::Column;
+  static constexpr int kPlanes = gap_planes(kRecurrence);
+
+  // What a predecessor says about a move.
+  enum Verdict { kNo, kEnds, kGoesOn };
+
+ public:
+  // Its walks begin in `first_column`, and go no further than `last_column`.
+  GBIO_DEVICE Walker(const Team& team, const Graph& graph, const Matrix& matrix, const Cells& cells,
+                     int first_column, int last_column)
+      : costs_{team.settings},
+        graph_(team, graph.half),
+        cells_(cells),
+        first_row_(matrix.rows.first),
+        last_column_(last_column),
+        bases_(matrix.bases(team)),
+        records_(team.mine(&Scratch::records)),
+        paired_rows_(team.mine(&Scratch::paired_rows)),
+        at_{Cursor::kDone, 0, first_column, 0} {}
+
+  GBIO_DEVICE const Cursor& cursor() const { return at_; }
+  GBIO_DEVICE bool has_arrived() const {
+    return at_.column == last_column_ && at_.state != Cursor::kDone;
+  }
+
+  // Notes the row that each base is paired with. A walk that meets the one before ends like it.
+  GBIO_DEVICE void walk(const Cursor& entry) {
+    earlier_ = at_;
+    at_ = entry;
+    const RowRecord record = records_[at_.row];
+    const Column column = cells_.locate(at_.column);
+    if (!cells_.holds(record, column)) return;
+    go_to(at_.row, record, cells_.score(at_.row, column));
+#pragma unroll 1
+    while (goes_on() && (kPlanes > 0 && at_.state == Cursor::kLeftRun ? continue_left() : ask())) {
+    }
+  }
+
+ private:
+  GBIO_DEVICE bool goes_on() {
+    const bool starts_here =
+        costs_.mode() == PoaMode::local && at_.state == Cursor::kDiagonal && score_ == 0;
+    if (at_.row == 0 || at_.column == 0 || starts_here) at_.state = Cursor::kDone;
+    return at_.state != Cursor::kDone && at_.column > last_column_;
+  }
+
+  GBIO_DEVICE void go_to(int row, const RowRecord& record, int score) {
+    at_.row = row;
+    record_ = record;
+    score_ = score;
+    edge_ = first_edge_ = graph_.first_edge(row);
+    end_edge_ = graph_.first_edge(row + 1);
+  }
+
+  // This and the steps below return false if the walk ends, or the band lacks a cell.
+  GBIO_DEVICE bool ask() {
+    const bool diagonal = at_.state == Cursor::kDiagonal;
+    const bool is_source = record_.has(RowRecord::kSource);
+    const int row = is_source ? 0 : graph_.tail(edge_);
+    const int pair = record_.base() == bases_[at_.column - 1] ? costs_.match() : costs_.mismatch();
+    const int paired_before = at_.column > earlier_.column ? paired_rows_[at_.column - 1] : 0;
+    const RowRecord record = records_[max(row, first_row_)];
+    if (is_source || (row >= first_row_ && !record.has(RowRecord::kAbsent))) {
+      const Column column = cells_.locate(at_.column - (diagonal ? 1 : 0));
+      if (!is_source && !cells_.holds(record, column)) return false;
+      const int score = cells_.score(row, column);
+      const Verdict verdict =
+          diagonal ? (score + pair == score_ ? kEnds : kNo) : judge_up(row, column, score);
+      if (verdict != kNo) {
+        if (diagonal && paired_before == at_.row) return at_ = earlier_, false;
+        if (diagonal) take_base(at_.first_paired_row = at_.row);
+        at_.state = verdict == kGoesOn ? Cursor::kUpRun : Cursor::kDiagonal;
+        go_to(row, record, score);
+        return true;
+      }
+    }
+    return (++edge_ < end_edge_ && !is_source) || try_next_move();
+  }
+
+  // In a run with affine gaps spoa takes the first predecessor that fits, and rather ends; with
+  // convex gaps it extends wherever it can.
+  GBIO_DEVICE Verdict judge_up(int above, const Column& column, int its_score) const {
+    if constexpr (kPlanes == 0) return score_ == its_score + costs_.open(0) ? kEnds : kNo;
+    const bool in_run = at_.state != Cursor::kUp;
+    const bool may_end = kPlanes == 1 || at_.state != Cursor::kUpRun;
+    Verdict verdict = kNo;
+#pragma unroll
+    for (int line = kPlanes - 1; line >= 0; --line) {
+      const int gap = in_run ? cells_.vertical(line, at_.row, column) : score_;
+      const bool opens = may_end && gap == its_score + costs_.open(line);
+      const bool extends = gap == cells_.vertical(line, above, column) + costs_.extend(line);
+      if (opens || extends) verdict = (in_run ? opens : !extends) ? kEnds : kGoesOn;
+    }
+    return verdict;
+  }
+
+  GBIO_DEVICE bool try_next_move() {
+    edge_ = first_edge_;
+    if (at_.state == Cursor::kDiagonal) {
+      at_.state = Cursor::kUp;
+    } else if (kPlanes == 0 || at_.state == Cursor::kUp) {
+      return start_left();
+    } else {
+      at_.state = kPlanes == 2 && at_.state == Cursor::kUpRun ? Cursor::kEndOfUpRun : Cursor::kDone;
+    }
+    return true;
+  }
+
+  GBIO_DEVICE void take_base(int paired_row) { paired_rows_[--at_.column] = paired_row; }
+
+  // Moves left if the band has the two cells there, which decide whether a horizontal gap goes on.
+  GBIO_DEVICE bool step_left() {
+    if constexpr (kPlanes == 0) {
+      score_ -= costs_.open(0) + costs_.tilt();
+    } else {
+      const Column left = cells_.locate(at_.column - 1);
+      if (!cells_.holds(record_, left) ||
+          !cells_.holds(record_, cells_.locate(max(at_.column - 2, 0)))) {
+        return false;
+      }
+      score_ = cells_.score(at_.row, left);
+    }
+    take_base(0);
+    at_.state = Cursor::kDiagonal;
+    return true;
+  }
+
+  // The score of a horizontal gap that ends in `column`.
+  GBIO_DEVICE int gap_into(int line, int column) const {
+    if (column == 0) return WideCells::kMinusInfinity;
+    return cells_.horizontal(line, at_.row, cells_.locate(column - 1)) + costs_.open(line);
+  }
+
+  GBIO_DEVICE bool start_left() {
+    const int score = score_;
+    if (!step_left()) return false;
+#pragma unroll
+    for (int line = kPlanes - 1; line >= 0; --line) {
+      if (score == score_ + costs_.open(line)) at_.state = Cursor::kDiagonal;
+      if (score == gap_into(line, at_.column) + costs_.extend(line)) at_.state = Cursor::kLeftRun;
+    }
+    return true;
+  }
+
+  // As in spoa, the gap goes on while either line extends, whichever of them it began on.
+  GBIO_DEVICE bool continue_left() {
+    if (!step_left()) return false;
+#pragma unroll
+    for (int line = 0; line < kPlanes; ++line) {
+      if (gap_into(line, at_.column) + costs_.extend(line) == gap_into(line, at_.column + 1)) {
+        at_.state = Cursor::kLeftRun;
+      }
+    }
+    return true;
+  }
+
+  Costs<kRecurrence> costs_;
+  GraphView graph_;
+  const Cells& cells_;
+  int first_row_;
+  int last_column_;
+  const std::uint8_t* bases_;
+  const RowRecord* records_;
+  int* paired_rows_;
+  Cursor at_;
+  Cursor earlier_{};  // Where the walk before ended.
+  RowRecord record_{};
+  int score_ = 0;
+  int edge_ = 0;  // The next to be asked.
+  int first_edge_ = 0;
+  int end_edge_ = 0;
+};
+
+}  // namespace gbio::detail::poa
