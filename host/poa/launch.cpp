@@ -272,7 +272,7 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
     return reinterpret_cast<const std::uint8_t*>(data_or_null(text));
   };
   Job job{.input = {input.window_offsets.data(), input.sequence_offsets.data(), bytes(input.bases),
-                    bytes(input.qualities), data_or_null(input.weights), data_or_null(input.spans),
+                    input.weights.empty() ? bytes(input.qualities) : nullptr, data_or_null(input.weights), data_or_null(input.spans),
                     input.bases.size(), clamp_to_int(input.sequence_offsets.size() - 1),
                     clamp_to_int(windows_), plan.scratch<int>(1)},
           .output = {output.offsets.data(), output.consensus.data(), data_or_null(output.coverage),

@@ -177,7 +177,7 @@ class Bundle {
 #pragma unroll 1
     while (row != 0) {
       const int chunk = row & -kLanes;
-      const int tail = picks_[min(chunk + warp::lane(), row)].tail;
+      const int tail = picks_[min(max(chunk + warp::lane(), 1), row)].tail;
       unsigned on_path = 0;
 #pragma unroll 1
       for (; row != 0 && row >= chunk; row = warp::from(tail, row - chunk)) {

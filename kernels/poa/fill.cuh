@@ -33,7 +33,7 @@ class Strip {
     row_.store(distant(kStartSlot));
     ring_place_ = warp::lane() % static_cast<unsigned>(matrix_.shape.ring_rows);
     ring_step_ = warp::from(ring_place_, kLanes - 1) + 1;
-    next_record_ = team_.mine(&Scratch::records)[matrix_.rows.first + warp::lane()];
+    next_record_ = links_of(matrix_.rows.first + warp::lane());
   }
 
   // Fills up to 32 rows.
@@ -71,6 +71,10 @@ class Strip {
   GBIO_DEVICE int matrix_lane() const { return strip_ * kLanes + warp::lane(); }
   GBIO_DEVICE int first_column() const { return matrix_lane() * Row::kColumns; }
 
+  GBIO_DEVICE RowLinks links_of(int row) const {
+    return team_.mine(&Scratch::records)[min(row, pass_.last_row)];
+  }
+
   static GBIO_DEVICE Word* ring(int address) { return at_shared_address<Word>(address); }
   static GBIO_DEVICE Plan& plan_at(int address) { return *at_shared_address<Plan>(address); }
   // The address of the row that lies `distance` before the one at `place`.
@@ -89,12 +93,12 @@ class Strip {
   }
 
   GBIO_DEVICE void plan_rows(int row) {
-    const RowRecord record = next_record_;
-    next_record_ = team_.mine(&Scratch::records)[row + kLanes];
+    const RowLinks record = next_record_;
+    next_record_ = links_of(row + kLanes);
     if (ring_place_ >= matrix_.shape.ring_rows) ring_place_ -= matrix_.shape.ring_rows;
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
     const Boundary left =
-        strip_ == 0 ? Boundary{nothing, {nothing, nothing}} : team_.mine(&Scratch::boundaries)[row];
+        strip_ == 0 ? Boundary{nothing, {nothing, nothing}} : team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)];
     Plan& plan = plan_at(plans_ + warp::lane() * kPlanBytes);
     plan.merge =
         plan_merge(record, Cells::row_key(record.base(), costs_.match(), costs_.mismatch()),
@@ -110,15 +114,16 @@ class Strip {
     warp::sync();
   }
 
-  GBIO_DEVICE StorePlan plan_store(const RowRecord& record, Word left_score) const {
-    const auto lanes_below = [](int lane) {
-      return lane >= kLanes ? ~0U : (1U << max(lane, 0)) - 1;
-    };
-    const int first = matrix_.band.first_lane(record.position) - strip_ * kLanes;
-    const unsigned rare = RowRecord::kReadFromSpill | RowRecord::kReadFromFar |
-                          (pass_.notes_ends ? RowRecord::kEnd : 0U);
-    return {left_score, lanes_below(first + matrix_.band.lanes) & ~lanes_below(first),
-            record.has(RowRecord::kReadFromRing) ? in_ring_before(ring_place_, 0) : 0,
+  GBIO_DEVICE StorePlan plan_store(const RowLinks& record, Word left_score) const {
+    const auto lanes_from = [](int lane) { return __funnelshift_lc(0, ~0U, max(lane, 0)); };
+    // A band that would reach past the last strip stores some lanes before it instead, so that the
+    // traceback may load any of a row's slots.
+    const int greatest = max(pass_.strips * kLanes - matrix_.band.lanes, 0);
+    const int first = min(matrix_.band.first_lane(record.position), greatest) - strip_ * kLanes;
+    const unsigned rare = RowLinks::kReadFromSpill | RowLinks::kReadFromFar |
+                          (pass_.notes_ends ? RowLinks::kEnd : 0U);
+    return {left_score, lanes_from(first) & ~lanes_from(first + matrix_.band.lanes),
+            record.has(RowLinks::kReadFromRing) ? in_ring_before(ring_place_, 0) : 0,
             (record.links.bits & rare) | (strip_ + 1 < pass_.strips ? StorePlan::kPassOn : 0U)};
   }
 
@@ -157,9 +162,9 @@ class Strip {
       team_.mine(&Scratch::boundaries)[row] = row_.right_boundary();
     }
     if (flags == StorePlan::kPassOn) return;
-    if (flags & RowRecord::kReadFromSpill) row_.store(distant(row & (kSpillRows - 1)));
-    if (flags & RowRecord::kReadFromFar) row_.store(far(row));
-    if (flags & RowRecord::kEnd) note_end(row);
+    if (flags & RowLinks::kReadFromSpill) row_.store(distant(row & (kSpillRows - 1)));
+    if (flags & RowLinks::kReadFromFar) row_.store(far(row));
+    if (flags & RowLinks::kEnd) note_end(row);
   }
 
   // Notes the row's best end cell so far. Unless a mismatch gains, no cell past the sequence's end
@@ -188,7 +193,7 @@ class Strip {
   int ring_place_ = 0;  // Of this lane's row in the next chunk, and in the present one.
   int chunk_ring_place_ = 0;
   int ring_step_ = 0;
-  RowRecord next_record_{};
+  RowLinks next_record_{};
   Row row_{};  // Without a value, its registers would count as live all through the kernel.
 };
 

@@ -51,7 +51,7 @@ struct Input {
   const std::int64_t* window_offsets;
   const std::int64_t* sequence_offsets;
   const std::uint8_t* bases;
-  const std::uint8_t* qualities;
+  const std::uint8_t* qualities;  // Null if there are weights.
   const std::uint32_t* weights;
   const PoaSpan* spans;
   std::int64_t base_count;

@@ -4,6 +4,9 @@
 #include "kernels/poa/cells.cuh"
 #include "kernels/poa/rows.cuh"
 
+#ifndef TUNE
+#define TUNE(i, v) v
+#endif
 namespace gbio::detail::poa {
 
 // Tilted cells hold H - gap * column. A horizontal gap then costs nothing, and becomes a running
@@ -20,6 +23,8 @@ struct Costs {
   GBIO_DEVICE int tilt() const { return kTilted ? -open(0) : 0; }
   GBIO_DEVICE int match() const { return settings.scoring.match + tilt(); }
   GBIO_DEVICE int mismatch() const { return settings.scoring.mismatch + tilt(); }
+  // Less this for each column, a row's scores peak about where the best path passes.
+  GBIO_DEVICE int usual_gain() const { return tilt() + settings.scoring.match / 3; }
   GBIO_DEVICE int open(int line) const { return settings.scoring.open[line]; }
   GBIO_DEVICE int extend(int line) const { return settings.scoring.extend[line]; }
 

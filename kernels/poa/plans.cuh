@@ -16,12 +16,12 @@ struct alignas(16) MergePlan {
 
   int first;  // Replaces the row before, which is no predecessor. Never set along with `rest`.
   int second;
-  unsigned rest;  // Further predecessors as in RowRecord, and flags.
+  unsigned rest;  // Further predecessors as in RowLinks, and flags.
   Word key;
 };
 
 struct alignas(16) StorePlan {
-  enum Flag : unsigned { kPassOn = 1 };  // A strip follows. The other flags are RowRecord's.
+  enum Flag : unsigned { kPassOn = 1 };  // A strip follows. The other flags are RowLinks's.
 
   Word left_score;
   unsigned band_lanes;
@@ -48,13 +48,13 @@ GBIO_DEVICE int take_distance(unsigned& near) {
 // `at_hand` has the predecessors that the registers and the ring hold, and `address_of` gives the
 // address for a distance. An absent row repeats the recurrence on whatever is in the registers.
 template <class AddressOf>
-GBIO_DEVICE MergePlan plan_merge(const RowRecord& record, Word key, unsigned at_hand,
+GBIO_DEVICE MergePlan plan_merge(const RowLinks& record, Word key, unsigned at_hand,
                                  const AddressOf& address_of) {
   const bool follows = (record.near() & at_hand & 1) != 0;
   unsigned held = record.near() & at_hand & ~1U;
   MergePlan plan{0, 0, record.near() & ~at_hand, key};
   const bool has_rest = plan.rest != 0 || __popc(held) > (follows ? 1 : 2) ||
-                        record.has(RowRecord::kHasFarPredecessor);
+                        record.has(RowLinks::kHasFarPredecessor);
   if (!follows && (has_rest || held == 0)) {
     plan.rest |= MergePlan::kClear;
   } else if (!follows) {
@@ -62,9 +62,9 @@ GBIO_DEVICE MergePlan plan_merge(const RowRecord& record, Word key, unsigned at_
   }
   if (held != 0) plan.second = address_of(take_distance(held));
   plan.rest |= held;
-  if (record.has(RowRecord::kSource)) plan.rest = MergePlan::kSource;
-  if (record.has(RowRecord::kHasFarPredecessor)) plan.rest |= MergePlan::kFar;
-  if (record.has(RowRecord::kAbsent)) plan.rest = 0;
+  if (record.has(RowLinks::kSource)) plan.rest = MergePlan::kSource;
+  if (record.has(RowLinks::kHasFarPredecessor)) plan.rest |= MergePlan::kFar;
+  if (record.has(RowLinks::kAbsent)) plan.rest = 0;
   return plan;
 }
 

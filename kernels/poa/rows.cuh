@@ -18,7 +18,9 @@ struct Rows {
 // What a row's in-edges say, apart from those that come from the backbone before the span.
 struct Predecessors {
   unsigned near = 0;  // As in RowRecord.
+  std::uint64_t distances = 0;
   bool has_far = false;
+  bool is_unlisted = false;
   unsigned columns_here = 0;    // Their columns in this chunk, by `column_bit`.
   unsigned columns_before = 0;  // Those that begin in the chunk before, by their first rows.
   int lowest_column = INT32_MAX;
@@ -140,13 +142,17 @@ class RowDescriber {
 
   GBIO_DEVICE Predecessors read_edges(int chunk, int first_column, int begin, int end) const {
     Predecessors from;
+    Edge next = end > begin ? view_.edges[end - 1] : Edge{};
 #pragma unroll 1
-    for (int at = begin; at < end; ++at) {
-      const Edge edge = view_.edges[at];
+    for (int at = end - 1; at >= begin; --at) {
+      const Edge edge = next;
+      if (at > begin) next = view_.edges[at - 1];
       if (!counts(edge)) continue;
       const int bit = chunk + warp::lane() - 1 - edge.tail();
       from.near |= bit < kNearRows ? 1U << bit : 0;
       from.has_far |= bit >= kNearRows;
+      from.is_unlisted |= bit >= 0xFF || from.distances >> 56 != 0;
+      from.distances = from.distances << 8 | static_cast<unsigned>(bit + 1);
       if (whole_) continue;
       const int column = edge.tail_column();
       if (column >= first_column) from.columns_here |= column_bit(column, chunk);
@@ -195,8 +201,7 @@ class RowDescriber {
 
     const unsigned flags = flags_of(row, present, from);
     const unsigned coordinate = count_down(coordinate_, is_node && node.id() < backbone_length_);
-    team_.mine(&Scratch::records)[row] = {Pair::of(from.near, flags),
-                                          Pair::of(coordinate, node.base())};
+    team_.mine(&Scratch::records)[row] = {{Pair::of(from.near, flags), Pair::of(coordinate, node.base())}, from.distances};
     if (warp::any(flags & (RowRecord::kEnd | RowRecord::kReadFromFar))) list_rare(row, flags);
     const unsigned presents = warp::ballot(present);
     if (presents != 0) rows_.first = chunk + warp::first_lane(presents);
@@ -212,6 +217,7 @@ class RowDescriber {
     const bool is_sink = flags == 0 && !read_from_next;
     if (is_sink || team_.settings.mode == PoaMode::local) flags |= RowRecord::kEnd;
     if (from.has_far) flags |= RowRecord::kHasFarPredecessor;
+    if (from.is_unlisted) flags |= RowRecord::kUnlisted;
     if (from.near == 0 && !from.has_far) flags |= RowRecord::kSource;
     return present ? flags : RowRecord::kAbsent;
   }

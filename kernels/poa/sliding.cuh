@@ -52,8 +52,8 @@ class SlidingBand {
   // The rows before this chunk had another band, so only their stored cells are of use.
   GBIO_DEVICE void fill_chunk(int chunk, int count) {
     const int own_row = chunk + warp::lane();
-    const RowRecord own = records_[own_row];
-    records_[own_row].position = Pair::of(first_lane_, own.base());
+    const RowLinks own = records_[min(own_row, matrix_.rows.last)];
+    if (own_row <= matrix_.rows.last) records_[own_row].position = Pair::of(first_lane_, own.base());
     plan(warp::lane()) = plan_merge(own, own.base(), (1U << min(warp::lane(), ring_rows_)) - 1,
                                     [&](int distance) { return ring_address(own_row - distance); });
     const unsigned ends = warp::ballot(own.has(RowRecord::kEnd));
@@ -94,7 +94,7 @@ class SlidingBand {
     if (!(rest & MergePlan::kFar)) return;
     GraphView(team_, graph_.half).for_each_tail(row, [&](int tail) {
       if (row - tail <= kNearRows || tail < matrix_.rows.first) return;
-      const RowRecord record = records_[tail];
+      const RowLinks record = records_[tail];
       if (!(record.has(RowRecord::kAbsent))) merge_stored(tail, record.position.wide());
     });
   }

@@ -65,8 +65,8 @@ constexpr int kNearRows = 24;
 // Near rows that have left the ring in shared memory wait in one of this size in global memory.
 constexpr int kSpillRows = 32;
 
-// What one alignment needs to know of a row.
-struct alignas(8) RowRecord {
+// What a fill needs to know of a row.
+struct alignas(8) RowLinks {
   enum Flag : unsigned {
     kAbsent = 1,  // Outside the subgraph.
     kSource = 2,
@@ -75,6 +75,7 @@ struct alignas(8) RowRecord {
     kReadFromSpill = 16,
     kReadFromFar = 32,
     kEnd = 64,  // An alignment may end in it.
+    kUnlisted = 128,  // Its predecessors are too many or too far back for RowRecord.
   };
 
   Pair links;
@@ -84,6 +85,11 @@ struct alignas(8) RowRecord {
   GBIO_HOST_DEVICE unsigned near() const { return links.wide(); }
   GBIO_HOST_DEVICE bool has(unsigned flags) const { return (links.bits & flags) != 0; }
   GBIO_HOST_DEVICE unsigned base() const { return position.narrow(); }
+};
+
+// The traceback needs the order of the predecessors too. Having it here saves two dependent loads.
+struct alignas(16) RowRecord : RowLinks {
+  std::uint64_t distances;  // A byte for each, from the low one up.
 };
 
 // What only a few rows have.

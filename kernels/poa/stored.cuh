@@ -24,8 +24,10 @@ class StoredCells {
         lane_columns_(matrix.shape.lane_columns()),
         slot_words_(band_words(lane_words_, kPlanes)),
         row_words_(slot_words_ * matrix.band.lanes),
+        first_row_(matrix.rows.first),
         reciprocal_(~0U / lane_columns_ + 1),
         band_(matrix.band),
+        records_(team.mine(&Scratch::records)),
         words_(team.mine(&Scratch::band)) {}
 
   GBIO_DEVICE Column locate(int column) const {
@@ -36,15 +38,18 @@ class StoredCells {
     return {column, lane, word, packed_ ? 0x9910U : 0x3210U};
   }
 
+  GBIO_DEVICE RowRecord record(int row) const { return records_[max(row, first_row_)]; }
   GBIO_DEVICE bool holds(const RowRecord& record, const Column& column) const {
     return band_.holds(band_.first_lane(record.position), column.lane);
   }
 
   GBIO_DEVICE int score(int row, const Column& column) const {
-    return row == 0 ? costs_.start_row(column.index) : read(row, column, 0);
+    const int stored = read(row, column, 0);
+    return row == 0 ? costs_.start_row(column.index) : stored;
   }
   GBIO_DEVICE int vertical(int line, int row, const Column& column) const {
-    return row == 0 ? WideCells::kMinusInfinity : read(row, column, 1 + line);
+    const int stored = read(row, column, 1 + line);
+    return row == 0 ? WideCells::kMinusInfinity : stored;
   }
   // The best score from which a horizontal gap can go on past this column, before it is opened.
   GBIO_DEVICE int horizontal(int line, int row, const Column& column) const {
@@ -52,9 +57,11 @@ class StoredCells {
   }
 
  private:
+  // Any cell may be read, without waiting for its row's record. It has a meaning only if the band
+  // holds it.
   GBIO_DEVICE int read(int row, const Column& column, int plane) const {
-    const Word word =
-        words_[static_cast<std::int64_t>(row) * row_words_ + column.word + plane * lane_words_];
+    const Word* words = words_ + std::size_t{static_cast<unsigned>(max(row, first_row_))} * row_words_;
+    const Word word = words[static_cast<unsigned>(column.word + plane * lane_words_)];
     return static_cast<int>(permute_with_signs(word, 0, column.selectors));
   }
 
@@ -63,9 +70,11 @@ class StoredCells {
   int lane_words_;
   int lane_columns_;
   int slot_words_;
-  int row_words_;
+  unsigned row_words_;
+  int first_row_;
   unsigned reciprocal_;
   Band band_;
+  const RowRecord* records_;
   const Word* words_;
 };
 

@@ -22,7 +22,7 @@ class Traceback {
   GBIO_DEVICE Cursor find_end_column(const Cursor& at) const {
     const int offset = min(warp::lane(), matrix_.shape.lane_columns() - 1);
     const auto column = cells_.locate(at.column + offset);
-    if (!cells_.holds(team_.mine(&Scratch::records)[at.row], column)) return at;
+    if (!cells_.holds(cells_.record(at.row), column)) return at;
     const int best = team_.mine(&Scratch::notes)[at.row].end_score;
     const unsigned lanes = warp::ballot(column.index >= 1 && cells_.score(at.row, column) == best);
     return {Cursor::kDiagonal, at.row, at.column + warp::first_lane(lanes), 0};
@@ -30,7 +30,7 @@ class Traceback {
 
   // Returns where the alignment begins, or where the band lacks a cell.
   GBIO_DEVICE Cursor follow(const Cursor& end) const {
-    prefetch_graph(end.row);
+    prefetch_all(team_.mine(&Scratch::records) + matrix_.rows.first, min(end.row - matrix_.rows.first, TUNE(10, 2048)));
     Cursor entry = warp::lane() == kLastLane ? end : guess(end);
     const int reach = warp::inclusive_scan(entry.column, [](int a, int b) { return max(a, b); });
     const int below = warp::from_below(reach, 1);
@@ -65,21 +65,12 @@ class Traceback {
             warp::from(cursor.row, lane), warp::from(cursor.column, lane), 0};
   }
 
-  GBIO_DEVICE void prefetch_graph(int last_row) const {
-    const GraphView view(team_, graph_.half);
-    const int rows = min(last_row + 1, kMostPrefetched);
-    prefetch_all(view.nodes, rows);
-    prefetch_all(team_.mine(&Scratch::records), rows);
-    prefetch_all(view.edges, min(graph_.edge_count, 2 * kMostPrefetched));
-  }
-  static constexpr int kMostPrefetched = 4096;
-
   // The best stored cell of this lane's row, or column 0 for none. Scores fall on both sides of the
   // path, so halving the step finds it.
   GBIO_DEVICE Cursor guess(const Cursor& end) const {
     const int first = matrix_.rows.first;
     const int row = first + (end.row - first) * (warp::lane() + 1) / kLanes;
-    const RowRecord record = team_.mine(&Scratch::records)[row];
+    const RowRecord record = cells_.record(row);
     const int lane_columns = matrix_.shape.lane_columns();
     const int band_begin = matrix_.band.first_lane(record.position) * lane_columns;
     const int lowest = max(band_begin, 1);
@@ -87,7 +78,7 @@ class Traceback {
     if (record.has(RowRecord::kAbsent) || lowest > highest) return {};
     const Costs<kRecurrence> costs{team_.settings};
     const auto score = [&](int column) {
-      return cells_.score(row, cells_.locate(column)) - costs.tilt() * column;
+      return cells_.score(row, cells_.locate(column)) - costs.usual_gain() * column;
     };
     int column = (lowest + highest) / 2;
     int best = score(column);

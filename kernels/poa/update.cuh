@@ -43,7 +43,7 @@ class Update {
 
   struct Base {
     unsigned base;
-    unsigned weight;
+    GivenWeight weight;
     int paired_row;
   };
 
@@ -80,12 +80,12 @@ class Update {
     const int first_paired = alignment_.first_paired_row;
     anchor_ = first_paired != 0 ? old_.column_begin(first_paired) : graph_.rows + 1;
     // Each round loads the bases of the next.
-    Base next{};
+    Base base = read_base(warp::lane());
 #pragma unroll 1
-    for (int chunk = -kLanes; chunk < layer_.length; chunk += kLanes) {
-      const Base base = next;
-      next = read_base(chunk + kLanes + warp::lane());
-      if (chunk >= 0) add_bases(chunk + warp::lane(), base);
+    for (int chunk = 0; chunk < layer_.length; chunk += kLanes) {
+      const Base next = read_base(chunk + kLanes + warp::lane());
+      add_bases(chunk + warp::lane(), base);
+      base = next;
     }
     warp::sync();
 
@@ -157,7 +157,7 @@ class Update {
     const std::int64_t source =
         layer_.offset + (alignment_.reversed ? max(last - at, 0) : min(at, last));
     const bool is_traced = at >= alignment_.traced_begin && at < alignment_.end;
-    return {team_.input.bases[source], weight_at(team_.input, source),
+    return {team_.input.bases[source], {team_.input, source},
             is_traced ? team_.mine(&Scratch::paired_rows)[at] : 0};
   }
 
@@ -169,7 +169,8 @@ class Update {
   GBIO_DEVICE void add_bases(int at, const Base& given) {
     const bool is_base = at < layer_.length;
     const unsigned base = as_added(given.base);
-    bad_weight_ |= given.weight > kPoaMaxWeight;
+    const unsigned own_weight = given.weight.get(team_.input);
+    bad_weight_ |= own_weight > kPoaMaxWeight;
     const Place place = find_place(given.paired_row, base);
 
     const unsigned paired_lanes = warp::ballot(given.paired_row != 0);
@@ -189,8 +190,8 @@ class Update {
     const bool on_backbone = graph_.rows == 0 || id < graph_.backbone_length;
     const int old_tail = static_cast<int>(previous_old_row_(place.row));
     const Edge edge_in{{previous_row_(Pair::of(row, column_index).bits)},
-                       previous_weight_(given.weight | (on_backbone ? Edge::kFromBackbone : 0))};
-    const unsigned weight = edge_in.weight() + given.weight;
+                       previous_weight_(own_weight | (on_backbone ? Edge::kFromBackbone : 0))};
+    const unsigned weight = edge_in.weight() + own_weight;
     const bool has_edge =
         place.row != 0 && strengthen(old_tail, place.node.first_edge(), old_edges_end, weight);
     const bool needs_edge = is_base && at > 0 && !has_edge;
@@ -199,7 +200,7 @@ class Update {
 
     too_heavy_ |= at > 0 && weight >= Edge::kFromBackbone;
     if (needs_edge) {
-      new_.edges[edge] = {edge_in.from, edge_in.flagged_weight + given.weight};
+      new_.edges[edge] = {edge_in.from, edge_in.flagged_weight + own_weight};
       new_edges_.insert(edge);
       rows_with_new_edge_.insert(row);
     }
@@ -252,7 +253,7 @@ class Update {
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
         sources[k] = batch + k * kLanes + warp::lane() - inserted.before(fresh.words[k]);
-        nodes[k] = old_.nodes[sources[k]];
+        nodes[k] = old_.nodes[min(sources[k], graph_.rows + 1)];
       }
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
@@ -273,13 +274,14 @@ class Update {
     for (int batch = 0; batch < grown.edge_count; batch += kBatch * kLanes) {
       const Bits fresh = Bits::of(new_edges_, batch);
       prefetch_after(old_.edges, batch + kBatch * kLanes - inserted.total, graph_.edge_count);
-      Edge edges[kBatch];
+      Edge edges[kBatch]{};
       bool moves[kBatch];
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
         const int place = batch + k * kLanes + warp::lane();
         moves[k] = is_gap(fresh.words[k], place, grown.edge_count);
-        edges[k] = old_.edges[place - inserted.before(fresh.words[k])];
+        const int source = place - inserted.before(fresh.words[k]);
+        if (moves[k]) edges[k] = old_.edges[source];
       }
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {

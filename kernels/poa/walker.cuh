@@ -34,10 +34,9 @@ class Walker {
       : costs_{team.settings},
         graph_(team, graph.half),
         cells_(cells),
-        first_row_(matrix.rows.first),
+        lowest_id_(matrix.rows.span.begin),
         last_column_(last_column),
         bases_(matrix.bases(team)),
-        records_(team.mine(&Scratch::records)),
         paired_rows_(team.mine(&Scratch::paired_rows)),
         at_{Cursor::kDone, 0, first_column, 0} {}
 
@@ -50,10 +49,11 @@ class Walker {
   GBIO_DEVICE void walk(const Cursor& entry) {
     earlier_ = at_;
     at_ = entry;
-    const RowRecord record = records_[at_.row];
+    const RowRecord record = cells_.record(at_.row);
     const Column column = cells_.locate(at_.column);
-    if (!cells_.holds(record, column)) return;
     go_to(at_.row, record, cells_.score(at_.row, column));
+    base_ = bases_[at_.column - 1];
+    if (!cells_.holds(record, column)) return;
 #pragma unroll 1
     while (goes_on() && (kPlanes > 0 && at_.state == Cursor::kLeftRun ? continue_left() : ask())) {
     }
@@ -71,24 +71,41 @@ class Walker {
     at_.row = row;
     record_ = record;
     score_ = score;
-    edge_ = first_edge_ = graph_.first_edge(row);
-    end_edge_ = graph_.first_edge(row + 1);
+    unasked_ = record.has(RowRecord::kUnlisted) ? 0 : record.distances;
+  }
+
+  struct Predecessor {
+    int row;  // Negative if it is outside the subgraph.
+    bool is_last;
+  };
+
+  // A source has the start row. For a row without a list, `unasked_` counts the edges instead.
+  GBIO_DEVICE Predecessor next_predecessor() {
+    if (record_.has(RowRecord::kUnlisted)) {
+      const int edge = graph_.first_edge(at_.row) + static_cast<int>(unasked_++);
+      const int row = graph_.tail(edge);
+      return {graph_.nodes[row].id() >= lowest_id_ ? row : -1,
+              edge + 1 == graph_.first_edge(at_.row + 1)};
+    }
+    const int distance = static_cast<int>(unasked_ & 0xFF);
+    unasked_ >>= 8;
+    return {distance == 0 ? 0 : at_.row - distance, unasked_ == 0};
   }
 
   // This and the steps below return false if the walk ends, or the band lacks a cell.
   GBIO_DEVICE bool ask() {
     const bool diagonal = at_.state == Cursor::kDiagonal;
-    const bool is_source = record_.has(RowRecord::kSource);
-    const int row = is_source ? 0 : graph_.tail(edge_);
-    const int pair = record_.base() == bases_[at_.column - 1] ? costs_.match() : costs_.mismatch();
-    const int paired_before = at_.column > earlier_.column ? paired_rows_[at_.column - 1] : 0;
-    const RowRecord record = records_[max(row, first_row_)];
-    if (is_source || (row >= first_row_ && !record.has(RowRecord::kAbsent))) {
+    const auto [row, is_last] = next_predecessor();
+    read_base_before();
+    if (row >= 0) {
       const Column column = cells_.locate(at_.column - (diagonal ? 1 : 0));
-      if (!is_source && !cells_.holds(record, column)) return false;
+      const RowRecord record = cells_.record(row);
       const int score = cells_.score(row, column);
+      const int pair = record_.base() == base_ ? costs_.match() : costs_.mismatch();
+      const int paired_before = at_.column > earlier_.column ? paired_rows_[at_.column - 1] : 0;
       const Verdict verdict =
           diagonal ? (score + pair == score_ ? kEnds : kNo) : judge_up(row, column, score);
+      if (row != 0 && !cells_.holds(record, column)) return false;
       if (verdict != kNo) {
         if (diagonal && paired_before == at_.row) return at_ = earlier_, false;
         if (diagonal) take_base(at_.first_paired_row = at_.row);
@@ -97,7 +114,7 @@ class Walker {
         return true;
       }
     }
-    return (++edge_ < end_edge_ && !is_source) || try_next_move();
+    return !is_last || try_next_move();
   }
 
   // In a run with affine gaps spoa takes the first predecessor that fits, and rather ends; with
@@ -118,7 +135,7 @@ class Walker {
   }
 
   GBIO_DEVICE bool try_next_move() {
-    edge_ = first_edge_;
+    go_to(at_.row, record_, score_);
     if (at_.state == Cursor::kDiagonal) {
       at_.state = Cursor::kUp;
     } else if (kPlanes == 0 || at_.state == Cursor::kUp) {
@@ -129,7 +146,12 @@ class Walker {
     return true;
   }
 
-  GBIO_DEVICE void take_base(int paired_row) { paired_rows_[--at_.column] = paired_row; }
+  // A step early, so that a step waits for memory only once.
+  GBIO_DEVICE void read_base_before() { base_before_ = bases_[max(at_.column - 2, 0)]; }
+  GBIO_DEVICE void take_base(int paired_row) {
+    paired_rows_[--at_.column] = paired_row;
+    base_ = base_before_;
+  }
 
   // Moves left if the band has the two cells there, which decide whether a horizontal gap goes on.
   GBIO_DEVICE bool step_left() {
@@ -167,6 +189,7 @@ class Walker {
 
   // As in spoa, the gap goes on while either line extends, whichever of them it began on.
   GBIO_DEVICE bool continue_left() {
+    read_base_before();
     if (!step_left()) return false;
 #pragma unroll
     for (int line = 0; line < kPlanes; ++line) {
@@ -180,18 +203,17 @@ class Walker {
   Costs<kRecurrence> costs_;
   GraphView graph_;
   const Cells& cells_;
-  int first_row_;
+  int lowest_id_;
   int last_column_;
   const std::uint8_t* bases_;
-  const RowRecord* records_;
   int* paired_rows_;
   Cursor at_;
   Cursor earlier_{};  // Where the walk before ended.
   RowRecord record_{};
   int score_ = 0;
-  int edge_ = 0;  // The next to be asked.
-  int first_edge_ = 0;
-  int end_edge_ = 0;
+  unsigned base_ = 0;
+  unsigned base_before_ = 0;
+  std::uint64_t unasked_ = 0;  // As in RowRecord::distances.
 };
 
 }  // namespace gbio::detail::poa

@@ -83,6 +83,9 @@ unsigned on_halves(unsigned a, unsigned b, Combine combine) {
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
   return gbio::emulator::permute(low, high, selectors & 0x7777);
 }
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+  return static_cast<unsigned>((std::uint64_t{high} << 32 | low) << std::min(shift, 32U) >> 32);
+}
 inline unsigned __vadd2(unsigned a, unsigned b) {
   return gbio::emulator::on_halves(a, b, [](int x, int y) { return x + y; });
 }
