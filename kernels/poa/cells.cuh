@@ -35,6 +35,7 @@ struct PackedCells {
   static constexpr int kPerWord = 2;
   // Leaves room for the two steps that may be added before a real score replaces it.
   static constexpr int kMinusInfinity = INT16_MIN + 256;
+  static constexpr int kGreatest = INT16_MAX;
 
   static GBIO_DEVICE Word pack(int low, int high) { return __byte_perm(low, high, 0x5410); }
   static GBIO_DEVICE Word splat(int score) { return pack(score, score); }
@@ -48,8 +49,8 @@ struct PackedCells {
   }
 
   static GBIO_DEVICE Word splat_last(Word word) { return __byte_perm(word, 0, 0x3232); }
-  static GBIO_DEVICE Word splat_larger(Word word) {
-    return larger(word, __byte_perm(word, 0, 0x1032));
+  static GBIO_DEVICE Word splat_larger(Word word, Word least) {
+    return __vimax3_s16x2(word, __byte_perm(word, 0, 0x1032), least);
   }
   // The left neighbours of a lane's first word, from the last words of the lane below and itself.
   static GBIO_DEVICE Word entering(Word below, Word own) { return __byte_perm(below, own, 0x5432); }
@@ -74,6 +75,7 @@ struct PackedCells {
 struct WideCells {
   static constexpr int kPerWord = 1;
   static constexpr int kMinusInfinity = INT32_MIN / 2;
+  static constexpr int kGreatest = INT32_MAX;
 
   static GBIO_DEVICE Word pack(int only, int /*unused*/) { return only; }
   static GBIO_DEVICE Word splat(int score) { return score; }
@@ -87,7 +89,7 @@ struct WideCells {
   }
 
   static GBIO_DEVICE Word splat_last(Word word) { return word; }
-  static GBIO_DEVICE Word splat_larger(Word word) { return word; }
+  static GBIO_DEVICE Word splat_larger(Word word, Word least) { return larger(word, least); }
   static GBIO_DEVICE Word entering(Word below, Word /*own*/) { return below; }
 
   static GBIO_DEVICE Word row_key(unsigned base, int /*match*/, int /*mismatch*/) { return base; }

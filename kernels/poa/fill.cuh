@@ -40,17 +40,16 @@ class Strip {
   GBIO_DEVICE void fill(int first_row) {
     plan_rows(first_row + warp::lane());
     const int stored_row_words = matrix_.band.lanes * Row::kBandWords;
-    const int end = min(first_row + kLanes, pass_.last_row + 1);
     const unsigned lane_bit = 1U << warp::lane();
     Word* slot =
         team_.mine(&Scratch::band) + matrix_.band.slot(first_row, matrix_lane()) * Row::kBandWords;
     int plan = plans_;
     MergePlan merge = plan_at(plan).merge;
+    StorePlan store{};
     // The inner loop has none of the rare steps, so that it fits the nearest instruction cache.
 #pragma unroll 1
-    for (int row = first_row; row < end;) {
-      if (merge.rest != 0) merge_rest(merge.rest, row);
-      StorePlan store{};
+    do {
+      if (merge.rest != 0) merge_rest(merge.rest, first_row + index_of(plan));
 #pragma unroll 1
       do {
         store = plan_at(plan).store;
@@ -62,15 +61,18 @@ class Strip {
         if (store.own != 0) row_.store(ring(store.own));
         if (store.band_lanes & lane_bit) row_.store_for_traceback(slot);
         slot += stored_row_words;
-      } while (++row < end && (store.rare | merge.rest) == 0);
-      if (store.rare != 0) finish_rare(store.rare, row - 1);
-    }
+      } while ((store.rare | merge.rest) == 0);
+      if (store.rare & ~StorePlan::kLast) finish_rare(store.rare, first_row + index_of(plan) - 1);
+    } while (!(store.rare & StorePlan::kLast));
   }
 
  private:
   GBIO_DEVICE int matrix_lane() const { return strip_ * kLanes + warp::lane(); }
   GBIO_DEVICE int first_column() const { return matrix_lane() * Row::kColumns; }
 
+  GBIO_DEVICE int index_of(int plan) const {
+    return static_cast<int>(static_cast<unsigned>(plan - plans_) / kPlanBytes);
+  }
   GBIO_DEVICE RowLinks links_of(int row) const {
     return team_.mine(&Scratch::records)[min(row, pass_.last_row)];
   }
@@ -105,6 +107,7 @@ class Strip {
                    in_ring(matrix_.shape.ring_rows) | 1,
                    [&](int distance) { return in_ring_before(ring_place_, distance); });
     plan.store = plan_store(record, left.score);
+    if (warp::lane() == kLanes - 1 || row == pass_.last_row) plan.store.rare |= StorePlan::kLast;
     if constexpr (!RowCosts::kTilted) {
       plan.left_horizontal[0] = left.horizontal[0];
       plan.left_horizontal[1] = left.horizontal[1];

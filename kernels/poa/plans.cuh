@@ -21,7 +21,11 @@ struct alignas(16) MergePlan {
 };
 
 struct alignas(16) StorePlan {
-  enum Flag : unsigned { kPassOn = 1 };  // A strip follows. The other flags are RowLinks's.
+  // The other flags are those of RowLinks.
+  enum Flag : unsigned {
+    kPassOn = 1,  // A strip follows.
+    kLast = 2,    // In its chunk.
+  };
 
   Word left_score;
   unsigned band_lanes;

@@ -55,7 +55,7 @@ class LaneRow {
     const bool starts_free = costs.mode() == PoaMode::semi_global && first_column == 0;
     floor_ = Cells::splat(floor);
     first_floor_ = Cells::pack(starts_free ? 0 : floor, floor);
-    in_sequence_ = first_column <= matrix.length;
+    least_highest_ = Cells::splat(in_reach >= 0 ? Cells::kMinusInfinity : Cells::kGreatest);
     // After a shuffle these stay in registers, and are not made again for each row.
 #pragma unroll
     for (int line = 0; line < kLines; ++line) {
@@ -139,7 +139,7 @@ class LaneRow {
     Word best = words_[0];
 #pragma unroll
     for (int k = 1; k < kWords; ++k) best = Cells::larger(best, words_[k]);
-    return Cells::last(Cells::splat_larger(best));
+    return max(Cells::first(best), Cells::last(best));
   }
 
   // The best of the lane's columns `from` to `to`, counted from its first.
@@ -153,7 +153,7 @@ class LaneRow {
       best =
           Cells::larger(best, (words_[k] & kept) | (Cells::splat(Cells::kMinusInfinity) & ~kept));
     }
-    return columns == 0 ? kNoScore : max(Cells::last(Cells::splat_larger(best)), kNoScore);
+    return columns == 0 ? kNoScore : max(max(Cells::first(best), Cells::last(best)), kNoScore);
   }
 
  private:
@@ -197,10 +197,10 @@ class LaneRow {
     }
     // A running maximum seldom crosses a whole lane, so one shuffle nearly always settles it.
     // Words with equal halves compare like their scores.
-    Word highest = Cells::splat_larger(words_[kWords - 1]);
+    Word highest = Cells::splat_larger(words_[kWords - 1], least_highest_);
     Word carry = from_lane_below(highest, boundary);
 #pragma unroll 1
-    while (warp::any(in_sequence_ && static_cast<int>(carry) > static_cast<int>(highest))) {
+    while (warp::any(static_cast<int>(carry) > static_cast<int>(highest))) {
       highest = Cells::larger(highest, carry);
       carry = from_lane_below(highest, boundary);
     }
@@ -275,7 +275,7 @@ class LaneRow {
   Word extend_[kLines];
   Word floor_;
   Word first_floor_;
-  bool in_sequence_;
+  Word least_highest_;  // Lanes past the sequence's end never wait for a carry.
 };
 
 }  // namespace gbio::detail::poa
