@@ -229,6 +229,10 @@ std::size_t Launcher::least_scratch_bytes(const Params& params) const {
   return team_bytes(params) + 2 * Plan::kScratchAlignment;
 }
 
+std::size_t Launcher::scratch_bytes(const Params& params, const DeviceInfo& device) const {
+  return least_scratch_bytes(params) + (teams(params, device) - 1) * team_bytes(params);
+}
+
 std::int64_t Launcher::resident_windows(const Params& params, const DeviceInfo& device) const {
   const int teams = param(params, "teams");
   const int by_registers = resident_warps(recurrence_) / (teams * param(params, "warps"));

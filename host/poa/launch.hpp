@@ -30,6 +30,8 @@ class Launcher {
 
   // The scratch memory with which one window runs at a time.
   std::size_t least_scratch_bytes(const Params& params) const;
+  // What `plan` takes at most.
+  std::size_t scratch_bytes(const Params& params, const DeviceInfo& device) const;
   // How many windows the device works on at once, given enough memory.
   std::int64_t resident_windows(const Params& params, const DeviceInfo& device) const;
 

@@ -252,9 +252,13 @@ class Pipeline {
     const std::int64_t parts =
         std::clamp<std::int64_t>(all.totals.bases / kFewestBases, 1, by_count);
     const auto size = static_cast<std::size_t>((all.totals.windows + parts - 1) / parts);
-    for (std::size_t begin = 0; begin < all.items.size(); begin += size) {
-      add_chunks(all.items.subspan(begin, std::min(size, all.items.size() - begin)), all.params,
-                 chunks);
+    for (std::span<Item> rest = all.items; !rest.empty();) {
+      // The first chunks are smaller, so that the device starts soon.
+      const std::size_t workers = workers_in_use_;
+      const std::size_t ramp = parts > workers_in_use_ ? std::min(chunks.size() + 1, workers) : workers;
+      const std::size_t count = std::clamp<std::size_t>(size * ramp / workers, 1, rest.size());
+      add_chunks(rest.first(count), all.params, chunks);
+      rest = rest.subspan(count);
     }
   }
 
@@ -283,10 +287,8 @@ class Pipeline {
   void run_chunk(Worker& worker, const Chunk& chunk) {
     const std::size_t bytes = array_bytes(chunk.totals);
     const Launcher launcher(options_, chunk.totals.limits(share_ - bytes), chunk.totals.windows);
-    Plan sizing{ctx_.info()};
-    launcher.plan({}, {}, {}, chunk.params, sizing);
     std::byte* on_host = worker.pinned(bytes);
-    const std::size_t device_bytes = bytes + sizing.scratch_bytes();
+    const std::size_t device_bytes = bytes + launcher.scratch_bytes(chunk.params, ctx_.info());
     std::byte* on_device = nullptr;
     try {
       on_device = worker.device(device_bytes, share_);
