@@ -90,7 +90,10 @@ void set_up(const Shape& shape, Workload& work) {
   std::ranges::stable_sort(items, std::greater{}, &Item::bases);
   std::vector<std::byte> packed(Arrays(totals, false, nullptr).bytes());
   Arrays host(totals, false, packed.data());
-  for (const Item& item : items) host.pack(views[item.index % views.size()], item, given.options);
+  for (Totals before; const Item& item : items) {
+    host.pack(views[item.index % views.size()], item, before, given.options);
+    before = before.with(item);
+  }
 
   const Arrays device(totals, false, work.keep(Buffer<std::byte>{work.ctx(), packed}).data());
   const PoaOutput output = device.output();

@@ -44,8 +44,8 @@ class Aligner {
 
   // Returns true if the fill has completed the alignment, and else sets up another.
   GBIO_DEVICE bool use_fill(Alignment& alignment) const {
-    const Matrix matrix = now_.matrix;
-    const Graph graph = now_.graph;
+    const Matrix& matrix = now_.matrix;
+    const Graph& graph = now_.graph;
     Cursor cursor = now_.cursor;
     int previous_column = cursor.column;
     if (now_.goal != Goal::kTracing) {
@@ -102,8 +102,9 @@ class Aligner {
   GBIO_DEVICE void plan_fill(bool slides) const {
     const Rows& rows = now_.matrix.rows;
     const Shape shape = slides ? sliding_shape<kRecurrence>(team_) : now_.exact_shape;
-    // Lanes with few columns make up for it in number.
-    const int wanted = team_.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1);
+    // Lanes with few columns make up for it in number. What has led a path out of the band stays in
+    // the graph, and would do so again.
+    const int wanted = team_.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1) * (now_.band_has_missed ? TUNE(5, 2) : 1);
     const int lanes = lanes_with_room(shape, rows.last, wanted);
     publish(now_.matrix.shape, shape);
     publish(now_.matrix.band, slides ? sliding_band()
@@ -161,6 +162,7 @@ class Aligner {
     publish(now_.pass,
             {cursor.row, cursor.column / (kLanes * shape.lane_columns()) + 1, false, false});
     publish(now_.cursor, cursor);
+    publish(now_.band_has_missed, true);
     publish(now_.goal, Goal::kTracing);
     return false;
   }

@@ -18,6 +18,7 @@ struct Progress {
   int layers_added;
   std::int64_t cells;
   bool touched_band_edge;
+  bool band_has_missed;
 
   Matrix matrix;
   Shape exact_shape;

@@ -31,10 +31,11 @@ class Walker {
   // Its walks begin in `first_column`, and go no further than `last_column`.
   GBIO_DEVICE Walker(const Team& team, const Graph& graph, const Matrix& matrix, const Cells& cells,
                      int first_column, int last_column)
-      : costs_{team.settings},
-        graph_(team, graph.half),
+      : team_(team),
+        costs_{team.settings},
+        graph_(graph),
+        matrix_(matrix),
         cells_(cells),
-        lowest_id_(matrix.rows.span.begin),
         last_column_(last_column),
         bases_(matrix.bases(team)),
         paired_rows_(team.mine(&Scratch::paired_rows)),
@@ -82,10 +83,11 @@ class Walker {
   // A source has the start row. For a row without a list, `unasked_` counts the edges instead.
   GBIO_DEVICE Predecessor next_predecessor() {
     if (record_.has(RowRecord::kUnlisted)) {
-      const int edge = graph_.first_edge(at_.row) + static_cast<int>(unasked_++);
-      const int row = graph_.tail(edge);
-      return {graph_.nodes[row].id() >= lowest_id_ ? row : -1,
-              edge + 1 == graph_.first_edge(at_.row + 1)};
+      const GraphView view(team_, graph_.half);
+      const int edge = view.first_edge(at_.row) + static_cast<int>(unasked_++);
+      const int row = view.tail(edge);
+      return {view.nodes[row].id() >= matrix_.rows.span.begin ? row : -1,
+              edge + 1 == view.first_edge(at_.row + 1)};
     }
     const int distance = static_cast<int>(unasked_ & 0xFF);
     unasked_ >>= 8;
@@ -200,10 +202,11 @@ class Walker {
     return true;
   }
 
+  const Team& team_;
   Costs<kRecurrence> costs_;
-  GraphView graph_;
+  const Graph& graph_;
+  const Matrix& matrix_;
   const Cells& cells_;
-  int lowest_id_;
   int last_column_;
   const std::uint8_t* bases_;
   int* paired_rows_;

@@ -52,16 +52,6 @@ bool enlarge(Item& item, const PoaOutcome& outcome) {
   return outcome.status == PoaStatus::too_large && item.nodes > before;
 }
 
-Totals Totals::with(const Item& item) const {
-  return {windows + 1,
-          sequences + item.sequences,
-          bases + item.bases,
-          slots + item.slot,
-          std::max(longest, item.longest),
-          std::max(nodes, item.nodes),
-          std::max(weighting, item.weighting)};
-}
-
 Arrays::Arrays(const Totals& totals, bool with_trace, std::byte* memory) {
   static const DeviceInfo kAnyDevice;
   Plan carver{kAnyDevice, memory};
@@ -91,18 +81,20 @@ PoaInput Arrays::input() const {
   return {window_offsets_, sequence_offsets_, bases_, qualities_, weights_, spans_};
 }
 
-void Arrays::pack(const PoaWindow& window, const Item& item, const PoaOptions& options) {
-  if (packed_ == 0) window_offsets_[0] = sequence_offsets_[0] = slot_offsets_[0] = 0;
-  std::int64_t next = window_offsets_[packed_];
+void Arrays::pack(const PoaWindow& window, const Item& item, const Totals& before,
+                  const PoaOptions& options) const {
+  if (before.windows == 0) window_offsets_[0] = sequence_offsets_[0] = slot_offsets_[0] = 0;
+  std::int64_t next = before.sequences;
+  std::int64_t offset = before.bases;
   for_each_used(window, options, [&](const PoaSequence& sequence) {
-    const std::int64_t offset = sequence_offsets_[next];
     std::ranges::copy(sequence.bases, bases_.data() + offset);
     pack_weights(sequence, offset);
     spans_[next] = sequence.span;
-    sequence_offsets_[++next] = offset + std::ssize(sequence.bases);
+    offset += std::ssize(sequence.bases);
+    sequence_offsets_[++next] = offset;
   });
-  slot_offsets_[packed_ + 1] = slot_offsets_[packed_] + item.slot;
-  window_offsets_[++packed_] = next;
+  slot_offsets_[before.windows + 1] = before.slots + item.slot;
+  window_offsets_[before.windows + 1] = next;
 }
 
 void Arrays::pack_weights(const PoaSequence& sequence, std::int64_t offset) const {

@@ -1,6 +1,7 @@
 // The windows of one launch, and their way to the device and back.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -39,7 +40,15 @@ struct Totals {
   std::int32_t nodes = 1;
   Weighting weighting = Weighting::none;
 
-  Totals with(const Item& item) const;
+  Totals with(const Item& item) const {
+  return {windows + 1,
+          sequences + item.sequences,
+          bases + item.bases,
+          slots + item.slot,
+          std::max(longest, item.longest),
+          std::max(nodes, item.nodes),
+          std::max(weighting, item.weighting)};
+}
   PoaLimits limits(std::size_t max_scratch_bytes) const {
     return {longest, nodes, max_scratch_bytes};
   }
@@ -58,8 +67,10 @@ class Arrays {
   PoaOutput output() const { return {slot_offsets_, consensus_, outcomes_, coverage_}; }
   TraceOutput trace() const { return trace_; }
 
-  // Appends a window, which `item` describes.
-  void pack(const PoaWindow& window, const Item& item, const PoaOptions& options);
+  // Puts a window, which `item` describes, after those that `before` sums up. Several threads may
+  // pack different windows.
+  void pack(const PoaWindow& window, const Item& item, const Totals& before,
+            const PoaOptions& options) const;
   // The result of the window that was packed at this place, whose status must be `ok`.
   PoaResult unpack(std::int64_t place, const PoaWindow& window, const PoaOptions& options) const;
 
@@ -79,7 +90,6 @@ class Arrays {
   TraceOutput trace_;
   std::size_t input_bytes_ = 0;
   std::size_t bytes_ = 0;
-  std::int64_t packed_ = 0;
 };
 
 }  // namespace gbio::detail::poa

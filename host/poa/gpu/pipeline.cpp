@@ -204,7 +204,7 @@ class Pipeline {
   // Chooses a class's parameters, and drops the windows that exceed the limit. Raises `largest` to
   // the most that one of the others needs.
   Chunk affordable(std::span<Item> items, std::size_t& largest) {
-    const Totals totals = totals_of(items);
+    Totals totals = totals_of(items);
     Totals bound{.windows = 1,
                  .longest = totals.longest,
                  .nodes = totals.nodes,
@@ -235,10 +235,11 @@ class Pipeline {
         return true;
       });
       items = items.first(end - items.begin());
+      totals = totals_of(items);
     } else {
       largest = std::max(largest, most);
     }
-    return {items, totals_of(items), std::move(params)};
+    return {items, totals, std::move(params)};
   }
 
   // Together the workers offer the device twice the windows that it holds, since some of them are
@@ -300,11 +301,8 @@ class Pipeline {
       return;
     }
 
-    Arrays host(chunk.totals, options_.graph, on_host);
-    for (const Item& item : chunk.items) {
-      validate(item.index);
-      host.pack(windows_[item.index], item, options_);
-    }
+    const Arrays host(chunk.totals, options_.graph, on_host);
+    pack(chunk, host);
     const Arrays device(chunk.totals, options_.graph, on_device);
     Plan plan{ctx_.info(), on_device + bytes};
     launcher.plan(device.input(), device.output(), device.trace(), chunk.params, plan);
@@ -317,6 +315,22 @@ class Pipeline {
     worker.ctx().copy_bytes(on_host + inputs, on_device + inputs, bytes - inputs);
     worker.ctx().synchronize();
     for (std::int64_t at = 0; at < chunk.totals.windows; ++at) collect(host, at, chunk.items[at]);
+  }
+
+  // The threads that have no stream of their own help, since packing waits for memory.
+  void pack(const Chunk& chunk, const Arrays& host) const {
+    const auto parts = std::clamp<std::int64_t>(chunk.totals.bases / kFewestBases, 1,
+                                                threads() / workers_in_use_);
+    parallel_for(static_cast<int>(parts), parts, [&](int, std::int64_t part) {
+      const std::int64_t begin = chunk.totals.windows * part / parts;
+      const std::int64_t end = chunk.totals.windows * (part + 1) / parts;
+      Totals before = totals_of(chunk.items.first(begin));
+      for (const Item& item : chunk.items.subspan(begin, end - begin)) {
+        validate(item.index);
+        host.pack(windows_[item.index], item, before, options_);
+        before = before.with(item);
+      }
+    });
   }
 
   void collect(const Arrays& host, std::int64_t place, Item item) {
