@@ -100,10 +100,10 @@ TuningKey Launcher::key() const {
   return key;
 }
 
-// As many as there are strips of the narrowest kind.
+// As many as there are strips of five words. Narrower ones spend their gain on passing rows on.
 int Launcher::useful_warps() const {
   if (options_.banded) return 2;  // The second one is for layers that leave the band.
-  return std::min(capacity_.length / 192 + 1, kMaxWarps);
+  return std::min(capacity_.length / 320 + 1, kMaxWarps);
 }
 
 // One warp for each window wastes the least. More are for long windows, when they or memory are
@@ -125,10 +125,12 @@ Params Launcher::default_params(const DeviceInfo& device) const {
   if (spare <= 1 && capacity_.length <= kShortLength) {
     // Short windows have few layers that take long, so waiting for each other costs them little.
     params.set("ring_bytes", std::max(ring_bytes / 2, widest_row_bytes(recurrence_)));
-    return raise("teams", 8);
+    return raise("teams", gap_planes(recurrence_) == 0 ? 8 : 4);
   }
-  return raise("warps",
-               capacity_.length <= 1024 ? 1 : std::min<std::int64_t>(spare, useful_warps()));
+  const bool fits_one_strip = capacity_.length < 64 * kMaxLaneWords;
+  return raise("warps", fits_one_strip && recurrence_ != Recurrence::convex
+                            ? 1
+                            : std::min<std::int64_t>(spare, useful_warps()));
 }
 
 std::vector<Params> Launcher::variants(const DeviceInfo& device) const {
@@ -141,7 +143,7 @@ std::vector<Params> Launcher::variants(const DeviceInfo& device) const {
       all.push_back(params);
     }
   };
-  for (const int warps : {1, 2, 3, 4, 6, 8}) vary("warps", std::min(warps, useful_warps()));
+  for (const int warps : {1, 2, 3, 4, 6, 8}) vary("warps", std::min(warps, useful_warps() + 1));
   for (const int teams : {1, 4, 8}) vary("teams", teams);
   for (const int quarters : {2, 3, 6}) {
     vary("ring_bytes", usual.at("ring_bytes") * quarters / 4 & -128);
@@ -276,9 +278,10 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
     return reinterpret_cast<const std::uint8_t*>(data_or_null(text));
   };
   Job job{.input = {input.window_offsets.data(), input.sequence_offsets.data(), bytes(input.bases),
-                    input.weights.empty() ? bytes(input.qualities) : nullptr, data_or_null(input.weights), data_or_null(input.spans),
-                    input.bases.size(), clamp_to_int(input.sequence_offsets.size() - 1),
-                    clamp_to_int(windows_), plan.scratch<int>(1)},
+                    input.weights.empty() ? bytes(input.qualities) : nullptr,
+                    data_or_null(input.weights), data_or_null(input.spans), input.bases.size(),
+                    clamp_to_int(input.sequence_offsets.size() - 1), clamp_to_int(windows_),
+                    plan.scratch<int>(1)},
           .output = {output.offsets.data(), output.consensus.data(), data_or_null(output.coverage),
                      output.outcomes.data(), output.consensus.size()},
           .trace = trace,

@@ -104,7 +104,8 @@ class Aligner {
     const Shape shape = slides ? sliding_shape<kRecurrence>(team_) : now_.exact_shape;
     // Lanes with few columns make up for it in number. What has led a path out of the band stays in
     // the graph, and would do so again.
-    const int wanted = team_.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1) * (now_.band_has_missed ? TUNE(5, 2) : 1);
+    const int wanted = team_.settings.band_lanes * (shape.lane_columns() < 10 ? 2 : 1) *
+                       (now_.band_has_missed ? 2 : 1);
     const int lanes = lanes_with_room(shape, rows.last, wanted);
     publish(now_.matrix.shape, shape);
     publish(now_.matrix.band, slides ? sliding_band()

@@ -98,8 +98,8 @@ class Strip {
     const RowLinks record = next_record_;
     if (ring_place_ >= matrix_.shape.ring_rows) ring_place_ -= matrix_.shape.ring_rows;
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
-    const Boundary left =
-        strip_ == 0 ? Boundary{nothing, {nothing, nothing}} : team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)];
+    const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
+                                      : team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)];
     Plan& plan = plan_at(plans_ + warp::lane() * kPlanBytes);
     plan.merge =
         plan_merge(record, Cells::row_key(record.base(), costs_.match(), costs_.mismatch()),

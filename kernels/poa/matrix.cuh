@@ -4,9 +4,6 @@
 #include "kernels/poa/cells.cuh"
 #include "kernels/poa/rows.cuh"
 
-#ifndef TUNE
-#define TUNE(i, v) v
-#endif
 namespace gbio::detail::poa {
 
 // Tilted cells hold H - gap * column. A horizontal gap then costs nothing, and becomes a running
@@ -60,12 +57,15 @@ GBIO_DEVICE Shape sliding_shape(const Team& team) {
 // The shape with the least work for columns 0 to `length`. Each lane weighs one of the widths.
 template <Recurrence kRecurrence>
 GBIO_DEVICE Shape shape_for(const Team& team, int length, bool packed) {
-  // A row costs about as much as this many words besides its own.
+  // A row costs about as much as this many words besides its own, and more if it passes its last
+  // column on to another strip.
   constexpr unsigned kRowOverhead = 8;
+  constexpr unsigned kPassingOn = gap_planes(kRecurrence) == 0 ? 7 : 2;
   const unsigned words =
       packed ? team.settings.lane_words >> warp::lane() % 4 * 4 & 15 : kWideLaneWords;
   const unsigned strips = length / ((packed ? 64 : 32) * words) + 1;
-  const unsigned work = ((strips - 1) / team.warps + 1) * (words + kRowOverhead);
+  const unsigned work =
+      ((strips - 1) / team.warps + 1) * (words + kRowOverhead + (strips > 1 ? kPassingOn : 0));
   const int best = warp::minimum(static_cast<int>(work * kLanes) + warp::lane()) % kLanes;
   const int lane_words = static_cast<int>(warp::from(words, best));
   return {packed, lane_words, static_cast<int>(warp::from(strips, best)),

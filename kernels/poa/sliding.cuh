@@ -53,7 +53,8 @@ class SlidingBand {
   GBIO_DEVICE void fill_chunk(int chunk, int count) {
     const int own_row = chunk + warp::lane();
     const RowLinks own = records_[min(own_row, matrix_.rows.last)];
-    if (own_row <= matrix_.rows.last) records_[own_row].position = Pair::of(first_lane_, own.base());
+    if (own_row <= matrix_.rows.last)
+      records_[own_row].position = Pair::of(first_lane_, own.base());
     plan(warp::lane()) = plan_merge(own, own.base(), (1U << min(warp::lane(), ring_rows_)) - 1,
                                     [&](int distance) { return ring_address(own_row - distance); });
     const unsigned ends = warp::ballot(own.has(RowRecord::kEnd));

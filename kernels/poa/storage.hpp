@@ -74,7 +74,7 @@ struct alignas(8) RowLinks {
     kReadFromRing = 8,
     kReadFromSpill = 16,
     kReadFromFar = 32,
-    kEnd = 64,  // An alignment may end in it.
+    kEnd = 64,        // An alignment may end in it.
     kUnlisted = 128,  // Its predecessors are too many or too far back for RowRecord.
   };
 

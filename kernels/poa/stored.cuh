@@ -60,7 +60,8 @@ class StoredCells {
   // Any cell may be read, without waiting for its row's record. It has a meaning only if the band
   // holds it.
   GBIO_DEVICE int read(int row, const Column& column, int plane) const {
-    const Word* words = words_ + std::size_t{static_cast<unsigned>(max(row, first_row_))} * row_words_;
+    const Word* words =
+        words_ + std::size_t{static_cast<unsigned>(max(row, first_row_))} * row_words_;
     const Word word = words[static_cast<unsigned>(column.word + plane * lane_words_)];
     return static_cast<int>(permute_with_signs(word, 0, column.selectors));
   }

@@ -157,7 +157,8 @@ class Update {
     const std::int64_t source =
         layer_.offset + (alignment_.reversed ? max(last - at, 0) : min(at, last));
     const bool is_traced = at >= alignment_.traced_begin && at < alignment_.end;
-    return {team_.input.bases[source], {team_.input, source},
+    return {team_.input.bases[source],
+            {team_.input, source},
             is_traced ? team_.mine(&Scratch::paired_rows)[at] : 0};
   }
 

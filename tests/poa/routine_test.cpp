@@ -183,6 +183,34 @@ TEST_P(PoaLaunches, GiveMoreRoomToAGraphThatOutgrowsItsOwn) {
   expect_same_as_spoa(ctx(), set.windows, {});
 }
 
+// A row lists up to eight predecessors within 255 rows for the traceback.
+TEST_P(PoaLaunches, TraceBackThroughManyAndDistantPredecessors) {
+  WindowSet set = noisy_group(3, 420, 1, 0);
+  const std::string backbone{set.windows[0][0].bases};
+  const auto add_with_deletion = [&](int begin, int end, int first) {
+    const std::string bases = backbone.substr(first, begin - first) + backbone.substr(end);
+    set.windows[0].push_back({.bases = set.keep(bases), .span = {first, 420}});
+  };
+  for (const int first : {0, 0, 60}) {
+    for (int length = 7; length < 100; length += 7) add_with_deletion(380 - length, 380, first);
+    for (const int length : {253, 254, 255, 256}) add_with_deletion(340 - length, 340, first);
+    if (first == 0) add_with_deletion(40, 340, first);
+  }
+  expect_same_as_spoa(ctx(), set.windows, {.scores = {5, -4, -20, -1}, .graph = true});
+}
+
+// Walks from wrong guesses run beside the true path for a whole repeat, and never join it.
+TEST_P(PoaLaunches, TraceBackThroughALongTandemRepeat) {
+  WindowSet set;
+  PoaWindow& window = set.windows.emplace_back();
+  for (const int copies : {70, 66, 75, 70, 61}) {
+    std::string bases = "GATTACA";
+    for (int copy = 0; copy < copies; ++copy) bases += "CAGGT";
+    window.push_back({set.keep(bases + "TTGACC")});
+  }
+  expect_same_as_spoa(ctx(), set.windows, {.graph = true});
+}
+
 TEST_P(PoaLaunches, FindTheExactPathOfSimilarLayersInABand) {
   for (int seed = 0; seed < 3; ++seed) {
     constexpr std::array kScores = {PoaScores{}, PoaScores{5, -4, -8, -6},

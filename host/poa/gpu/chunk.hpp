@@ -41,14 +41,14 @@ struct Totals {
   Weighting weighting = Weighting::none;
 
   Totals with(const Item& item) const {
-  return {windows + 1,
-          sequences + item.sequences,
-          bases + item.bases,
-          slots + item.slot,
-          std::max(longest, item.longest),
-          std::max(nodes, item.nodes),
-          std::max(weighting, item.weighting)};
-}
+    return {windows + 1,
+            sequences + item.sequences,
+            bases + item.bases,
+            slots + item.slot,
+            std::max(longest, item.longest),
+            std::max(nodes, item.nodes),
+            std::max(weighting, item.weighting)};
+  }
   PoaLimits limits(std::size_t max_scratch_bytes) const {
     return {longest, nodes, max_scratch_bytes};
   }

@@ -256,7 +256,8 @@ class Pipeline {
     for (std::span<Item> rest = all.items; !rest.empty();) {
       // The first chunks are smaller, so that the device starts soon.
       const std::size_t workers = workers_in_use_;
-      const std::size_t ramp = parts > workers_in_use_ ? std::min(chunks.size() + 1, workers) : workers;
+      const std::size_t ramp =
+          parts > workers_in_use_ ? std::min(chunks.size() + 1, workers) : workers;
       const std::size_t count = std::clamp<std::size_t>(size * ramp / workers, 1, rest.size());
       add_chunks(rest.first(count), all.params, chunks);
       rest = rest.subspan(count);
@@ -319,8 +320,8 @@ class Pipeline {
 
   // The threads that have no stream of their own help, since packing waits for memory.
   void pack(const Chunk& chunk, const Arrays& host) const {
-    const auto parts = std::clamp<std::int64_t>(chunk.totals.bases / kFewestBases, 1,
-                                                threads() / workers_in_use_);
+    const auto parts =
+        std::clamp<std::int64_t>(chunk.totals.bases / kFewestBases, 1, threads() / workers_in_use_);
     parallel_for(static_cast<int>(parts), parts, [&](int, std::int64_t part) {
       const std::int64_t begin = chunk.totals.windows * part / parts;
       const std::int64_t end = chunk.totals.windows * (part + 1) / parts;
