@@ -49,5 +49,7 @@ if __name__ == "__main__":
     parser.add_argument("program", type=Path, help="the path of poa_benchmark")
     parser.add_argument("--windows", type=int, choices=(10_000, 50_000), default=50_000)
     arguments = parser.parse_args()
+    if gbio.gpu_count() == 0:
+        sys.exit("this benchmark needs a GPU, and a package that was built with CUDA")
     cxx, python = cxx_rate(arguments.program, arguments.windows), python_rate(arguments.windows)
     print(f"windows a second: C++ {cxx:,.0f}, Python {python:,.0f}, ratio {python / cxx:.2f}")
