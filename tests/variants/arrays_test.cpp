@@ -1,0 +1,194 @@
+// The kernels for vectors and matrices. Elements are 0, 1 and 2, so every sum is exact.
+#include <complex>
+#include <random>
+
+#include "gbio/blas.hpp"
+#include "gbio/graph.hpp"
+#include "gbio/matmul.hpp"
+#include "gbio/transpose.hpp"
+#include "gbio/tuner.hpp"
+#include "tests/variants/sweep.hpp"
+
+namespace gbio::test {
+namespace {
+
+using std::make_unique;
+
+std::vector<float> small_numbers(std::int64_t count) {
+  std::minstd_rand random(count);
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>(random() % 3);
+  return values;
+}
+
+template <class T>
+Span<T> numbers(Operands& operands, std::int64_t count, std::size_t skew = 0) {
+  const std::vector<float> drawn = small_numbers(count);
+  const std::vector<T> values(drawn.begin(), drawn.end());
+  return {static_cast<T*>(operands.add_bytes(values.data(), count * sizeof(T), skew)), count};
+}
+
+template <class T>
+VectorBatch<T> vectors(Operands& operands, const VectorLayout& layout) {
+  return {numbers<T>(operands, layout.span()).data(), layout};
+}
+
+template <class T>
+MatrixBatch<T> matrices(Operands& operands, int rows, int cols, int count, std::size_t skew = 0) {
+  const auto layout = MatrixLayout::packed(rows, cols, Order::row_major, count);
+  return {numbers<T>(operands, layout.span(), skew).data(), layout};
+}
+
+template <class Body>
+void for_each_type(const Body& body) {
+  body(float{});
+  body(double{});
+  body(half{});
+  body(bfloat16{});
+  body(std::complex<float>{});
+  body(std::complex<double>{});
+}
+
+// Short and ragged, long enough to be summed in parts, side by side in packs, and with gaps.
+constexpr VectorLayout kLayouts[] = {VectorLayout::packed(37, 21),
+                                     VectorLayout::packed(40001),
+                                     VectorLayout::interleaved(70, 24),
+                                     {45, -3, 140, 5}};
+
+TEST_P(Variants, OfVectorUpdates) {
+  for_each_type([&]<class T>(T) {
+    for (const VectorLayout& layout : {kLayouts[0], kLayouts[3]}) {
+      sweep([&](Operands& o) {
+        const auto x = vectors<T>(o, layout);
+        return make_unique<Axpy>(ScalarOf<T>{2}, x, vectors<T>(o, layout));
+      });
+      sweep([&](Operands& o) {
+        const auto x = vectors<T>(o, layout);
+        return make_unique<Swap>(x, vectors<T>(o, layout));
+      });
+    }
+  });
+}
+
+TEST_P(Variants, OfReductions) {
+  for_each_type([&]<class T>(T) {
+    for (const VectorLayout& layout : kLayouts) {
+      const std::int64_t count = layout.batch_count;
+      sweep([&](Operands& o) {
+        const auto x = vectors<T>(o, layout), y = vectors<T>(o, layout);
+        return make_unique<Dot>(x, y, numbers<T>(o, count));
+      });
+      sweep([&](Operands& o) {
+        const auto x = vectors<T>(o, layout);
+        return make_unique<Nrm2>(x, numbers<RealOf<T>>(o, count));
+      });
+      sweep([&](Operands& o) {
+        const auto x = vectors<T>(o, layout);
+        return make_unique<Asum>(x, numbers<RealOf<T>>(o, count));
+      });
+      sweep([&](Operands& o) {
+        const auto x = vectors<T>(o, layout);
+        return make_unique<Iamax>(x, o.add(std::vector<std::int64_t>(count)));
+      });
+    }
+  });
+}
+
+TEST_P(Variants, OfMatrixByVector) {
+  for_each_type([&]<class T>(T) {
+    for (const int order : {3, 24}) {
+      const auto layout = VectorLayout::packed(order, 9);
+      const Op op = order == 3 ? Op::none : Op::transpose;
+      sweep([&](Operands& o) {
+        const auto a = matrices<T>(o, order, order, 9);
+        const auto x = vectors<T>(o, layout), y = vectors<T>(o, layout);
+        return make_unique<Gemv>(op, ScalarOf<T>{2}, a, x, ScalarOf<T>{1}, y);
+      });
+      sweep([&](Operands& o) {
+        const auto x = vectors<T>(o, layout), y = vectors<T>(o, layout);
+        return make_unique<Ger>(ScalarOf<T>{2}, x, y, matrices<T>(o, order, order, 9, 0));
+      });
+    }
+    sweep([&](Operands& o) {
+      const auto x = vectors<T>(o, {5}), y = vectors<T>(o, {7});
+      return make_unique<Ger>(ScalarOf<T>{2}, x, y, matrices<T>(o, 5, 7, 1, alignof(T)));
+    });
+  });
+}
+
+// Scalars in memory keep cuBLAS out. The large product has ragged tiles, and more slices than a
+// ring of stages holds.
+TEST_P(Variants, OfProducts) {
+  const std::vector<Params> whole_block_kernels{{{"kernel", 3}}, {{"kernel", 4}}, {{"kernel", 5}}};
+  for_each_type([&]<class T>(T) {
+    const auto product = [](int m, int n, int k, int count) {
+      return [=](Operands& o) {
+        const auto two = Scalar<ScalarOf<T>>::shared(o.add(std::vector{ScalarOf<T>{2}}).data());
+        const auto a = matrices<T>(o, m, k, count), b = matrices<T>(o, k, n, count);
+        return make_unique<Gemm>(Op::none, Op::none, two, a, b, two, matrices<T>(o, m, n, count));
+      };
+    };
+    sweep(product(21, 19, 13, 5));
+    sweep(product(136, 40, is_emulated() ? 40 : 392, 1), whole_block_kernels);
+    sweep([&](Operands& o) {
+      const auto a = matrices<T>(o, 13, 9, 7);
+      return make_unique<Syrk>(Triangle::lower, Op::none, ScalarOf<T>{2}, a, ScalarOf<T>{1},
+                               matrices<T>(o, 13, 13, 7));
+    });
+  });
+}
+
+// A triangle of ones makes differences.
+TEST_P(Variants, OfSolves) {
+  for_each_type([&]<class T>(T) {
+    if constexpr (sizeof(T) > 2) {
+      for (const int order : {7, 70}) {
+        sweep([&](Operands& o) {
+          const auto layout = MatrixLayout::packed(order, order, Order::row_major, 3);
+          const MatrixBatch<T> a{o.add(std::vector<T>(layout.span(), 1)).data(), layout};
+          return make_unique<Trsm>(Side::left, Triangle::lower, Op::none, Diagonal::unit, T{1}, a,
+                                   matrices<T>(o, order, 9, 3));
+        });
+      }
+    }
+  });
+}
+
+TEST_P(Variants, OfTransposes) {
+  const auto of_type = [&]<class T>(T, std::size_t skew) {
+    for (const auto& size : {std::array{5, 7, 33}, std::array{301, 203, 1}}) {
+      sweep([&](Operands& o) {
+        const auto a = matrices<T>(o, size[0], size[1], size[2], skew);
+        return make_unique<Transpose>(a, matrices<T>(o, size[1], size[0], size[2], skew));
+      });
+    }
+  };
+  of_type(std::uint8_t{}, 0);
+  of_type(std::uint16_t{}, 0);
+  of_type(float{}, 0);
+  of_type(double{}, 0);
+  of_type(std::complex<double>{}, 0);
+  of_type(std::complex<double>{}, 8);
+}
+
+TEST_P(Variants, OfTheTunersComparison) {
+  const Buffer<float> x{ctx(), small_numbers(1001)};
+  Buffer<float> y{ctx(), x.size()};
+  const TuneResult result = compare_variants(ctx(), Copy{x, y}, {{y.data(), y.size()}},
+                                             {.timer = [](const Params&) { return 1.0; }});
+  for (const TuneTrial& trial : result.trials) EXPECT_EQ(trial.discarded, "");
+}
+
+// The second step of a short sum is idle.
+TEST_P(Variants, InAGraph) {
+  if (is_emulated()) GTEST_SKIP() << "the emulator has no graphs";
+  const Buffer<float> x{ctx(), std::vector<float>(5, 2)};
+  Buffer<float> sum{ctx(), 1};
+  Graph graph{ctx()};
+  graph.add(Asum{x, sum});
+  graph.launch();
+  EXPECT_EQ(sum.to_host()[0], 10);
+}
+
+}  // namespace
+}  // namespace gbio::test

@@ -1,0 +1,71 @@
+// Fails a whole run of this suite unless it has launched every kernel in the program. The linker
+// passes CUDA's registration and launch of a kernel through here.
+#include <cuda_runtime_api.h>
+#include <gtest/gtest.h>
+
+#include <iostream>
+#include <map>
+#include <mutex>
+#include <string_view>
+
+namespace {
+
+class Census final : public testing::Environment {
+ public:
+  // CUB launches its own kernels in another way, and the idle one is launched by graphs alone.
+  void add(const void* kernel, std::string_view name) {
+    if (name.find("3cub") == name.npos && name.find("gbio_idle") == name.npos) {
+      unused_.emplace(kernel, name);
+    }
+  }
+
+  void count_launch(const void* kernel) {
+    const std::lock_guard lock{mutex_};
+    used_ += unused_.erase(kernel);
+    ++launches_;
+  }
+
+  void TearDown() override {
+    const testing::UnitTest& run = *testing::UnitTest::GetInstance();
+    if (run.successful_test_count() < run.total_test_count()) return;
+    std::cout << launches_ << " launches of " << used_ << " kernels\n";
+    EXPECT_GT(used_, 0U);
+    for (const auto& [kernel, name] : unused_) ADD_FAILURE() << "never launched: " << name;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<const void*, std::string_view> unused_;
+  std::size_t used_ = 0;
+  std::size_t launches_ = 0;
+};
+
+Census& census() {
+  static auto* const instance = testing::AddGlobalTestEnvironment(new Census);
+  return static_cast<Census&>(*instance);
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names.
+extern "C" {
+
+void __real___cudaRegisterFunction(void**, const char*, char*, const char*, int, uint3*, uint3*,
+                                   dim3*, dim3*, int*);
+decltype(cudaLaunchKernel) __real_cudaLaunchKernel;
+
+void __wrap___cudaRegisterFunction(void** module, const char* kernel, char* entry, const char* name,
+                                   int most_threads, uint3* thread, uint3* block,
+                                   dim3* block_extent, dim3* grid_extent, int* warp_size) {
+  census().add(kernel, name);
+  __real___cudaRegisterFunction(module, kernel, entry, name, most_threads, thread, block,
+                                block_extent, grid_extent, warp_size);
+}
+
+cudaError_t __wrap_cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                                    std::size_t shared_bytes, cudaStream_t stream) {
+  census().count_launch(kernel);
+  return __real_cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

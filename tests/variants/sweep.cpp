@@ -1,0 +1,66 @@
+#include "tests/variants/sweep.hpp"
+
+#include <cstring>
+#include <set>
+
+namespace gbio::test {
+namespace {
+
+// Whether this is the first time for some kernel of the plan. One that only calls cuBLAS has none.
+bool is_new(const Routine& routine, const Params& params, const DeviceInfo& device) {
+  static std::set<std::pair<const void*, std::string>> seen;
+  Plan plan{device};
+  routine.plan(params, plan);
+  bool any = false;
+  for (const Plan::Step& step : plan.steps()) {
+    const auto* launch = std::get_if<Plan::Launch>(&step);
+    if (launch != nullptr && !launch->empty()) {
+      any |= seen.emplace(launch->function, params.text()).second;
+    }
+  }
+  return any;
+}
+
+}  // namespace
+
+void* Operands::add_bytes(const void* values, std::size_t bytes, std::size_t skew) {
+  std::vector<char>& kept = values_.emplace_back(skew + bytes);
+  std::memcpy(kept.data() + skew, values, bytes);
+  return buffers_.emplace_back(ctx_, std::ssize(kept)).data() + skew;
+}
+
+void Operands::reset() {
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    ctx_.copy_bytes(buffers_[i].data(), values_[i].data(), values_[i].size());
+  }
+}
+
+void Variants::sweep(const MakeRoutine& make, const std::vector<Params>& further) const {
+  const Context cpu{Device::cpu(1)};
+  Operands on_cpu{cpu};
+  const auto reference = make(on_cpu);
+  on_cpu.reset();
+  reference->run(cpu);
+  const std::vector<char> expected = on_cpu.last_array();
+
+  Operands operands{ctx()};
+  const auto routine = make(operands);
+  std::vector<Params> all = routine->variants(ctx().info());
+  all.insert(all.end(), further.begin(), further.end());
+  bool has_run = false;
+  for (const Params& params : all) {
+    if (routine->why_unusable(params, ctx().info())) continue;
+    if (!is_new(*routine, params, ctx().info()) && (has_run || &params != &all.back())) continue;
+    has_run = true;
+    // Scratch memory that is fresh, and no larger than needed, shows what is read of it.
+    ctx().release_memory();
+    operands.reset();
+    routine->run(ctx(), params);
+    EXPECT_TRUE(operands.last_array() == expected)
+        << routine->classify().text() << ", " << params.text();
+  }
+}
+
+GBIO_TEST_ON_GPU(Variants);
+
+}  // namespace gbio::test

@@ -1,0 +1,49 @@
+// A suite that launches every kernel with each of its parameters on a small problem, in so few
+// launches that compute-sanitizer can watch them all.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "gbio/buffer.hpp"
+#include "gbio/routine.hpp"
+#include "tests/support/backends.hpp"
+
+namespace gbio::test {
+
+// The arrays of one call. Each has an allocation of its exact size, so that an overrun is seen.
+class Operands {
+ public:
+  explicit Operands(const Context& ctx) : ctx_(ctx) {}
+
+  template <class T>
+  Span<T> add(const std::vector<T>& values) {
+    return {static_cast<T*>(add_bytes(values.data(), values.size() * sizeof(T))),
+            std::ssize(values)};
+  }
+
+  // The first `skew` bytes of the allocation are not the array's.
+  void* add_bytes(const void* values, std::size_t bytes, std::size_t skew = 0);
+
+  // Gives every array the values that it was added with.
+  void reset();
+  std::vector<char> last_array() const { return buffers_.back().to_host(); }
+
+ private:
+  const Context& ctx_;
+  std::vector<std::vector<char>> values_;
+  std::vector<Buffer<char>> buffers_;
+};
+
+class Variants : public BackendTest {
+ protected:
+  // It adds the routine's output last.
+  using MakeRoutine = std::function<std::unique_ptr<Routine>(Operands&)>;
+
+  // Runs each variant whose kernels have not run with these parameters yet, or else the last one.
+  // The output must have the bytes that the CPU gives.
+  void sweep(const MakeRoutine& make, const std::vector<Params>& further = {}) const;
+};
+
+}  // namespace gbio::test
