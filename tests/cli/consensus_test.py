@@ -47,6 +47,15 @@ class Results(CommandCase):
                 self.gbio("consensus", "--backend", backend, "-", input=text), expected
             )
 
+    def test_noisy_windows_give_one_result_on_any_threads_budget_and_backend(self) -> None:
+        self.gbio("simulate", "windows", ".", "--count", 10_000, "--length", 40, "--depth", 5)
+        expected = self.gbio("consensus", "--backend", "cpu", "-t", 1, "windows.fq")
+        self.assertEqual(expected.count(b">"), 10_000)
+        for backend in backends():
+            for threads, memory in ((2, "0"), (3, "8M"), (7, "256M"), (16, "0")):
+                options = ("--backend", backend, "-t", threads, "--memory", memory)
+                self.assertTrue(self.gbio("consensus", *options, "windows.fq") == expected, options)
+
     def test_options_reach_the_algorithm(self) -> None:
         text = b">w/0\nGGGG%s\n" % A + b">w/1 span=4-14\n%s\n" % A * 4
         self.assertEqual(self.gbio("consensus", "-", input=text), b">w\nGGGG%s\n" % A)
@@ -78,6 +87,11 @@ class Files(CommandCase):
                     name = self.write("fenêtres.txt", save(text))
                     self.assertEqual(self.gbio("consensus", name), CONSENSUS)
                     self.assertEqual(self.gbio("consensus", "-", input=save(text)), CONSENSUS)
+
+    def test_names_keep_their_bytes(self) -> None:
+        for name in ("à名Å".encode(), "é".encode("latin-1")):
+            text = WINDOW.replace(b"@w", b"@" + name)
+            self.assertEqual(self.gbio("consensus", "-", input=text), b">%s\n%s\n" % (name, B))
 
     def test_a_path_is_never_a_url(self) -> None:
         self.assertEqual(self.gbio("consensus", self.write("data:,x", WINDOW)), CONSENSUS)
@@ -125,6 +139,13 @@ class Failures(CommandCase):
         result = self.execute(GBIO, "consensus", "--backend", "gpu", "absent.fq", env=hidden)
         self.assert_refused(result, "a GPU is required")
         self.assert_says(self.succeed(GBIO, "consensus", "-", input=WINDOW, env=hidden), "no GPU")
+
+    def test_a_gpu_without_code_is_named(self) -> None:
+        if "gpu" not in backends() or not re.search(rb" for( \d+-real)+[,\n]", self.gbio("info")):
+            self.skipTest("it takes a GPU, and a build without PTX")
+        ignoring_machine_code = {**os.environ, "CUDA_FORCE_PTX_JIT": "1"}
+        result = self.execute(GBIO, "consensus", "-", input=WINDOW, env=ignoring_machine_code)
+        self.assert_refused(result, "this build has no code for sm_")
 
     def test_bad_arguments(self) -> None:
         self.assert_refused(self.execute(GBIO, "consensus", "-m", 200, "-"), "--match", "127")

@@ -35,6 +35,15 @@ class Forms(InputCase):
                     saved = [self.write(name + ".txt", save(self.read(name))) for name in names]
                     self.assertEqual(self.polish(*saved).stdout, expected)
 
+    def test_names_and_paths_beyond_ascii(self) -> None:
+        self.write("draft.fa", fasta({"à名Å": self.draft["contig"]}))
+        self.write("reads.fq", fastq({name + "à": read for name, read in self.reads.items()}))
+        for name, options in (("données.paf", ()), ("重なり.sam", ("-a",))):
+            names = ("reads.fq", self.write(name, self.map_reads(*options)), "draft.fa")
+            result = self.polish(*names)
+            self.assertEqual(result.stdout, self.racon(*names))
+            self.assert_says(result, "30 of 30 used")
+
     def test_whole_numbers_with_a_point(self) -> None:
         self.write("overlaps.paf", re.sub(rb"\t(\d+)\b", rb"\t\1.0", self.read("overlaps.paf")))
         self.assertEqual(self.polish(*FILES).stdout, self.expected)

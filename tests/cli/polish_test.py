@@ -126,6 +126,15 @@ class Options(PolishCase):
         self.assertEqual((len(counts), sum(counts)), (2, -(-len(self.draft["contig"]) // 500)))
         self.assertGreater(min(counts), 0)
 
+    def test_any_list_of_two_gpus_gives_one_result(self) -> None:
+        if b"\nGPU 1: " not in self.gbio("info"):
+            self.skipTest("no second GPU")
+        for devices in ("0", "1", "0,1"):
+            result = self.polish("--devices", devices, *FILES)
+            self.assertEqual(result.stdout, self.expected)
+            used = re.findall(r"windows? on GPU (\d+)", result.stderr.decode())
+            self.assertEqual(",".join(used), devices)
+
     def test_the_output_file_appears_only_when_complete(self) -> None:
         self.write("out.fa", b"older")
         self.refuse(("-o", "out.fa", "reads.fq", os.devnull, "draft.fa"))

@@ -118,6 +118,7 @@ class Files(CommandCase):
             "--match: '200'": ["-m", "200", good],
             "--extend: '1'": ["-e", "1", good],
             "--algorithm": ["-l", "3", good],
+            "--consensuses": ["--consensuses=2", good],
             "--result: '5'": ["-r", "5", good],
         }
         for cause, arguments in cases.items():

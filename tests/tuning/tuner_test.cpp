@@ -131,6 +131,11 @@ class Tuner : public BackendTest {
     const auto expect = [&](const Routine& routine) {
       expect_winner_as_override(routine, {out.data(), out.size()});
     };
+    expect(Copy{x, y});
+    expect(Scal{2, y});
+    expect(Nrm2{x, {reinterpret_cast<RealOf<T>*>(out.data()), 2}});
+    expect(Asum{x, {reinterpret_cast<RealOf<T>*>(out.data()), 2}});
+    expect(Iamax{x, {reinterpret_cast<std::int64_t*>(out.data()), 2}});
     expect(Axpy{2, x, y});
     expect(Dot{x, x, {out.data(), 2}});
     expect(Ger{2, x, x, c});
