@@ -25,6 +25,10 @@ function(gbio_emulate family)
   add_library(gbio_${family}_emulated OBJECT ${sources})
   target_link_libraries(gbio_${family}_emulated PUBLIC gbio_settings)
   target_compile_options(gbio_${family}_emulated PRIVATE -fno-strict-aliasing -Wno-unknown-pragmas)
+  if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
+    # It cannot follow the emulator's fibers, and launches run one at a time.
+    target_compile_options(gbio_${family}_emulated PRIVATE -fno-sanitize=thread)
+  endif()
 endfunction()
 
 # gbio_add_test(<name> SOURCES <file>... [FAMILIES <family>...] [LIBRARIES <target>...]

@@ -173,7 +173,7 @@ TEST_P(Variants, OfTransposes) {
 
 TEST_P(Variants, OfTheTunersComparison) {
   const Buffer<float> x{ctx(), small_numbers(1001)};
-  Buffer<float> y{ctx(), x.size()};
+  Buffer<float> y{ctx(), std::vector<float>(x.size())};
   const TuneResult result = compare_variants(ctx(), Copy{x, y}, {{y.data(), y.size()}},
                                              {.timer = [](const Params&) { return 1.0; }});
   for (const TuneTrial& trial : result.trials) EXPECT_EQ(trial.discarded, "");

@@ -6,8 +6,12 @@
 namespace gbio::test {
 namespace {
 
+// Of a routine with more variants than this, only those count that differ in kernel or block size.
+constexpr std::size_t kMostVariants = 12;
+
 // Whether this is the first time for some kernel of the plan. One that only calls cuBLAS has none.
 bool is_new(const Routine& routine, const Params& params, const DeviceInfo& device) {
+  const bool has_many = routine.variants(device).size() > kMostVariants;
   static std::set<std::pair<const void*, std::string>> seen;
   Plan plan{device};
   routine.plan(params, plan);
@@ -15,7 +19,8 @@ bool is_new(const Routine& routine, const Params& params, const DeviceInfo& devi
   for (const Plan::Step& step : plan.steps()) {
     const auto* launch = std::get_if<Plan::Launch>(&step);
     if (launch != nullptr && !launch->empty()) {
-      any |= seen.emplace(launch->function, params.text()).second;
+      const std::string way = has_many ? std::to_string(launch->shape.block.x) : params.text();
+      any |= seen.emplace(launch->function, way).second;
     }
   }
   return any;

@@ -1,4 +1,4 @@
-// A suite that launches every kernel with each of its parameters on a small problem, in so few
+// A suite that launches every kernel in several shapes on small problems, in so few
 // launches that compute-sanitizer can watch them all.
 #pragma once
 
@@ -41,7 +41,7 @@ class Variants : public BackendTest {
   // It adds the routine's output last.
   using MakeRoutine = std::function<std::unique_ptr<Routine>(Operands&)>;
 
-  // Runs each variant whose kernels have not run with these parameters yet, or else the last one.
+  // Runs each variant whose kernels have not run in this way yet, or else the last one.
   // The output must have the bytes that the CPU gives.
   void sweep(const MakeRoutine& make, const std::vector<Params>& further = {}) const;
 };

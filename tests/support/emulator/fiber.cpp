@@ -33,7 +33,10 @@ Fiber* entering = nullptr;
 void Fiber::start(void (*entry)()) {
   if (!stack_) stack_ = std::make_unique_for_overwrite<std::byte[]>(kStackBytes);
 #ifdef __SANITIZE_ADDRESS__
-  __asan_unpoison_memory_region(stack_.get(), kStackBytes);
+  // The frames from which the fiber last left never returned.
+  if (auto* left = static_cast<std::byte*>(stack_pointer_)) {
+    __asan_unpoison_memory_region(left, stack_.get() + kStackBytes - left);
+  }
 #endif
   entry_ = entry;
   stack_bottom_ = stack_.get();
