@@ -40,6 +40,10 @@ function(gbio_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg NO_EMULATOR "" "SOURCES;CUDA_SOURCES;FAMILIES;LIBRARIES")
   add_library(${name}_test_objects OBJECT ${arg_SOURCES})
   target_link_libraries(${name}_test_objects PUBLIC gbio_test_support ${arg_LIBRARIES})
+  if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=address")
+    # Watching the tests' own reference code would double the time.
+    target_compile_options(${name}_test_objects PRIVATE -O1 -fno-sanitize=all)
+  endif()
 
   add_executable(${name}_test)
   if(GBIO_CUDA)
@@ -62,6 +66,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   gbio_emulate(runtime
     support/emulator/driver.cpp support/emulator/emulator.cpp support/emulator/fiber.cpp)
   target_compile_options(gbio_runtime_emulated PRIVATE -O2)
+  # Sanitizers are to watch the kernels, and would spend most of their time in the scheduler.
+  set_source_files_properties(support/emulator/emulator.cpp PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=all)
 endif()
 
 gbio_add_subdirectories(tests)

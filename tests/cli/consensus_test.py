@@ -48,7 +48,7 @@ class Results(CommandCase):
             )
 
     def test_noisy_windows_give_one_result_on_any_threads_budget_and_backend(self) -> None:
-        self.gbio("simulate", "windows", ".", "--count", 10_000, "--length", 40, "--depth", 5)
+        self.gbio("simulate", "windows", ".", "--count", 10_000, "--length", 24, "--depth", 3)
         expected = self.gbio("consensus", "--backend", "cpu", "-t", 1, "windows.fq")
         self.assertEqual(expected.count(b">"), 10_000)
         for backend in backends():

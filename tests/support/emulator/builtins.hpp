@@ -68,14 +68,15 @@ inline unsigned permute(unsigned low, unsigned high, unsigned selectors) {
   return result;
 }
 
-template <class Combine>
-unsigned on_halves(unsigned a, unsigned b, Combine combine) {
-  const auto half = [&](int shift) {
-    const int result =
-        combine(static_cast<std::int16_t>(a >> shift), static_cast<std::int16_t>(b >> shift));
-    return (result & 0xFFFFU) << shift;
-  };
-  return half(0) | half(16);
+inline int sum_of(int a, int b) { return a + b; }
+inline int greater_of(int a, int b) { return a > b ? a : b; }
+
+// No object has its address taken, which would make this slow under AddressSanitizer.
+template <int (*combine)(int, int)>
+unsigned on_halves(unsigned a, unsigned b) {
+  const int low = combine(static_cast<std::int16_t>(a), static_cast<std::int16_t>(b));
+  const int high = combine(static_cast<std::int16_t>(a >> 16), static_cast<std::int16_t>(b >> 16));
+  return (low & 0xFFFFU) | (high & 0xFFFFU) << 16;
 }
 
 }  // namespace gbio::emulator
@@ -87,10 +88,10 @@ inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
   return static_cast<unsigned>((std::uint64_t{high} << 32 | low) << std::min(shift, 32U) >> 32);
 }
 inline unsigned __vadd2(unsigned a, unsigned b) {
-  return gbio::emulator::on_halves(a, b, [](int x, int y) { return x + y; });
+  return gbio::emulator::on_halves<gbio::emulator::sum_of>(a, b);
 }
 inline unsigned __vmaxs2(unsigned a, unsigned b) {
-  return gbio::emulator::on_halves(a, b, [](int x, int y) { return std::max(x, y); });
+  return gbio::emulator::on_halves<gbio::emulator::greater_of>(a, b);
 }
 inline unsigned __viaddmax_s16x2(unsigned a, unsigned b, unsigned c) {
   return __vmaxs2(__vadd2(a, b), c);
