@@ -71,4 +71,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     COMPILE_OPTIONS -fno-sanitize=all)
 endif()
 
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
+  # It fills a matrix that belongs to one thread, and would take most of the time.
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/host/poa/cpu/fill.cpp TARGET_DIRECTORY gbio_poa_host
+    APPEND PROPERTY COMPILE_OPTIONS -O2 -fno-sanitize=thread)
+endif()
+
 gbio_add_subdirectories(tests)

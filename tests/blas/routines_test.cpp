@@ -199,6 +199,25 @@ TEST_P(Blas, HalfSumsAreKeptInFloat) {
   }
 }
 
+// The first matrix could be read in packs, but the others begin off their alignment.
+TEST_P(Blas, GemvTakesAnOddStrideBetweenAlignedColumns) {
+  constexpr std::int64_t kOrder = 8, kStride = kOrder * kOrder + 1, kCount = 3;
+  Floats a(kStride * kCount), expected(kOrder * kCount);
+  std::iota(a.begin(), a.end(), 0.0F);
+  for (std::int64_t b = 0; b < kCount; ++b) {
+    for (int i = 0; i < kOrder * kOrder; ++i)
+      expected[b * kOrder + i % kOrder] += a[b * kStride + i];
+  }
+  const Buffer<float> matrices = upload(a), ones = upload(Floats(kOrder * kCount, 1));
+  Buffer<float> y{ctx(), ones.size()};
+  const auto layout = VectorLayout::packed(kOrder, kCount);
+  const Gemv call{
+      Op::none,       1, {matrices, {kOrder, kOrder, kOrder, Order::column_major, kStride, kCount}},
+      {ones, layout}, 0, VectorBatch{y, layout}};
+  call.run(ctx(), {{"threads", 64}, {"lanes", 2}, {"tile_kib", 0}});
+  EXPECT_EQ(y.to_host(), expected);
+}
+
 TEST_P(Blas, GemvTakesMoreEntriesThanAGridAxis) {
   const std::int64_t rows = on_gpu() && !is_emulated() ? 225 : 2;
   const Buffer<float> ones = upload(Floats(rows * 4, 1));

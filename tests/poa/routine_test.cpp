@@ -113,6 +113,13 @@ TEST_P(PoaRoutine, MarksMalformedWindowsAndFinishesTheOthers) {
   EXPECT_EQ(text_, "AACAA...............AACAA.....");
 }
 
+TEST_P(PoaRoutine, TakesASpanUpToTheEndOfTheBackbone) {
+  Ragged given({2, kSmall}, 5);
+  given.spans[1] = {0, 5};
+  given.spans[4] = {0, 6};
+  EXPECT_THAT(statuses(run(given)), ElementsAre(PoaStatus::ok, PoaStatus::invalid_input));
+}
+
 TEST_P(PoaRoutine, WritesNothingPastASlot) {
   Ragged given({2, kSmall}, 6);
   given.slots[1] = 3;

@@ -202,6 +202,17 @@ TEST_P(Tuner, EachFormatIsComparedWithinItsTolerance) {
   EXPECT_THAT(accepted<int>(100, {100, 101}, tolerance), ElementsAre(true, false));
 }
 
+TEST_P(Tuner, AnyWrongByteIsSeen) {
+  const int count = static_cast<int>(bytes().size());
+  const Scripted routine{count + 1, [this](int number) {
+                           ctx().fill_bytes(bytes().data(), 1, bytes().bytes());
+                           if (number > 0) ctx().fill_bytes(bytes().data() + number - 1, 2, 1);
+                         }};
+  const TuneResult result =
+      compare_variants(ctx(), routine, outputs(), taking(std::vector<double>(count + 1, 1)));
+  for (int at = 0; at < count; ++at) EXPECT_NE(result.trials.at(at + 1).discarded, "") << at;
+}
+
 TEST_P(Tuner, TheDefaultStaysUnlessBeatenBeyondNoiseTwice) {
   const Scripted routine = filler(2);
   EXPECT_EQ(tune(ctx(), routine, outputs(), taking({1, 0.995})).best.params, variant(0));
