@@ -11,3 +11,9 @@ foreach(script IN LISTS scripts)
   add_test(NAME command_${name} COMMAND Python3::Interpreter -B ${script} --verbose)
   set_tests_properties(command_${name} PROPERTIES ENVIRONMENT GBIO=$<TARGET_FILE:gbio_cli>)
 endforeach()
+
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
+  add_test(NAME command_threads COMMAND Python3::Interpreter -B -m unittest discover --verbose
+    -s ${CMAKE_CURRENT_SOURCE_DIR} -p *_test.py -k threads -k chunks -k many_files)
+  set_tests_properties(command_threads PROPERTIES ENVIRONMENT GBIO=$<TARGET_FILE:gbio_cli>)
+endif()

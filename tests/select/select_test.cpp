@@ -171,7 +171,7 @@ TEST_P(Rounds, TakeFromVeryLongLists) {
 TEST_P(Rounds, TakeFromListsThatJustFitInSharedMemoryOrJustDoNot) {
   auto batch = random_batch<uint32_t>(random, {2047, 2048, 2049, 2050}, 30);
   for (auto& range : batch.ranges) ++range.end;  // An empty one would take no slot.
-  for (const SelectOrder order : kOrders) expect_reference(batch, {order}, 4);
+  for (const SelectOrder order : kOrders) expect_reference(batch, {order, 50}, 4);
 }
 
 TEST_P(Rounds, KeepTheirOrderOverManyTiles) {
