@@ -118,6 +118,9 @@ class EndlessInputs(CommandCase):
             self.refuse("echo '@w/0'; yes ACGTACGT", arguments, "the limit is 4194304 bases")
             self.refuse("yes '>w/0' | tr -d '\\n'", arguments, "the limit is 8388608 bytes")
 
+    def test_tuning_records_past_their_limit(self) -> None:
+        self.refuse("yes", ("tuning", "import", "-"), "larger than 64 MiB")
+
     def test_a_file_that_ends_in_zeros(self) -> None:
         self.write("draft.fa", b">c\nACGT\n")
         self.write("reads.fa", b">r\nACGT\n")
