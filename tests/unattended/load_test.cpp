@@ -39,7 +39,7 @@ int setting(const char* name, int usual) {
 
 std::int64_t resident_bytes() {
   std::int64_t pages = 0;
-#ifndef __SANITIZE_ADDRESS__  // It holds on to freed memory, and finds leaks itself.
+#ifndef GBIO_UNDER_ASAN  // It holds on to freed memory, and finds leaks itself.
   malloc_trim(0);
   std::ifstream{"/proc/self/statm"} >> pages >> pages;
 #endif
