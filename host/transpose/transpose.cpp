@@ -87,8 +87,17 @@ TuningKey Transpose::classify() const {
       .add("b", describe(b_));
 }
 
+// A tile that cuts unaligned lines of the output also loads a halo, which is many lines of the
+// input if elements are narrow. So those get larger tiles, in which short lines stay whole.
 Params Transpose::default_params(const DeviceInfo&) const {
-  return make_params(256, 16384, b_.element_bytes == 1 ? 128 : 256);
+  constexpr int kLongestWhole = 512;
+  const int bytes = b_.element_bytes;
+  const int line_bytes = bytes == 1 ? 128 : 256;
+  if (bytes > 2 || b_.layout.ld % (detail::transposition::kSectorBytes / bytes) == 0) {
+    return make_params(256, 16384, line_bytes);
+  }
+  const bool is_short = b_.layout.inner() <= kLongestWhole / bytes;
+  return make_params(256, 32768, is_short ? kLongestWhole : line_bytes);
 }
 
 std::vector<Params> Transpose::variants(const DeviceInfo&) const {
