@@ -36,7 +36,7 @@ class Tuning(CommandCase):
     def test_import_list_export_clear(self) -> None:
         env = self.env(HOME=self.folder)
         self.assertEqual(self.listed(HOME=self.folder), [])
-        self.assertEqual(list(self.folder.iterdir()), [])
+        self.assertEqual(set(os.listdir(self.folder)) - {".nv"}, set())  # The driver's own cache.
         self.gbio("tuning", "import", "-", input=RECORDS, **env)
         self.assertEqual(self.listed(HOME=self.folder), LISTED)
         self.assertEqual(self.listed(HOME=self.folder, GBIO_TUNING_FROZEN=1), [])
