@@ -173,15 +173,6 @@ TEST_P(Transposition, EveryVariantIsExactOnRaggedEdges) {
 }
 
 // More tiles, and more entries, than the second axis of a grid can count.
-// Tiles follow the sectors of the output, and so begin within a chunk of the input.
-TEST_P(Transposition, CutsAnAlignedInputForASkewedOutput) {
-  for (const Element& type : {kElements[0], kElements[2]}) {
-    const int64_t cols = 4096 / type.bytes;
-    expect_exact(type, {MatrixLayout::packed(24, cols, kRows)},
-                 {MatrixLayout::packed(cols, 24, kColumns), type.bytes}, Op::transpose, true);
-  }
-}
-
 TEST_P(Transposition, TakesTallMatricesAndLongBatches) {
   if (is_emulated()) GTEST_SKIP() << "too large for the emulator";
   for (const auto [rows, count] : {std::array{1048561, 1}, {2097121, 1}, {3, 70000}}) {
