@@ -191,10 +191,9 @@ void add_calls(const std::string& name) {
 // Windows that need no data files, with the tuning keys of the standard set.
 std::vector<std::string> tuning_shapes() {
   std::vector<std::string> shapes{
-      "poa/length:520/error:12/windows:12000",       "poa/length:520/error:1/windows:12000",
-      "poa/length:490/error:1/windows:12000",        "poa/length:520/error:12/windows:96",
-      "poa/length:150/depth:20/windows:50000",       "poa/length:10000/depth:3/windows:512",
-      "poa/length:10000/depth:3/windows:512/band:on"};
+      "poa/length:500/error:12/windows:12000", "poa/length:570/error:12/windows:12000",
+      "poa/length:570/error:12/windows:96",    "poa/length:150/depth:20/windows:50000",
+      "poa/length:10000/depth:3/windows:512",  "poa/length:10000/depth:3/windows:512/band:on"};
   for (const char* gaps : {"affine", "convex"}) {
     shapes.push_back(std::string{"poa/length:520/depth:12/windows:12000/gaps:"} + gaps);
   }

@@ -12,6 +12,9 @@ namespace {
 // The steps on the graph work in whole chunks, and so touch a little more than there is.
 constexpr int kSlack = 160;
 constexpr int kMaxBandLanes = 256;
+constexpr int kStripColumns = 64 * kMaxLaneWords;
+// Without gap scores, this much shared memory gains more as L1 cache for the traceback.
+constexpr int kCacheBytes = 32 * 1024;
 // CUDA keeps this much of a multiprocessor's shared memory for each block.
 constexpr int kReservedSharedBytes = 1024;
 
@@ -92,25 +95,32 @@ Launcher::Launcher(const PoaOptions& options, const PoaLimits& limits, std::int6
 
 TuningKey Launcher::key() const {
   constexpr std::array kNames = {"global_linear", "linear", "affine", "convex"};
-  TuningKey key{"poa", 2};
+  // Past the short windows, the buckets end where a further strip begins.
+  const std::int64_t length =
+      capacity_.length <= kShortLength
+          ? capacity_.length
+          : std::max(capacity_.length * 512LL / kStripColumns + 1, kShortLength + 1LL);
+  TuningKey key{"poa", 3};
   key.add("recurrence", kNames.at(static_cast<std::size_t>(recurrence_)))
       .add("banded", options_.banded ? 1 : 0)
-      .add_bucket("length", capacity_.length)
+      .add_bucket("length", length)
       .add_bucket("windows", std::min<std::int64_t>(windows_, 8192));
   return key;
 }
 
-// As many as there are strips of five words. Narrower ones spend their gain on passing rows on.
+// As many as there are narrow strips. The narrowest pay only for the costliest recurrence.
 int Launcher::useful_warps() const {
   if (options_.banded) return 2;  // The second one is for layers that leave the band.
-  return std::min(capacity_.length / 320 + 1, kMaxWarps);
+  return std::min(capacity_.length / (recurrence_ == Recurrence::convex ? 192 : 320) + 1,
+                  kMaxWarps);
 }
 
 // One warp for each window wastes the least. More are for long windows, when they or memory are
 // few.
 Params Launcher::default_params(const DeviceInfo& device) const {
-  const int share =
-      static_cast<int>(device.shared_bytes_per_multiprocessor) / resident_warps(recurrence_);
+  const int for_cache = gap_planes(recurrence_) == 0 ? kCacheBytes : 0;
+  const int share = (static_cast<int>(device.shared_bytes_per_multiprocessor) - for_cache) /
+                    resident_warps(recurrence_);
   const int ring_bytes =
       std::max((share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)) & -128,
                widest_row_bytes(recurrence_));
@@ -124,10 +134,10 @@ Params Launcher::default_params(const DeviceInfo& device) const {
   };
   if (spare <= 1 && capacity_.length <= kShortLength) {
     // Short windows have few layers that take long, so waiting for each other costs them little.
-    params.set("ring_bytes", std::max(ring_bytes / 2, widest_row_bytes(recurrence_)));
+    params.set("ring_bytes", std::max(ring_bytes / 2 & -128, widest_row_bytes(recurrence_)));
     return raise("teams", gap_planes(recurrence_) == 0 ? 8 : 4);
   }
-  const bool fits_one_strip = capacity_.length < 64 * kMaxLaneWords;
+  const bool fits_one_strip = capacity_.length < kStripColumns;
   return raise("warps", fits_one_strip && recurrence_ != Recurrence::convex
                             ? 1
                             : std::min<std::int64_t>(spare, useful_warps()));

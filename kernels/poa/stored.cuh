@@ -38,7 +38,11 @@ class StoredCells {
     return {column, lane, word, packed_ ? 0x9910U : 0x3210U};
   }
 
-  GBIO_DEVICE RowRecord record(int row) const { return records_[max(row, first_row_)]; }
+  GBIO_DEVICE RowRecord record(int row) const {
+    // As four words it takes one access.
+    const uint4 words = reinterpret_cast<const uint4*>(records_)[max(row, first_row_)];
+    return {{{words.x}, {words.y}}, std::uint64_t{words.w} << 32 | words.z};
+  }
   GBIO_DEVICE bool holds(const RowRecord& record, const Column& column) const {
     return band_.holds(band_.first_lane(record.position), column.lane);
   }

@@ -310,6 +310,8 @@ class Pipeline {
     const std::size_t inputs = host.input_bytes();
     const DeviceScope scope{ctx_.device()};
     worker.ctx().copy_bytes(on_device, on_host, inputs);
+    // Slots are copied back whole, though few are filled.
+    worker.ctx().fill_bytes(on_device + inputs, 0, bytes - inputs);
     execute(plan, worker.ctx().stream());
     // A copy that waited in the stream would hold up the other workers' copies behind it.
     worker.wait();
