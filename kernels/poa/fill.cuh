@@ -96,6 +96,7 @@ class Strip {
 
   GBIO_DEVICE void plan_rows(int row) {
     const RowLinks record = next_record_;
+    next_record_ = links_of(row + kLanes);
     if (ring_place_ >= matrix_.shape.ring_rows) ring_place_ -= matrix_.shape.ring_rows;
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
     const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
@@ -114,7 +115,6 @@ class Strip {
     chunk_ring_place_ = ring_place_;
     ring_place_ += ring_step_;
     warp::sync();
-    next_record_ = links_of(row + kLanes);
   }
 
   GBIO_DEVICE StorePlan plan_store(const RowLinks& record, Word left_score) const {
