@@ -31,8 +31,8 @@ class Strip {
     strip_ = strip;
     row_.start(team_, matrix_, first_column());
     row_.store(distant(kStartSlot));
-    ring_place_ = warp::lane() % static_cast<unsigned>(matrix_.shape.ring_rows);
-    ring_step_ = warp::from(ring_place_, kLanes - 1) + 1;
+    ring_place_ = warp::lane() % static_cast<unsigned>(matrix_.shape.ring_rows) + 1;
+    ring_step_ = warp::from(ring_place_, kLanes - 1);
     next_record_ = links_of(matrix_.rows.first + warp::lane());
   }
 
@@ -54,7 +54,8 @@ class Strip {
       do {
         store = plan_at(plan).store;
         if (merge.first != 0) row_.load(ring(merge.first));
-        if (merge.second != 0) row_.merge(ring(merge.second));
+#pragma unroll 1
+        while (merge.others != 0) row_.merge(ring(ring_address(take_place(merge.others))));
         row_.advance(costs_, merge.key, left_of(store, plan_at(plan)));
         plan += kPlanBytes;
         merge = plan_at(plan).merge;
@@ -79,11 +80,12 @@ class Strip {
 
   static GBIO_DEVICE Word* ring(int address) { return at_shared_address<Word>(address); }
   static GBIO_DEVICE Plan& plan_at(int address) { return *at_shared_address<Plan>(address); }
-  // The address of the row that lies `distance` before the one at `place`.
+  GBIO_DEVICE int ring_address(int place) const {
+    return plans_ + plans_bytes(kRecurrence) + (place - 1) * kRowBytes;
+  }
+  // The place of the row that lies `distance` before the one at `place`.
   GBIO_DEVICE int in_ring_before(int place, int distance) const {
-    place -= distance;
-    if (place < 0) place += matrix_.shape.ring_rows;
-    return plans_ + plans_bytes(kRecurrence) + place * kRowBytes;
+    return place - distance + (place > distance ? 0 : matrix_.shape.ring_rows);
   }
   // The warps' parts are interleaved row by row.
   GBIO_DEVICE Word* distant(int slot) const {
@@ -97,15 +99,16 @@ class Strip {
   GBIO_DEVICE void plan_rows(int row) {
     const RowLinks record = next_record_;
     next_record_ = links_of(row + kLanes);
-    if (ring_place_ >= matrix_.shape.ring_rows) ring_place_ -= matrix_.shape.ring_rows;
+    if (ring_place_ > matrix_.shape.ring_rows) ring_place_ -= matrix_.shape.ring_rows;
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
     const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
                                       : team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)];
     Plan& plan = plan_at(plans_ + warp::lane() * kPlanBytes);
-    plan.merge =
-        plan_merge(record, Cells::row_key(record.base(), costs_.match(), costs_.mismatch()),
-                   in_ring(matrix_.shape.ring_rows) | 1,
-                   [&](int distance) { return in_ring_before(ring_place_, distance); });
+    plan.merge = plan_merge(
+        record, Cells::row_key(record.base(), costs_.match(), costs_.mismatch()),
+        in_ring(matrix_.shape.ring_rows) | 1,
+        [&](int distance) { return in_ring_before(ring_place_, distance); },
+        [&](int place) { return ring_address(place); });
     plan.store = plan_store(record, left.score);
     if (warp::lane() == kLanes - 1 || row == pass_.last_row) plan.store.rare |= StorePlan::kLast;
     if constexpr (!RowCosts::kTilted) {
@@ -126,7 +129,7 @@ class Strip {
     const unsigned rare = RowLinks::kReadFromSpill | RowLinks::kReadFromFar |
                           (pass_.notes_ends ? RowLinks::kEnd : 0U);
     return {left_score, lanes_from(first) & ~lanes_from(first + matrix_.band.lanes),
-            record.has(RowLinks::kReadFromRing) ? in_ring_before(ring_place_, 0) : 0,
+            record.has(RowLinks::kReadFromRing) ? ring_address(ring_place_) : 0,
             (record.links.bits & rare) | (strip_ + 1 < pass_.strips ? StorePlan::kPassOn : 0U)};
   }
 
@@ -146,7 +149,7 @@ class Strip {
     for (unsigned near = rest % MergePlan::kClear; near != 0;) {
       const int distance = take_distance(near);
       if (distance <= matrix_.shape.ring_rows) {
-        row_.merge(ring(in_ring_before(place, distance)));
+        row_.merge(ring(ring_address(in_ring_before(place, distance))));
       } else {
         row_.merge(distant((row - distance) & (kSpillRows - 1)));
       }

@@ -15,8 +15,8 @@ struct alignas(16) MergePlan {
   };
 
   int first;  // Replaces the row before, which is no predecessor. Never set along with `rest`.
-  int second;
-  unsigned rest;  // Further predecessors as in RowLinks, and flags.
+  unsigned others;  // Up to four places in the ring, a byte each and counted from 1.
+  unsigned rest;    // Further predecessors as in RowLinks, and flags.
   Word key;
 };
 
@@ -49,26 +49,33 @@ GBIO_DEVICE int take_distance(unsigned& near) {
   return bit + 1;
 }
 
-// `at_hand` has the predecessors that the registers and the ring hold, and `address_of` gives the
-// address for a distance. An absent row repeats the recurrence on whatever is in the registers.
-template <class AddressOf>
+GBIO_DEVICE int take_place(unsigned& places) {
+  const auto place = static_cast<int>(places & 0xFF);
+  places >>= 8;
+  return place;
+}
+
+// `at_hand` has the predecessors that the registers and the ring hold. `place_of` gives the place
+// for a distance, and `address_of` the address for a place. An absent row repeats the recurrence on
+// whatever is in the registers.
+template <class PlaceOf, class AddressOf>
 GBIO_DEVICE MergePlan plan_merge(const RowLinks& record, Word key, unsigned at_hand,
-                                 const AddressOf& address_of) {
+                                 const PlaceOf& place_of, const AddressOf& address_of) {
   const bool follows = (record.near() & at_hand & 1) != 0;
   unsigned held = record.near() & at_hand & ~1U;
-  MergePlan plan{0, 0, record.near() & ~at_hand, key};
-  const bool has_rest = plan.rest != 0 || __popc(held) > (follows ? 1 : 2) ||
-                        record.has(RowLinks::kHasFarPredecessor);
-  if (!follows && (has_rest || held == 0)) {
-    plan.rest |= MergePlan::kClear;
-  } else if (!follows) {
-    plan.first = address_of(take_distance(held));
+  MergePlan plan{0, 0, 0, key};
+#pragma unroll 1
+  while (held != 0 && plan.others >> 24 == 0) {
+    plan.others = plan.others << 8 | place_of(take_distance(held));
   }
-  if (held != 0) plan.second = address_of(take_distance(held));
-  plan.rest |= held;
-  if (record.has(RowLinks::kSource)) plan.rest = MergePlan::kSource;
+  plan.rest = held | (record.near() & ~at_hand);
   if (record.has(RowLinks::kHasFarPredecessor)) plan.rest |= MergePlan::kFar;
-  if (record.has(RowLinks::kAbsent)) plan.rest = 0;
+  if (record.has(RowLinks::kSource)) plan.rest = MergePlan::kSource;
+  if (!follows && plan.rest != 0) {
+    plan.rest |= MergePlan::kClear;
+  } else if (!follows && plan.others != 0) {
+    plan.first = address_of(take_place(plan.others));
+  }
   return plan;
 }
 

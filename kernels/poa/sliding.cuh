@@ -55,8 +55,10 @@ class SlidingBand {
     const RowLinks own = records_[min(own_row, matrix_.rows.last)];
     if (own_row <= matrix_.rows.last)
       records_[own_row].position = Pair::of(first_lane_, own.base());
-    plan(warp::lane()) = plan_merge(own, own.base(), (1U << min(warp::lane(), ring_rows_)) - 1,
-                                    [&](int distance) { return ring_address(own_row - distance); });
+    plan(warp::lane()) = plan_merge(
+        own, own.base(), (1U << min(warp::lane(), ring_rows_)) - 1,
+        [&](int distance) { return (own_row - distance - 1) % kLanes + 1; },
+        [&](int place) { return ring_address(place); });
     const unsigned ends = warp::ballot(own.has(RowRecord::kEnd));
     has_scores_ = (warp::ballot(own.has(RowRecord::kAbsent)) >> (count - 1) & 1) == 0;
     row_.start(team_, matrix_, first_column());
@@ -69,7 +71,8 @@ class SlidingBand {
     for (int at = 0; at < count; ++at, slot += kLanes * Row::kBandWords) {
       if (merge.rest != 0) merge_rest(merge.rest, chunk + at, at);
       if (merge.first != 0) row_.load(ring(merge.first));
-      if (merge.second != 0) row_.merge(ring(merge.second));
+#pragma unroll 1
+      while (merge.others != 0) row_.merge(ring(ring_address(take_place(merge.others))));
       const Word key = merge.key;
       merge = plan(at + 1);
       row_.advance(costs_, key, {nothing, {nothing, nothing}});
