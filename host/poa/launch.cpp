@@ -137,7 +137,7 @@ Params Launcher::default_params(const DeviceInfo& device) const {
   if (spare <= 1 && capacity_.length <= kShortLength) {
     // Short windows have few layers that take long, so waiting for each other costs them little.
     params.set("ring_bytes", std::max(ring_bytes / 2 & -128, widest_row_bytes(recurrence_)));
-    return raise("teams", gap_planes(recurrence_) == 0 ? 8 : 4);
+    return raise("teams", gap_planes(recurrence_) == 0 ? 10 : 4);
   }
   const bool fits_one_strip = capacity_.length < kStripColumns;
   return raise("warps", fits_one_strip && recurrence_ != Recurrence::convex
@@ -155,8 +155,8 @@ std::vector<Params> Launcher::variants(const DeviceInfo& device) const {
       all.push_back(params);
     }
   };
-  for (const int warps : {1, 2, 3, 4, 6, 8}) vary("warps", std::min(warps, useful_warps() + 1));
-  for (const int teams : {1, 4, 8}) vary("teams", teams);
+  for (const int warps : {1, 2, 3, 4, 5, 8}) vary("warps", std::min(warps, useful_warps() + 1));
+  for (const int teams : {1, 4, resident_warps(recurrence_) / 2}) vary("teams", teams);
   for (const int quarters : {2, 3, 6}) {
     vary("ring_bytes", usual.at("ring_bytes") * quarters / 4 & -128);
   }

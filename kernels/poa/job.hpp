@@ -114,9 +114,10 @@ GBIO_HOST_DEVICE constexpr int gap_planes(Recurrence recurrence) {
   return recurrence == Recurrence::convex ? 2 : (recurrence == Recurrence::affine ? 1 : 0);
 }
 
-// Registers allow this many warps on a multiprocessor.
+// Registers allow this many warps on a multiprocessor. More would leave each too small a ring and
+// too little of the L1 cache.
 GBIO_HOST_DEVICE constexpr int resident_warps(Recurrence recurrence) {
-  return gap_planes(recurrence) == 0 ? 24 : 16;
+  return gap_planes(recurrence) == 0 ? 20 : 16;
 }
 
 // Shared memory holds the team's Scratch and its progress, then for each warp the plans of 32 rows
