@@ -119,10 +119,9 @@ int Launcher::useful_warps() const {
 // few.
 Params Launcher::default_params(const DeviceInfo& device) const {
   const int for_cache = gap_planes(recurrence_) == 0 ? kCacheBytes : 0;
+  const int for_warps = static_cast<int>(device.shared_bytes_per_multiprocessor) - for_cache;
   // Blocks get shared memory in units of 128 bytes.
-  const int share = (static_cast<int>(device.shared_bytes_per_multiprocessor) - for_cache) /
-                        resident_warps(recurrence_) &
-                    -128;
+  const int share = for_warps / resident_warps(recurrence_) & -128;
   const int ring_bytes =
       std::max((share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)) & -128,
                widest_row_bytes(recurrence_));
