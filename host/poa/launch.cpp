@@ -13,7 +13,7 @@ namespace {
 constexpr int kSlack = 160;
 constexpr int kMaxBandLanes = 256;
 constexpr int kStripColumns = 64 * kMaxLaneWords;
-// Without gap scores, this much shared memory gains more as L1 cache for the traceback.
+// With linear gaps, this much shared memory gains more as L1 cache for the traceback.
 constexpr int kCacheBytes = 32 * 1024;
 // CUDA keeps this much of a multiprocessor's shared memory for each block.
 constexpr int kReservedSharedBytes = 1024;

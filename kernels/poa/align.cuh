@@ -3,6 +3,7 @@
 
 #include "kernels/poa/ends.cuh"
 #include "kernels/poa/progress.cuh"
+#include "kernels/poa/traceback.cuh"
 
 namespace gbio::detail::poa {
 

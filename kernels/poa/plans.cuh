@@ -6,7 +6,7 @@
 
 namespace gbio::detail::poa {
 
-// Rows in the ring are given by their address in shared memory, or 0 for none.
+// A single row in the ring is given by its address in shared memory, or 0 for none.
 struct alignas(16) MergePlan {
   enum Flag : unsigned {
     kClear = 1U << kNearRows,  // The row before is no predecessor.

@@ -2,7 +2,7 @@
 // the step at hand, and tells the other warps what to fill.
 #pragma once
 
-#include "kernels/poa/traceback.cuh"
+#include "kernels/poa/walker.cuh"
 #include "kernels/poa/window.cuh"
 
 namespace gbio::detail::poa {

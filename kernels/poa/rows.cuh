@@ -17,7 +17,7 @@ struct Rows {
 
 // What a row's in-edges say, apart from those that come from the backbone before the span.
 struct Predecessors {
-  unsigned near = 0;  // As in RowRecord.
+  unsigned near = 0;  // This and `distances` are as in RowRecord.
   std::uint64_t distances = 0;
   bool has_far = false;
   bool is_unlisted = false;
@@ -90,7 +90,7 @@ class NearReads {
   unsigned from_next_chunk_ = 0;
 };
 
-// The predecessors, as in RowRecord::near, that a ring of so many rows still holds. The row just
+// The predecessors, as in RowLinks::near, that a ring of so many rows still holds. The row just
 // before is in registers.
 GBIO_DEVICE unsigned in_ring(int ring_rows) { return ((1U << ring_rows) - 1) & ~1U; }
 
