@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "host/io/error.hpp"
 
@@ -30,13 +31,9 @@ BGZF* open_local(const std::string& path, const std::string& name) {
 }  // namespace
 
 Input::Input(const std::string& path, int threads, const std::string& name)
-    : name_(name.empty() ? display_name(path) : name), file_(open_local(path, name_), bgzf_close) {
-  constexpr int kBlocksPerJob = 256;
-  if (threads > 1 && bgzf_compression(file_.get()) == bgzf &&
-      bgzf_mt(file_.get(), threads, kBlocksPerJob) != 0) {
-    throw FileError("cannot start threads to decompress " + name_);
-  }
-}
+    : name_(name.empty() ? display_name(path) : name),
+      file_(open_local(path, name_), bgzf_close),
+      threads_to_start_(threads) {}
 
 Input::Input(const File& file, std::int64_t begin, std::int64_t end)
     : name_(file.name()), file_(nullptr, bgzf_close), range_(&file), offset_(begin), end_(end) {}
@@ -48,6 +45,15 @@ bool Input::is_bam() const {
   if (bgzf_peek(file_.get()) < -1) throw ReadError(kDamaged);
   const auto* const block = static_cast<const char*>(file_->uncompressed_block);
   return std::string_view(block, file_->block_length).starts_with("BAM\1");
+}
+
+void Input::start_threads() {
+  constexpr int kBlocksPerJob = 256;
+  const int threads = std::exchange(threads_to_start_, 1);
+  if (threads > 1 && bgzf_compression(file_.get()) == bgzf &&
+      bgzf_mt(file_.get(), threads, kBlocksPerJob) != 0) {
+    throw FileError("cannot start threads to decompress " + name_);
+  }
 }
 
 void Input::check_end() const {
@@ -73,6 +79,7 @@ std::size_t Input::read_some(char* to, std::size_t size) {
     if (count < 0) throw ReadError(std::generic_category().message(errno));
     return count;
   }
+  start_threads();
   // A failed read loses what it had decoded, so small reads keep a message close to the damage.
   const ssize_t count = bgzf_read(file_.get(), to, std::min<std::size_t>(size, BGZF_BLOCK_SIZE));
   if (count < 0) throw ReadError(kDamaged);

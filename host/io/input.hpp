@@ -39,6 +39,9 @@ class Input {
   // BAM is read by htslib from `native`, and followed by `check_end`. Ask before the first read.
   bool is_bam() const;
   BGZF* native() const { return file_.get(); }
+  // Only after the header: to read that, htslib asks its reading thread to look at the file's end,
+  // and waits for ever if that thread has already stopped at damaged data.
+  void start_threads();
   void check_end() const;
 
  private:
@@ -46,6 +49,7 @@ class Input {
 
   std::string name_;
   std::unique_ptr<BGZF, int (*)(BGZF*)> file_;  // Null for a range.
+  int threads_to_start_ = 1;
   const File* range_ = nullptr;
   std::int64_t offset_ = 0;
   std::int64_t end_ = 0;

@@ -33,6 +33,7 @@ class LineReader {
   // Where that line begins in the input.
   std::int64_t offset() const { return input_.offset() - (buffer_.data() + end_ - line_.data()); }
   const Input& input() const { return input_; }
+  Input& input() { return input_; }
 
  private:
   bool fill();

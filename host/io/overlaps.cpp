@@ -75,6 +75,7 @@ void OverlapReader::detect_format() {
     bam_ = std::make_unique<Bam>();
     bam_->header.reset(bam_hdr_read(lines_.input().native()));
     if (!bam_->header || !bam_->record) fail("the BAM header is truncated or damaged");
+    lines_.input().start_threads();
     return;
   }
   const auto line = next_line();

@@ -1,4 +1,7 @@
-gbio_add_test(polish SOURCES polish_test.cpp FAMILIES align poa LIBRARIES gbio_io gbio_simulate)
+gbio_add_test(polish
+  SOURCES damaged_bam_test.cpp polish_test.cpp
+  FAMILIES align poa
+  LIBRARIES gbio_io gbio_simulate)
 foreach(program IN ITEMS polish_test polish_emulated_test)
   if(TARGET ${program})
     target_link_libraries(${program} PRIVATE gbio_polish_objects)
