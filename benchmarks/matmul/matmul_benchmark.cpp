@@ -181,6 +181,13 @@ std::vector<std::string> standard_shapes() {
   return shapes;
 }
 
+// own_gemm has gemm's keys, and would replace the records that choose cuBLAS.
+std::vector<std::string> tuning_shapes() {
+  std::vector<std::string> shapes = standard_shapes();
+  std::erase_if(shapes, [](const std::string& shape) { return shape.starts_with("own_gemm"); });
+  return shapes;
+}
+
 // Mostly small matrices, in batches of 32 to 512 MiB.
 std::string random_shape(std::mt19937_64& random) {
   constexpr std::array<std::pair<const char*, int>, 3> kTypes{
@@ -204,5 +211,5 @@ std::string random_shape(std::mt19937_64& random) {
 
 int main(int argc, char** argv) {
   using namespace gbio::bench;
-  return run(argc, argv, {kShapeHelp, standard_shapes(), set_up, random_shape});
+  return run(argc, argv, {kShapeHelp, standard_shapes(), set_up, random_shape, tuning_shapes()});
 }

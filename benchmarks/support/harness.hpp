@@ -29,8 +29,8 @@ struct Suite {
   std::function<void(const Shape&, Workload&)> set_up;
   // Draws a shape of the kind that users have, for --random.
   std::function<std::string(std::mt19937_64&)> random_shape;
-  // What --tune takes in place of a standard set that needs data files or runs for long. They must
-  // have the same tuning keys.
+  // What --tune takes in place of a standard set that needs data files, runs for long or has cases
+  // that are only for comparison. They must have the same tuning keys.
   std::vector<std::string> tuning_shapes;
 };
 
