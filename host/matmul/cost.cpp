@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "host/matmul/operands.hpp"
+#include "host/runtime/occupancy.hpp"
 #include "kernels/matmul/hopper.hpp"
 
 namespace gbio::detail::level3 {
@@ -135,11 +136,9 @@ class Block {
   }
 
   int resident(int shared_bytes, int registers, const DeviceInfo& device) const {
-    constexpr int kReservedBytes = 1024;
     constexpr int kRegistersPerScheduler = 16384;
     constexpr int kMostBlocks = 32;
-    const int by_memory =
-        static_cast<int>(device.shared_bytes_per_multiprocessor) / (shared_bytes + kReservedBytes);
+    const int by_memory = blocks_by_shared_memory(device, shared_bytes);
     const int by_registers = kRegistersPerScheduler / (registers * kLanes) * kSchedulers / warps();
     return std::clamp(std::min(by_memory, by_registers), 1, kMostBlocks);
   }

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "host/runtime/message.hpp"
+#include "host/runtime/occupancy.hpp"
 
 namespace gbio::detail::poa {
 namespace {
@@ -15,8 +16,6 @@ constexpr int kMaxBandLanes = 256;
 constexpr int kStripColumns = 64 * kMaxLaneWords;
 // With linear gaps, this much shared memory gains more as L1 cache for the traceback.
 constexpr int kCacheBytes = 32 * 1024;
-// CUDA keeps this much of a multiprocessor's shared memory for each block.
-constexpr int kReservedSharedBytes = 1024;
 
 Recurrence recurrence_for(const PoaOptions& options) {
   const GapModel model = resolve(options.scores).model;
@@ -250,8 +249,7 @@ std::int64_t Launcher::resident_windows(const Params& params, const DeviceInfo& 
   const int teams = param(params, "teams");
   const int by_registers = resident_warps(recurrence_) / (teams * param(params, "warps"));
   const int by_shared_memory =
-      static_cast<int>(device.shared_bytes_per_multiprocessor) /
-      (teams * team_shared_bytes(recurrence_, params) + kReservedSharedBytes);
+      blocks_by_shared_memory(device, teams * team_shared_bytes(recurrence_, params));
   return std::int64_t{device.multiprocessors} * teams *
          std::clamp(by_shared_memory, 1, by_registers);
 }
