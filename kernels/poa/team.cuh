@@ -81,12 +81,6 @@ GBIO_DEVICE void prefetch_after(const T* array, int index, int last) {
   prefetch(array + min(index + warp::lane() * static_cast<int>(32 / sizeof(T)), last));
 }
 
-template <class T>
-GBIO_DEVICE void prefetch_all(const T* array, int count) {
-  constexpr int kAtOnce = 64 / sizeof(T);
-  for_each_index(0, count / kAtOnce, [&](int at) { prefetch(array + at * kAtOnce); });
-}
-
 // A set of rows, ids or edges in scratch memory.
 struct Bitmap {
   unsigned* words;

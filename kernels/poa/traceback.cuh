@@ -13,8 +13,6 @@ template <Recurrence kRecurrence>
 class Traceback {
   using Cells = StoredCells<kRecurrence>;
   static constexpr int kLastLane = kLanes - 1;
-  // More rows would leave the cache before their turn.
-  static constexpr int kMostPrefetched = 2048;
 
  public:
   GBIO_DEVICE Traceback(const Team& team, const Graph& graph, const Matrix& matrix)
@@ -32,8 +30,6 @@ class Traceback {
 
   // Returns where the alignment begins, or where the band lacks a cell.
   GBIO_DEVICE Cursor follow(const Cursor& end) const {
-    const int first = matrix_.rows.first;
-    prefetch_all(team_.mine(&Scratch::records) + first, min(end.row - first, kMostPrefetched));
     Cursor entry = warp::lane() == kLastLane ? end : guess(end);
     const int reach = warp::inclusive_scan(entry.column, [](int a, int b) { return max(a, b); });
     const int below = warp::from_below(reach, 1);
