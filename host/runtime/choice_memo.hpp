@@ -32,7 +32,7 @@ class ChoiceMemo {
  public:
   struct Entry {
     std::string kernel;
-    Params params;
+    Choice choice;
   };
 
   // The entry of `call`, from `choose` unless it is known for this revision of the tuning records.

@@ -12,6 +12,7 @@
 namespace gbio {
 namespace {
 
+using detail::ChoiceMemo;
 using detail::ContextState;
 
 // Parameters that the user asked for are never passed over.
@@ -49,6 +50,19 @@ Choice look_up(const Routine& routine, const TuningKey& key, ContextState& state
   }
   choice.params = routine.default_params(state.info);
   return choice;
+}
+
+ChoiceMemo::Entry choose_afresh(const Routine& routine, ContextState& state) {
+  const TuningKey key = routine.classify();
+  return {std::string{key.kernel()}, look_up(routine, key, state)};
+}
+
+// The caller holds the context's mutex while it uses the entry.
+const ChoiceMemo::Entry& recall_choice(const Routine& routine, detail::Fingerprint& call,
+                                       ContextState& state) {
+  call.kind = &typeid(routine);
+  return state.choices.get(call, state.cache->revision(),
+                           [&] { return choose_afresh(routine, state); });
 }
 
 Plan make_plan(const Routine& routine, const Params& params, const DeviceInfo& device,
@@ -109,19 +123,14 @@ void Routine::run(const Context& ctx) const {
   validate();
   if (ctx.backend() == Backend::cpu) return run_cpu(ctx);
   ContextState& state = ContextState::of(ctx);
-  const auto choose_afresh = [&] {
-    const TuningKey key = classify();
-    return detail::ChoiceMemo::Entry{std::string{key.kernel()}, look_up(*this, key, state).params};
-  };
-  const auto run_with = [&](const detail::ChoiceMemo::Entry& chosen, bool ignores_target) {
+  const auto run_with = [&](const ChoiceMemo::Entry& chosen, bool ignores_target) {
     const detail::ProfilerRange range{chosen.kernel};
-    run_on_gpu(*this, chosen.params, ctx, ignores_target);
+    run_on_gpu(*this, chosen.choice.params, ctx, ignores_target);
   };
   detail::Fingerprint call;
-  if (!take_fingerprint(call)) return run_with(choose_afresh(), false);
-  call.kind = &typeid(*this);
+  if (!take_fingerprint(call)) return run_with(choose_afresh(*this, state), false);
   const std::lock_guard lock{state.mutex};
-  run_with(state.choices.get(call, state.cache->revision(), choose_afresh), !call.heeds_target);
+  run_with(recall_choice(*this, call, state), !call.heeds_target);
 }
 
 void Routine::run(const Context& ctx, const Params& params) const {
@@ -135,7 +144,11 @@ void Routine::run(const Context& ctx, const Params& params) const {
 Choice Routine::choose(const Context& ctx) const {
   validate();
   if (ctx.backend() == Backend::cpu) return {};
-  return look_up(*this, classify(), ContextState::of(ctx));
+  ContextState& state = ContextState::of(ctx);
+  detail::Fingerprint call;
+  if (!take_fingerprint(call)) return look_up(*this, classify(), state);
+  const std::lock_guard lock{state.mutex};
+  return recall_choice(*this, call, state).choice;
 }
 
 std::size_t Routine::scratch_bytes(const Context& ctx) const {
