@@ -4,7 +4,8 @@ endif()
 
 # Tests link the objects with emulated kernels too.
 add_library(gbio_polish_objects OBJECT
-  builder.cpp load.cpp order.cpp parts.cpp pipeline.cpp polish.cpp store.cpp worker.cpp)
+  builder.cpp load.cpp order.cpp packed_bases.cpp parts.cpp pipeline.cpp polish.cpp store.cpp
+  worker.cpp)
 target_link_libraries(gbio_polish_objects PUBLIC gbio_io)
 
 add_library(gbio_polish STATIC $<TARGET_OBJECTS:gbio_polish_objects>)

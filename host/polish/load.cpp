@@ -16,16 +16,19 @@ constexpr std::int64_t kReaderBytesPerBase = 4;
 void load_sequences(Job& job, JobBuilder& builder, AddSequence add, const std::string& path,
                     const std::string& name, int threads) {
   const io::File* const file = job.store.open(path, name);
-  const auto place_of = [&](const io::ScannedText& text) {
-    return text.offset ? Place{*file, *text.offset} : job.store.keep(text.bytes);
-  };
   io::scan_sequences(path, name, file, threads, [&](const io::ScannedRecord& record) {
     job.budget.require((kReaderBytesPerBase + (record.has_qualities ? 2 : 0)) * record.length,
                        "reading its longest sequence");
     Sequence* const sequence = (builder.*add)(record.name, record.length, record.has_qualities);
     if (sequence == nullptr) return;
-    sequence->bases = place_of(record.bases);
-    if (record.has_qualities) sequence->qualities = place_of(record.qualities);
+    if (record.bases.offset) {
+      sequence->bases = {*file, *record.bases.offset};
+    } else {
+      job.store.keep_bases(record.bases.bytes, *sequence);
+    }
+    if (!record.has_qualities) return;
+    const auto& [offset, bytes] = record.qualities;
+    sequence->qualities = offset ? Place{*file, *offset} : job.store.keep(bytes);
   });
 }
 

@@ -3,7 +3,11 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <new>
+
+#include "host/io/bases.hpp"
+#include "host/polish/packed_bases.hpp"
 
 namespace gbio::detail::polish {
 namespace {
@@ -11,6 +15,7 @@ namespace {
 constexpr std::size_t kHugePage = 2 << 20;
 constexpr std::size_t kBlockBytes = 64 << 20;
 constexpr std::size_t kWriteBytes = 1 << 20;
+constexpr std::size_t kUnpackedBytes = 16 << 10;
 
 }  // namespace
 
@@ -30,6 +35,25 @@ char* Bytes::resize(std::size_t size) {
 void Place::read(std::int64_t begin, std::span<char> to) const {
   if (file_ != nullptr) return file_->read(at_ + begin, to);
   std::copy_n(reinterpret_cast<const char*>(at_) + begin, to.size(), to.data());
+}
+
+void Sequence::read_bases(std::int64_t begin, std::span<char> to) const {
+  if (!is_packed) {
+    bases.read(begin, to);
+    return io::to_upper_case(to);
+  }
+  std::array<char, kUnpackedBytes / kBasesPerByte> packed;
+  std::array<char, kUnpackedBytes> unpacked;
+  while (!to.empty()) {
+    const std::size_t skipped = begin % kBasesPerByte;
+    const std::size_t count = std::min(to.size(), unpacked.size() - skipped);
+    const std::span bytes{packed.data(), (skipped + count - 1) / kBasesPerByte + 1};
+    bases.read(begin / kBasesPerByte, bytes);
+    unpack_bases(bytes, unpacked.data());
+    std::copy_n(unpacked.data() + skipped, count, to.data());
+    begin += static_cast<std::int64_t>(count);
+    to = to.subspan(count);
+  }
 }
 
 const io::File* Store::open(const std::string& path, const std::string& name) {
@@ -57,6 +81,11 @@ Place Store::keep(std::string_view text) {
     spool_->append(text);
   }
   return place;
+}
+
+void Store::keep_bases(std::string_view bases, Sequence& sequence) {
+  sequence.is_packed = can_pack(bases);
+  sequence.bases = sequence.is_packed ? keep(pack_bases(bases)) : keep(bases);
 }
 
 void Store::flush() {

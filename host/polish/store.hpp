@@ -44,6 +44,10 @@ struct Sequence {
   Place bases, qualities;
   std::int32_t length = 0;
   bool has_qualities = false;
+  bool is_packed = false;  // Whether `bases` has four to a byte.
+
+  // Fills `to` from base `begin` on, in upper case.
+  void read_bases(std::int64_t begin, std::span<char> to) const;
 };
 
 // Keeps the text that cannot be read again from its source: in memory up to a limit, and beyond
@@ -55,6 +59,8 @@ class Store {
   // Null unless `path` is a regular file.
   const io::File* open(const std::string& path, const std::string& name);
   Place keep(std::string_view text);
+  // Packs them if it can.
+  void keep_bases(std::string_view bases, Sequence& sequence);
   // Must come between the last `keep` and the first read.
   void flush();
 

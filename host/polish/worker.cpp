@@ -103,8 +103,7 @@ void Worker::fetch() {
   const auto copy = [&](const Sequence& from, std::int64_t begin, std::size_t size,
                         std::int64_t text, bool reverse) {
     const std::span bases{bases_.data() + text, size};
-    from.bases.read(begin, bases);
-    io::to_upper_case(bases);
+    from.read_bases(begin, bases);
     if (reverse) io::reverse_complement(bases);
     if (!from.has_qualities) return;
     const std::span qualities{qualities_.data() + text, size};

@@ -1,5 +1,5 @@
 gbio_add_test(polish
-  SOURCES damaged_bam_test.cpp polish_test.cpp
+  SOURCES damaged_bam_test.cpp polish_test.cpp store_test.cpp
   FAMILIES align poa
   LIBRARIES gbio_io gbio_simulate)
 foreach(program IN ITEMS polish_test polish_emulated_test)
