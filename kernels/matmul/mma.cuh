@@ -30,10 +30,9 @@ GBIO_DEVICE Fragment<double> keep_first(int count, Fragment<double> fragment) {
   return {{count > 0 ? fragment[0] : 0, count > 1 ? fragment[1] : 0}};
 }
 
-// The lane gives a(g, t), a(g + 8, t) and b(g, t). It needs compute capability 8.0.
-GBIO_DEVICE void mma_16x8x4([[maybe_unused]] double* upper, [[maybe_unused]] double* lower,
-                            [[maybe_unused]] double a_upper, [[maybe_unused]] double a_lower,
-                            [[maybe_unused]] double b) {
+// The lane gives a(g, t), a(g + 8, t) and b(g, t).
+GBIO_DEVICE void mma_16x8x4(double* upper, double* lower, double a_upper, double a_lower,
+                            double b) {
 #if __CUDA_ARCH__ >= 900
   asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
       " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
@@ -47,6 +46,18 @@ GBIO_DEVICE void mma_16x8x4([[maybe_unused]] double* upper, [[maybe_unused]] dou
   };
   mma_8x8x4(upper, a_upper);
   mma_8x8x4(lower, a_lower);
+#else
+  // The planner goes by the GPU, which may be newer than the architecture of this code.
+#pragma unroll 1
+  for (int t = 0; t < 4; ++t) {
+    const double above = warp::from(a_upper, warp::lane() / 4 * 4 + t);
+    const double below = warp::from(a_lower, warp::lane() / 4 * 4 + t);
+    for (int j = 0; j < 2; ++j) {
+      const double column = warp::from(b, 4 * (warp::lane() % 4 * 2 + j) + t);
+      upper[j] = multiply_add(above, column, upper[j]);
+      lower[j] = multiply_add(below, column, lower[j]);
+    }
+  }
 #endif
 }
 

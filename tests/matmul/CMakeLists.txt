@@ -6,3 +6,6 @@ gbio_add_test(matmul
   SOURCES contract_test.cpp matrices.cpp results_test.cpp
   CUDA_SOURCES capture_test.cpp
   FAMILIES matmul)
+if(TARGET matmul_emulated_test)
+  target_sources(matmul_emulated_test PRIVATE older_code_test.cpp)
+endif()
