@@ -155,7 +155,7 @@ void Graph::update_routine(const AnyNode& node, std::shared_ptr<const Routine> r
 }
 
 Node<CopyNode> Graph::copy(void* to, const void* from, std::size_t bytes, const After& after) {
-  return {add_routine(detail::copy_routine(to, from, bytes), after)};
+  return Node<CopyNode>{add_routine(detail::copy_routine(to, from, bytes), after)};
 }
 
 void Graph::update_copy(Node<CopyNode> node, void* to, const void* from, std::size_t bytes) {
@@ -164,7 +164,7 @@ void Graph::update_copy(Node<CopyNode> node, void* to, const void* from, std::si
 
 Node<MemsetNode> Graph::memset(void* to, unsigned char value, std::size_t bytes,
                                const After& after) {
-  return {add_routine(detail::memset_routine(to, value, bytes), after)};
+  return Node<MemsetNode>{add_routine(detail::memset_routine(to, value, bytes), after)};
 }
 
 void Graph::update_memset(Node<MemsetNode> node, void* to, unsigned char value, std::size_t bytes) {

@@ -30,7 +30,14 @@ class AnyNode {
 
 /// A node that can be updated with another call of the same kind, and with no other.
 template <class Call>
-class Node : public AnyNode {};
+class Node : public AnyNode {
+ public:
+  Node() = default;
+
+ private:
+  friend class Graph;
+  explicit Node(const AnyNode& node) : AnyNode(node) {}
+};
 
 /// The kinds of node that are not routines.
 struct CopyNode;
@@ -85,7 +92,7 @@ class Graph {
   /// @throws InvalidArgument as the direct call would.
   template <class Call>
   Node<Call> add(Call call, const After& after = {}) {
-    return {add_routine(std::make_shared<Call>(std::move(call)), after)};
+    return Node<Call>{add_routine(std::make_shared<Call>(std::move(call)), after)};
   }
 
   /// Replaces a node's call for all later launches; those already enqueued are unaffected.
@@ -134,7 +141,8 @@ class Graph {
   template <class... Parameters>
   Node<void(Parameters...)> kernel(void (*function)(Parameters...), const LaunchShape& shape,
                                    const std::remove_cv_t<Parameters>&... arguments) {
-    return {add_kernel(detail::kernel_call(function, shape, arguments...))};
+    return Node<void(Parameters...)>{
+        add_kernel(detail::kernel_call(function, shape, arguments...))};
   }
   template <class... Parameters>
   void update_kernel(Node<void(Parameters...)> node, void (*function)(Parameters...),

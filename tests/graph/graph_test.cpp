@@ -15,6 +15,14 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Bytes = std::vector<unsigned char>;
 
+// Braces do not turn one kind of node into another.
+template <class From>
+constexpr bool kMakesMatmulNode = requires(From from) {
+  Node<Matmul>{from};
+};
+static_assert(kMakesMatmulNode<Node<Matmul>> && !kMakesMatmulNode<Node<Transpose>> &&
+              !kMakesMatmulNode<AnyNode>);
+
 class Graphs : public BackendTest {
  protected:
   int once_on_gpu() const { return on_gpu() ? 1 : 0; }
