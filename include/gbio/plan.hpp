@@ -59,7 +59,7 @@ class Plan {
   /// The alignment of every piece of scratch memory.
   static constexpr std::size_t kScratchAlignment = 256;
 
-  /// A kernel with its shape and a copy of its argument. With an empty grid it does nothing.
+  /// Internal, as are `Step` and `steps()`: a kernel with its shape and a copy of its argument.
   struct Launch {
     Launch(const void* kernel, const LaunchShape& extents, const void* args, std::size_t bytes);
 
@@ -96,7 +96,7 @@ class Plan {
     return reinterpret_cast<T*>(address);
   }
 
-  /// Appends a kernel launch.
+  /// Appends a kernel launch. With an empty grid it does nothing.
   template <class Args>
   void launch(Kernel<Args> kernel, const LaunchShape& shape, const Args& args) {
     static_assert(std::is_trivially_copyable_v<Args> && sizeof(Args) <= kMaxArgumentBytes);

@@ -66,7 +66,7 @@ struct TuneOutput {
 
   void* data;
   std::int64_t bytes;
-  detail::NumberFormat format;
+  detail::NumberFormat format;  ///< Internal.
   TuneTolerance tolerance;
   /// Set this if a run's work depends on what the last one left here, as with a queue that it
   /// drains. The contents are then put back before every timed run too.
