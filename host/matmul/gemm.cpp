@@ -85,6 +85,8 @@ TuningKey ProductRoutine::classify() const {
       .add("alignment",
            std::min({alignment_of(p.a, size), alignment_of(p.b, size), alignment_of(p.c, size)}))
       .add("layout", layout_class(args_.c.layout));
+  // cuBLAS cannot serve these, so tuning one must not replace a record that chooses it.
+  if (args_.alpha.in_memory || args_.beta.in_memory) key.add("scalars", "memory");
   return key;
 }
 

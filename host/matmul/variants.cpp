@@ -33,6 +33,14 @@ bool is_modest(const Product& p) {
          p.a.stride >= 0 && p.b.stride >= 0;
 }
 
+bool has_no_terms(const Product& p) { return p.batch_count == 0 || p.k == 0; }
+
+// Such a call accepts the kernels for long sums, so that an override does not make it fail, and
+// runs on another.
+bool is_spared(Method method, const Product& p) {
+  return method > Method::unstaged && has_no_terms(p);
+}
+
 double results_of(const Product& p) {
   return static_cast<double>(p.batch_count) * static_cast<double>(p.m) * static_cast<double>(p.n);
 }
@@ -48,7 +56,7 @@ const char* Variants::obstacle(Method method) const {
     const bool reorders = is_by_warps(method) != reproduces_by_warps();
     return options_.reproducible && reorders ? "it is not reproducible" : nullptr;
   }
-  if (call_.product.batch_count == 0 || call_.product.k == 0) return "there is nothing to multiply";
+  if (has_no_terms(call_.product)) return "there is nothing to multiply";
   if (method == Method::pipelined && call_.type == NumberType::f32) {
     return device_.shared_bytes_per_block < Pipeline<float>::kSharedBytes ? "shared memory is short"
                                                                           : nullptr;
@@ -197,7 +205,7 @@ std::vector<Params> Variants::worth_trying() const {
   }
   for (const Method method :
        {Method::pipelined, Method::hopper, Method::cublas, Method::unstaged}) {
-    if (suits(method)) add(params_of(method));
+    if (serves(method) && suits(method)) add(params_of(method));
   }
   return all;
 }
@@ -207,8 +215,8 @@ std::optional<std::string> Variants::why_unusable(const Params& params) const {
   constexpr int kLast = static_cast<int>(Method::cublas);
   if (kernel < 0 || kernel > kLast) return concat("kernel must be from 0 to ", kLast);
   const auto method = static_cast<Method>(kernel);
-  if (const char* reason = obstacle(method))
-    return concat("kernel ", kernel, " cannot serve: ", reason);
+  if (!serves(method) && !is_spared(method, call_.product))
+    return concat("kernel ", kernel, " cannot serve: ", obstacle(method));
   if (params.entries().size() != (is_staged(method) ? 3 : 1)) {
     return concat("kernel ", kernel, " takes ",
                   is_staged(method) ? "threads and kib" : "no other parameter");
@@ -218,7 +226,9 @@ std::optional<std::string> Variants::why_unusable(const Params& params) const {
 
 void Variants::plan(const Params& params, Plan& plan) const {
   const auto method = static_cast<Method>(params.at("kernel"));
-  if (method == Method::cublas) {
+  if (is_spared(method, call_.product)) {
+    this->plan(fastest_own().params, plan);
+  } else if (method == Method::cublas) {
     if (plan.target() == Plan::Target::graph || !plan_on_cublas(call_, options_.allow_tf32, plan)) {
       this->plan(fastest_own().params, plan);
     }

@@ -279,6 +279,25 @@ GBIO_TEST_ON_ALL_BACKENDS(Contract);
 
 class Planning : public BackendTest {};
 
+TEST_P(Planning, ACallWithoutTermsAcceptsAnOverrideForLongSums) {
+  const Stored<float> a{ctx(), by_rows(2, 2), NAN};
+  for (const Method method : {Method::pipelined, Method::hopper, Method::cublas}) {
+    const Stored<float> c{ctx(), by_rows(2, 2), 7};
+    ctx().set_override("gemm", params_of(method));
+    gemm(ctx(), kN, kN, 0, a.view, a.view, 1, c.view);
+    gemm(ctx(), kN, kN, 0, a.view, a.view, 2, c.view);
+    EXPECT_THAT(c.values(), Each(14));
+  }
+}
+
+TEST_P(Planning, ScalarsInMemoryHaveAKeyOfTheirOwn) {
+  const Stored<float> a{ctx(), by_rows(2, 2), 1};
+  const Stored<float> c{ctx(), by_rows(2, 2), 7};
+  const auto stored = Scalar<float>::shared(a.buffer.data());
+  EXPECT_NE(Gemm(kN, kN, stored, a.view, a.view, 0, c.view).classify().text(),
+            Gemm(kN, kN, 1, a.view, a.view, 0, c.view).classify().text());
+}
+
 TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
   const Stored<float> a{ctx(), by_rows(2, 2), 1};
   const Stored<float> c{ctx(), by_rows(2, 2), 7};
