@@ -53,7 +53,7 @@ class Case {
                                                                : Order::column_major) {}
 
   void gemm(bool is_own) {
-    const std::vector<std::int64_t> size = shape_.sizes("size", 3);
+    const std::vector<std::int64_t> size = sizes(3);
     const std::int64_t m = size[0], n = size[1], k = size[2];
     const std::string ops = shape_.word("ops", {"nn", "nt", "tn", "tt"});
     const Op op_a = op_of(ops[0]), op_b = op_of(ops[1]);
@@ -67,7 +67,7 @@ class Case {
   }
 
   void syrk() {
-    const std::vector<std::int64_t> size = shape_.sizes("size", 2);
+    const std::vector<std::int64_t> size = sizes(2);
     const std::int64_t n = size[0], k = size[1];
     const Op op = op_of(shape_.word("op", {"n", "t"})[0]);
     const auto beta = static_cast<float>(shape_.integer("beta", 0));
@@ -79,7 +79,7 @@ class Case {
   }
 
   void trsm() {
-    const std::vector<std::int64_t> size = shape_.sizes("size", 2);
+    const std::vector<std::int64_t> size = sizes(2);
     const std::int64_t m = size[0], n = size[1];
     const Side side = shape_.word("side", {"left", "right"}) == "left" ? Side::left : Side::right;
     const std::int64_t order = side == Side::left ? m : n;
@@ -98,6 +98,13 @@ class Case {
   static constexpr detail::NumberType kType = detail::NumberTraits<T>::type;
 
   static Op op_of(char letter) { return letter == 'n' ? Op::none : Op::transpose; }
+
+  // The limit keeps the count of an entry's bytes within 64 bits.
+  std::vector<std::int64_t> sizes(std::size_t count) const {
+    std::vector<std::int64_t> all = shape_.sizes("size", count);
+    if (std::ranges::max(all) > 256 << 20) throw InvalidArgument("a size is more than 256M");
+    return all;
+  }
 
   // Of one entry. Whole matrices count, also where a triangle is used.
   void count(std::int64_t stored, std::int64_t moved_again, double real_flop) {
@@ -144,8 +151,11 @@ void set_up_as(const Shape& shape, Workload& work) {
   if (shape.routine() == "gemm" || shape.routine() == "own_gemm")
     of.gemm(shape.routine() != "gemm");
   if (shape.routine() == "syrk") of.syrk();
+  if (shape.routine() != "trsm") return;
   if constexpr (sizeof(T) > 2) {
-    if (shape.routine() == "trsm") of.trsm();
+    of.trsm();
+  } else {
+    throw InvalidArgument("trsm has no 16-bit types");
   }
 }
 
