@@ -59,8 +59,12 @@ class Runner {
     if (!flags.cpu) why_not_ = why_no_gpu();
     if (why_not_ && (flags.tune || flags.sweep)) throw DeviceError("no GPU: " + *why_not_);
     if (why_not_) return;
-    if (flags.tune && detail::Store::instance().sources().frozen) {
+    const detail::StoreSources sources = detail::Store::instance().sources();
+    if (flags.tune && sources.frozen) {
       throw InvalidArgument("--tune could store nothing, since GBIO_TUNING_FROZEN is set");
+    }
+    if (flags.tune && !sources.tuning_path.empty()) {
+      std::cerr << "warning: the records in GBIO_TUNING_PATH outrank those that are tuned now\n";
     }
     const Device device = flags.cpu ? Device::cpu() : Device::gpu(flags.gpu);
     ctx_.emplace(device,

@@ -52,7 +52,9 @@ Option Command::option(const std::string& names, Target target, const std::strin
       option->take_last()->default_str(*value ? std::to_string(**value) : "");
     } else if constexpr (std::is_same_v<T, std::vector<int>>) {
       option->delimiter(',')->allow_extra_args(false);
-    } else if constexpr (!std::is_same_v<T, std::vector<std::string>>) {
+    } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+      option->allow_extra_args(option->get_positional());
+    } else {
       option->capture_default_str();
       if (!option->get_positional()) option->take_last();
     }

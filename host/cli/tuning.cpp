@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 
 #include "host/cli/terminal.hpp"
 #include "host/io/input.hpp"
 #include "host/io/output.hpp"
+#include "host/tuning/record.hpp"
+#include "host/tuning/store.hpp"
 
 namespace gbio::cli {
 namespace {
@@ -38,12 +41,30 @@ void list_records(bool built_in) {
   warn_of_damage();
 }
 
+// The records of the user cache for whose keys the tuning path has one too.
+std::int64_t count_outranked() {
+  std::set<std::string> seen;
+  return std::ranges::count_if(tuning_records(), [&](const TuningRecord& record) {
+    return !seen.insert(detail::identity_of(record)).second && record.origin == Origin::user_cache;
+  });
+}
+
 void export_records(const std::string& path) {
   const std::string text = export_tuning();
+  warn_of_damage();
+  if (text.empty()) {
+    throw Error(
+        concat("there are no records to export; ", detail::Store::instance().sources().frozen
+                                                       ? "GBIO_TUNING_FROZEN hides the user cache"
+                                                       : "gbio tune makes them"));
+  }
+  if (const std::int64_t count = count_outranked()) {
+    say("gbio: warning: GBIO_TUNING_PATH outranks ", counted(count, "record"),
+        " of the user cache; unset it to export those");
+  }
   io::Output out{path};
   out.write(text);
   out.finish();
-  warn_of_damage();
   say("gbio tuning: exported ", counted(std::count(text.begin(), text.end(), '\n'), "record"));
 }
 

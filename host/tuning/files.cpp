@@ -112,7 +112,7 @@ ParsedRecords read_tuning_path(const fs::path& file_or_directory) {
   }
   for (const fs::path& file : list(file_or_directory, error)) {
     const bool hidden = file.filename().native().starts_with('.');
-    if (!hidden && !is_temporary(file)) read_file(file, kMaxTableBytes, all);
+    if (!hidden && file.extension() == kRecordSuffix) read_file(file, kMaxTableBytes, all);
   }
   if (error) all.faults.push_back(file_or_directory.string() + ": " + error.message());
   return all;

@@ -56,9 +56,11 @@ TuningRecord parse_record(std::string_view line) {
   if (std::any_of(line.begin(), line.end(), is_control)) throw InvalidArgument("it is not text");
   if (!line.starts_with(kAnyFormat)) throw InvalidArgument("it is not a tuning record");
   std::string_view rest = line;
-  if (take(rest, '\t') != kFormat) throw InvalidArgument("its format is newer than this gbio");
-  if (std::count(line.begin(), line.end(), '\t') + 1 != kFields) {
-    throw InvalidArgument(concat("it does not have ", kFields, " fields"));
+  const std::string_view format = take(rest, '\t');
+  if (format.substr(0, format.find(' ')) != kFormat)
+    throw InvalidArgument("its format is newer than this gbio");
+  if (format != kFormat || std::count(line.begin(), line.end(), '\t') + 1 != kFields) {
+    throw InvalidArgument(concat("it does not have ", kFields, " fields with tabs between them"));
   }
   const std::size_t last_tab = line.rfind('\t');
   if (line.substr(last_tab + 1) != hash_of(line.substr(0, last_tab))) {

@@ -155,9 +155,11 @@ void Store::reload(StoreSources sources) {
   const std::lock_guard lock{mutex_};
   sources_ = std::move(sources);
   read_sources();
-  // What this process has saved is among the files now, unless a later writer has replaced it.
+  // What this process has saved gives way to a later writer's record.
   std::erase_if(own_, [this](const auto& entry) {
-    return !unsaved_.contains(entry.first) && user_files_.contains(entry.first);
+    const auto file = user_files_.find(entry.first);
+    return !unsaved_.contains(entry.first) && file != user_files_.end() &&
+           format_record(file->second) != format_record(entry.second);
   });
   refresh_caches();
 }

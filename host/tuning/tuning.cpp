@@ -1,5 +1,9 @@
 #include "gbio/tuning.hpp"
 
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "host/runtime/message.hpp"
@@ -21,6 +25,12 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool is_switched_on(const char* name) {
+  const std::string value = environment(name);
+  return std::ranges::none_of(std::array{"", "0", "false", "no", "off"},
+                              [&](const char* off) { return strcasecmp(value.c_str(), off) == 0; });
+}
+
 std::filesystem::path user_cache_directory() {
   using Path = std::filesystem::path;
   if (const Path own = environment("GBIO_CACHE_DIR"); !own.empty()) {
@@ -37,11 +47,10 @@ std::filesystem::path user_cache_directory() {
 }  // namespace
 
 detail::StoreSources detail::StoreSources::from_environment() {
-  const std::string frozen = environment("GBIO_TUNING_FROZEN");
   return {.tuning_path = environment("GBIO_TUNING_PATH"),
           .user_cache = user_cache_directory(),
           .built_in = {kBuiltInTables, sizeof kBuiltInTables - 1},
-          .frozen = !frozen.empty() && frozen != "0"};
+          .frozen = is_switched_on("GBIO_TUNING_FROZEN")};
 }
 
 Store& Store::instance() {

@@ -45,6 +45,29 @@ class Tuning(CommandCase):
         self.assert_says(self.succeed(GBIO, "tuning", "clear", **env), "removed 2 records")
         self.assertEqual(os.listdir(self.folder / ".cache/gbio"), ["notes.tuning"])
 
+    def test_an_export_of_nothing_spares_the_old_file(self) -> None:
+        file = self.write("export", RECORDS)
+        export = [GBIO, "tuning", "export", "-o", file]
+        self.assert_refused(self.execute(*export, **self.env(HOME=self.folder)), "no records")
+        self.gbio("tuning", "import", file, **self.env(HOME=self.folder))
+        frozen = self.env(HOME=self.folder, GBIO_TUNING_FROZEN="true")
+        self.assert_refused(self.execute(*export, **frozen), "GBIO_TUNING_FROZEN hides")
+        self.assertEqual((self.folder / file).read_bytes(), RECORDS)
+        self.assertIn(b"ignored, since GBIO_TUNING_FROZEN", self.gbio("info", **frozen))
+        self.assertEqual(self.listed(HOME=self.folder, GBIO_TUNING_FROZEN="False"), LISTED)
+
+    def test_a_tuning_path_outranks_the_cache_and_its_own_backups(self) -> None:
+        ours = record("dot version=1 n=8", "threads=32")
+        (self.folder / "site").mkdir()
+        self.write("site/a.tuning", ours)
+        self.write("site/a.tuning~", record("dot version=1 n=8", "threads=64"))
+        env = self.env(HOME=self.folder, GBIO_TUNING_PATH="site")
+        self.gbio("tuning", "import", "-", input=RECORDS, **env)
+        result = self.succeed(GBIO, "tuning", "export", **env)
+        self.assertEqual(result.stdout, RECORDS.splitlines(keepends=True)[0] + ours)
+        self.assert_says(result, "GBIO_TUNING_PATH outranks 1 record of")
+        self.assertIn(b"Tuning path: site\n", self.gbio("info", **env))
+
     def test_the_first_variable_that_is_set_names_the_cache(self) -> None:
         home, xdg = self.folder / "home", self.folder / "xdg"
         for variables, expected in [
@@ -76,6 +99,11 @@ class Tuning(CommandCase):
         self.assertNotIn(b"dot", result.stdout)
         self.assert_says(result, "warning: ignoring export: line 2")
 
+    def test_spaces_for_tabs_are_named(self) -> None:
+        file = self.write("export", RECORDS.expandtabs())
+        result = self.execute(GBIO, "tuning", "import", file, **self.env(HOME=self.folder))
+        self.assert_refused(result, "line 1: it does not have 9 fields with tabs")
+
     def test_an_import_that_cannot_be_saved_fails(self) -> None:
         file = self.write("export", RECORDS)
         self.assert_refused(self.execute(GBIO, "tuning", "import", file, **self.env()), "HOME")
@@ -99,7 +127,7 @@ class Tuning(CommandCase):
     def test_tune_passes_shapes_to_one_family(self) -> None:
         self.mock_benchmarks("a", "b")
         tune = [GBIO, "tune", "--benchmarks", "."]
-        lines = self.succeed(*tune, "b", "--shape", "x/n:$1 2", "--shape", "y").stdout.splitlines()
+        lines = self.succeed(*tune, "--shape", "x/n:$1 2", "b", "--shape", "y").stdout.splitlines()
         self.assertEqual(lines[0], b"b_benchmark")
         self.assertEqual(lines[4:], [b"--only", b"--shape=x/n:$1 2", b"--shape=y"])
         self.assert_refused(self.execute(*tune, "--shape", "y"), "exactly one FAMILY of a b")

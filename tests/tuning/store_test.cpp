@@ -252,6 +252,15 @@ TEST_F(Records, FrozenRanksAgreeAfterABroadcast) {
   EXPECT_NE(rank.digest(kGpu), root.digest(kGpu));
 }
 
+TEST_F(Records, WhatAProcessHasSavedStillCountsOnceItIsFrozen) {
+  Store store = open();
+  store.add({record_of(1, 2)});
+  store.save();
+  store.reload(store.sources());
+  store.freeze(true);
+  EXPECT_THAT(offers(store, key_of(1)), ElementsAre("threads=2, user cache"));
+}
+
 TEST_F(Records, NamesThatWouldBreakTheFormatAreRefused) {
   Store store = open();
   TuningRecord record = record_of(1, 2);
