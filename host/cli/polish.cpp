@@ -20,6 +20,7 @@ struct Arguments {
   PolishFiles files;
   PolishOptions options;
   bool no_trimming = false;
+  bool no_mpi = false;
   DeviceChoice where;
   std::vector<int> gpus;
   std::string output = "-";
@@ -187,7 +188,8 @@ void translate_from_racon(std::vector<std::string>& arguments) {
     if (!word.starts_with("--") || at == kOptions.npos || at != kOptions.rfind(start)) continue;
     word.replace(0, start.size() - 1, kOptions.substr(at + 1, kOptions.find(' ', at + 1) - at - 1));
   }
-  arguments.insert(arguments.begin(), "polish");
+  // racon knows no MPI, so each of a launcher's tasks that calls it has a job of its own.
+  arguments.insert(arguments.begin(), {"polish", "--no-mpi"});
 }
 
 void add_polish(Command gbio) {
@@ -215,6 +217,7 @@ void add_polish(Command gbio) {
   command.option("--memory", &options.memory_budget, "Cap on host memory, as in 8G; 0 means none")
       .with_units(1024);
   command.option("-o,--output", &arguments->output, "Output file; it appears when complete");
+  command.flag("--no-mpi", &arguments->no_mpi, "Under mpirun, do the whole job in this process");
   declare_racon_cuda_options(command, *arguments);
   // Pipelines read this to learn which racon they have.
   command.version("1.5.0");
@@ -223,7 +226,7 @@ void add_polish(Command gbio) {
       say("gbio: warning: ignoring ", io::quote(arguments->more_files.front()),
           " and any files after it");
     }
-    has_peers() ? run_as_rank(*arguments) : run(*arguments, nullptr);
+    has_peers() && !arguments->no_mpi ? run_as_rank(*arguments) : run(*arguments, nullptr);
   });
 }
 

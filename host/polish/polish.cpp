@@ -78,15 +78,44 @@ T from_bytes(const std::string& message) {
   return value;
 }
 
+// A hash of the options, the targets and the overlaps, which is the same for every share.
+std::size_t fingerprint(const Job& job) {
+  std::size_t hash = 0;
+  const auto add = [&hash](const auto&... values) {
+    ((hash = hash * 1099511628211 + std::hash<std::string_view>{}(bytes_of(values))), ...);
+  };
+  const PolishOptions& options = job.options;
+  add(options.window_length, options.quality_threshold, options.error_threshold,
+      options.scores.match, options.scores.mismatch, options.scores.gap, job.trim,
+      options.fragment_correction, options.include_unpolished, job.reads.size());
+  for (const Target& target : job.targets) {
+    add(std::hash<std::string>{}(target.name), target.sequence.length);
+  }
+  for (const Overlap& overlap : job.overlaps) {
+    add(overlap.read, overlap.read_length, overlap.read_begin, overlap.read_end, overlap.target,
+        overlap.target_begin, overlap.target_end, overlap.reverse);
+  }
+  return hash;
+}
+
+void require_same_job(const Job& job, Peers& peers) {
+  const std::size_t mine = fingerprint(job);
+  if (peers.share().index != 0) return peers.send(bytes_of(mine));
+  for (int from = 1; from < peers.share().count; ++from) {
+    if (from_bytes<std::size_t>(peers.receive(from)) == mine) continue;
+    throw FileError(concat("rank ", from, " has other input files or options; ",
+                           "for a separate job in each rank, use --no-mpi"));
+  }
+}
+
 struct ShareHeader {
-  std::int64_t pieces, windows, reads;
+  std::int64_t pieces;
   PolishSummary::Layers layers;
 };
 using PieceHeader = std::array<std::int64_t, 3>;
 
 void send_share(const Job& job, const std::vector<Piece>& pieces, Peers& peers) {
-  peers.send(bytes_of(ShareHeader{std::ssize(pieces), job.summary.windows.total,
-                                  std::ssize(job.fates), job.summary.layers}));
+  peers.send(bytes_of(ShareHeader{std::ssize(pieces), job.summary.layers}));
   peers.send({reinterpret_cast<const char*>(job.fates.data()), job.fates.size()});
   for (const Piece& piece : pieces) {
     peers.send(bytes_of(PieceHeader{piece.target, piece.windows, piece.polished_windows}));
@@ -96,17 +125,11 @@ void send_share(const Job& job, const std::vector<Piece>& pieces, Peers& peers) 
 
 void receive_share(Job& job, int from, Peers& peers, Assembler& assembler) {
   const auto header = from_bytes<ShareHeader>(peers.receive(from));
-  const auto require_same_job = [from](bool same) {
-    if (!same) throw FileError(concat("process ", from, " has other input files or options"));
-  };
-  require_same_job(header.windows == job.summary.windows.total &&
-                   header.reads == std::ssize(job.fates));
   job.summary.layers += header.layers;
   const std::string fates = peers.receive(from);
   for (std::size_t read = 0; read < fates.size(); ++read) job.fates[read] |= fates[read];
   for (std::int64_t index = 0; index < header.pieces; ++index) {
     const auto [target, windows, polished] = from_bytes<PieceHeader>(peers.receive(from));
-    require_same_job(target < std::ssize(job.targets));
     assembler.add({target, windows, polished, peers.receive(from)});
   }
 }
@@ -135,6 +158,7 @@ PolishSummary run(const std::vector<Device>& devices, const PolishSink& sink,
   Job job{options, Budget{options.memory_budget}};
   Pipeline pipeline{devices, job.budget};
   load(job);
+  if (peers != nullptr) require_same_job(job, *peers);
 
   // The first process holds a target until it is whole. The others hold all their results.
   const Share share = peers != nullptr ? peers->share() : Share{};

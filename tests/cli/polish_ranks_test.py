@@ -50,12 +50,26 @@ class Ranks(PolishCase):
         self.write_job()
         self.assertEqual(self.mpirun(3, "-w", 1600, *FILES).stdout, self.racon("-w", 1600, *FILES))
 
+    def test_the_tasks_of_a_pipeline_keep_their_jobs_apart(self) -> None:
+        self.write_job()
+        (self.folder / "racon").symlink_to(GBIO)
+        script = 'rank=$OMPI_COMM_WORLD_RANK; "$@" -w $((100 + rank)) > $rank.fa'
+        for command in (("./racon",), (GBIO, "polish", "--no-mpi")):
+            launch = (self.program("mpirun"), "-n", 2, "sh", "-c", script, "sh")
+            self.succeed(*launch, *command, *FILES, env={**os.environ, **OPEN_MPI}, input=b"")
+            for rank in (0, 1):
+                self.assertEqual(self.read(f"{rank}.fa"), self.racon("-w", 100 + rank, *FILES))
+
     def test_a_failing_rank_ends_the_job_with_its_reason(self) -> None:
         self.write_job()
+        lines = self.read("overlaps.paf").splitlines(keepends=True)
+        reordered = self.write("reordered.paf", b"".join(reversed(lines)))
         second = (":", "-n", 1, GBIO, "polish")
         for arguments, reason in (
             (("absent.fq", *FILES[1:]), "rank 1: cannot open absent.fq"),
             (("-w", 100, *FILES), "other input files or options"),
+            (("-m", 8, *FILES), "other input files or options"),
+            ((FILES[0], reordered, FILES[2]), "other input files or options"),
         ):
             result = self.mpirun(1, "-o", "out.fa", *FILES, *second, *arguments)
             self.assert_refused(result, reason)
