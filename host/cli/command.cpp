@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cctype>
 #include <iomanip>
 #include <iostream>
 #include <type_traits>
@@ -9,6 +10,27 @@
 #include "host/runtime/message.hpp"
 
 namespace gbio::cli {
+namespace {
+
+// CLI11 would read 010 as octal and 0x10 as hexadecimal.
+std::string in_decimal(std::string text) {
+  if (text.find_first_of("xX") != text.npos) {
+    throw CLI::ValidationError{"'" + text + "' is not a decimal number"};
+  }
+  const std::size_t first = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+  while (text[first] == '0' && std::isdigit(static_cast<unsigned char>(text[first + 1])) != 0) {
+    text.erase(first, 1);
+  }
+  return text;
+}
+
+// CLI11 would wrap a negative size.
+std::string as_size(const std::string& text) {
+  if (text.starts_with('-')) throw CLI::ValidationError{"'" + text + "' is negative"};
+  return in_decimal(text);
+}
+
+}  // namespace
 
 Option& Option::required() {
   option_->required()->default_str("");
@@ -32,6 +54,7 @@ Option& Option::one_of(const std::vector<std::string>& choices) {
 
 Option& Option::with_units(int kilo) {
   option_->transform(CLI::AsSizeValue(kilo == 1000).description(""))->type_name("SIZE");
+  option_->transform(as_size);  // The last to be added comes first.
   return *this;
 }
 
@@ -48,6 +71,10 @@ Command Command::subcommand(const std::string& name, const std::string& descript
 Option Command::option(const std::string& names, Target target, const std::string& help) {
   const auto add = [&]<class T>(T* value) {
     CLI::Option* option = app_->add_option(names, *value, help);
+    if constexpr (std::is_integral_v<T> || std::is_same_v<T, std::optional<int>> ||
+                  std::is_same_v<T, std::vector<int>>) {
+      option->transform(in_decimal);
+    }
     if constexpr (std::is_same_v<T, std::optional<int>>) {
       option->take_last()->default_str(*value ? std::to_string(**value) : "");
     } else if constexpr (std::is_same_v<T, std::vector<int>>) {

@@ -101,6 +101,7 @@ class Options(PolishCase):
             FILES,
             ("-m8", "-x-6", "--gap=-8", "-uq", "-1", *FILES, "ignored"),
             ("reads.fq", "--window", "300", "overlaps.paf", "--no-trim", "draft.fa", "--thr=2"),
+            ("-w", "0500", "-m", "010", "-x", "-010", "-t", "08", *FILES),
             ("--version",),
         ):
             self.assertEqual(self.succeed(link, *arguments).stdout, self.racon(*arguments))
@@ -108,6 +109,8 @@ class Options(PolishCase):
     def test_bad_options_are_named(self) -> None:
         for option, value in (("-m", 200), ("-x", -129), ("-g", 1), ("-w", 0), ("-q", "high")):
             self.refuse((option, value, *FILES), str(value))
+        for option, value in (("-w", "0x100"), ("--memory", "-1")):
+            self.refuse((option, value, *FILES), option, value)
         self.refuse(FILES[:2], "DRAFT")
         self.refuse(("--backend", "cpu", "--devices", 0, *FILES), "--devices")
 
