@@ -81,6 +81,7 @@ std::optional<std::string_view> LineReader::next_raw() {
     if (unread.ends_with(kZeros)) refuse_next("it holds zero bytes; is the file damaged?");
   } while (fill());
   if (length == 0) return std::nullopt;
+  unterminated_ = !trim({buffer_.data() + begin_, length}).empty();
   return std::string_view{buffer_.data() + std::exchange(begin_, end_), length};
 }
 

@@ -28,6 +28,8 @@ class LineReader {
   // The next `size` bytes as they are, or fewer at the end; valid until the next call.
   std::string_view peek(std::size_t size);
 
+  // Whether the last line returned ends with the input, and not with a line break.
+  bool is_unterminated() const { return unterminated_; }
   // The number of the last line returned, counted from 1.
   std::int64_t number() const { return number_; }
   // Where that line begins in the input.
@@ -49,6 +51,7 @@ class LineReader {
   char terminator_ = '\n';
   std::string_view line_;
   bool repeat_ = false;
+  bool unterminated_ = false;
   std::int64_t number_ = 0;
 };
 

@@ -47,6 +47,8 @@ class OverlapReader {
   OverlapFormat format() const { return format_; }
   // The number of the last line, or in BAM of the last record, from 1.
   std::int64_t position() const;
+  // Whether the last line has no line break. A cut within optional columns leaves no other trace.
+  bool may_be_truncated() const { return lines_.is_unterminated(); }
   const std::string& name() const { return lines_.input().name(); }
 
  private:

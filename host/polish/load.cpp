@@ -40,6 +40,10 @@ void load_overlaps(Job& job, JobBuilder& builder, io::Input input, Share share) 
                          reader.format() == bam ? "record" : "line");
   for (io::OverlapRecord record; reader.next(record);)
     builder.add_overlap(record, reader.position());
+  if (reader.may_be_truncated()) {
+    job.summary.warnings.push_back(concat(reader.name(), " ends in line ", reader.position(),
+                                          " without a line break; is it truncated?"));
+  }
 }
 
 void add_all(JobBuilder& builder, AddSequence add, Span<const PolishSequence> sequences,

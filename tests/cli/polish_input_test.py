@@ -107,6 +107,13 @@ class Forms(InputCase):
         self.assertEqual(result.stdout, b"")
         self.assert_says(result, "0 of 30 used; 30 below the quality threshold", "1 dropped")
 
+    def test_overlaps_that_end_within_a_line_get_a_warning(self) -> None:
+        self.assertNotIn(b"warning", self.polish(*FILES).stderr)
+        self.write("overlaps.paf", self.read("overlaps.paf")[:-3])
+        result = self.polish(*FILES)
+        self.assertEqual(result.stdout, self.expected)
+        self.assert_says(result, "warning: overlaps.paf ends in line 30", "truncated")
+
     def test_repeated_names_that_racon_accepts_get_a_warning(self) -> None:
         self.write("reads.fq", fastq({"r3": b"ACGT"}) + self.read("reads.fq"))
         self.write("draft.fa", fasta({"contig": b"ACGT"}) + self.read("draft.fa"))
