@@ -19,12 +19,31 @@ std::int64_t bytes_of(const Job& job, const Overlap& overlap) {
          kBytesPerReadBase * std::max(overlap.read_span(), overlap.target_span());
 }
 
+std::int64_t bytes_of_window(const Job& job) {
+  return kBytesPerWindow + kBytesPerTargetBase * std::min<std::int64_t>(job.longest_target,
+                                                                        job.options.window_length);
+}
+
 }  // namespace
 
+std::int64_t bytes_of_deepest_window(const Job& job) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> changes;  // A window, and bytes more or fewer.
+  changes.reserve(2 * job.overlaps.size());
+  for (const Overlap& overlap : job.overlaps) {
+    const WindowRange windows = job.windows_of(overlap).within(job.share);
+    if (windows.size() == 0) continue;
+    changes.emplace_back(windows.begin, bytes_of(job, overlap));
+    changes.emplace_back(windows.end, -bytes_of(job, overlap));
+  }
+  std::sort(changes.begin(), changes.end());
+  std::int64_t bytes = 0;
+  std::int64_t most = 0;
+  for (const auto& [window, change] : changes) most = std::max(most, bytes += change);
+  return most + bytes_of_window(job);
+}
+
 std::vector<Part> divide(const Job& job, std::int64_t wanted, std::int64_t limit, int least_count) {
-  const std::int64_t window_bytes =
-      kBytesPerWindow +
-      kBytesPerTargetBase * std::min<std::int64_t>(job.longest_target, job.options.window_length);
+  const std::int64_t window_bytes = bytes_of_window(job);
 
   std::vector<std::pair<std::int64_t, std::int64_t>> starts;  // A window and an overlap.
   starts.reserve(job.overlaps.size());
@@ -66,7 +85,6 @@ std::vector<Part> divide(const Job& job, std::int64_t wanted, std::int64_t limit
     for (auto start = first; start != next; ++start) part.overlaps.push_back(start->second);
     part.bytes += bytes;
     ++part.windows.end;
-    if (part.bytes > limit) break;  // The caller refuses the job.
   }
   return parts;
 }

@@ -16,9 +16,12 @@ struct Part {
   std::int64_t bytes = 0;  // The host memory that a worker needs for it.
 };
 
+// The least size to which parts can be limited.
+std::int64_t bytes_of_deepest_window(const Job& job);
+
 // Divides the job's share into parts of about `wanted` bytes, and into `least_count` parts or more
 // if it can. They are larger where overlaps are so long that most would be aligned again, but
-// exceed `limit` only if a single window does.
+// never exceed `limit`, which the deepest window must fit.
 std::vector<Part> divide(const Job& job, std::int64_t wanted, std::int64_t limit, int least_count);
 
 }  // namespace gbio::detail::polish

@@ -290,11 +290,15 @@ std::vector<Piece> Worker::consensus(const std::vector<PoaWindow>& windows) {
       const PoaResult& result = results[index];
       if (result.status != PoaStatus::ok) {
         const Target& target = job_.targets[stretch.target];
-        throw OutOfMemory(concat("window ", window - target.first_window, " of ",
-                                 io::quote(target.name), ", with ", windows[index].size() - 1,
-                                 " layers, failed: ", to_string(result.status),
-                                 "; allow more memory, or choose shorter windows"),
-                          result.bytes_needed);
+        throw OutOfMemory(
+            concat("window ", window - target.first_window, " of ", io::quote(target.name),
+                   ", with ", windows[index].size() - 1,
+                   " layers, failed: ", to_string(result.status),
+                   result.bytes_needed > 0
+                       ? concat(" for matrices of ", (result.bytes_needed >> 20) + 1, " MiB")
+                       : "",
+                   "; allow more memory, or choose shorter windows"),
+            result.bytes_needed);
       }
       piece.bases += result.consensus;
       piece.polished_windows += windows[index].size() > 2 ? 1 : 0;

@@ -25,6 +25,7 @@ struct PolishOptions {
   double quality_threshold = 10.0;
   /// The greatest share by which the two intervals of an overlap may differ in length.
   double error_threshold = 0.3;
+  /// racon has linear gaps only, so others give results that it cannot.
   PoaScores scores;
   /// Cuts off the poorly covered ends of each window, if the mean read length is above 1,000.
   bool trim = true;
@@ -151,8 +152,10 @@ struct PolishSummary {
 /// Polishes a draft, and passes each finished target to `sink` while the rest is under way.
 ///
 /// @param devices  At least one. They share the draft, each with its own number of host threads.
-/// @throws InvalidArgument naming the option that is wrong, or the memory budget that the job needs
-///         if it cannot keep to the one given.
+/// @throws InvalidArgument naming the option that is wrong, or, if the job cannot keep to the
+///         memory budget, the size that it has needed so far.
+/// @throws OutOfMemory naming a window whose matrices fit neither a GPU nor the budget. `sink` may
+///         then have had earlier targets.
 /// @throws FileError naming the file and the record, if the input is malformed or inconsistent, or
 ///         has no usable overlap. `sink` has then not been called.
 /// @throws DeviceError if a GPU fails.

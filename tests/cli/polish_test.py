@@ -190,6 +190,20 @@ class Memory(PolishCase):
         self.assert_says(result, "MiB spooled")
         self.refuse(("--memory", "4M", *FILES), "4 MiB", "needs at least")
 
+    def test_the_size_that_a_refusal_names_is_enough_for_the_deepest_window(self) -> None:
+        self.gbio("simulate", "genome", ".", "--length", "40k", "--coverage", 200)
+        job = (GBIO, "polish", "--backend", "cpu", "-t", 2, "-w", 100, *FILES, "--memory")
+        result = self.execute(*job, "29M")
+        self.assert_refused(result, "deepest window")
+        needed = int(re.findall(rb"at least (\d+) MiB", result.stderr)[0])
+        self.assert_refused(self.execute(*job, f"{needed - 2}M"), f"at least {needed} MiB")
+        self.succeed(*job, f"{needed}M", "-q", 90)
+
+    def test_a_window_too_long_for_the_cap_is_named_with_its_size(self) -> None:
+        self.gbio("simulate", "genome", ".", "--length", "20k", "--coverage", 5)
+        options = ("--backend", "cpu", "-t", 1, "-w", 10000, "--memory", "40M")
+        self.refuse((*options, *FILES), "window 0 of", "matrices of")
+
 
 if __name__ == "__main__":
     unittest.main()
