@@ -28,6 +28,9 @@ void replace_entry(const char* from, const char* to) {
 }  // namespace
 
 Output::Output(const std::string& path) : name_(path == "-" ? "standard output" : path) {
+  if (path.ends_with(".gz")) {
+    throw FileError("cannot write " + path + ": gbio does not compress; pipe its output to bgzip");
+  }
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
   // To replace the file behind /dev/stdout would lose what it held before a ">>".

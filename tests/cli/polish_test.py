@@ -145,6 +145,7 @@ class Options(PolishCase):
         self.assertEqual(self.polish("-o", "out.fa", *FILES).stdout, b"")
         self.assertEqual([path.read_bytes() for path in self.folder.glob("out.*")], [self.expected])
         self.refuse(("-o", "/dev/full", *FILES), "/dev/full")
+        self.refuse(("-o", "out.fa.gz", *FILES), "out.fa.gz", "does not compress")
 
     def test_progress_is_for_terminals_only(self) -> None:
         result = self.polish(*FILES)
