@@ -19,7 +19,8 @@ add_executable(gbio_cli
   terminal.cpp
   tune.cpp
   tuning.cpp)
-set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio)
+# Each subcommand has an `Arguments` and a `run` of its own, so their files cannot be joined.
+set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio UNITY_BUILD OFF)
 target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gbio_cli PRIVATE
   gbio_polish gbio_io gbio_simulate CLI11::CLI11 ${GBIO_EDLIB_LIBRARY})
