@@ -34,6 +34,7 @@ struct Arguments {
 bool has_peers() {
   const auto several = [](const char* variable) {
     const char* const value = std::getenv(variable);
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): no number means no peers.
     return value != nullptr && std::atoi(value) > 1;
   };
   return several("OMPI_COMM_WORLD_SIZE") || several("PMI_SIZE") ||

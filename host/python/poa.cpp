@@ -238,6 +238,7 @@ std::vector<PoaResult> solve(const Context& ctx, const nb::iterable& groups, con
 
 // A failed window must not pass for one with an empty consensus.
 const PoaResult& checked(const PoaResult& result) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): Python owns the result.
   if (result.status == PoaStatus::ok) return result;
   if (result.status != PoaStatus::out_of_memory) throw Error(to_string(result.status));
   throw OutOfMemory(concat("the group needs at least ", result.bytes_needed, " bytes"),

@@ -86,7 +86,7 @@ void release_on(const Device& device, Release release) noexcept {
   try {
     const DeviceScope scope{device};
     release();
-  } catch (...) {
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
   }
 }
 

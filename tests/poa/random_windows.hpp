@@ -17,7 +17,7 @@ struct WindowSet {
   std::deque<std::vector<std::uint32_t>> weights;
 
   WindowSet() = default;
-  WindowSet(WindowSet&&) = default;
+  WindowSet(WindowSet&&) = default;  // NOLINT(performance-noexcept-move-constructor): deques.
   WindowSet& operator=(WindowSet&&) = default;
 
   std::string_view keep(std::string text) { return texts.emplace_back(std::move(text)); }

@@ -24,8 +24,7 @@ void skip_without_gpu(const std::string& reason) {
 }
 
 std::optional<std::filesystem::path> find_data(const std::string& name) {
-  const auto path =
-      std::filesystem::path{environment("GBIO_TEST_DATA", GBIO_DEFAULT_TEST_DATA)} / name;
+  auto path = std::filesystem::path{environment("GBIO_TEST_DATA", GBIO_DEFAULT_TEST_DATA)} / name;
   if (std::filesystem::exists(path)) return path;
   skip_or_fail(!environment("CI").empty(), path.string() + " is absent; set GBIO_TEST_DATA");
   return std::nullopt;
