@@ -61,14 +61,14 @@ TEST_P(Variants, OfPoaOptions) {
         PoaOptions{.scores = kConvex, .banded = true}, PoaOptions{.scores = {120, -100, -110}},
         PoaOptions{.scores = kAffine, .mode = PoaMode::semi_global, .min_coverage = 2},
         PoaOptions{.plain = true, .either_strand = true, .graph = true}}) {
+    const auto expected = poa_consensus(Context{Device::cpu(1)}, windows, options);
     // One window a call: initcheck misses writes when several host threads launch at once.
-    for (const PoaWindow& window : windows) {
+    for (std::size_t i = 0; i < windows.size(); ++i) {
       ctx().release_memory();
-      const Span<const PoaWindow> one{&window, 1};
+      const Span<const PoaWindow> one{&windows[i], 1};
       const PoaResult result = poa_consensus(ctx(), one, options).at(0);
       EXPECT_NE(result.route, PoaRoute::cpu);
-      EXPECT_EQ(result.consensus,
-                poa_consensus(Context{Device::cpu(1)}, one, options).at(0).consensus);
+      EXPECT_EQ(result.consensus, expected.at(i).consensus);
     }
   }
 }
