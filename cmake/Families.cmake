@@ -15,17 +15,23 @@ endfunction()
 #   KERNELS <file>...       .cu files in kernels/<name>/ that the warp emulator can run too
 #   CUDA_ONLY <file>...     .cu or .cpp files that need the toolkit; the emulator leaves them out
 #   WITHOUT_CUDA <file>...  what replaces KERNELS and CUDA_ONLY in a build without the toolkit
+#   USES <family>...        the families whose routines or plan steps it calls
 #   LIBRARIES <target>...)
 #
 # Defines the object libraries gbio_<name>_host and gbio_<name>_device, and adds them to gbio.
 function(gbio_add_family name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HOST;KERNELS;CUDA_ONLY;WITHOUT_CUDA;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HOST;KERNELS;CUDA_ONLY;WITHOUT_CUDA;USES;LIBRARIES")
   list(TRANSFORM arg_KERNELS PREPEND ${PROJECT_SOURCE_DIR}/kernels/${name}/)
 
-  add_library(gbio_${name}_host OBJECT ${arg_HOST})
-  target_link_libraries(gbio_${name}_host PUBLIC gbio_settings ${arg_LIBRARIES})
-  set_target_properties(gbio_${name}_host PROPERTIES GBIO_KERNELS "${arg_KERNELS}")
-  target_sources(gbio PRIVATE $<TARGET_OBJECTS:gbio_${name}_host>)
+  if(arg_HOST)
+    add_library(gbio_${name}_host OBJECT ${arg_HOST})
+    target_link_libraries(gbio_${name}_host PUBLIC gbio_settings ${arg_LIBRARIES})
+    target_sources(gbio PRIVATE $<TARGET_OBJECTS:gbio_${name}_host>)
+  else()
+    add_library(gbio_${name}_host INTERFACE)
+  endif()
+  set_target_properties(gbio_${name}_host PROPERTIES
+    GBIO_KERNELS "${arg_KERNELS}" GBIO_USES "${arg_USES}")
   target_link_libraries(gbio PRIVATE Threads::Threads ${arg_LIBRARIES})
 
   if(GBIO_CUDA)
@@ -42,13 +48,19 @@ function(gbio_add_family name)
   endif()
 endfunction()
 
-# Links `target` with the runtime and the named families alone, which builds faster than all of
-# gbio. `flavour` is `device` for the real kernels or `emulated`.
+# Links `target` with the runtime, the named families and those that they use, which builds faster
+# than all of gbio. `flavour` is `device` for the real kernels or `emulated`.
 function(gbio_link_families target flavour)
-  foreach(family IN ITEMS runtime tuning ${ARGN})
-    target_link_libraries(${target} PRIVATE gbio_${family}_host)
-    if(TARGET gbio_${family}_${flavour})
-      target_link_libraries(${target} PRIVATE gbio_${family}_${flavour})
+  set(waiting runtime tuning ${ARGN})
+  set(linked)
+  while(waiting)
+    list(POP_FRONT waiting family)
+    if(NOT family IN_LIST linked)
+      list(APPEND linked ${family})
+      get_target_property(uses gbio_${family}_host GBIO_USES)
+      list(APPEND waiting ${uses})
+      target_link_libraries(${target} PRIVATE
+        gbio_${family}_host $<TARGET_NAME_IF_EXISTS:gbio_${family}_${flavour}>)
     endif()
-  endforeach()
+  endwhile()
 endfunction()

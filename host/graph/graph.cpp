@@ -61,18 +61,20 @@ struct Graph::State {
     call.params = call.routine->choose(ctx).params;
     if (!device) return std::nullopt;
     const auto make_plan = [&] {
-      Plan plan{ctx.info(), call.scratch.get(), Plan::Target::graph};
+      Plan plan{ctx, call.scratch.get(), Plan::Target::graph};
       call.routine->plan(call.params, plan);
       return plan;
     };
     Plan plan = make_plan();
-    if (plan.scratch_bytes() <= call.scratch_bytes) return plan;
-    // Doubling bounds the memory in `outgrown`.
-    call.scratch_bytes =
-        std::max(plan.scratch_bytes(), launched_elsewhere ? 2 * call.scratch_bytes : 0);
-    call.scratch = detail::allocate(ctx, 1, call.scratch_bytes, Memory::device);
-    if (launched_elsewhere) ctx.synchronize();
-    return make_plan();
+    while (plan.scratch_bytes() > call.scratch_bytes) {
+      // Doubling bounds the memory in `outgrown`.
+      call.scratch_bytes =
+          std::max(plan.scratch_bytes(), launched_elsewhere ? 2 * call.scratch_bytes : 0);
+      call.scratch = detail::allocate(ctx, 1, call.scratch_bytes, Memory::device);
+      if (launched_elsewhere) ctx.synchronize();
+      plan = make_plan();
+    }
+    return plan;
   }
 
   std::size_t append(Call call, const detail::Topology::Nodes& predecessors) {

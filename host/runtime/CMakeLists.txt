@@ -1,4 +1,6 @@
 gbio_add_family(runtime
-  HOST containers.cpp context.cpp device.cpp host_limits.cpp memory.cpp operands.cpp routine.cpp
+  HOST containers.cpp context.cpp device.cpp host_limits.cpp memory.cpp operands.cpp plan.cpp
+    routine.cpp
+  KERNELS fill.cu
   CUDA_ONLY driver_cuda.cpp
-  WITHOUT_CUDA driver_absent.cpp)
+  WITHOUT_CUDA driver_absent.cpp kernels_absent.cpp)

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <unordered_map>
 
@@ -36,13 +37,15 @@ class ChoiceMemo {
   };
 
   // The entry of `call`, from `choose` unless it is known for this revision of the tuning records.
-  // It lasts until the next use of the memo.
+  // It is shared, because planning the call may use the memo again and empty it.
   template <class Choose>
-  const Entry& get(const Fingerprint& call, std::uint64_t revision, const Choose& choose) {
+  std::shared_ptr<const Entry> get(const Fingerprint& call, std::uint64_t revision,
+                                   const Choose& choose) {
     if (revision != revision_ || entries_.size() > kMostEntries) clear();
     revision_ = revision;
     const auto found = entries_.find(call);
-    return (found != entries_.end() ? found : entries_.emplace(call, choose()).first)->second;
+    if (found != entries_.end()) return found->second;
+    return entries_.emplace(call, std::make_shared<const Entry>(choose())).first->second;
   }
 
   void clear() { entries_.clear(); }
@@ -58,7 +61,7 @@ class ChoiceMemo {
     }
   };
 
-  std::unordered_map<Fingerprint, Entry, Hash> entries_;
+  std::unordered_map<Fingerprint, std::shared_ptr<const Entry>, Hash> entries_;
   std::uint64_t revision_ = 0;
 };
 

@@ -1,7 +1,6 @@
 #include "gbio/routine.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <typeinfo>
 
 #include "host/runtime/context_state.hpp"
@@ -32,7 +31,7 @@ std::optional<Params> find_override(ContextState& state, const TuningKey& key) {
   return found->second;
 }
 
-Choice look_up(const Routine& routine, const TuningKey& key, ContextState& state) {
+Choice search_records(const Routine& routine, const TuningKey& key, ContextState& state) {
   if (auto params = find_override(state, key)) {
     require_usable(routine, *params, Origin::context_override, state.info);
     return {std::move(*params), Origin::context_override};
@@ -54,20 +53,21 @@ Choice look_up(const Routine& routine, const TuningKey& key, ContextState& state
 
 ChoiceMemo::Entry choose_afresh(const Routine& routine, ContextState& state) {
   const TuningKey key = routine.classify();
-  return {std::string{key.kernel()}, look_up(routine, key, state)};
+  return {std::string{key.kernel()}, search_records(routine, key, state)};
 }
 
-// The caller holds the context's mutex while it uses the entry.
-const ChoiceMemo::Entry& recall_choice(const Routine& routine, detail::Fingerprint& call,
-                                       ContextState& state) {
+std::shared_ptr<const ChoiceMemo::Entry> recall_choice(const Routine& routine,
+                                                       detail::Fingerprint& call,
+                                                       ContextState& state) {
   call.kind = &typeid(routine);
+  const std::lock_guard lock{state.mutex};
   return state.choices.get(call, state.cache->revision(),
                            [&] { return choose_afresh(routine, state); });
 }
 
-Plan make_plan(const Routine& routine, const Params& params, const DeviceInfo& device,
-               void* scratch, Plan::Target target) {
-  Plan plan{device, scratch, target};
+Plan make_plan(const Routine& routine, const Params& params, const Context& ctx, void* scratch,
+               Plan::Target target) {
+  Plan plan{ctx, scratch, target};
   routine.plan(params, plan);
   return plan;
 }
@@ -80,18 +80,19 @@ void run_on_gpu(const Routine& routine, const Params& params, const Context& ctx
   const detail::DeviceScope scope{ctx.device()};
   const std::lock_guard lock{state.mutex};
   const auto is_capturing = [&] { return detail::driver().is_capturing(ctx.stream()); };
-  const bool may_capture = ignores_target || is_capturing();
-  const Plan::Target target = may_capture ? Plan::Target::graph : Plan::Target::stream;
-  Plan plan = make_plan(routine, params, state.info, scratch.memory.get(), target);
-  const bool captures_scratch = may_capture && plan.scratch_bytes() > 0 && is_capturing();
-  if (plan.scratch_bytes() > scratch.bytes) {
+  const bool plans_for_graph = ignores_target || is_capturing();
+  const Plan::Target target = plans_for_graph ? Plan::Target::graph : Plan::Target::stream;
+  Plan plan = make_plan(routine, params, ctx, scratch.memory.get(), target);
+  const bool captures_scratch = plans_for_graph && plan.scratch_bytes() > 0 && is_capturing();
+  // The second plan can need more than the first if a routine that it calls was tuned meanwhile.
+  while (plan.scratch_bytes() > scratch.bytes) {
     if (captures_scratch) {
       detail::refuse(routine.classify().kernel(), "needs ", plan.scratch_bytes(),
                      " bytes of scratch memory under stream capture, but ctx has ", scratch.bytes,
                      "; call reserve_scratch before the capture begins");
     }
     ctx.reserve_scratch(plan.scratch_bytes());
-    plan = make_plan(routine, params, state.info, scratch.memory.get(), target);
+    plan = make_plan(routine, params, ctx, scratch.memory.get(), target);
   }
   if (captures_scratch && (scratch.captured.empty() || scratch.captured.back() != scratch.memory)) {
     scratch.captured.push_back(scratch.memory);
@@ -100,24 +101,6 @@ void run_on_gpu(const Routine& routine, const Params& params, const Context& ctx
 }
 
 }  // namespace
-
-// Out of line, where the C library copies the argument. Inlined, the copy takes several times
-// longer.
-Plan::Launch::Launch(const void* kernel, const LaunchShape& extents, const void* args,
-                     std::size_t bytes)
-    : function(kernel), shape(extents) {
-  std::memcpy(argument.data(), args, bytes);
-}
-
-void detail::execute(const Plan& plan, Stream stream) {
-  for (const Plan::Step& step : plan.steps()) {
-    if (const auto* launch = std::get_if<Plan::Launch>(&step)) {
-      if (!launch->empty()) driver().launch(*launch, stream);
-    } else {
-      std::get<Plan::Enqueue>(step)(stream);
-    }
-  }
-}
 
 void Routine::run(const Context& ctx) const {
   validate();
@@ -129,8 +112,7 @@ void Routine::run(const Context& ctx) const {
   };
   detail::Fingerprint call;
   if (!take_fingerprint(call)) return run_with(choose_afresh(*this, state), false);
-  const std::lock_guard lock{state.mutex};
-  run_with(recall_choice(*this, call, state), !call.heeds_target);
+  run_with(*recall_choice(*this, call, state), !call.heeds_target);
 }
 
 void Routine::run(const Context& ctx, const Params& params) const {
@@ -143,18 +125,21 @@ void Routine::run(const Context& ctx, const Params& params) const {
 
 Choice Routine::choose(const Context& ctx) const {
   validate();
-  if (ctx.backend() == Backend::cpu) return {};
+  return ctx.backend() == Backend::cpu ? Choice{} : look_up(ctx);
+}
+
+Choice Routine::look_up(const Context& ctx) const {
   ContextState& state = ContextState::of(ctx);
   detail::Fingerprint call;
-  if (!take_fingerprint(call)) return look_up(*this, classify(), state);
-  const std::lock_guard lock{state.mutex};
-  return recall_choice(*this, call, state).choice;
+  if (!take_fingerprint(call)) return search_records(*this, classify(), state);
+  return recall_choice(*this, call, state)->choice;
 }
 
 std::size_t Routine::scratch_bytes(const Context& ctx) const {
   const Choice choice = choose(ctx);
   if (ctx.backend() == Backend::cpu) return 0;
-  return make_plan(*this, choice.params, ctx.info(), nullptr, Plan::Target::graph).scratch_bytes();
+  const detail::DeviceScope scope{ctx.device()};
+  return make_plan(*this, choice.params, ctx, nullptr, Plan::Target::graph).scratch_bytes();
 }
 
 std::optional<std::string> Routine::why_unusable(const Params& params,

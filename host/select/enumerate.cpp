@@ -1,4 +1,5 @@
 // HitIndex and select_all.
+#include "host/primitives/primitives.hpp"
 #include "host/select/stores.hpp"
 
 namespace gbio {
@@ -62,7 +63,7 @@ void NumberHits::plan(const Params&, Plan& plan) const {
                         plan_tile_counts(plan, seeds.lists.reads)};
   const LaunchShape shape = blocks_for(seeds.lists.reads);
   plan.launch(kernels().count_index, shape, args);
-  plan_prefix_sum(plan, args.counts.values, args.counts.size());
+  detail::plan_exclusive_sum(plan, args.counts.values, args.counts.values, args.counts.size());
   with_row_type(seeds,
                 [&]<class Row>(Row) { plan.launch(kernels().of<Row>().write_index, shape, args); });
 }

@@ -8,6 +8,4 @@ const Kernels& kernels() {
   return none;
 }
 
-void plan_prefix_sum(Plan&, std::int64_t*, std::int64_t) {}
-
 }  // namespace gbio::detail::selection

@@ -1,6 +1,7 @@
 // One round of selection: its checks, its plan, and the CPU back end.
 #include <array>
 
+#include "host/primitives/primitives.hpp"
 #include "host/select/stores.hpp"
 
 namespace gbio {
@@ -133,7 +134,7 @@ void Select::plan(const Params& params, Plan& plan) const {
       .short_slots = 4 * quads_of(seeds.longest_short),
       .long_slots = std::min(seeds.longest_long, kMostStagedSlots)};
 
-  if (has_long) plan_for_each(plan, kernels().reset_counter, 1, {args.long_count});
+  if (has_long) plan.fill(args.long_count, 1, 0);
   LaunchShape shape = blocks_for(positions, params.at("threads"));
   shape.shared_bytes = 4 * staged_words(args.short_slots, 1, randomized) * shape.block.x;
   plan.launch(stepping.step_short, shape, args);
@@ -143,7 +144,7 @@ void Select::plan(const Params& params, Plan& plan) const {
     plan.launch(stepping.step_long,
                 {{blocks}, {kTile}, 4 * staged_words(args.long_slots, 2, randomized)}, args);
   }
-  plan_prefix_sum(plan, args.counts.values, args.counts.size());
+  detail::plan_exclusive_sum(plan, args.counts.values, args.counts.values, args.counts.size());
   with_row_type(seeds, [&]<class Row>(Row) {
     plan.launch(kernels().of<Row>().write_round, blocks_for(positions), args);
   });

@@ -2,6 +2,7 @@
 #include <limits>
 #include <numeric>
 
+#include "host/primitives/primitives.hpp"
 #include "host/select/stores.hpp"
 
 namespace gbio {
@@ -21,7 +22,7 @@ class Pass final : public SelectRoutine {
   void validate() const override {}
   void plan(const Params&, Plan& plan) const override {
     plan_for_each(plan, kernel_, reads_, work_);
-    if (sums_ != nullptr) plan_prefix_sum(plan, sums_, reads_ + 1);
+    if (sums_ != nullptr) detail::plan_exclusive_sum(plan, sums_, sums_, reads_ + 1);
   }
   void run_cpu(const Context& ctx) const override {
     for_each_on_host(ctx, reads_, work_);

@@ -88,7 +88,8 @@ class Search {
 
   // Scratch memory is claimed first, so that its allocation is not timed.
   double run_afresh(const Params& params) {
-    Plan plan{ctx_.info()};
+    const detail::DeviceScope scope{ctx_.device()};
+    Plan plan{ctx_};
     routine_.plan(params, plan);
     ctx_.reserve_scratch(plan.scratch_bytes());
     return testbed_.run_afresh(call(params));

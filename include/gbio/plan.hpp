@@ -2,6 +2,7 @@
 /// The GPU work of one call, described but not yet enqueued.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +15,10 @@
 #include "gbio/device.hpp"
 
 namespace gbio {
+
+class Context;
+class Params;
+class Routine;
 
 /// A `__global__` function whose only parameter is an `Args`.
 template <class Args>
@@ -77,12 +82,30 @@ class Plan {
   /// nodes.
   enum class Target { stream, graph };
 
+  /// Gives back, when it ends, the scratch memory that was claimed while it lived. Steps run in
+  /// order, so later ones can use the same memory.
+  class ScratchScope {
+   public:
+    explicit ScratchScope(Plan& plan) : plan_(plan), claimed_(plan.scratch_claimed_) {}
+    ~ScratchScope() { plan_.scratch_claimed_ = claimed_; }
+    ScratchScope(const ScratchScope&) = delete;
+    ScratchScope& operator=(const ScratchScope&) = delete;
+
+   private:
+    Plan& plan_;
+    std::size_t claimed_;
+  };
+
   /// Plans for `device`, which must outlive the plan. With a null `scratch` the plan cannot run,
   /// but tells how much it needs.
   explicit Plan(const DeviceInfo& device, void* scratch = nullptr, Target target = Target::stream)
       : device_(&device), scratch_(reinterpret_cast<std::uintptr_t>(scratch)), target_(target) {
     steps_.reserve(2);  // Most calls then allocate once.
   }
+
+  /// Plans for the device of `ctx`, which must outlive the plan. Routines that the plan calls get
+  /// the parameters that they would get on `ctx`.
+  explicit Plan(const Context& ctx, void* scratch = nullptr, Target target = Target::stream);
 
   const DeviceInfo& device() const { return *device_; }
   /// A plan for a graph must not call a library that may allocate or synchronise.
@@ -91,8 +114,9 @@ class Plan {
   /// Claims uninitialised scratch memory for `count` elements.
   template <class T>
   T* scratch(std::size_t count) {
-    const std::uintptr_t address = scratch_ + scratch_bytes_;
-    scratch_bytes_ += (count * sizeof(T) + kScratchAlignment - 1) & ~(kScratchAlignment - 1);
+    const std::uintptr_t address = scratch_ + scratch_claimed_;
+    scratch_claimed_ += (count * sizeof(T) + kScratchAlignment - 1) & ~(kScratchAlignment - 1);
+    scratch_bytes_ = std::max(scratch_bytes_, scratch_claimed_);
     return reinterpret_cast<T*>(address);
   }
 
@@ -111,13 +135,35 @@ class Plan {
   /// Appends work that is not a single launch. It must only enqueue on the stream it is given.
   void enqueue(Enqueue work) { steps_.emplace_back(std::move(work)); }
 
+  /// Appends a kernel that sets `count` numbers of up to 8 bytes to `value`.
+  template <class T>
+  void fill(T* to, std::int64_t count, std::common_type_t<T> value) {
+    static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8, "Plan::fill sets plain numbers");
+    fill_with(to, count, &value, sizeof(T));
+  }
+
+  /// Appends the steps of another routine, with its tuned parameters, or its default ones in a plan
+  /// without a context. Its scratch memory is given back afterwards.
+  ///
+  /// `routine.validate()` is not called, because addresses in scratch memory are not final while a
+  /// plan is measured. The calling routine's own checks must make the call valid. gbio's routines
+  /// may be temporaries; one whose steps refer to itself must outlive the plan.
+  void call(const Routine& routine);
+  /// The same with these parameters, which must be usable.
+  void call(const Routine& routine, const Params& params);
+
   const std::vector<Step>& steps() const { return steps_; }
+  /// The most scratch memory that is claimed at one time.
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 
  private:
+  void fill_with(void* to, std::int64_t count, const void* value, std::size_t value_bytes);
+
   const DeviceInfo* device_;
+  const Context* context_ = nullptr;
   std::uintptr_t scratch_;
   Target target_;
+  std::size_t scratch_claimed_ = 0;
   std::size_t scratch_bytes_ = 0;
   std::vector<Step> steps_;
 };

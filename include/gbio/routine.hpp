@@ -68,6 +68,11 @@ class Routine {
   Routine& operator=(const Routine&) = default;
 
  private:
+  friend class Plan;
+
+  // `choose` for a call that is known to be valid, on a GPU context.
+  Choice look_up(const Context& ctx) const;
+
   // Internal: a routine that fills `call` in has its parameters looked up once for each shape.
   virtual bool take_fingerprint(detail::Fingerprint& /*call*/) const { return false; }
 };

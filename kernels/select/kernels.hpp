@@ -35,12 +35,6 @@ struct TileCounts {
   }
 };
 
-struct ResetCounter {
-  Counter* counter;
-
-  GBIO_HOST_DEVICE void operator()(std::int64_t) const { *counter = 0; }
-};
-
 struct RoundArgs {
   Round round;
   TileCounts counts;       // Groups are the reads that stay.
@@ -130,7 +124,6 @@ struct Kernels : RowKernels<std::uint32_t>, RowKernels<std::uint64_t> {
   Kernel<ForEach<CheckOffsets>> check_offsets;
   Kernel<ForEach<Update>> update;
   Kernel<ForEach<ResetQueue>> reset_queue;
-  Kernel<ForEach<ResetCounter>> reset_counter;
   Kernel<Start> start;
   Kernel<NumberArgs> count_index;
 
@@ -142,8 +135,5 @@ struct Kernels : RowKernels<std::uint32_t>, RowKernels<std::uint64_t> {
 
 // All null in a build without CUDA.
 const Kernels& kernels();
-
-// Appends an exclusive prefix sum of `values`, in place.
-void plan_prefix_sum(Plan& plan, std::int64_t* values, std::int64_t count);
 
 }  // namespace gbio::detail::selection

@@ -69,7 +69,6 @@ const Kernels& kernels() {
                              kernel_handle<for_each<CheckOffsets>>(),
                              kernel_handle<for_each<Update>>(),
                              kernel_handle<for_each<ResetQueue>>(),
-                             kernel_handle<for_each<ResetCounter>>(),
                              kernel_handle<start>(),
                              kernel_handle<count_index>()};
   return table;

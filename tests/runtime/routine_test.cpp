@@ -6,6 +6,7 @@
 #include "host/runtime/context_state.hpp"
 #include "host/runtime/parallel.hpp"
 #include "tests/support/backends.hpp"
+#include "tests/support/steps.hpp"
 
 namespace gbio::test {
 namespace {
@@ -101,6 +102,62 @@ TEST_P(Lookup, ThreadsThatShareAContextKeepTheirScratchApart) {
   });
   EXPECT_EQ(bytes.to_host(), expected);
   EXPECT_EQ(Stamp(ctx(), "size", bytes.data()).scratch_bytes(ctx()), 512U);
+}
+
+TEST_P(Lookup, ACalledRoutineBringsItsOwnParameters) {
+  Buffer<unsigned char> bytes{ctx(), 3};
+  const Stamp tuned{ctx(), "called_tuned", bytes.data()};
+  const Stamp untuned{ctx(), "called_untuned", bytes.data() + 1};
+  const Stamp told{ctx(), "called_tuned", bytes.data() + 2};
+  remember(tuned, Origin::user_cache, 3);
+  const Steps outer{[&](Plan& plan) {
+    plan.call(tuned);
+    plan.call(untuned);
+    plan.call(told, {{"value", 4}});
+  }};
+  outer.run(ctx());
+  EXPECT_THAT(bytes.to_host(), ElementsAre(3, 1, 4));
+  ctx().set_override("called_untuned", {{"value", 2}});
+  outer.run(ctx());
+  EXPECT_THAT(bytes.to_host(), ElementsAre(3, 2, 4));
+  EXPECT_EQ(outer.scratch_bytes(ctx()), 512U);
+}
+
+class Plans : public BackendTest {
+ protected:
+  template <class T>
+  void expect_fill(T value) {
+    for (const int first : {0, 1, 3}) {
+      for (const int count : {0, 1, 5, 16, 33, 40'001}) {
+        std::vector<T> expected(first + count + 17, T{7});
+        Buffer<T> values{ctx(), expected};
+        std::fill_n(expected.begin() + first, count, value);
+        Steps{[&](Plan& plan) { plan.fill(values.data() + first, count, value); }}.run(ctx());
+        ASSERT_TRUE(values.to_host() == expected) << count << " from " << first;
+      }
+    }
+  }
+};
+GBIO_TEST_ON_GPU(Plans);
+
+TEST_P(Plans, FillTheirRangeAndNothingElse) {
+  expect_fill<char>('N');
+  expect_fill<std::int16_t>(0x0102);
+  expect_fill<double>(0.1);
+}
+
+TEST(PlanScratch, IsUsedAgainOnceItsScopeHasEnded) {
+  const DeviceInfo device;
+  Plan plan{device};
+  const char* kept = plan.scratch<char>(1);
+  const char* scoped = nullptr;
+  {
+    const Plan::ScratchScope scope{plan};
+    scoped = plan.scratch<char>(1000);
+  }
+  EXPECT_NE(scoped, kept);
+  EXPECT_EQ(plan.scratch<char>(1), scoped);
+  EXPECT_EQ(plan.scratch_bytes(), 256U + 1024U);
 }
 
 TEST(Routines, ValidateFirstAndRunOnTheHostWithoutParameters) {

@@ -1,7 +1,7 @@
 find_library(EDLIB_LIBRARY edlib REQUIRED)
 find_package(ZLIB REQUIRED)
 
-gbio_emulate(select prefix_sum_emulated.cpp)
+gbio_emulate(select)
 gbio_add_test(select
   SOURCES select_test.cpp enumerate_test.cpp mapper_test.cpp
   CUDA_SOURCES capture_test.cpp
