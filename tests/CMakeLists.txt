@@ -1,7 +1,24 @@
 find_package(GTest REQUIRED)
 
+option(GBIO_JOIN_TESTS "Compile each test's sources as one, which shortens a first build" OFF)
+
 # Tests spend longer compiling than running.
 string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+# AddressSanitizer leaves out the tests' own code, which would double the time. That code gets the
+# flags of an ordinary build, so that ccache compiles it once for both.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=address" AND NOT GBIO_FUZZ)
+  separate_arguments(gbio_watching UNIX_COMMAND "${CMAKE_CXX_FLAGS_RELEASE} -UNDEBUG")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+  add_compile_options("$<$<NOT:$<BOOL:$<TARGET_PROPERTY:GBIO_UNWATCHED>>>:${gbio_watching}>")
+  add_link_options(${gbio_watching})
+endif()
+
+# Keeps these sources of a test under AddressSanitizer, for the templates that they instantiate.
+function(gbio_watch)
+  set_source_files_properties(${ARGN} PROPERTIES
+    COMPILE_OPTIONS "${gbio_watching}" SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
 
 add_library(gbio_test_support OBJECT support/backends.cpp)
 target_link_libraries(gbio_test_support PUBLIC gbio_settings GTest::gmock GTest::gtest_main)
@@ -40,10 +57,8 @@ function(gbio_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg NO_EMULATOR "" "SOURCES;CUDA_SOURCES;FAMILIES;LIBRARIES")
   add_library(${name}_test_objects OBJECT ${arg_SOURCES})
   target_link_libraries(${name}_test_objects PUBLIC gbio_test_support ${arg_LIBRARIES})
-  if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=address")
-    # Watching the tests' own reference code would double the time.
-    target_compile_options(${name}_test_objects PRIVATE -O1 -fno-sanitize=all)
-  endif()
+  set_target_properties(${name}_test_objects PROPERTIES
+    GBIO_UNWATCHED ON UNITY_BUILD ${GBIO_JOIN_TESTS})
 
   add_executable(${name}_test)
   if(GBIO_CUDA)

@@ -31,12 +31,14 @@ class Ranks(PolishCase):
         return self.execute(*command, env={**os.environ, **OPEN_MPI}, **options)
 
     def test_recorded_cases(self) -> None:
-        for name, arguments, md5 in self.recorded_cases():
-            for ranks in (1, 2, 3):
-                with self.subTest(name, ranks=ranks):
-                    result = self.mpirun(ranks, "--backend", backends()[-1], *arguments)
-                    self.assertEqual(result.returncode, 0, result.stderr)
-                    self.assert_md5(result.stdout, md5)
+        recorded = {name: rest for name, *rest in self.recorded_cases()}
+        # polish_test.py runs every case. These differ in how the work divides among ranks.
+        for name, ranks in (("fastq-sam", 1), ("include-unpolished", 2), ("all-pairs-longest", 3)):
+            arguments, md5 = recorded[name]
+            with self.subTest(name, ranks=ranks):
+                result = self.mpirun(ranks, "--backend", backends()[-1], *arguments)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assert_md5(result.stdout, md5)
 
     def test_ranks_share_a_piped_job_and_report_it_once(self) -> None:
         expected = self.write_job()
