@@ -4,6 +4,7 @@
 
 #include "host/align/cpu_aligner.hpp"
 #include "host/runtime/message.hpp"
+#include "host/runtime/operands.hpp"
 #include "host/runtime/parallel.hpp"
 
 namespace gbio {
@@ -21,40 +22,13 @@ std::int64_t mean_length(std::int64_t pairs, std::int64_t path_words) {
   return 16 * path_words / std::max<std::int64_t>(pairs, 1);
 }
 
-struct Region {
-  const char* name;
-  std::uintptr_t begin, end;
-};
-
-template <class T>
-Region checked(const char* name, Span<T> view) {
-  constexpr std::int64_t kMostElements = std::int64_t{1} << 48;
-  const auto address = reinterpret_cast<std::uintptr_t>(view.data());
-  if (view.size() < 0 || view.size() > kMostElements) {
-    detail::refuse(kRoutine, name, " has an impossible size, ", view.size());
-  }
-  if (!view.empty() && (address == 0 || address % alignof(T) != 0)) {
-    detail::refuse(kRoutine, name, address == 0 ? " is null" : " is misaligned");
-  }
-  return {name, address, address + view.size() * sizeof(T)};
-}
-
 }  // namespace
 
 void EditPaths::validate() const {
-  const Region regions[] = {checked("distances", distances_), checked("paths", paths_),
-                            checked("bases", bases_), checked("pairs", pairs_)};
-  for (const Region* output = regions; output < regions + 2; ++output) {
-    for (const Region* other = output + 1; other < std::end(regions); ++other) {
-      if (std::max(output->begin, other->begin) < std::min(output->end, other->end)) {
-        detail::refuse(kRoutine, output->name, " overlaps ", other->name);
-      }
-    }
-  }
-  if (distances_.size() != pairs_.size()) {
-    detail::refuse(kRoutine, "distances has ", distances_.size(), " elements, but pairs has ",
-                   pairs_.size());
-  }
+  const detail::Check check{kRoutine};
+  check.disjoint(
+      {check.array("distances", distances_, pairs_.size()), check.array("paths", paths_)},
+      {check.array("bases", bases_), check.array("pairs", pairs_)});
 }
 
 TuningKey EditPaths::classify() const {

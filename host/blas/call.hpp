@@ -6,19 +6,16 @@
 #include <string>
 #include <string_view>
 
-#include "gbio/blas_routine.hpp"
+#include "gbio/detail/blas_routine.hpp"
 #include "host/runtime/choice_memo.hpp"
 #include "host/runtime/operands.hpp"
 #include "kernels/blas/indexing.hpp"
+#include "kernels/common/rounding.hpp"
 
 namespace gbio::detail::blas {
 
 using detail::name_of;
 std::string_view name_of(BlasOp routine);
-
-constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
-  return count / size + (count % size != 0 ? 1 : 0);
-}
 
 // Operands on the axes of a problem. They must have been validated. The step of an axis with one
 // index is 0, so that it takes no part in a choice or a product.

@@ -225,8 +225,8 @@ void MapRoutine::plan(const Params& params, Plan& plan) const {
   args.elements = extent.entry * extent.row * extent.item;
   std::int64_t blocks = 0;
   if (args.elements > 0) {
-    args.items = Divisor{extent.item};
-    args.rows = Divisor{extent.row};
+    args.items = WideDivisor{extent.item};
+    args.rows = WideDivisor{extent.row};
     args.head = wide ? (kPackBytes - misalignment(args.problem.target)) % kPackBytes / bytes : 0;
     const int pack = wide ? kPackBytes / bytes : 1;
     args.packs = (args.elements - args.head) / pack;

@@ -30,10 +30,6 @@ int lanes_near(std::int64_t wanted, int most) {
 
 int bits_of(int power_of_two) { return std::countr_zero(static_cast<unsigned>(power_of_two)); }
 
-std::int64_t round_up(std::int64_t count, std::int64_t size) {
-  return divide_up(count, size) * size;
-}
-
 std::int64_t span_of(const Strided& operand, const Index& box) {
   const Index& step = operand.step;
   return 1 + (box.entry - 1) * std::abs(step.entry) + (box.row - 1) * std::abs(step.row) +
@@ -168,7 +164,7 @@ std::size_t ReducePlanner::place_tile(const Index& tile, std::size_t offset,
                   static_cast<int>(tile.item)};
   staging.a = place(problem_.a);
   if (is_product()) staging.x = place(problem_.x);
-  staging.tiles_per_entry = Divisor{divide_up(problem_.extent.row, tile.row)};
+  staging.tiles_per_entry = WideDivisor{divide_up(problem_.extent.row, tile.row)};
   staging.row_reciprocal = static_cast<std::uint32_t>(divide_up(std::int64_t{1} << 31, tile.row));
   return offset;
 }
@@ -202,8 +198,8 @@ void ReducePlanner::launch(const ReduceParams& params, std::int64_t fixed_part_i
                           ? fixed_part_items
                           : round_up(std::clamp(share, least_part_items, kMostPartItems), grain);
     args.parts = std::max<std::int64_t>(1, divide_up(extent.item, args.part_items));
-    args.rows = Divisor{extent.row};
-    args.tiles = Divisor{tiles};
+    args.rows = WideDivisor{extent.row};
+    args.tiles = WideDivisor{tiles};
   }
   if (args.parts > 1) args.partials = plan.scratch<char>(results() * args.parts * kMaxFoldBytes);
 

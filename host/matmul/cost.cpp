@@ -131,8 +131,8 @@ class Block {
 
  private:
   void spread(int items, double instructions) {
-    issued_ += parts_of(items, kLanes) * instructions;
-    wait(parts_of(items, threads_) * instructions * kInstructionLatency);
+    issued_ += divide_up(items, kLanes) * instructions;
+    wait(divide_up(items, threads_) * instructions * kInstructionLatency);
   }
 
   int resident(int shared_bytes, int registers, const DeviceInfo& device) const {
@@ -219,8 +219,8 @@ Task warp_task(const ProductCall& call, const Staging& staging, Worker worker) {
   const int blocks = side_of(worker) / 8;
   const Accesses a = read_fragment(call.product.a, staging.a, bytes, blocks);
   const Accesses b = read_fragment(call.product.b, staging.b, bytes, blocks);
-  const int results = std::min(blocks, parts_of(staging.split.rows, 8)) *
-                      std::min(blocks, parts_of(staging.split.cols, 8));
+  const int results = std::min(blocks, divide_up(staging.split.rows, 8)) *
+                      std::min(blocks, divide_up(staging.split.cols, 8));
   const double arithmetic = !is_double ? 11.5 : is_wide ? 109 : 20;
   const double steps = rounds_of(static_cast<double>(call.product.k), 8);
   const double passes =
@@ -306,7 +306,7 @@ double staged_cycles(const ProductCall& call, Worker worker, BlockSize block_siz
   const Task task =
       worker == Worker::thread_4x4 ? thread_task(call, staging) : warp_task(call, staging, worker);
   const int at_once = std::min(split.entries, staging.entries_at_once);
-  const int busy = parts_of(
+  const int busy = divide_up(
       staging.row_tasks.value * staging.col_tasks.value * at_once * threads_of(worker), kLanes);
   const double tasks = 1.0 * split.entries / at_once;
   const double slices = std::max(1.0, rounds_of(size.k, staging.depth));
@@ -377,7 +377,7 @@ double solve_cycles(const SystemCall& call, BlockSize size, const DeviceInfo& de
   const double instructions = strips * (strips - 1) / 2 * kStrip * kSubtraction[type] +
                               order * kDivision[type] +
                               (strips * (diagonal + 1) / 2 + squares) * kStripInstructions;
-  block.compute(parts_of(split.entries * split.cols, kLanes), 1, instructions, kDependentLatency);
+  block.compute(divide_up(split.entries * split.cols, kLanes), 1, instructions, kDependentLatency);
   const int bytes = size_of(call.type);
   const double elements = order * (0.75 * order + 2.0 * static_cast<double>(system.sides));
   return block.cycles(static_cast<double>(split.units),

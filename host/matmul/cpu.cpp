@@ -13,7 +13,7 @@ void for_each_item(int threads, std::int64_t batch_count, std::int64_t count, do
   constexpr double kWorkOfJob = 1 << 16;
   const auto per_job = static_cast<std::int64_t>(kWorkOfJob / (work + 1)) + 1;
   const std::int64_t items = batch_count * count;
-  parallel_for(threads, parts_of(items, per_job), [&](int, std::int64_t job) {
+  parallel_for(threads, divide_up(items, per_job), [&](int, std::int64_t job) {
     const std::int64_t end = std::min(items, (job + 1) * per_job);
     for (std::int64_t item = job * per_job; item < end; ++item) body(item / count, item % count);
   });

@@ -10,21 +10,19 @@ constexpr int kTileStep = 8;
 // No tile is longer, which keeps every index into shared memory far inside an int.
 constexpr int kMaxTile = 2048;
 
-int round_up(int value, int step) { return parts_of(value, step) * step; }
-
 // The length, at most `limit`, of the fewest tiles of about equal length that cover `extent`.
 int tile_of(std::int64_t extent, int limit, int step) {
   if (extent <= limit) return static_cast<int>(extent);
-  const std::int64_t tiles = parts_of(extent, std::max(step, limit / step * step));
-  return round_up(static_cast<int>(parts_of(extent, tiles)), step);
+  const std::int64_t tiles = divide_up(extent, std::max(step, limit / step * step));
+  return round_up(static_cast<int>(divide_up(extent, tiles)), step);
 }
 
 Split split_of(std::int64_t batch_count, std::int64_t m, std::int64_t n, int entries, int rows,
                int cols) {
-  const std::int64_t row_tiles = parts_of(m, rows);
-  const std::int64_t col_tiles = parts_of(n, cols);
+  const std::int64_t row_tiles = divide_up(m, rows);
+  const std::int64_t col_tiles = divide_up(n, cols);
   return {entries,   rows,      cols,
-          row_tiles, col_tiles, parts_of(batch_count, entries) * row_tiles * col_tiles};
+          row_tiles, col_tiles, divide_up(batch_count, entries) * row_tiles * col_tiles};
 }
 
 // Places boxes one after another in shared memory.
@@ -53,13 +51,13 @@ class Placement {
       runs = {matrix.first, 0, joins ? run_length : matrix.stride};
     }
     const int lead = kChunkBytes - alignment_of(runs, element_bytes_);
-    const auto chunks = parts_of(run_length * element_bytes_ + lead, kChunkBytes);
+    const auto chunks = divide_up(run_length * element_bytes_ + lead, kChunkBytes);
     stage.chunks_per_run = Divisor::of(static_cast<int>(chunks));
     stage.runs_per_entry = Divisor::of(stage.run == Stage::Run::line ? lines : 1);
     stage.elements_per_line = Divisor::of(length);
 
     const std::int64_t elements = std::int64_t{entries - 1} * stage.entry_pitch + entry_elements;
-    bytes_ += parts_of(elements * element_bytes_ + lead, kChunkBytes) * kChunkBytes;
+    bytes_ += divide_up(elements * element_bytes_ + lead, kChunkBytes) * kChunkBytes;
     return stage;
   }
 
@@ -104,7 +102,7 @@ class Placement {
 // that a small batch still spreads over the device.
 int entries_of(int fitting, int tasks, int workers, std::int64_t batch_count,
                const DeviceInfo& device) {
-  const std::int64_t share = parts_of(batch_count, 2 * std::max(1, device.multiprocessors));
+  const std::int64_t share = divide_up(batch_count, 2 * std::max(1, device.multiprocessors));
   int entries = static_cast<int>(std::min<std::int64_t>(fitting, share));
   const int at_once = std::max(1, workers / tasks);
   if (entries > at_once) entries -= entries % at_once;
@@ -161,11 +159,11 @@ class ProductStager {
 
  private:
   bool by_warps() const { return worker_threads_ > 1; }
-  int tasks() const { return parts_of(rows_, side_) * parts_of(cols_, side_); }
+  int tasks() const { return divide_up(rows_, side_) * divide_up(cols_, side_); }
 
   // Leaves out the warps that the rounds can spare, but keeps four for the copies.
   int threads_for(int tasks_at_once) const {
-    const int busy = parts_of(tasks_at_once, parts_of(tasks_at_once, workers_));
+    const int busy = divide_up(tasks_at_once, divide_up(tasks_at_once, workers_));
     return std::min(workers_ * worker_threads_,
                     std::max(128, round_up(busy * worker_threads_, 32)));
   }
@@ -208,8 +206,8 @@ class ProductStager {
   Staging lay_out(int entries) const {
     Placement place{element_bytes_, entries, !by_warps() && tasks() < 32};
     Staging staging{.depth = depth_,
-                    .row_tasks = Divisor::of(parts_of(rows_, side_)),
-                    .col_tasks = Divisor::of(parts_of(cols_, side_)),
+                    .row_tasks = Divisor::of(divide_up(rows_, side_)),
+                    .col_tasks = Divisor::of(divide_up(cols_, side_)),
                     .entries_at_once = std::max(1, workers_ / tasks())};
     staging.b_is_a = product_.part != Part::all && rows_ == product_.m && cols_ == product_.n;
     staging.a = add_input(place, product_.a, rows_);
@@ -271,7 +269,7 @@ SolveStaging stage_system(const SystemCall& call, BlockSize size, const DeviceIn
   // A few large systems are cut down to a warp's worth, so that they spread over the device.
   const auto is_too_wide = [&] {
     return lay_out(call, 1, sides).shared_bytes > budget ||
-           system.batch_count * parts_of(system.sides, sides) < device.multiprocessors;
+           system.batch_count * divide_up(system.sides, sides) < device.multiprocessors;
   };
   while (sides > 32 && is_too_wide()) sides = tile_of(system.sides, round_up(sides / 2, 32), 32);
   const int fitting =

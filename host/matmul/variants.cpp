@@ -107,7 +107,7 @@ double Variants::fill(int rows, int cols) const {
   const auto share = [](std::int64_t extent, int tile) {
     return extent == 0
                ? 1
-               : static_cast<double>(extent) / static_cast<double>(parts_of(extent, tile) * tile);
+               : static_cast<double>(extent) / static_cast<double>(divide_up(extent, tile) * tile);
   };
   return share(call_.product.m, rows) * share(call_.product.n, cols);
 }

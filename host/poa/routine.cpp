@@ -6,6 +6,7 @@
 #include "host/poa/launch.hpp"
 #include "host/poa/validate.hpp"
 #include "host/runtime/message.hpp"
+#include "host/runtime/operands.hpp"
 
 namespace gbio {
 namespace {
@@ -17,26 +18,9 @@ constexpr std::string_view kRoutine = "Poa";
 // Leaves the kernel's counter room to run past the last window.
 constexpr std::int64_t kMaxCount = 1 << 30;
 
-template <class T>
-void check_array(std::string_view name, Span<T> array) {
-  if (array.size() < 0) refuse(kRoutine, name, " has the size ", array.size());
-  if (!array.empty() && array.data() == nullptr) refuse(kRoutine, name, " is null");
-  if (reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) != 0) {
-    refuse(kRoutine, name, " is not aligned to ", alignof(T), " bytes");
-  }
-}
-
-template <class T>
-void check_size(std::string_view name, Span<T> array, std::int64_t size, bool optional = false) {
-  check_array(name, array);
-  if (array.size() == size || (optional && array.empty())) return;
-  refuse(kRoutine, name, " has ", array.size(), " entries, but needs ", size,
-         optional ? " or none" : "");
-}
-
 // Returns the number of ranges.
 std::int64_t check_offsets(std::string_view name, Span<const std::int64_t> offsets) {
-  check_array(name, offsets);
+  detail::Check{kRoutine}.array(name, offsets);
   if (offsets.empty() || offsets.size() > kMaxCount) {
     refuse(kRoutine, name, " has ", offsets.size(), " entries, outside 1 to ", kMaxCount);
   }
@@ -95,14 +79,15 @@ void Poa::validate() const {
   if (options_.graph) refuse(kRoutine, "options.graph is set, but only poa_consensus gives graphs");
   const std::int64_t windows = check_offsets("input.window_offsets", input_.window_offsets);
   const std::int64_t sequences = check_offsets("input.sequence_offsets", input_.sequence_offsets);
-  check_array("input.bases", input_.bases);
-  check_size("input.qualities", input_.qualities, input_.bases.size(), true);
-  check_size("input.weights", input_.weights, input_.bases.size(), true);
-  check_size("input.spans", input_.spans, sequences, true);
-  check_size("output.offsets", output_.offsets, windows + 1);
-  check_array("output.consensus", output_.consensus);
-  check_size("output.outcomes", output_.outcomes, windows);
-  check_size("output.coverage", output_.coverage, output_.consensus.size(), true);
+  const detail::Check check{kRoutine};
+  check.array("input.bases", input_.bases);
+  check.array("input.qualities", input_.qualities, input_.bases.size(), true);
+  check.array("input.weights", input_.weights, input_.bases.size(), true);
+  check.array("input.spans", input_.spans, sequences, true);
+  check.array("output.offsets", output_.offsets, windows + 1);
+  check.array("output.consensus", output_.consensus);
+  check.array("output.outcomes", output_.outcomes, windows);
+  check.array("output.coverage", output_.coverage, output_.consensus.size(), true);
   if (limits_.max_length < 1 || limits_.max_length > kPoaMaxLength) {
     refuse(kRoutine, "limits.max_length is ", limits_.max_length, ", outside 1 to ", kPoaMaxLength);
   }

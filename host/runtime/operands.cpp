@@ -145,6 +145,33 @@ void Check::op(std::string_view name, Op op) const {
   }
 }
 
+Region Check::array(std::string_view name, const void* data, std::int64_t size, int element_bytes,
+                    int alignment) const {
+  constexpr std::int64_t kMostElements = std::int64_t{1} << 48;
+  if (size < 0 || size > kMostElements) refuse(routine_, name, " has an impossible size, ", size);
+  pointer(name, data, alignment, size != 0);
+  const auto address = reinterpret_cast<std::uintptr_t>(data);
+  return {name, address, address + size * element_bytes};
+}
+
+void Check::disjoint(std::initializer_list<Region> outputs,
+                     std::initializer_list<Region> inputs) const {
+  for (const Region* output = outputs.begin(); output != outputs.end(); ++output) {
+    const auto keep_apart = [&](const Region& other) {
+      if (std::max(output->begin, other.begin) < std::min(output->end, other.end)) {
+        refuse(routine_, output->name, " overlaps ", other.name);
+      }
+    };
+    std::for_each(output + 1, outputs.end(), keep_apart);
+    std::ranges::for_each(inputs, keep_apart);
+  }
+}
+
+void Check::refuse_size(std::string_view name, std::int64_t size, std::int64_t needed,
+                        bool optional) const {
+  refuse(routine_, name, " has ", size, " entries, but needs ", needed, optional ? " or none" : "");
+}
+
 void Check::pointer(std::string_view name, const void* address, int alignment, bool used) const {
   if (!used) return;
   if (address == nullptr) refuse(routine_, name, " is null");

@@ -1,13 +1,21 @@
-// The checks that every routine on strided batches makes, and the words of their tuning keys.
+// The checks that routines make of their arguments, and the words of their tuning keys.
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
-#include "gbio/operand.hpp"
+#include "gbio/detail/operand.hpp"
+#include "gbio/span.hpp"
 
 namespace gbio::detail {
+
+// The bytes of an argument that Check::array has accepted.
+struct Region {
+  std::string_view name;
+  std::uintptr_t begin, end;
+};
 
 // Each member throws InvalidArgument that names the routine, the argument and its value.
 class Check {
@@ -27,6 +35,28 @@ class Check {
   // The same, and no two elements share an address.
   void output(std::string_view name, const AnyVector& vector) const;
   void output(std::string_view name, const AnyMatrix& matrix) const;
+
+  // The size is possible, and unless it is 0 the pointer is aligned and not null.
+  template <class T>
+  Region array(std::string_view name, Span<T> values) const {
+    return array(name, values.data(), values.size(), sizeof(T), alignof(T));
+  }
+  Region array(std::string_view name, const void* data, std::int64_t size, int element_bytes,
+               int alignment) const;
+
+  // The same, and it has `size` elements, or none if it is optional.
+  template <class T>
+  Region array(std::string_view name, Span<T> values, std::int64_t size,
+               bool optional = false) const {
+    const Region region = array(name, values);
+    if (values.size() != size && !(optional && values.empty())) {
+      refuse_size(name, values.size(), size, optional);
+    }
+    return region;
+  }
+
+  // No output overlaps another output or an input.
+  void disjoint(std::initializer_list<Region> outputs, std::initializer_list<Region> inputs) const;
 
   // A scalar in memory has an aligned pointer that reaches `batch_count` entries without overflow.
   void scalar(std::string_view name, const AnyScalar& scalar, std::int64_t batch_count,
@@ -52,6 +82,8 @@ class Check {
 
  private:
   void pointer(std::string_view name, const void* address, int alignment, bool used) const;
+  [[noreturn]] void refuse_size(std::string_view name, std::int64_t size, std::int64_t needed,
+                                bool optional) const;
   [[noreturn]] void refuse_unequal(std::string_view name, std::int64_t value,
                                    std::string_view other_name, std::int64_t other_value) const;
   [[noreturn]] void refuse_alias(std::string_view name, std::string_view input_name,

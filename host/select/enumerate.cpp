@@ -79,7 +79,7 @@ void NumberHits::run_cpu(const Context&) const {
 
 void SelectAll::validate() const {
   if (begin_ < 0) refuse(name(), "begin is ", begin_, ", but must not be negative");
-  require_array(name(), "page", page_, room_);
+  detail::Check{name()}.array("page", page_, room_, 1, 1);
 }
 
 void SelectAll::plan(const Params&, Plan& plan) const {

@@ -46,7 +46,7 @@ ReadQueue::ReadQueue(const Context& ctx, std::int64_t capacity) {
 std::int64_t ReadQueue::capacity() const { return store_->entries.size(); }
 
 void ReadQueue::assign(Span<const QueuedRead> reads) {
-  require_array("ReadQueue::assign", "reads", reads.data(), reads.size());
+  detail::Check{"ReadQueue::assign"}.array("reads", reads);
   if (reads.size() > capacity()) {
     refuse("ReadQueue::assign", "reads has size ", reads.size(), ", but the capacity is ",
            capacity());

@@ -89,8 +89,8 @@ void Select::validate() const {
     refuse(name(), "hits_per_read is ", hits_per_read_, ", but must be from 1 to ",
            kSelectMaxHitsPerRound);
   }
-  require_array(name(), "hits", hits_, room_);
-  require_array(name(), "hit_offsets", hit_offsets_.data(), hit_offsets_.size());
+  detail::Check{name()}.array("hits", hits_, room_, 1, 1);
+  detail::Check{name()}.array("hit_offsets", hit_offsets_);
   if (!hit_offsets_.empty() && hit_offsets_.size() <= queue_.capacity()) {
     refuse(name(), "hit_offsets has size ", hit_offsets_.size(), ", but a queue of capacity ",
            queue_.capacity(), " needs ", queue_.capacity() + 1);

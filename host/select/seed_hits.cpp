@@ -121,8 +121,8 @@ std::shared_ptr<detail::SeedStore> detail::make_seed_store(const Context& ctx,
                                                            const void* ranges,
                                                            std::int64_t range_count, int row_bytes,
                                                            const SeedHitsOptions& options) {
-  require_array(kName, "offsets", offsets.data(), offsets.size());
-  require_array(kName, "ranges", ranges, range_count);
+  detail::Check{kName}.array("offsets", offsets);
+  detail::Check{kName}.array("ranges", ranges, range_count, 1, row_bytes);
   const std::int64_t reads = std::max<std::int64_t>(offsets.size() - 1, 0);
   if (reads > kSelectMaxReads) {
     refuse(kName, "offsets describe ", reads, " reads, but the limit is ", kSelectMaxReads);

@@ -29,8 +29,8 @@ void SelectInit::validate() const {
     refuse(name(), "queue has capacity ", queue_.capacity(), ", but there are ", reads, " reads");
   }
   if (!store_of(seeds_).randomized() || reads == 0) return;
-  require_array(name(), "names.bytes", names_.bytes.data(), names_.bytes.size());
-  require_array(name(), "names.offsets", names_.offsets.data(), names_.offsets.size());
+  detail::Check{name()}.array("names.bytes", names_.bytes);
+  detail::Check{name()}.array("names.offsets", names_.offsets);
   if (names_.offsets.size() != reads + 1) {
     refuse(name(), "names.offsets has size ", names_.offsets.size(), ", but ", reads,
            " reads need ", reads + 1);
@@ -63,7 +63,7 @@ void SelectInit::run_cpu(const Context& ctx) const {
 
 void UpdateReads::validate() const {
   require_tries(name(), tries_);
-  require_array(name(), "mask", mask_.data(), mask_.size());
+  detail::Check{name()}.array("mask", mask_);
   if (mask_.size() != seeds_.reads()) {
     refuse(name(), "mask has size ", mask_.size(), ", but there are ", seeds_.reads(), " reads");
   }

@@ -7,6 +7,7 @@
 #include "gbio/buffer.hpp"
 #include "gbio/select.hpp"
 #include "host/runtime/message.hpp"
+#include "host/runtime/operands.hpp"
 #include "host/runtime/parallel.hpp"
 #include "kernels/select/kernels.hpp"
 
@@ -74,12 +75,6 @@ inline void require_same_device(std::string_view routine, const Context& seeds,
                                 const Context& other, std::string_view argument) {
   if (seeds.device().ordinal() == other.device().ordinal()) return;
   refuse(routine, argument, " and seeds belong to different devices");
-}
-
-inline void require_array(std::string_view routine, std::string_view argument, const void* data,
-                          std::int64_t size) {
-  if (size < 0) refuse(routine, argument, " has size ", size, ", which must not be negative");
-  if (size > 0 && data == nullptr) refuse(routine, argument, " is null, but has size ", size);
 }
 
 // Enough blocks for `items`, and at least one.

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "host/runtime/message.hpp"
+#include "kernels/common/rounding.hpp"
 
 namespace gbio::detail::transposition {
 namespace {
@@ -16,11 +17,6 @@ constexpr int kMostSharedBytes = 45 * 1024;
 constexpr std::int64_t kMostBlocks = 0x7FFFFFFF;
 
 using Size = Axes<std::int64_t>;
-
-template <class T>
-T divide_up(T value, std::int64_t by) {
-  return (value + by - 1) / by;
-}
 
 // The step of an axis of length 1 is made to look dense, whatever the caller gave.
 Operand operand_of(const AnyMatrix& matrix) {
@@ -80,9 +76,10 @@ void share_chunks(Operand& side, const Axes<int>& tile, int skew, int width, int
   const int run_bytes = tile.entry * tile.line * tile.element / runs * side.steps.element;
   const int chunks = divide_up(run_bytes + skew, kChunkBytes);
   width = chunks % width == 0 ? width : divide_up(chunks, divide_up(chunks, kWarpThreads));
-  side.width = Divisor(std::max(width, static_cast<int>(std::bit_floor<unsigned>(threads / runs))));
+  side.width = UnsignedDivisor::of(
+      std::max(width, static_cast<int>(std::bit_floor<unsigned>(threads / runs))));
   side.groups = threads / side.width.value;
-  side.runs_per_entry = Divisor(runs_per_entry);
+  side.runs_per_entry = UnsignedDivisor::of(runs_per_entry);
 }
 
 // Sets the steps in shared memory, and returns the bytes that a tile takes there.
@@ -185,8 +182,8 @@ void plan_tiles(const AnyMatrix& a, const AnyMatrix& b, bool conjugate, const Ti
     shared_bytes = lay_out(t, size, goal.threads);
     if (shared_bytes <= std::min(2 * goal.tile_bytes, kMostSharedBytes)) break;
   }
-  t.line_length = Divisor(t.tile.element);
-  t.entry_lines = Divisor(t.tile.line);
+  t.line_length = UnsignedDivisor::of(t.tile.element);
+  t.entry_lines = UnsignedDivisor::of(t.tile.line);
   t.swizzle = swizzle_for(t.staged_steps.swapped(t.swap).element * kChunkBytes >> t.element_shift);
   plan.launch(kernel_for(t),
               {{count_tiles(t, size)},

@@ -1,7 +1,7 @@
 // Plans the one launch of a transposition.
 #pragma once
 
-#include "gbio/operand.hpp"
+#include "gbio/detail/operand.hpp"
 #include "kernels/transpose/tiling.hpp"
 
 namespace gbio::detail::transposition {

@@ -20,7 +20,7 @@
 
 #include <cstdint>
 
-#include "gbio/blas_routine.hpp"
+#include "gbio/detail/blas_routine.hpp"
 
 namespace gbio {
 

@@ -19,7 +19,7 @@
 #include <string>
 #include <vector>
 
-#include "gbio/operand.hpp"
+#include "gbio/detail/operand.hpp"
 #include "gbio/routine.hpp"
 
 namespace gbio {

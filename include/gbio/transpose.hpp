@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "gbio/operand.hpp"
+#include "gbio/detail/operand.hpp"
 #include "gbio/routine.hpp"
 
 namespace gbio {

@@ -1,9 +1,9 @@
 // How the kernels and the CPU back end find the elements of their operands.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 
+#include "kernels/common/divisor.hpp"
 #include "kernels/common/number.hpp"
 
 namespace gbio::detail::blas {
@@ -48,39 +48,6 @@ struct Coefficient {
     if constexpr (std::is_same_v<W, Complex<float>>) return as_float;
     if constexpr (std::is_same_v<W, Complex<double>>) return as_double;
   }
-};
-
-// Divides numbers below 2^63 by a multiplication with the rounded-up reciprocal, which is exact.
-class Divisor {
- public:
-  struct Result {
-    std::int64_t quotient, remainder;
-  };
-
-  Divisor() = default;
-  explicit Divisor(std::int64_t divisor)
-      : value_(divisor), shift_(std::bit_width(static_cast<std::uint64_t>(divisor - 1))) {
-    if ((divisor & (divisor - 1)) == 0) return;
-    reciprocal_ = static_cast<std::uint64_t>((__uint128_t{1} << (63 + shift_)) / divisor + 1);
-  }
-
-  GBIO_INLINE std::int64_t value() const { return value_; }
-
-  GBIO_INLINE Result divide(std::int64_t number) const {
-    const std::uint64_t doubled = static_cast<std::uint64_t>(number) * 2;
-#ifdef __CUDA_ARCH__
-    const std::uint64_t high = __umul64hi(doubled, reciprocal_);
-#else
-    const auto high = static_cast<std::uint64_t>((__uint128_t{doubled} * reciprocal_) >> 64);
-#endif
-    const auto quotient = static_cast<std::int64_t>(high >> shift_);
-    return {quotient, number - quotient * value_};
-  }
-
- private:
-  std::int64_t value_ = 1;
-  std::uint64_t reciprocal_ = std::uint64_t{1} << 63;
-  int shift_ = 0;
 };
 
 }  // namespace gbio::detail::blas

@@ -37,7 +37,7 @@ struct Jumps {
 // the last pack one by one; in a narrow one, every element is a pack.
 struct MapArgs {
   MapProblem problem;
-  Divisor items, rows;
+  WideDivisor items, rows;
   std::int64_t elements, head, packs;
   Index hop;  // The elements between two packs of a thread, as an index.
   Jumps target, x, y, alpha;

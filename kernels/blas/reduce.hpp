@@ -26,15 +26,15 @@ struct Window {
 struct Staging {
   Axes<int> tile;
   Window a, x;
-  Divisor tiles_per_entry;
+  WideDivisor tiles_per_entry;
   std::uint32_t row_reciprocal;  // 2^31 / tile.row, rounded up.
   bool wide;                     // Every row of a tile is contiguous and starts on a pack.
 };
 
 struct ReduceArgs {
   ReduceProblem problem;
-  Divisor rows;
-  Divisor tiles;  // The blocks that share a part number.
+  WideDivisor rows;
+  WideDivisor tiles;  // The blocks that share a part number.
   std::int64_t parts;
   std::int64_t part_items;  // Below 2^31.
   void* partials;           // parts folds for each result.

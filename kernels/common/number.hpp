@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "gbio/operand.hpp"
+#include "gbio/detail/operand.hpp"
 
 #define GBIO_INLINE GBIO_HOST_DEVICE inline
 

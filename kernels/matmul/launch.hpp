@@ -6,27 +6,13 @@
 #include <cstdint>
 
 #include "gbio/plan.hpp"
+#include "kernels/common/divisor.hpp"
 #include "kernels/matmul/problem.hpp"
 
 namespace gbio::detail::level3 {
 
 // The unit in which operands move between global and shared memory.
 constexpr int kChunkBytes = 16;
-
-// Divides by a multiplication, which is exact while dividend * value < 2^31.
-struct Divisor {
-  int value;
-  std::uint32_t reciprocal;
-
-  static Divisor of(int value) { return {value, (1U << 31) / value + 1}; }
-  GBIO_INLINE int quotient(int dividend) const {
-#ifdef __CUDA_ARCH__
-    return static_cast<int>(__umulhi(2 * dividend, reciprocal));
-#else
-    return static_cast<int>(std::uint64_t{2U * dividend} * reciprocal >> 32);
-#endif
-  }
-};
 
 // Where a box of entries x lines x elements lies in shared memory. The pitches equal the steps in
 // global memory modulo kChunkBytes, so each aligned chunk there is an aligned chunk here, whatever
@@ -55,7 +41,7 @@ struct Split {
   // A block for each unit. Beyond the limit of one axis there may be a few blocks too many.
   LaunchShape shape(int threads, int shared_bytes) const {
     const std::int64_t layers = units / INT_MAX + 1;
-    return {{static_cast<unsigned>(parts_of(units, layers)), static_cast<unsigned>(layers)},
+    return {{static_cast<unsigned>(divide_up(units, layers)), static_cast<unsigned>(layers)},
             {static_cast<unsigned>(threads)},
             static_cast<std::size_t>(shared_bytes)};
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/common/number.hpp"
+#include "kernels/common/rounding.hpp"
 
 namespace gbio::detail::level3 {
 
@@ -100,10 +101,5 @@ struct Blend {
     return narrow<T>(multiply_add(beta, widen(old), alpha * sum));
   }
 };
-
-template <class Integer>
-GBIO_INLINE constexpr Integer parts_of(Integer total, std::type_identity_t<Integer> part) {
-  return (total + part - 1) / part;
-}
 
 }  // namespace gbio::detail::level3

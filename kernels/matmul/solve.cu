@@ -98,7 +98,7 @@ class Strip {
 };
 
 GBIO_DEVICE std::int64_t blocks_of(const System& system) {
-  return parts_of<std::uint64_t>(system.order, kSolveBlock);
+  return divide_up<std::uint64_t>(system.order, kSolveBlock);
 }
 
 // The rows of a diagonal block, counted in the order of solving. Blocks start at multiples of

@@ -63,7 +63,7 @@ void launch_unstaged(const ProductCall& call, Plan& plan) {
   const Product& product = call.product;
   const auto results = static_cast<unsigned>(product.batch_count * product.m * product.n);
   with_type(call.type, [&]<class T>(T) {
-    plan.launch(kernel_handle<multiply_unstaged<T>>(), {{parts_of(results, kThreads)}, {kThreads}},
+    plan.launch(kernel_handle<multiply_unstaged<T>>(), {{divide_up(results, kThreads)}, {kThreads}},
                 {product, call.scalars<T>()});
   });
 }

@@ -8,6 +8,7 @@
 
 #include "gbio/plan.hpp"
 #include "gbio/span.hpp"
+#include "kernels/common/divisor.hpp"
 
 namespace gbio::detail::transposition {
 
@@ -15,23 +16,6 @@ constexpr int kChunkBytes = 16;
 // Memory is written in sectors, and one that two tiles share costs several times its share.
 constexpr int kSectorBytes = 32;
 constexpr int kMostThreads = 512;
-
-// Division by one multiplication. Exact while the product of the operands is below 2^31.
-struct Divisor {
-  unsigned value = 1;
-  unsigned reciprocal = 0x80000001;
-
-  Divisor() = default;
-  explicit Divisor(unsigned value) : value(value), reciprocal(0x80000000 / value + 1) {}
-
-  GBIO_HOST_DEVICE unsigned into(unsigned dividend) const {
-#ifdef __CUDA_ARCH__
-    return __umulhi(2 * dividend, reciprocal);
-#else
-    return static_cast<unsigned>(std::uint64_t{dividend} * reciprocal >> 31);
-#endif
-  }
-};
 
 // A size, a place or a step along each axis of one side.
 template <class T>
@@ -57,9 +41,9 @@ struct Operand {
   Axes<std::int64_t> steps;       // In bytes.
   Axes<std::int64_t> tile_steps;  // From tile to tile, along the axes of the output.
   Run run;
-  Divisor width;
+  UnsignedDivisor width;
   unsigned groups;
-  Divisor runs_per_entry;
+  UnsignedDivisor runs_per_entry;
 };
 
 // Spreads over the banks of shared memory the chunks that adjacent threads read.
@@ -83,7 +67,7 @@ struct Tiling {
   // How many elements before its own a tile also loads, so that each of its lines can begin and end
   // on a sector.
   int halo;
-  Divisor line_length, entry_lines;  // The tile's, once more.
+  UnsignedDivisor line_length, entry_lines;  // The tile's, once more.
 
   Axes<int> staged_steps;  // In bytes of shared memory, along the axes of the input.
   Swizzle swizzle;

@@ -54,14 +54,14 @@ template <int kAlignment, class Visit>
 GBIO_DEVICE void for_each_chunk(const Operand& side, const Axes<int>& size, unsigned char* corner,
                                 int staged_corner, const Axes<int>& staged_steps, int bytes,
                                 int limit, const Visit& visit) {
-  const unsigned group = side.width.into(threadIdx.x);
+  const unsigned group = side.width.quotient(threadIdx.x);
   const int first = (threadIdx.x - group * side.width.value) * kChunkBytes;
   const unsigned runs =
       side.run == Run::tile ? 1 : size.entry * (side.run == Run::line ? size.line : 1);
   if (group >= side.groups) return;
 #pragma unroll 1
   for (unsigned run = group; run < runs; run += side.groups) {
-    const unsigned entry = side.runs_per_entry.into(run);
+    const unsigned entry = side.runs_per_entry.quotient(run);
     const Axes<unsigned> place{entry, run - entry * side.runs_per_entry.value, 0};
     unsigned char* const address = corner + side.steps.offset(place);
     const int staged = staged_corner + staged_steps.offset(place);
@@ -110,7 +110,7 @@ struct Gather {
     Pack<Part, kParts> parts;
     if (kWalk == Walk::across_lines && kParts > 4 && t.tile.element >= kParts) {
       // At most one line ends in the chunk, which saves the divisions for each of its many parts.
-      const int left = (t.line_length.into(first) + 1) * t.tile.element - first;
+      const int left = (t.line_length.quotient(first) + 1) * t.tile.element - first;
       const int here = place(run, first);
       const int next = place(run, first + left) - left * steps.element;
 #pragma unroll
@@ -133,9 +133,9 @@ struct Gather {
     const int element = kWalk == Walk::by_bytes ? index >> t.element_shift : index;
     int at = run + (index & last_byte()) + element * steps.element;
     if (kWalk != Walk::by_lines && t.out.run != Run::line) {
-      const int line = t.line_length.into(element);
+      const int line = t.line_length.quotient(element);
       at += line * (steps.line - t.tile.element * steps.element) +
-            t.entry_lines.into(line) * (steps.entry - t.tile.line * steps.line);
+            t.entry_lines.quotient(line) * (steps.entry - t.tile.line * steps.line);
     }
     return at;
   }

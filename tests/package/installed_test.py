@@ -51,8 +51,8 @@ class Installed(PackageCase):
             "gbio_polish",
             PKG_CONFIG_PATH=self.lib / "pkgconfig",
         ).split()
-        headers = [f"-include{header}" for header in (self.prefix / "include/gbio").iterdir()]
-        self.assertEqual(len(headers), len(list((ROOT / "include/gbio").iterdir())))
+        headers = [f"-include{header}" for header in self.prefix.glob("include/gbio/**/*.hpp")]
+        self.assertEqual(len(headers), len(list(ROOT.glob("include/gbio/**/*.hpp"))))
         program = self.folder / "first"
         strict = ["-std=c++17", "-Wall", "-Wpedantic", "-Werror"]
         run("c++", *strict, *headers, self.folder / "examples/first.cpp", *flags, "-o", program)

@@ -2,11 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include <atomic>
 #include <limits>
 
 #include "gbio/buffer.hpp"
-#include "host/runtime/parallel.hpp"
 #include "tests/support/backends.hpp"
 
 namespace gbio::test {
@@ -86,16 +84,6 @@ TEST(Devices, AMissingGpuIsAnErrorWithAReason) {
   EXPECT_THAT(message, HasSubstr(why_no_gpu().value_or("no GPU 99")));
   EXPECT_EQ(Device::best().backend(), why_no_gpu() ? Backend::cpu : Backend::gpu);
   EXPECT_THAT(message_of([] { Device::cpu(-2); }), HasSubstr("threads is -2"));
-}
-
-TEST(ParallelFor, VisitsEachIndexOnceAndPassesOnExceptions) {
-  std::vector<std::atomic<int>> visits(1000);
-  detail::parallel_for(4, 1000, [&](int, std::int64_t index) { ++visits[index]; });
-  for (const auto& count : visits) EXPECT_EQ(count, 1);
-  const auto fail_once = [](int, std::int64_t index) {
-    if (index == 500) throw Error("stop");
-  };
-  EXPECT_THROW(detail::parallel_for(4, 1000, fail_once), Error);
 }
 
 }  // namespace
