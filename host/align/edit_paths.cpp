@@ -74,7 +74,7 @@ void EditPaths::plan(const Params& params, Plan& plan) const {
                            .backward = plan.scratch<ColumnWord>(paths_.size()),
                            .borders = plan.scratch<Deltas<std::uint32_t>>(2 * paths_.size()),
                            .traces = plan.scratch<TraceWord>(blocks * kTraceWords)};
-  plan.launch(rewind_kernel(), {.grid = {std::min(blocks, 1U)}}, args);
+  plan.fill(args.next_pair, std::min(blocks, 1U), 0);
   plan.launch(edit_paths_kernel(), {.grid = {blocks}, .block = {32}}, args);
 }
 

@@ -1,9 +1,8 @@
-// A build without CUDA has no GPU context, so these are never launched.
+// A build without CUDA has no GPU context, so this is never launched.
 #include "kernels/align/edit_paths.hpp"
 
 namespace gbio::detail::align {
 
-Kernel<EditPathsArgs> rewind_kernel() { return {}; }
 Kernel<EditPathsArgs> edit_paths_kernel() { return {}; }
 
 }  // namespace gbio::detail::align

@@ -2,12 +2,16 @@
 /// Batched end-to-end alignment with unit costs: the edit distance, and the path that edlib finds.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "gbio/routine.hpp"
+#include "gbio/sequences.hpp"
 #include "gbio/span.hpp"
+#include "gbio/uploaded_text.hpp"
 
 namespace gbio {
 
@@ -74,6 +78,32 @@ class EditPaths final : public Routine {
 ///         `distances` and `pairs` differ in size.
 void edit_paths(const Context& ctx, Span<const char> bases, Span<const EditPair> pairs,
                 Span<std::int32_t> distances, Span<std::uint32_t> paths);
+
+/// What `edit_align` returns.
+struct EditAlignments {
+  std::vector<std::int32_t> distances;  ///< One for each pair.
+  std::vector<std::int64_t> offsets;    ///< Where each path begins in `paths`, and then their end.
+  std::vector<std::uint32_t> paths;
+  /// The pairs that the host aligned: all on a CPU context, else those that exceed the budget.
+  std::int64_t on_cpu = 0;
+
+  Span<const std::uint32_t> path(std::size_t pair) const {
+    return {paths.data() + offsets[pair], offsets[pair + 1] - offsets[pair]};
+  }
+};
+
+/// `edit_paths` from host memory to host memory: aligns query i to target i, for any number.
+///
+/// The call sizes its own batches, and overlaps packing, copies and kernels. The context keeps the
+/// memory for the next call, until `Context::release_memory`.
+///
+/// @param memory_budget  Bytes of a GPU's memory to stay within; 0 chooses from what is free.
+/// @param uploaded       Saves the upload, if it is the text of both `queries` and `targets`.
+/// @throws InvalidArgument if the batches differ in size, or if a sequence lies outside its text or
+///         is longer than `kEditMaxLength`.
+EditAlignments edit_align(const Context& ctx, const SequenceBatch& queries,
+                          const SequenceBatch& targets, std::size_t memory_budget = 0,
+                          const UploadedText& uploaded = {});
 
 /// A path in host memory as a CIGAR string of `=`, `X`, `I` and `D`.
 /// @throws InvalidArgument if `path` does not fit the two sequences.

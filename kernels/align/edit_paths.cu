@@ -119,8 +119,6 @@ GBIO_DEVICE int align_pair(const EditPathsArgs& args, const EditPair& pair, Shar
   return search(aligner, pair.query_length, pair.target_length, args.first_slack);
 }
 
-__global__ void rewind_pairs(EditPathsArgs args) { *args.next_pair = 0; }
-
 // Turing and consumer Ampere hold at most 16 blocks on a multiprocessor.
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ >= 890
 constexpr int kResidentBlocks = 20;
@@ -141,7 +139,6 @@ __global__ void __launch_bounds__(warp::kLanes, kResidentBlocks) align_pairs(Edi
 
 }  // namespace
 
-Kernel<EditPathsArgs> rewind_kernel() { return kernel_handle<rewind_pairs>(); }
 Kernel<EditPathsArgs> edit_paths_kernel() { return kernel_handle<align_pairs>(); }
 
 }  // namespace gbio::detail::align

@@ -42,8 +42,6 @@ struct EditPathsArgs {
   TraceWord* traces;               // kTraceWords for each block.
 };
 
-// One thread, which resets `next_pair`.
-Kernel<EditPathsArgs> rewind_kernel();
 // Any number of blocks of one warp.
 Kernel<EditPathsArgs> edit_paths_kernel();
 

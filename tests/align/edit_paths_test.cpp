@@ -231,6 +231,45 @@ TEST_P(EditPathsTest, ABadPairSpoilsNoOther) {
   EXPECT_THAT(refusal({reinterpret_cast<std::int32_t*>(paths.data()), 6}), HasSubstr("overlap"));
 }
 
+TEST_P(EditPathsTest, AlignsFromHostMemoryWithinAnyBudget) {
+  std::string text;
+  std::vector<TextRange> queries, targets;
+  std::vector<Alignment> expected;
+  for (const int length : {0, 90, 33, 300, 1, 64}) {
+    const std::string target = repeats(random, length);
+    const std::string query = add_noise(random, target, 0.2).bases;
+    queries.push_back({std::ssize(text), std::ssize(query)});
+    targets.push_back({std::ssize(text) + std::ssize(query), length});
+    text.append(query).append(target);
+    expected.push_back(edlib_alignment(query, target));
+  }
+  expected[0] = {0, ""};
+  const std::string other_text = text;
+  const Buffer<char> copy{ctx(), Span<const char>{text}};
+  const auto expect_all = [&](const EditAlignments& found, std::int64_t on_cpu) {
+    EXPECT_EQ(found.on_cpu, on_gpu() ? on_cpu : 6);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const std::string cigar =
+          edit_cigar(text.substr(queries[i].offset, queries[i].length),
+                     text.substr(targets[i].offset, targets[i].length), found.path(i));
+      EXPECT_EQ(Alignment(found.distances.at(i), cigar), expected[i]) << i;
+    }
+  };
+  expect_all(edit_align(ctx(), {text, queries}, {other_text, targets}), 0);
+  expect_all(edit_align(ctx(), {text, queries}, {text, targets}, 1 << 20), 0);
+  expect_all(edit_align(ctx(), {text, queries}, {text, targets}, 0, {text, copy.data()}), 0);
+  expect_all(edit_align(ctx(), {text, queries}, {text, targets}, 9000, {text, copy.data()}), 6);
+  EXPECT_TRUE(edit_align(ctx(), {}, {}).distances.empty());
+
+  const auto refusal = [&] {
+    return message_of([&] { edit_align(ctx(), {text, queries}, {text, targets}); });
+  };
+  ++targets[5].length;
+  EXPECT_THAT(refusal(), HasSubstr("targets[5] lies outside its text"));
+  targets.pop_back();
+  EXPECT_THAT(refusal(), HasSubstr("targets.ranges has 5 entries, but needs 6"));
+}
+
 TEST(EditCigar, RefusesAPathOfOtherSequences) {
   const std::vector<std::uint32_t> path{0, 0};
   EXPECT_THAT(message_of([&] { edit_cigar("AC", "", path); }), HasSubstr("has 2 words"));
