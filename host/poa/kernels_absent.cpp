@@ -4,6 +4,5 @@
 namespace gbio::detail::poa {
 
 Kernel<Job> consensus_kernel(Recurrence) { return {}; }
-Kernel<Job> rewind_kernel() { return {}; }
 
 }  // namespace gbio::detail::poa

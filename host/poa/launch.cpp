@@ -6,6 +6,7 @@
 
 #include "host/runtime/message.hpp"
 #include "host/runtime/occupancy.hpp"
+#include "host/runtime/policy.hpp"
 
 namespace gbio::detail::poa {
 namespace {
@@ -13,7 +14,11 @@ namespace {
 // The steps on the graph work in whole chunks, and so touch a little more than there is.
 constexpr int kSlack = 160;
 constexpr int kMaxBandLanes = 256;
-constexpr int kStripColumns = 64 * kMaxLaneWords;
+// Each of a warp's lanes has two columns in a word.
+constexpr int kColumnsPerLaneWord = 64;
+constexpr int kStripColumns = kColumnsPerLaneWord * kMaxLaneWords;
+// Blocks get shared memory in these units.
+constexpr int kSharedUnit = 128;
 // With linear gaps, this much shared memory gains more as L1 cache for the traceback.
 constexpr int kCacheBytes = 32 * 1024;
 
@@ -35,17 +40,14 @@ Capacity capacity_for(const PoaLimits& limits) {
           static_cast<int>(std::min(3 * nodes, most)), static_cast<int>(far_rows + 16)};
 }
 
-// Each width of a lane has its own code, so a launch uses only those that its layers mostly need.
-unsigned lane_widths(int max_length) { return max_length < 64 * 5 ? 0x5533 : 0x9883; }
-
-int param(const Params& params, std::string_view name) { return static_cast<int>(params.at(name)); }
+int whole_shared_units(int bytes) { return bytes / kSharedUnit * kSharedUnit; }
 
 int widest_row_bytes(Recurrence recurrence) {
   return row_words(kMaxLaneWords, gap_planes(recurrence)) * 32 * static_cast<int>(sizeof(Word));
 }
 
-int team_shared_bytes(Recurrence recurrence, const Params& params) {
-  return shared_bytes(recurrence, param(params, "warps"), param(params, "ring_bytes"));
+int team_shared_bytes(Recurrence recurrence, const PoaPolicy& policy) {
+  return shared_bytes(recurrence, policy.warps, policy.ring_bytes);
 }
 
 int clamp_to_int(std::int64_t value) {
@@ -110,67 +112,78 @@ TuningKey Launcher::key() const {
 // As many as there are narrow strips. The narrowest pay only for the costliest recurrence.
 int Launcher::useful_warps() const {
   if (options_.banded) return 2;  // The second one is for layers that leave the band.
-  return std::min(capacity_.length / (recurrence_ == Recurrence::convex ? 192 : 320) + 1,
-                  kMaxWarps);
+  const int lane_words = recurrence_ == Recurrence::convex ? kNarrowLaneWords : kMediumLaneWords;
+  return std::min(capacity_.length / (kColumnsPerLaneWord * lane_words) + 1, kMaxWarps);
+}
+
+PoaPolicy Launcher::raised(PoaPolicy policy, int PoaPolicy::*member, std::int64_t most,
+                           const DeviceInfo& device) const {
+  policy.*member = static_cast<int>(std::max<std::int64_t>(most, 1));
+  while (policy.*member > 1 && why_unusable(policy, device)) --(policy.*member);
+  return policy;
 }
 
 // One warp for each window wastes the least. More are for long windows, when they or memory are
 // few.
-Params Launcher::default_params(const DeviceInfo& device) const {
-  const int for_cache = gap_planes(recurrence_) == 0 ? kCacheBytes : 0;
-  const int for_warps = static_cast<int>(device.shared_bytes_per_multiprocessor) - for_cache;
-  // Blocks get shared memory in units of 128 bytes.
-  const int share = for_warps / resident_warps(recurrence_) & -128;
-  const int ring_bytes =
-      std::max((share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)) & -128,
-               widest_row_bytes(recurrence_));
-  const int band_lanes = capacity_.length <= kShortLength ? 2 : (capacity_.length <= 2048 ? 4 : 16);
-  Params params{{"warps", 1}, {"teams", 1}, {"ring_bytes", ring_bytes}, {"band_lanes", band_lanes}};
-  const std::int64_t spare =
-      resident_windows(params, device) / std::max<std::int64_t>(teams(params, device), 1);
-  const auto raise = [&](const char* name, std::int64_t most) {
-    while (most > 1 && why_unusable(params.set(name, most), device)) --most;
-    return params.set(name, most);
+PoaPolicy Launcher::default_policy(const DeviceInfo& device) const {
+  const bool has_linear_gaps = gap_planes(recurrence_) == 0;
+  const bool is_short = capacity_.length <= kShortLength;
+  const int for_warps = static_cast<int>(device.shared_bytes_per_multiprocessor) -
+                        (has_linear_gaps ? kCacheBytes : 0);
+  const int share = whole_shared_units(for_warps / resident_warps(recurrence_));
+  const auto ring_within = [&](int bytes) {
+    return std::max(whole_shared_units(bytes), widest_row_bytes(recurrence_));
   };
-  if (spare <= 1 && capacity_.length <= kShortLength) {
+  PoaPolicy policy{
+      .warps = 1,
+      .teams = 1,
+      .ring_bytes = ring_within(share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)),
+      .band_lanes = is_short ? 2 : (capacity_.length <= 2048 ? 4 : 16)};
+  const std::int64_t spare =
+      resident_windows(policy, device) / std::max<std::int64_t>(teams(policy, device), 1);
+  if (spare <= 1 && is_short) {
     // Short windows have few layers that take long, so waiting for each other costs them little.
-    params.set("ring_bytes", std::max(ring_bytes / 2 & -128, widest_row_bytes(recurrence_)));
-    return raise("teams", gap_planes(recurrence_) == 0 ? 10 : 4);
+    policy.ring_bytes = ring_within(policy.ring_bytes / 2);
+    return raised(policy, &PoaPolicy::teams, has_linear_gaps ? 10 : 4, device);
   }
-  const bool fits_one_strip = capacity_.length < kStripColumns;
-  return raise("warps", fits_one_strip && recurrence_ != Recurrence::convex
-                            ? 1
-                            : std::min<std::int64_t>(spare, useful_warps()));
+  if (capacity_.length < kStripColumns && recurrence_ != Recurrence::convex) return policy;
+  return raised(policy, &PoaPolicy::warps, std::min<std::int64_t>(spare, useful_warps()), device);
+}
+
+Params Launcher::default_params(const DeviceInfo& device) const {
+  return to_params(default_policy(device));
 }
 
 std::vector<Params> Launcher::variants(const DeviceInfo& device) const {
-  const Params usual = default_params(device);
-  std::vector<Params> all{usual};
-  const auto vary = [&](const char* name, std::int64_t value) {
-    Params params = Params{usual}.set(name, value);
-    if (params.at("warps") > 1) params.set("teams", 1);
-    if (std::ranges::count(all, params) == 0 && !why_unusable(params, device)) {
-      all.push_back(params);
-    }
+  const PoaPolicy usual = default_policy(device);
+  std::vector<PoaPolicy> all{usual};
+  const auto vary = [&](int PoaPolicy::*member, int value) {
+    PoaPolicy policy = usual;
+    policy.*member = value;
+    if (policy.warps > 1) policy.teams = 1;
+    if (std::ranges::count(all, policy) == 0 && !why_unusable(policy, device))
+      all.push_back(policy);
   };
-  for (const int warps : {1, 2, 3, 4, 5, 8}) vary("warps", std::min(warps, useful_warps() + 1));
-  for (const int teams : {1, 4, resident_warps(recurrence_) / 2}) vary("teams", teams);
+  for (const int warps : {1, 2, 3, 4, 5, 8}) {
+    vary(&PoaPolicy::warps, std::min(warps, useful_warps() + 1));
+  }
+  for (const int teams : {1, 4, resident_warps(recurrence_) / 2}) vary(&PoaPolicy::teams, teams);
   for (const int quarters : {2, 3, 6}) {
-    vary("ring_bytes", usual.at("ring_bytes") * quarters / 4 & -128);
+    vary(&PoaPolicy::ring_bytes, whole_shared_units(usual.ring_bytes * quarters / 4));
   }
   // The best band_lanes depends on the reads and not on the GPU, so no record should change it.
-  return all;
+  return to_params(all);
 }
 
 std::optional<std::string> Launcher::why_unusable(const Params& params,
                                                   const DeviceInfo& device) const {
-  const std::int64_t warps = params.find("warps").value_or(0);
-  const std::int64_t ring_bytes = params.find("ring_bytes").value_or(0);
-  const std::int64_t band_lanes = params.find("band_lanes").value_or(0);
-  if (params.entries().size() != 4) {
-    return "they must be warps, teams, ring_bytes and band_lanes";
-  }
-  const std::int64_t per_block = params.find("teams").value_or(0);
+  if (auto reason = why_malformed<PoaPolicy>(params)) return reason;
+  return why_unusable(from_params<PoaPolicy>(params), device);
+}
+
+std::optional<std::string> Launcher::why_unusable(const PoaPolicy& policy,
+                                                  const DeviceInfo& device) const {
+  const auto [warps, per_block, ring_bytes, band_lanes] = policy;
   if (per_block < 1 || per_block > (warps == 1 ? resident_warps(recurrence_) : 1)) {
     return concat("teams must be from 1 to ", resident_warps(recurrence_),
                   ", and 1 with several warps");
@@ -180,21 +193,21 @@ std::optional<std::string> Launcher::why_unusable(const Params& params,
     return concat("ring_bytes must be a multiple of 16, from ", widest_row_bytes(recurrence_));
   }
   if (band_lanes < 2 || band_lanes > kMaxBandLanes ||
-      !std::has_single_bit(static_cast<std::uint64_t>(band_lanes))) {
+      !std::has_single_bit(static_cast<unsigned>(band_lanes))) {
     return concat("band_lanes must be a power of two from 2 to ", kMaxBandLanes);
   }
-  const auto limit = static_cast<std::int64_t>(device.shared_bytes_per_block);
-  if (ring_bytes > limit || per_block * team_shared_bytes(recurrence_, params) > limit) {
+  const auto limit = static_cast<int>(device.shared_bytes_per_block);
+  if (ring_bytes > limit || per_block * team_shared_bytes(recurrence_, policy) > limit) {
     return concat("a block has only ", limit, " bytes of shared memory");
   }
-  if (warps > 1 && max_scratch_bytes_ != 0 && least_scratch_bytes(params) > max_scratch_bytes_) {
+  if (warps > 1 && max_scratch_bytes_ != 0 && least_scratch_bytes(policy) > max_scratch_bytes_) {
     return "so many warps need more scratch memory than is allowed";
   }
   return std::nullopt;
 }
 
 // A team's arrays lie together, so that it needs few entries of the TLB.
-std::size_t Launcher::lay_out(const Params& params, Job& job) const {
+std::size_t Launcher::lay_out(const PoaPolicy& policy, Job& job) const {
   std::size_t bytes = 0;
   const auto place = [&]<class T>(Offset<T>& array, std::size_t count) {
     array.bytes = bytes;
@@ -223,46 +236,54 @@ std::size_t Launcher::lay_out(const Params& params, Job& job) const {
 
   const int planes = gap_planes(recurrence_);
   const std::size_t distant_rows = kSpillRows + 1 + capacity_.far_rows;
-  place(scratch.distant_rows,
-        distant_rows * param(params, "warps") * row_words(kMaxLaneWords, planes) * 32);
-  const int exact_words = 2 * param(params, "band_lanes") * band_words(kMaxLaneWords, planes);
+  place(scratch.distant_rows, distant_rows * policy.warps * row_words(kMaxLaneWords, planes) * 32);
+  const int exact_words = 2 * policy.band_lanes * band_words(kMaxLaneWords, planes);
   const int sliding_words = options_.banded ? 32 * band_words(kSlidingLaneWords, planes) : 0;
   job.capacity.band_words = rows * std::max(exact_words, sliding_words);
   place(scratch.band, job.capacity.band_words);
   return bytes;
 }
 
-std::size_t Launcher::team_bytes(const Params& params) const {
+std::size_t Launcher::team_bytes(const PoaPolicy& policy) const {
   Job unused{};
-  return lay_out(params, unused);
+  return lay_out(policy, unused);
+}
+
+std::size_t Launcher::least_scratch_bytes(const PoaPolicy& policy) const {
+  return team_bytes(policy) + 2 * Plan::kScratchAlignment;
 }
 
 std::size_t Launcher::least_scratch_bytes(const Params& params) const {
-  return team_bytes(params) + 2 * Plan::kScratchAlignment;
+  return least_scratch_bytes(from_params<PoaPolicy>(params));
 }
 
 std::size_t Launcher::scratch_bytes(const Params& params, const DeviceInfo& device) const {
-  return least_scratch_bytes(params) + (teams(params, device) - 1) * team_bytes(params);
+  const auto policy = from_params<PoaPolicy>(params);
+  return least_scratch_bytes(policy) + (teams(policy, device) - 1) * team_bytes(policy);
 }
 
-std::int64_t Launcher::resident_windows(const Params& params, const DeviceInfo& device) const {
-  const int teams = param(params, "teams");
-  const int by_registers = resident_warps(recurrence_) / (teams * param(params, "warps"));
+std::int64_t Launcher::resident_windows(const PoaPolicy& policy, const DeviceInfo& device) const {
+  const int teams = policy.teams;
+  const int by_registers = resident_warps(recurrence_) / (teams * policy.warps);
   const int by_shared_memory =
-      blocks_by_shared_memory(device, teams * team_shared_bytes(recurrence_, params));
+      blocks_by_shared_memory(device, teams * team_shared_bytes(recurrence_, policy));
   return std::int64_t{device.multiprocessors} * teams *
          std::clamp(by_shared_memory, 1, by_registers);
 }
 
-std::int64_t Launcher::teams(const Params& params, const DeviceInfo& device) const {
-  const std::size_t allowed =
-      max_scratch_bytes_ != 0 ? max_scratch_bytes_ : device.memory_bytes / 4;
-  const std::size_t further = allowed - std::min(allowed, least_scratch_bytes(params));
-  const auto affordable = static_cast<std::int64_t>(1 + further / team_bytes(params));
-  return std::min({windows_, resident_windows(params, device), affordable});
+std::int64_t Launcher::resident_windows(const Params& params, const DeviceInfo& device) const {
+  return resident_windows(from_params<PoaPolicy>(params), device);
 }
 
-Settings Launcher::settings(const Params& params) const {
+std::int64_t Launcher::teams(const PoaPolicy& policy, const DeviceInfo& device) const {
+  const std::size_t allowed =
+      max_scratch_bytes_ != 0 ? max_scratch_bytes_ : device.memory_bytes / 4;
+  const std::size_t further = allowed - std::min(allowed, least_scratch_bytes(policy));
+  const auto affordable = static_cast<std::int64_t>(1 + further / team_bytes(policy));
+  return std::min({windows_, resident_windows(policy, device), affordable});
+}
+
+Settings Launcher::settings(const PoaPolicy& policy) const {
   const std::int64_t depth = options_.max_depth != 0 ? options_.max_depth : INT32_MAX;
   return {.scoring = resolve(options_.scores),
           .mode = options_.mode,
@@ -272,16 +293,18 @@ Settings Launcher::settings(const Params& params) const {
           .plain = options_.plain,
           .either_strand = options_.either_strand,
           .banded = options_.banded,
-          .warps = param(params, "warps"),
-          .teams = param(params, "teams"),
-          .team_shared_bytes = team_shared_bytes(recurrence_, params),
-          .lane_words = lane_widths(capacity_.length),
-          .ring_bytes = param(params, "ring_bytes"),
-          .band_lanes = param(params, "band_lanes")};
+          .warps = policy.warps,
+          .teams = policy.teams,
+          .team_shared_bytes = team_shared_bytes(recurrence_, policy),
+          .lane_widths = capacity_.length < kColumnsPerLaneWord * kMediumLaneWords ? kForShortLayers
+                                                                                   : kForLongLayers,
+          .ring_bytes = policy.ring_bytes,
+          .band_lanes = policy.band_lanes};
 }
 
 void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceOutput& trace,
                     const Params& params, Plan& plan) const {
+  const auto policy = from_params<PoaPolicy>(params);
   const auto data_or_null = [](auto span) { return span.empty() ? nullptr : span.data(); };
   const auto bytes = [&](Span<const char> text) {
     return reinterpret_cast<const std::uint8_t*>(data_or_null(text));
@@ -294,13 +317,13 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
           .output = {output.offsets.data(), output.consensus.data(), data_or_null(output.coverage),
                      output.outcomes.data(), output.consensus.size()},
           .trace = trace,
-          .settings = settings(params),
+          .settings = settings(policy),
           .capacity = capacity_};
-  job.team_count = static_cast<int>(teams(params, plan.device()));
-  job.team_bytes = lay_out(params, job);
+  job.team_count = static_cast<int>(teams(policy, plan.device()));
+  job.team_bytes = lay_out(policy, job);
   job.memory = plan.scratch<std::byte>(job.team_count * job.team_bytes);
   const auto per_block = static_cast<unsigned>(job.settings.teams);
-  plan.launch(rewind_kernel(), {}, job);
+  plan.fill(job.input.next_window, 1, 0);
   plan.launch(consensus_kernel(recurrence_),
               {{(job.team_count + per_block - 1) / per_block},
                {32 * per_block * job.settings.warps},

@@ -18,6 +18,22 @@ constexpr int kShortLength = 256;
 // The largest graph that a window of sequences up to this length can have on the GPU.
 std::int64_t greatest_nodes(std::int64_t max_length);
 
+// The launch parameters.
+struct PoaPolicy {
+  int warps;       // In a team.
+  int teams;       // In a block. Only teams of one warp share theirs.
+  int ring_bytes;  // Shared memory for each warp's latest rows.
+  int band_lanes;  // How many lanes' cells of a row are stored at the first attempt.
+
+  void fields(auto&& field) {
+    field("warps", warps);
+    field("teams", teams);
+    field("ring_bytes", ring_bytes);
+    field("band_lanes", band_lanes);
+  }
+  bool operator==(const PoaPolicy&) const = default;
+};
+
 // A number of windows within some limits. Nothing here depends on where they are.
 class Launcher {
  public:
@@ -39,11 +55,19 @@ class Launcher {
             const Params& params, Plan& plan) const;
 
  private:
+  PoaPolicy default_policy(const DeviceInfo& device) const;
+  std::optional<std::string> why_unusable(const PoaPolicy& policy, const DeviceInfo& device) const;
+  // Gives a member of the policy the greatest usable value up to `most`, and at least 1.
+  PoaPolicy raised(PoaPolicy policy, int PoaPolicy::*member, std::int64_t most,
+                   const DeviceInfo& device) const;
+
   // Places the first team's arrays, and returns their bytes.
-  std::size_t lay_out(const Params& params, Job& job) const;
-  std::size_t team_bytes(const Params& params) const;
-  Settings settings(const Params& params) const;
-  std::int64_t teams(const Params& params, const DeviceInfo& device) const;
+  std::size_t lay_out(const PoaPolicy& policy, Job& job) const;
+  std::size_t team_bytes(const PoaPolicy& policy) const;
+  std::size_t least_scratch_bytes(const PoaPolicy& policy) const;
+  std::int64_t resident_windows(const PoaPolicy& policy, const DeviceInfo& device) const;
+  std::int64_t teams(const PoaPolicy& policy, const DeviceInfo& device) const;
+  Settings settings(const PoaPolicy& policy) const;
   int useful_warps() const;
 
   PoaOptions options_;

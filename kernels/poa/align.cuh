@@ -44,7 +44,7 @@ class Aligner {
   }
 
   // Returns true if the fill has completed the alignment, and else sets up another.
-  GBIO_DEVICE bool use_fill(Alignment& alignment) const {
+  GBIO_DEVICE bool use_fill() const {
     const Matrix& matrix = now_.matrix;
     const Graph& graph = now_.graph;
     Cursor cursor = now_.cursor;
@@ -67,8 +67,8 @@ class Aligner {
       return now_.pass.slides ? give_up_sliding() : move_band(cursor, previous_column);
     }
     const int begin = costs_.mode() == PoaMode::global ? 0 : cursor.column;
-    alignment = {begin, now_.end_column, cursor.column, cursor.first_paired_row,
-                 now_.matrix.reversed};
+    publish(now_.alignment,
+            {begin, now_.end_column, cursor.column, cursor.first_paired_row, now_.matrix.reversed});
     return true;
   }
 
@@ -110,8 +110,8 @@ class Aligner {
     const int lanes = lanes_with_room(shape, rows.last, wanted);
     publish(now_.matrix.shape, shape);
     publish(now_.matrix.band, slides ? sliding_band()
-                                     : band_through(Pair::of(rows.span.begin, 0), 0, lanes, rows,
-                                                    now_.matrix.length, shape));
+                                     : band_through(Word24x8::of(rows.span.begin, 0), 0, lanes,
+                                                    rows, now_.matrix.length, shape));
     publish(now_.pass, {rows.last, shape.strips, true, slides});
   }
 
@@ -137,8 +137,8 @@ class Aligner {
       const int row = chunk + warp::lane();
       const bool is_node = row >= 1 && row <= rows.last;
       const bool on_backbone = is_node && nodes[row].id() < now_.graph.backbone_length;
-      Pair& position = team_.mine(&Scratch::records)[row].position;
-      position = Pair::of(count_down(coordinate, on_backbone), position.narrow());
+      Word24x8& position = team_.mine(&Scratch::records)[row].position;
+      position = Word24x8::of(count_down(coordinate, on_backbone), position.lower());
     }
   }
 
@@ -156,7 +156,7 @@ class Aligner {
     const Matrix& matrix = now_.matrix;
     const Shape shape = matrix.shape;
     const int lanes = lanes_with_room(shape, cursor.row, shape.strips * kLanes);
-    const Pair position = team_.mine(&Scratch::records)[cursor.row].position;
+    const Word24x8 position = team_.mine(&Scratch::records)[cursor.row].position;
     publish(now_.matrix.band,
             previous_column - cursor.column < lanes * shape.lane_columns()
                 ? upright_band(cursor.column, lanes, shape)

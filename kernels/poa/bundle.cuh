@@ -10,30 +10,77 @@ struct Path {
   int length;
 };
 
-class Bundle {
-  // The score of a node that has picked no edge, and of one that must not be picked.
-  static constexpr std::int64_t kUnscored = -1;
-
+// The graph as completion.hpp takes it. Its nodes are rows. The members about ranks can be used
+// once `rank` has run.
+class RankedGraph {
  public:
-  GBIO_DEVICE Bundle(const Team& team, const Graph& graph)
+  GBIO_DEVICE RankedGraph(const Team& team, const Graph& graph)
       : team_(team), graph_(graph), view_(team, graph.half), picks_(team.mine(&Scratch::picks)) {}
 
-  // While the best node has successors, the nodes ranked after it pick again, with it as the only
-  // way into its successors. They would pick as before if no rival had a score to lose.
-  GBIO_DEVICE Path find() {
-    int best = 0;
+  GBIO_DEVICE void rank() const {
+    rank_rows(team_, graph_, 1, graph_.rows, [](int /*row*/) { return true; });
+    for_each_index(1, graph_.rows + 1, [&](int row) {
+      rows_by_rank()[rank_of(row)] = row;
+      last_successors()[row] = 0;
+    });
+    warp::sync();
+    for_each_index(1, graph_.rows + 1, [&](int row) {
+      view_.for_each_tail(row,
+                          [&](int tail) { atomicMax(last_successors() + tail, rank_of(row)); });
+    });
+    warp::sync();
+  }
+
+  GBIO_DEVICE int node_at(int rank) const { return rows_by_rank()[rank]; }
+  GBIO_DEVICE int rank_of(int row) const { return team_.mine(&Scratch::visits)[row].rank; }
+  GBIO_DEVICE int end_rank() const { return graph_.rows; }
+  GBIO_DEVICE int last_successor(int row) const { return last_successors()[row]; }
+  GBIO_DEVICE Pick& pick(int row) const { return picks_[row]; }
+
+  template <class Action>
+  GBIO_DEVICE void for_each_in_edge(int row, const Action& action) const {
+    const int end = view_.first_edge(row + 1);
 #pragma unroll 1
-    for (bool picks_change = true;;) {
-      if (picks_change) pick_edges();
-      best = best_row();
-      const Rivals rivals = exclude_rivals(best);
-      if (!rivals.has_successor) return path_to(best);
-      picks_change = rivals.had_score || after_rank_ < 0;
-      ensure_ranks();
-      after_rank_ = team_.mine(&Scratch::visits)[best].rank;
-#pragma unroll 1
-      while (!warp::any(takes_part(first_chunk_ + warp::lane()))) first_chunk_ += kLanes;
+    for (int at = view_.first_edge(row); at < end; ++at) {
+      const Edge edge = view_.edges[at];
+      action(edge.tail(), edge.weight());
     }
+  }
+
+ private:
+  // Both arrays are idle between the last layer and the next window.
+  GBIO_DEVICE int* rows_by_rank() const { return team_.mine(&Scratch::row_map); }
+  GBIO_DEVICE int* last_successors() const { return team_.mine(&Scratch::end_rows); }
+
+  const Team& team_;
+  const Graph& graph_;
+  GraphView view_;
+  Pick* picks_;
+};
+
+class Bundle {
+ public:
+  GBIO_DEVICE Bundle(const Team& team, const Graph& graph)
+      : team_(team), graph_(graph), ranked_(team, graph) {}
+
+  // Ranks are needed only if several nodes have the best score, or the best node is no sink.
+  GBIO_DEVICE Path find() const {
+    pick_edges();
+    const Best best = best_score();
+    int last = best.only_row;
+    if (last == 0 || has_successor(last)) {
+      ranked_.rank();
+      LowestRank lowest;
+      for_each_index(1, graph_.rows + 1, [&](int row) {
+        if (ranked_.pick(row).score == best.score) lowest.offer(team_, row);
+      });
+      last = lowest.winner();
+      warp::sync();
+      if (warp::lane() == 0) last = complete_branch(ranked_, last);
+      warp::sync();
+      last = warp::from(last, 0);
+    }
+    return path_to(last);
   }
 
  private:
@@ -44,72 +91,43 @@ class Bundle {
     unsigned needs;  // The rows of the chunk whose scores decide the pick.
   };
 
-  struct Rivals {
-    bool has_successor;
-    bool had_score;
+  struct Best {
+    std::int64_t score;
+    int only_row;  // 0 if several have the score.
   };
-
-  GBIO_DEVICE bool takes_part(int row) const {
-    if (row < 1 || row > graph_.rows) return false;
-    return after_rank_ < 0 || team_.mine(&Scratch::visits)[row].rank > after_rank_;
-  }
-
-  GBIO_DEVICE void ensure_ranks() {
-    if (!ranked_) rank_rows(team_, graph_, 1, graph_.rows, [](int /*row*/) { return true; });
-    ranked_ = true;
-  }
-
-  GBIO_DEVICE Pick pick_edge(int row) const {
-    int weight = -1;
-    Pick from{kUnscored, 0};
-    const int end = view_.first_edge(row + 1);
-#pragma unroll 1
-    for (int at = view_.first_edge(row); at < end; ++at) {
-      const Edge edge = view_.edges[at];
-      if (edge.weight() < weight) continue;
-      const std::int64_t score = picks_[edge.tail()].score;
-      if (after_rank_ >= 0 && score == kUnscored) continue;
-      if (edge.weight() == weight && score < from.score) continue;
-      weight = edge.weight();
-      from = {score, edge.tail()};
-    }
-    return {from.tail == 0 ? kUnscored : weight + from.score, from.tail};
-  }
 
   // Most picks need no scores, since one edge is the heaviest.
   GBIO_DEVICE Heaviest heaviest_edge(int row, int chunk) const {
     Heaviest heaviest{-1, 0, false, 0};
-    const int end = view_.first_edge(row + 1);
-#pragma unroll 1
-    for (int at = view_.first_edge(row); at < end; ++at) {
-      const Edge edge = view_.edges[at];
-      const unsigned needs = edge.tail() < chunk ? 0 : 1U << (edge.tail() - chunk);
-      if (edge.weight() > heaviest.weight && after_rank_ < 0) {
-        heaviest = {edge.weight(), edge.tail(), true, needs};
-      } else if (edge.weight() >= heaviest.weight) {
+    ranked_.for_each_in_edge(row, [&](int tail, int weight) {
+      const unsigned needs = tail < chunk ? 0 : 1U << (tail - chunk);
+      if (weight > heaviest.weight) {
+        heaviest = {weight, tail, true, needs};
+      } else if (weight == heaviest.weight) {
         heaviest.is_alone = false;
         heaviest.needs |= needs;
       }
-    }
+    });
     return heaviest;
   }
 
   // In each round, the rows of a chunk whose predecessors are all done pick their edge.
   GBIO_DEVICE void pick_edges() const {
 #pragma unroll 1
-    for (int chunk = first_chunk_; chunk <= graph_.rows; chunk += kLanes) {
+    for (int chunk = 0; chunk <= graph_.rows; chunk += kLanes) {
       const int row = chunk + warp::lane();
-      bool waiting = takes_part(row);
+      bool waiting = row >= 1 && row <= graph_.rows;
       const Heaviest edge = waiting ? heaviest_edge(row, chunk) : Heaviest{};
       const bool in_chunk = edge.tail >= chunk;
-      Pick pick{edge.is_alone && !in_chunk ? picks_[edge.tail].score : 0, edge.tail};
+      Pick pick{edge.is_alone && !in_chunk ? ranked_.pick(edge.tail).score : 0, edge.tail};
 #pragma unroll 1
       for (unsigned open = warp::ballot(waiting); open != 0; open = warp::ballot(waiting)) {
         const std::int64_t score =
             warp::from(pick.score, in_chunk ? edge.tail - chunk : warp::lane());
         if (waiting && (edge.needs & open) == 0) {
-          pick = edge.is_alone ? Pick{score + edge.weight, edge.tail} : pick_edge(row);
-          picks_[row] = pick;
+          pick =
+              edge.is_alone ? Pick{score + edge.weight, edge.tail} : pick_edge(ranked_, row, false);
+          ranked_.pick(row) = pick;
           waiting = false;
         }
         warp::sync();
@@ -117,57 +135,28 @@ class Bundle {
     }
   }
 
-  template <class Action>
-  GBIO_DEVICE void for_each_score(const Action& action) const {
-#pragma unroll 1
-    for (int row = first_chunk_ + warp::lane(); row <= graph_.rows; row += kLanes) {
-      if (takes_part(row)) action(row, picks_[row].score);
-    }
-  }
-
-  GBIO_DEVICE int best_row() {
+  GBIO_DEVICE Best best_score() const {
     std::int64_t own = kUnscored - 1;
     int own_row = 0;
     int ties = 0;
-    for_each_score([&](int row, std::int64_t score) {
+    for_each_index(1, graph_.rows + 1, [&](int row) {
+      const std::int64_t score = ranked_.pick(row).score;
       ties = score > own ? 1 : ties + (score == own ? 1 : 0);
       if (score > own) own_row = row;
       if (score > own) own = score;
     });
     const std::int64_t best =
         warp::reduce(own, [](std::int64_t a, std::int64_t b) { return a > b ? a : b; });
-    if (warp::sum(own == best ? ties : 0) == 1) return warp::maximum(own == best ? own_row : 0);
-    ensure_ranks();
-    LowestRank lowest;
-    for_each_score([&](int row, std::int64_t score) {
-      if (score == best) lowest.offer(team_, row);
-    });
-    return lowest.winner();
+    const bool is_alone = warp::sum(own == best ? ties : 0) == 1;
+    return {best, warp::maximum(is_alone && own == best ? own_row : 0)};
   }
 
-  GBIO_DEVICE Rivals exclude_rivals(int best) const {
-    Rivals rivals{false, false};
-    warp::sync();
-#pragma unroll 1
-    for (int chunk = best + 1; chunk <= graph_.rows; chunk += kLanes) {
-      bool follows = false;
-      if (chunk + warp::lane() <= graph_.rows) {
-        view_.for_each_tail(chunk + warp::lane(), [&](int tail) { follows |= tail == best; });
-      }
-      // Successors may share rivals, so they take turns.
-#pragma unroll 1
-      for (unsigned lanes = warp::ballot(follows); lanes != 0; lanes &= lanes - 1) {
-        rivals.has_successor = true;
-        if (warp::lane() != 0) continue;
-        view_.for_each_tail(chunk + warp::first_lane(lanes), [&](int tail) {
-          if (tail == best) return;
-          rivals.had_score |= picks_[tail].score != kUnscored;
-          picks_[tail].score = kUnscored;
-        });
-      }
-    }
-    warp::sync();
-    return {rivals.has_successor, warp::any(rivals.had_score)};
+  GBIO_DEVICE bool has_successor(int row) const {
+    bool follows = false;
+    for_each_index(row + 1, graph_.rows + 1, [&](int later) {
+      ranked_.for_each_in_edge(later, [&](int tail, int /*weight*/) { follows |= tail == row; });
+    });
+    return warp::any(follows);
   }
 
   // Follows the picks through one chunk at a time, in registers.
@@ -177,7 +166,7 @@ class Bundle {
 #pragma unroll 1
     while (row != 0) {
       const int chunk = row & -kLanes;
-      const int tail = picks_[min(max(chunk + warp::lane(), 1), row)].tail;
+      const int tail = ranked_.pick(min(max(chunk + warp::lane(), 1), row)).tail;
       unsigned on_path = 0;
 #pragma unroll 1
       for (; row != 0 && row >= chunk; row = warp::from(tail, row - chunk)) {
@@ -193,11 +182,7 @@ class Bundle {
 
   const Team& team_;
   const Graph& graph_;
-  GraphView view_;
-  Pick* picks_;
-  bool ranked_ = false;
-  int after_rank_ = -1;
-  int first_chunk_ = 0;
+  RankedGraph ranked_;
 };
 
 }  // namespace gbio::detail::poa

@@ -1,4 +1,5 @@
 // The two ways in which a word holds scores. A lane has a run of adjacent columns in a few words.
+// On Hopper, add_max and the maximum of three are single DPX instructions.
 #pragma once
 
 #include "kernels/poa/team.cuh"
@@ -29,6 +30,13 @@ GBIO_DEVICE Word permute_with_signs(Word low, Word high, Word selectors) {
 // Stands for the base of column 0 and of the columns past the sequence's end.
 constexpr unsigned kNoBase = 256;
 
+// The selectors with which __byte_perm(a, b) makes a word of two of their halves.
+enum Half : unsigned { kLowOfA = 0x10, kHighOfA = 0x32, kLowOfB = 0x54 };
+template <Half kLow, Half kHigh>
+GBIO_DEVICE Word halves(Word a, Word b = 0) {
+  return __byte_perm(a, b, kHigh << 8 | kLow);
+}
+
 // Two cells of 16 bits, for a sequence of A, C, G and T. The low halves hold the first half of the
 // lane's columns, so that a word's left neighbours are all in the word before it.
 struct PackedCells {
@@ -37,7 +45,7 @@ struct PackedCells {
   static constexpr int kMinusInfinity = INT16_MIN + 256;
   static constexpr int kGreatest = INT16_MAX;
 
-  static GBIO_DEVICE Word pack(int low, int high) { return __byte_perm(low, high, 0x5410); }
+  static GBIO_DEVICE Word pack(int low, int high) { return halves<kLowOfA, kLowOfB>(low, high); }
   static GBIO_DEVICE Word splat(int score) { return pack(score, score); }
   static GBIO_DEVICE int first(Word word) { return static_cast<std::int16_t>(word); }
   static GBIO_DEVICE int last(Word word) { return static_cast<int>(word) >> 16; }
@@ -48,23 +56,31 @@ struct PackedCells {
     return __viaddmax_s16x2(a, b, rival);
   }
 
-  static GBIO_DEVICE Word splat_last(Word word) { return __byte_perm(word, 0, 0x3232); }
+  static GBIO_DEVICE Word splat_last(Word word) { return halves<kHighOfA, kHighOfA>(word); }
   static GBIO_DEVICE Word splat_larger(Word word, Word least) {
-    return __vimax3_s16x2(word, __byte_perm(word, 0, 0x1032), least);
+    return __vimax3_s16x2(word, halves<kHighOfA, kLowOfA>(word), least);
   }
   // The left neighbours of a lane's first word, from the last words of the lane below and itself.
-  static GBIO_DEVICE Word entering(Word below, Word own) { return __byte_perm(below, own, 0x5432); }
+  static GBIO_DEVICE Word entering(Word below, Word own) {
+    return halves<kHighOfA, kLowOfB>(below, own);
+  }
 
   // A pair's score is one permutation: a row has a table of four bytes, and a column the choice of
   // one with its sign. Columns without a base score -1.
   static GBIO_DEVICE Word row_key(unsigned base, int match, int mismatch) {
-    const Word table = (mismatch & 0xFF) * 0x01010101U;
+    constexpr Word kInEachByte = 0x01010101;
+    const Word table = (mismatch & 0xFF) * kInEachByte;
     return is_acgt(base) ? table ^ ((match ^ mismatch) & 0xFFU) << 8 * code_of(base) : table;
   }
   static GBIO_DEVICE Word column_key(unsigned low, unsigned high) {
-    const unsigned codes = __byte_perm(low, high, 0x0040) >> 1 & 0x0303;
-    const unsigned absent = __byte_perm(low, high, 0x2251) << 2;
-    return (codes | absent) * 0x11 | 0x8080;
+    constexpr unsigned kFirstBytes = 0x0040;
+    constexpr unsigned kSecondBytes = 0x2251;  // These are 1 for kNoBase.
+    constexpr unsigned kTwoCodes = 0x0303;
+    constexpr unsigned kInBothSelectors = 0x11;
+    constexpr unsigned kSignInHighBytes = 0x8080;
+    const unsigned codes = __byte_perm(low, high, kFirstBytes) >> 1 & kTwoCodes;
+    const unsigned absent = __byte_perm(low, high, kSecondBytes) << 2;
+    return (codes | absent) * kInBothSelectors | kSignInHighBytes;
   }
   static GBIO_DEVICE Word pair_score(Word row, Word column, int /*match*/, int /*mismatch*/) {
     return permute_with_signs(row, ~0U, column);

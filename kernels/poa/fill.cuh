@@ -181,10 +181,12 @@ class Strip {
         costs_.mode() == PoaMode::local && costs_.mismatch() <= 0
             ? row_.best()
             : row_.best_between(first_end - first_column(), matrix_.length - first_column());
+    // One maximum finds both the score and the first lane that has it.
     const int key = warp::maximum(best * kLanes + (kLanes - 1 - warp::lane()));
+    const int score = key >> kLaneBits;
     RowNotes& notes = team_.mine(&Scratch::notes)[row];
-    if (warp::lane() == 0 && (strip_ == 0 || key >> 5 > notes.end_score)) {
-      notes.end_score = key >> 5;
+    if (warp::lane() == 0 && (strip_ == 0 || score > notes.end_score)) {
+      notes.end_score = score;
       notes.end_lane = strip_ * kLanes + (~key & (kLanes - 1));
     }
   }
@@ -208,7 +210,7 @@ template <Recurrence kRecurrence, class Cells, int kWords>
 GBIO_DEVICE void fill_strips(const Team& team, const Graph& graph, const Matrix& matrix,
                              const Pass& pass) {
   Strip<kRecurrence, Cells, kWords> filler(team, graph, matrix, pass);
-  const int chunks = ((pass.last_row - matrix.rows.first) >> 5) + 1;
+  const int chunks = ((pass.last_row - matrix.rows.first) >> kLaneBits) + 1;
   const int period = max(chunks, team.warps);
   const int last = pass.strips - 1;
   int steps = last + chunks;
@@ -240,14 +242,14 @@ GBIO_DEVICE void fill_matrix(const Team& team, const Graph& graph, const Matrix&
     return fill_strips<kRecurrence, WideCells, kWideLaneWords>(team, graph, matrix, pass);
   }
   switch (matrix.shape.lane_words) {
-    case 3:
-      return fill_strips<kRecurrence, PackedCells, 3>(team, graph, matrix, pass);
-    case 5:
-      return fill_strips<kRecurrence, PackedCells, 5>(team, graph, matrix, pass);
-    case 8:
-      return fill_strips<kRecurrence, PackedCells, 8>(team, graph, matrix, pass);
+    case kNarrowLaneWords:
+      return fill_strips<kRecurrence, PackedCells, kNarrowLaneWords>(team, graph, matrix, pass);
+    case kMediumLaneWords:
+      return fill_strips<kRecurrence, PackedCells, kMediumLaneWords>(team, graph, matrix, pass);
+    case kWideLaneWords:
+      return fill_strips<kRecurrence, PackedCells, kWideLaneWords>(team, graph, matrix, pass);
     default:
-      return fill_strips<kRecurrence, PackedCells, 9>(team, graph, matrix, pass);
+      return fill_strips<kRecurrence, PackedCells, kMaxLaneWords>(team, graph, matrix, pass);
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "gbio/plan.hpp"
 #include "gbio/poa_routine.hpp"
-#include "host/poa/scoring.hpp"
+#include "kernels/poa/scoring.hpp"
 #include "kernels/poa/storage.hpp"
 
 namespace gbio::detail::poa {
@@ -77,6 +77,17 @@ struct TraceOutput {
   std::uint8_t* reversed = nullptr;
 };
 
+// The widths of packed lanes that a launch chooses from. Each has its own code, so a launch has
+// only those that its layers mostly need.
+struct LaneWidths {
+  static constexpr int kCount = 4;
+  std::uint8_t words[kCount];
+};
+constexpr LaneWidths kForShortLayers{
+    {kNarrowLaneWords, kNarrowLaneWords, kMediumLaneWords, kMediumLaneWords}};
+constexpr LaneWidths kForLongLayers{
+    {kNarrowLaneWords, kWideLaneWords, kWideLaneWords, kMaxLaneWords}};
+
 struct Settings {
   Scoring scoring;
   PoaMode mode;
@@ -89,9 +100,9 @@ struct Settings {
   int warps;  // In a team.
   int teams;  // In a block. Only teams of one warp share theirs.
   int team_shared_bytes;
-  unsigned lane_words;  // The four widths of packed lanes to choose from, in four bits each.
-  int ring_bytes;       // Shared memory for each warp's latest rows.
-  int band_lanes;       // How many lanes' cells of a row are stored at the first attempt.
+  LaneWidths lane_widths;
+  int ring_bytes;  // Shared memory for each warp's latest rows.
+  int band_lanes;  // How many lanes' cells of a row are stored at the first attempt.
 };
 
 struct Job {
@@ -122,7 +133,7 @@ GBIO_HOST_DEVICE constexpr int resident_warps(Recurrence recurrence) {
 
 // Shared memory holds the team's Scratch and its progress, then for each warp the plans of 32 rows
 // and its ring.
-constexpr int kProgressBytes = 384;
+constexpr int kProgressBytes = 512;
 GBIO_HOST_DEVICE constexpr int row_plan_bytes(Recurrence recurrence) {
   return recurrence == Recurrence::tilted ? 32 : 48;
 }
@@ -135,7 +146,5 @@ GBIO_HOST_DEVICE constexpr int shared_bytes(Recurrence recurrence, int warps, in
 }
 
 Kernel<Job> consensus_kernel(Recurrence recurrence);
-// Sets `next_window` to 0, with one thread.
-Kernel<Job> rewind_kernel();
 
 }  // namespace gbio::detail::poa

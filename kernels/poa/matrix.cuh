@@ -41,8 +41,6 @@ struct Shape {
   GBIO_DEVICE int lane_columns() const { return packed ? 2 * lane_words : lane_words; }
 };
 
-constexpr int kWideLaneWords = 8;
-
 template <Recurrence kRecurrence>
 GBIO_DEVICE int ring_rows_for(const Team& team, int lane_words) {
   const unsigned row_bytes = row_words(lane_words, gap_planes(kRecurrence)) * kLanes * 4;
@@ -62,8 +60,8 @@ GBIO_DEVICE Shape shape_for(const Team& team, int length, bool packed) {
   constexpr unsigned kRowOverhead = 8;
   constexpr unsigned kPassingOn = gap_planes(kRecurrence) == 0 ? 7 : 2;
   const unsigned words =
-      packed ? team.settings.lane_words >> warp::lane() % 4 * 4 & 15 : kWideLaneWords;
-  const unsigned strips = length / ((packed ? 64 : 32) * words) + 1;
+      packed ? team.settings.lane_widths.words[warp::lane() % LaneWidths::kCount] : kWideLaneWords;
+  const unsigned strips = length / ((packed ? PackedCells::kPerWord : 1) * kLanes * words) + 1;
   const unsigned work =
       ((strips - 1) / team.warps + 1) * (words + kRowOverhead + (strips > 1 ? kPassingOn : 0));
   const int best = warp::minimum(static_cast<int>(work * kLanes) + warp::lane()) % kLanes;
@@ -81,7 +79,8 @@ GBIO_DEVICE bool scores_fit(Costs<kRecurrence> costs, const Shape& shape, const 
   const std::int64_t pairs = width < graph.columns ? width : graph.columns;
   const int best_pair = max(max(scoring.match, scoring.mismatch), 0);
   const std::int64_t highest = best_pair * pairs + costs.tilt() * width;
-  std::int64_t lowest = -3 * 128;
+  constexpr int kThreeSteps = 3 * INT8_MIN;
+  std::int64_t lowest = kThreeSteps;
   if (costs.mode() != PoaMode::local) lowest += scoring.gap(graph.columns);
   if (costs.mode() != PoaMode::local && !costs.kTilted) lowest += scoring.gap(width);
   if (!shape.packed) return highest < -kNoScore && lowest > kNoScore;
@@ -93,12 +92,19 @@ GBIO_DEVICE bool scores_fit(Costs<kRecurrence> costs, const Shape& shape, const 
 // row stores only a few lanes, around where the path is expected. A traceback that needs another
 // cell has the matrix filled again, with the band moved there.
 struct Band {
-  int lanes;       // A power of two.
-  unsigned slope;  // Lanes per backbone node, times 2^28.
-  int offset;      // In sixteenths of a lane.
+  // Places across the band are counted in these parts of a lane.
+  static constexpr int kPartBits = 4;
+  static constexpr int kParts = 1 << kPartBits;
+  // The slope of one part for each backbone node. A position has its coordinate in the upper 24
+  // bits.
+  static constexpr unsigned kUnitSlope = 1U << 24;
 
-  GBIO_DEVICE int first_lane(Pair position) const {
-    return max((static_cast<int>(__umulhi(position.bits, slope)) + offset) >> 4, 0);
+  int lanes;  // A power of two.
+  unsigned slope;
+  int offset;  // In parts.
+
+  GBIO_DEVICE int first_lane(Word24x8 position) const {
+    return max((static_cast<int>(__umulhi(position.bits, slope)) + offset) >> kPartBits, 0);
   }
   GBIO_DEVICE bool holds(int first_lane, int lane) const {
     return static_cast<unsigned>(lane - first_lane) < static_cast<unsigned>(lanes);
@@ -110,24 +116,25 @@ struct Band {
 };
 
 // A band that has a cell in its middle, and runs parallel to the matrix's diagonal.
-GBIO_DEVICE Band band_through(Pair position, int column, int lanes, const Rows& rows, int length,
-                              const Shape& shape) {
-  const float per_column = __fdividef(16, static_cast<float>(shape.lane_columns()));
+GBIO_DEVICE Band band_through(Word24x8 position, int column, int lanes, const Rows& rows,
+                              int length, const Shape& shape) {
+  constexpr float kSteepest = 4 * Band::kParts;
+  const float per_column = __fdividef(Band::kParts, static_cast<float>(shape.lane_columns()));
   const float per_node = __fdividef(per_column * static_cast<float>(length),
                                     static_cast<float>(rows.span.end - rows.span.begin));
-  const auto slope = static_cast<unsigned>(fminf(per_node, 64) * 0x1p24F);
+  const auto slope = static_cast<unsigned>(fminf(per_node, kSteepest) * Band::kUnitSlope);
   const int middle = static_cast<int>(per_column * static_cast<float>(column)) -
                      static_cast<int>(__umulhi(position.bits, slope));
-  return {lanes, slope, middle - 8 * (lanes - 1)};
+  return {lanes, slope, middle - Band::kParts / 2 * (lanes - 1)};
 }
 
 // A band that has the same columns in every row, and ends with `column`.
 GBIO_DEVICE Band upright_band(int column, int lanes, const Shape& shape) {
-  return {lanes, 0, 16 * (column / shape.lane_columns() - lanes + 1)};
+  return {lanes, 0, Band::kParts * (column / shape.lane_columns() - lanes + 1)};
 }
 
 // A band for rows that have their first lane as their coordinate.
-GBIO_DEVICE Band sliding_band() { return {kLanes, 1U << 28, 0}; }
+GBIO_DEVICE Band sliding_band() { return {kLanes, Band::kParts * Band::kUnitSlope, 0}; }
 
 // One sequence against some rows of the graph.
 struct Matrix {

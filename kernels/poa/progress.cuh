@@ -7,14 +7,22 @@
 
 namespace gbio::detail::poa {
 
-// What the next fill of the matrix is for.
-enum class Goal { kNone, kScoringOther, kScoringGiven, kEnding, kTracing, kExit };
+// What the team's next pass is for.
+enum class Goal {
+  kNone,          // There has been no pass yet.
+  kScoringOther,  // The best score of the reverse complement.
+  kScoringGiven,  // That of the given strand, and its end cell if it wins.
+  kEnding,        // The end cell, and the stored band for the traceback.
+  kTracing,       // Another band, for a traceback that has left the last one.
+  kExit,          // No window is left.
+};
 
 struct Progress {
   Goal goal;
   Window window;
   Graph graph;
   Layer layer;
+  Alignment alignment;
   int layers_added;
   std::int64_t cells;
   bool touched_band_edge;

@@ -202,7 +202,7 @@ class RowDescriber {
     const unsigned flags = flags_of(row, present, from);
     const unsigned coordinate = count_down(coordinate_, is_node && node.id() < backbone_length_);
     team_.mine(&Scratch::records)[row] = {
-        {Pair::of(from.near, flags), Pair::of(coordinate, node.base())}, from.distances};
+        {Word24x8::of(from.near, flags), Word24x8::of(coordinate, node.base())}, from.distances};
     if (warp::any(flags & (RowRecord::kEnd | RowRecord::kReadFromFar))) list_rare(row, flags);
     const unsigned presents = warp::ballot(present);
     if (presents != 0) rows_.first = chunk + warp::first_lane(presents);

@@ -54,7 +54,7 @@ class SlidingBand {
     const int own_row = chunk + warp::lane();
     const RowLinks own = records_[min(own_row, matrix_.rows.last)];
     if (own_row <= matrix_.rows.last)
-      records_[own_row].position = Pair::of(first_lane_, own.base());
+      records_[own_row].position = Word24x8::of(first_lane_, own.base());
     plan(warp::lane()) = plan_merge(
         own, own.base(), (1U << min(warp::lane(), ring_rows_)) - 1,
         [&](int distance) { return (own_row - distance - 1) % kLanes + 1; },
@@ -99,7 +99,7 @@ class SlidingBand {
     GraphView(team_, graph_.half).for_each_tail(row, [&](int tail) {
       if (row - tail <= kNearRows || tail < matrix_.rows.first) return;
       const RowLinks record = records_[tail];
-      if (!(record.has(RowRecord::kAbsent))) merge_stored(tail, record.position.wide());
+      if (!(record.has(RowRecord::kAbsent))) merge_stored(tail, record.position.upper());
     });
   }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "gbio/span.hpp"
+#include "kernels/poa/completion.hpp"
 
 namespace gbio::detail::poa {
 
@@ -11,7 +12,10 @@ namespace gbio::detail::poa {
 using Word = std::uint32_t;
 
 constexpr int kMaxWarps = 8;
-// The most words of H that a lane holds.
+// The words of H that a lane may hold. The fill has code for each of these widths.
+constexpr int kNarrowLaneWords = 3;
+constexpr int kMediumLaneWords = 5;
+constexpr int kWideLaneWords = 8;
 constexpr int kMaxLaneWords = 9;
 // Those that it holds of a sliding band.
 constexpr int kSlidingLaneWords = 4;
@@ -20,36 +24,38 @@ constexpr int kMaxGraphSize = (1 << 24) - 1;
 constexpr int kBitmaps = 3;
 
 // A word that holds 24 bits and 8 more. Bit fields would do, but nvcc reads them byte by byte.
-struct Pair {
+struct Word24x8 {
   std::uint32_t bits;
 
-  static GBIO_HOST_DEVICE Pair of(unsigned wide, unsigned narrow) { return {wide << 8 | narrow}; }
-  GBIO_HOST_DEVICE int wide() const { return static_cast<int>(bits >> 8); }
-  GBIO_HOST_DEVICE int narrow() const { return static_cast<int>(bits & 0xFF); }
+  static GBIO_HOST_DEVICE Word24x8 of(unsigned upper, unsigned lower) {
+    return {upper << 8 | lower};
+  }
+  GBIO_HOST_DEVICE int upper() const { return static_cast<int>(bits >> 8); }
+  GBIO_HOST_DEVICE int lower() const { return static_cast<int>(bits & 0xFF); }
 };
 
 // Nodes lie in a topological order, in which those of a column are adjacent and oldest first. A
 // node's place in that order is its row. Row 0 is the start row, and a sentinel follows the last.
 struct alignas(8) Node {
-  Pair place;
-  Pair identity;
+  Word24x8 place;
+  Word24x8 identity;
 
   // Its in-edges end where those of the next row begin.
-  GBIO_HOST_DEVICE int first_edge() const { return place.wide(); }
-  GBIO_HOST_DEVICE int column_index() const { return place.narrow(); }
-  GBIO_HOST_DEVICE int id() const { return identity.wide(); }
-  GBIO_HOST_DEVICE unsigned base() const { return identity.narrow(); }
+  GBIO_HOST_DEVICE int first_edge() const { return place.upper(); }
+  GBIO_HOST_DEVICE int column_index() const { return place.lower(); }
+  GBIO_HOST_DEVICE int id() const { return identity.upper(); }
+  GBIO_HOST_DEVICE unsigned base() const { return identity.lower(); }
 };
 
 // It repeats what never changes about its tail, which saves a dependent load.
 struct alignas(8) Edge {
   static constexpr std::uint32_t kFromBackbone = 1U << 31;
 
-  Pair from;
+  Word24x8 from;
   std::uint32_t flagged_weight;
 
-  GBIO_HOST_DEVICE int tail() const { return from.wide(); }
-  GBIO_HOST_DEVICE int tail_column() const { return from.wide() - from.narrow(); }
+  GBIO_HOST_DEVICE int tail() const { return from.upper(); }
+  GBIO_HOST_DEVICE int tail_column() const { return from.upper() - from.lower(); }
   GBIO_HOST_DEVICE bool from_backbone() const { return flagged_weight >= kFromBackbone; }
   GBIO_HOST_DEVICE int weight() const { return static_cast<int>(flagged_weight & ~kFromBackbone); }
 };
@@ -78,13 +84,13 @@ struct alignas(8) RowLinks {
     kUnlisted = 128,  // Its predecessors are too many or too far back for RowRecord.
   };
 
-  Pair links;
-  Pair position;  // The number of backbone nodes up to this row, and its base.
+  Word24x8 links;
+  Word24x8 position;  // The number of backbone nodes up to this row, and its base.
 
   // Bit d - 1 stands for the predecessor d rows back.
-  GBIO_HOST_DEVICE unsigned near() const { return links.wide(); }
+  GBIO_HOST_DEVICE unsigned near() const { return links.upper(); }
   GBIO_HOST_DEVICE bool has(unsigned flags) const { return (links.bits & flags) != 0; }
-  GBIO_HOST_DEVICE unsigned base() const { return position.narrow(); }
+  GBIO_HOST_DEVICE unsigned base() const { return position.lower(); }
 };
 
 // The traceback needs the order of the predecessors too. Having it here saves two dependent loads.
@@ -112,12 +118,6 @@ struct Visit {
   int rank;
   State state;
   bool follower;
-};
-
-// A node in the heaviest bundle.
-struct alignas(16) Pick {
-  std::int64_t score;
-  int tail;
 };
 
 // Words move in groups of four, and a rest of one or two.

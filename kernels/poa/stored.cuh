@@ -8,6 +8,10 @@ namespace gbio::detail::poa {
 template <Recurrence kRecurrence>
 class StoredCells {
   static constexpr int kPlanes = gap_planes(kRecurrence);
+  // For permute_with_signs.
+  static constexpr Word kLowHalfWithSign = 0x9910;
+  static constexpr Word kHighHalfWithSign = 0xBB32;
+  static constexpr Word kWholeWord = 0x3210;
 
  public:
   struct Column {
@@ -34,8 +38,8 @@ class StoredCells {
     const int lane = static_cast<int>(__umulhi(column, reciprocal_));
     const int place = column - lane * lane_columns_;
     const int word = (lane & (band_.lanes - 1)) * slot_words_ + place;
-    if (place >= lane_words_) return {column, lane, word - lane_words_, 0xBB32};
-    return {column, lane, word, packed_ ? 0x9910U : 0x3210U};
+    if (place >= lane_words_) return {column, lane, word - lane_words_, kHighHalfWithSign};
+    return {column, lane, word, packed_ ? kLowHalfWithSign : kWholeWord};
   }
 
   GBIO_DEVICE RowRecord record(int row) const {

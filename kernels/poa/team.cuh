@@ -10,6 +10,7 @@
 namespace gbio::detail::poa {
 
 using warp::kLanes;
+constexpr int kLaneBits = 5;
 
 struct Team {
   const Input& input;

@@ -72,7 +72,7 @@ class Update {
 
   GBIO_DEVICE Growth run() {
     if (graph_.rows == 0 && warp::lane() < 2)
-      old_.nodes[warp::lane()] = {{}, Pair::of(kMaxGraphSize, 0)};
+      old_.nodes[warp::lane()] = {{}, Word24x8::of(kMaxGraphSize, 0)};
     new_rows_.clear(graph_.rows + layer_.length + 1);
     rows_with_new_edge_.clear(graph_.rows + layer_.length + 1);
     new_edges_.clear(graph_.edge_count + layer_.length);
@@ -190,7 +190,7 @@ class Update {
 
     const bool on_backbone = graph_.rows == 0 || id < graph_.backbone_length;
     const int old_tail = static_cast<int>(previous_old_row_(place.row));
-    const Edge edge_in{{previous_row_(Pair::of(row, column_index).bits)},
+    const Edge edge_in{{previous_row_(Word24x8::of(row, column_index).bits)},
                        previous_weight_(own_weight | (on_backbone ? Edge::kFromBackbone : 0))};
     const unsigned weight = edge_in.weight() + own_weight;
     const bool has_edge =
@@ -209,7 +209,7 @@ class Update {
     const unsigned coverage = layer_.length > 1 ? 1 : 0;
     NodeFacts& facts = team_.mine(&Scratch::facts)[id];
     if (is_new) {
-      new_.nodes[row] = {Pair::of(edge, column_index), Pair::of(id, base)};
+      new_.nodes[row] = {Word24x8::of(edge, column_index), Word24x8::of(id, base)};
       new_rows_.insert(row);
       facts = {coverage, static_cast<unsigned>(place.partner.column_index())};
       if (graph_.rows == 0) team_.mine(&Scratch::backbone_rows)[id] = row;
@@ -259,7 +259,7 @@ class Update {
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
         const int row = batch + k * kLanes + warp::lane();
-        nodes[k].place.bits += Pair::of(gained.before(with_new_edge.words[k]), 0).bits;
+        nodes[k].place.bits += Word24x8::of(gained.before(with_new_edge.words[k]), 0).bits;
         if (!is_gap(fresh.words[k], row, grown.rows + 2)) continue;
         new_.nodes[row] = nodes[k];
         row_map[sources[k]] = row;
@@ -286,7 +286,7 @@ class Update {
       }
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
-        if (moves[k]) edges[k].from = Pair::of(row_map[edges[k].tail()], edges[k].from.narrow());
+        if (moves[k]) edges[k].from = Word24x8::of(row_map[edges[k].tail()], edges[k].from.lower());
       }
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {

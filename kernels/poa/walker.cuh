@@ -109,14 +109,22 @@ class Walker {
           diagonal ? (score + pair == score_ ? kEnds : kNo) : judge_up(row, column, score);
       if (row != 0 && !cells_.holds(record, column)) return false;
       if (verdict != kNo) {
-        if (diagonal && paired_before == at_.row) return at_ = earlier_, false;
-        if (diagonal) take_base(at_.first_paired_row = at_.row);
+        if (diagonal) {
+          if (paired_before == at_.row) return end_like_earlier_walk();
+          at_.first_paired_row = at_.row;
+          take_base(at_.row);
+        }
         at_.state = verdict == kGoesOn ? Cursor::kUpRun : Cursor::kDiagonal;
         go_to(row, record, score);
         return true;
       }
     }
     return !is_last || try_next_move();
+  }
+
+  GBIO_DEVICE bool end_like_earlier_walk() {
+    at_ = earlier_;
+    return false;
   }
 
   // In a run with affine gaps spoa takes the first predecessor that fits, and rather ends; with

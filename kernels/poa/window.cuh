@@ -1,7 +1,7 @@
 // A window's sequences in the caller's arrays.
 #pragma once
 
-#include "host/poa/sequence.hpp"
+#include "kernels/poa/bases.hpp"
 #include "kernels/poa/team.cuh"
 
 namespace gbio::detail::poa {

@@ -69,6 +69,32 @@ TEST_P(PoaConsensus, MatchesSpoaWithTheGreatestWeights) {
   expect_same_as_spoa(ctx(), set.windows, {});
 }
 
+TEST_P(PoaConsensus, MatchesSpoaWhereFewBasesHaveAWeight) {
+  for (int seed = 0; seed < (is_emulated() ? 4 : 60); ++seed) {
+    SCOPED_TRACE(seed);
+    WindowSet set = random_windows(seed, 12, {is_emulated() ? 60 : 200, 8});
+    for (std::size_t count = 0; PoaWindow & window : set.windows) {
+      for (PoaSequence& sequence : window) {
+        std::string qualities(sequence.bases.size(), '!');
+        for (char& quality : qualities) quality += ++count % (7 + 13 * seed) == 0 ? count % 3 : 0;
+        sequence = {sequence.bases, set.keep(qualities), sequence.span};
+      }
+    }
+    expect_same_as_spoa(ctx(), set.windows,
+                        {.mode = seed % 2 == 0 ? PoaMode::global : PoaMode::local});
+  }
+}
+
+// Branch completion takes a round for each of these bases, so quadratic time would be many minutes.
+TEST_P(PoaConsensus, CrossesALongStretchOfWeight0) {
+  const WindowSet set = noisy_group(1, is_emulated() ? 2000 : 400000, 1, 0);
+  const PoaSequence backbone{.bases = set.windows[0][0].bases, .weight = 0};
+  const PoaSequence layer{.bases = backbone.bases.substr(0, 50), .span = {0, 50}};
+  EXPECT_TRUE(solve({backbone, layer, layer}).consensus == backbone.bases);
+  // With no weight at all, spoa's consensus is the last base.
+  EXPECT_EQ(solve({backbone}, {.plain = true}).consensus, std::string(1, backbone.bases.back()));
+}
+
 TEST_P(PoaConsensus, TakesEveryByteForADifferentBase) {
   std::string bytes;
   for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);

@@ -6,7 +6,7 @@
 #include "host/poa/cpu/graph.hpp"
 #include "host/poa/cpu/rows.hpp"
 #include "host/poa/cpu/workspace.hpp"
-#include "host/poa/scoring.hpp"
+#include "kernels/poa/scoring.hpp"
 
 namespace gbio::detail::poa {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "host/poa/cpu/rows.hpp"
-#include "host/poa/scoring.hpp"
+#include "kernels/poa/scoring.hpp"
 
 namespace gbio::detail::poa {
 
