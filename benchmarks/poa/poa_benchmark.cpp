@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "benchmarks/poa/hard_sets.hpp"
 #include "benchmarks/support/harness.hpp"
 #include "gbio/error.hpp"
 #include "gbio/poa_routine.hpp"
@@ -25,7 +26,13 @@ const std::vector<io::Window>& load(const std::string& name) {
   static std::map<std::string, std::vector<io::Window>> sets;
   const char* folder = std::getenv("GBIO_TEST_DATA");
   std::vector<io::Window>& set = sets[name];
-  if (set.empty()) {
+  if (set.empty() && (name == "repeats" || name == "pangenome")) {
+    HardSets simulator{1};
+    set.resize(name == "repeats" ? 256 : 64);
+    for (io::Window& window : set) {
+      window = name == "repeats" ? simulator.tandem_repeats() : simulator.pangenome_block();
+    }
+  } else if (set.empty()) {
     set = io::read_windows(std::string{folder != nullptr ? folder : GBIO_DEFAULT_TEST_DATA} +
                            "/poa/" + name + ".fq.gz");
   }
@@ -55,16 +62,19 @@ struct Case {
 
   explicit Case(const Shape& shape)
       : set(shape.has("set")
-                ? load(shape.word("set", {"lambda", "hifi", "noisy-500x30", "accurate-500x30",
-                                          "short-150x20", "deep-500x200", "long-10kx10"}))
+                ? load(shape.word(
+                      "set", {"lambda", "hifi", "noisy-500x30", "accurate-500x30", "short-150x20",
+                              "deep-500x200", "long-10kx10", "repeats", "pangenome"}))
                 : simulated(shape)),
         count(shape.integer("windows")) {
     const std::string mode = shape.word("mode", {"global", "local", "semi_global"});
     if (mode != "global") options.mode = mode == "local" ? PoaMode::local : PoaMode::semi_global;
     options.banded = shape.word("band", {"off", "on"}) == "on";
-    const std::string gaps = shape.word("gaps", {"linear", "affine", "convex"});
+    const std::string gaps = shape.word("gaps", {"linear", "affine", "convex", "smoothxg"});
     if (gaps == "affine") options.scores = {5, -4, -8, -6};
     if (gaps == "convex") options.scores = {5, -4, -8, -6, -10, -4};
+    if (gaps == "smoothxg") options.scores = {1, -19, -39, -3, -81, -1};
+    options.plain = gaps == "smoothxg";
   }
 
   const io::Window& window(std::int64_t index) const { return set[index % set.size()]; }
@@ -214,7 +224,7 @@ std::string random_shape(std::mt19937_64& random) {
 
 int run_all(int argc, char** argv) {
   Suite suite{
-      "poa/set:NAME/windows:N[/mode:local|semi_global][/gaps:affine|convex][/band:on]\n"
+      "poa/set:NAME/windows:N[/mode:local|semi_global][/gaps:affine|convex|smoothxg][/band:on]\n"
       "Without a set, the windows are simulated: [/length:BASES][/depth:LAYERS][/error:PERCENT]",
       {},
       set_up,
@@ -239,7 +249,13 @@ int run_all(int argc, char** argv) {
           "/peer:libspoa");
     }
   }
+  add("repeats/windows:50000");
+  add("pangenome/windows:4000/mode:local/gaps:smoothxg", "/peer:libspoa");
+  suite.shapes.emplace_back("poa/length:10000/depth:10/error:1/windows:512");
+  add_calls("poa_consensus/length:10000/depth:10/error:1/windows:512");
+  add_calls("poa_consensus/length:500/depth:10000/error:1/windows:1");
   add_calls("poa_cpu/set:lambda/windows:96/peer:libspoa");
+  add_calls("poa_cpu/set:hifi/windows:96/peer:libspoa");
   return run(argc, argv, suite);
 }
 
