@@ -92,22 +92,28 @@ void set_up(const Shape& shape, Workload& work) {
   if (shape.routine() != "poa") return;
   const Case given{shape};
   const std::vector<PoaWindow> views = io::views(given.set);
-  std::vector<Item> items;
+  std::vector<std::pair<Item, const PoaWindow*>> items;
   Totals totals;
+  std::size_t bytes = 0;
   for (std::int64_t i = 0; i < given.count; ++i) {
-    totals = totals.with(items.emplace_back(measure(views[i % views.size()], i, given.options)));
+    const PoaWindow& window = views[i % views.size()];
+    const Item item = items.emplace_back(measure(window, given.options), &window).first;
+    totals = totals.with(item);
+    bytes += staged_bytes(item, given.options);
   }
-  std::ranges::stable_sort(items, std::greater{}, &Item::bases);
-  std::vector<std::byte> packed(Arrays(totals, false, nullptr).bytes());
-  Arrays host(totals, false, packed.data());
-  for (Totals before; const Item& item : items) {
-    host.pack(views[item.index % views.size()], item, before, given.options);
+  std::ranges::stable_sort(items, std::greater{}, [](const auto& it) { return it.first.bases; });
+  detail::Lane& lane = work.keep(detail::Lane{work.ctx()});
+  lane.begin(work.ctx(), SIZE_MAX, bytes, true);
+  const Arrays arrays{lane, totals, given.options, {}};
+  for (Totals before; const auto& [item, window] : items) {
+    arrays.place(item, before);
+    arrays.pack(before.windows, *window);
     before = before.with(item);
   }
+  lane.finish();
 
-  const Arrays device(totals, false, work.keep(Buffer<std::byte>{work.ctx(), packed}).data());
-  const PoaOutput output = device.output();
-  work.routine = std::make_unique<Poa>(device.input(), output, given.options, totals.limits(0));
+  const PoaOutput output = arrays.output();
+  work.routine = std::make_unique<Poa>(arrays.routine(totals.limits(0)));
   work.outputs.emplace_back(output.consensus.data(), output.consensus.size());
   work.routine->run(work.ctx());
   std::vector<PoaOutcome> outcomes(items.size());

@@ -4,7 +4,7 @@ gbio_add_family(poa
   HOST
     batch.cpp consensus.cpp graph_builder.cpp graph_formats.cpp launch.cpp routine.cpp validate.cpp
     cpu/aligner.cpp cpu/bundle.cpp cpu/fill.cpp cpu/graph.cpp cpu/ranking.cpp cpu/solver.cpp
-    gpu/chunk.cpp gpu/pipeline.cpp
+    gpu/chunk.cpp gpu/job.cpp
   KERNELS consensus.cu
   WITHOUT_CUDA kernels_absent.cpp
   LIBRARIES hwy::hwy)

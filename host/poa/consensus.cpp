@@ -1,9 +1,8 @@
 #include "gbio/error.hpp"
-#include "gbio/poa.hpp"
+#include "gbio/poa_routine.hpp"
 #include "host/poa/cpu/solver.hpp"
-#include "host/poa/gpu/pipeline.hpp"
+#include "host/poa/gpu/job.hpp"
 #include "host/poa/validate.hpp"
-#include "host/runtime/driver.hpp"
 
 namespace gbio {
 
@@ -40,6 +39,14 @@ PoaCounts& PoaCounts::add(Span<const PoaResult> results) {
 
 std::vector<PoaResult> poa_consensus(const Context& ctx, Span<const PoaWindow> windows,
                                      const PoaOptions& options, std::size_t memory_budget) {
+  return poa_consensus_uploaded(ctx, windows, {}, {}, options, memory_budget);
+}
+
+std::vector<PoaResult> poa_consensus_uploaded(const Context& ctx, Span<const PoaWindow> windows,
+                                              const UploadedText& bases,
+                                              const UploadedText& qualities,
+                                              const PoaOptions& options,
+                                              std::size_t memory_budget) {
   constexpr std::string_view kRoutine = "poa_consensus";
   detail::poa::validate_options(kRoutine, options);
   const auto validate_in_order = [&] {
@@ -51,9 +58,9 @@ std::vector<PoaResult> poa_consensus(const Context& ctx, Span<const PoaWindow> w
     validate_in_order();
     return detail::poa::solve_on_cpu(windows, options, ctx.device().threads(), memory_budget);
   }
-  const detail::ProfilerRange range{kRoutine};
   try {
-    return detail::poa::solve_on_gpu(kRoutine, ctx, windows, options, memory_budget);
+    return detail::poa::solve_on_gpu(kRoutine, ctx, windows, {bases, qualities}, options,
+                                     memory_budget);
   } catch (const InvalidArgument&) {
     validate_in_order();  // Names the first bad window, whichever a thread came upon.
     throw;

@@ -54,36 +54,7 @@ int clamp_to_int(std::int64_t value) {
   return static_cast<int>(std::min<std::int64_t>(value, INT32_MAX));
 }
 
-// Has the steps of a routine that the lookup of parameters needs, and no arrays.
-class Lookup final : public Routine {
- public:
-  explicit Lookup(const Launcher& launcher) : launcher_(launcher) {}
-
-  TuningKey classify() const override { return launcher_.key(); }
-  Params default_params(const DeviceInfo& device) const override {
-    return launcher_.default_params(device);
-  }
-  std::vector<Params> variants(const DeviceInfo& device) const override {
-    return launcher_.variants(device);
-  }
-  std::optional<std::string> why_unusable(const Params& params,
-                                          const DeviceInfo& device) const override {
-    return launcher_.why_unusable(params, device);
-  }
-
- private:
-  void validate() const override {}
-  void plan(const Params&, Plan&) const override {}
-  void run_cpu(const Context&) const override {}
-
-  const Launcher& launcher_;
-};
-
 }  // namespace
-
-Params choose_params(const Launcher& launcher, const Context& ctx) {
-  return Lookup(launcher).choose(ctx).params;
-}
 
 std::int64_t greatest_nodes(std::int64_t max_length) { return kMaxGraphSize - kSlack - max_length; }
 
@@ -257,11 +228,6 @@ std::size_t Launcher::least_scratch_bytes(const Params& params) const {
   return least_scratch_bytes(from_params<PoaPolicy>(params));
 }
 
-std::size_t Launcher::scratch_bytes(const Params& params, const DeviceInfo& device) const {
-  const auto policy = from_params<PoaPolicy>(params);
-  return least_scratch_bytes(policy) + (teams(policy, device) - 1) * team_bytes(policy);
-}
-
 std::int64_t Launcher::resident_windows(const PoaPolicy& policy, const DeviceInfo& device) const {
   const int teams = policy.teams;
   const int by_registers = resident_warps(recurrence_) / (teams * policy.warps);
@@ -309,11 +275,15 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
   const auto bytes = [&](Span<const char> text) {
     return reinterpret_cast<const std::uint8_t*>(data_or_null(text));
   };
-  Job job{.input = {input.window_offsets.data(), input.sequence_offsets.data(), bytes(input.bases),
+  const bool has_ranges = input.sequence_offsets.empty();
+  const Span<const char> text = has_ranges ? input.sequences.text : input.bases;
+  const std::int64_t sequences =
+      has_ranges ? input.sequences.size() : input.sequence_offsets.size() - 1;
+  Job job{.input = {input.window_offsets.data(), data_or_null(input.sequence_offsets), bytes(text),
                     input.weights.empty() ? bytes(input.qualities) : nullptr,
-                    data_or_null(input.weights), data_or_null(input.spans), input.bases.size(),
-                    clamp_to_int(input.sequence_offsets.size() - 1), clamp_to_int(windows_),
-                    plan.scratch<int>(1)},
+                    data_or_null(input.weights), data_or_null(input.spans), text.size(),
+                    clamp_to_int(sequences), clamp_to_int(windows_), plan.scratch<int>(1),
+                    data_or_null(input.sequences.ranges)},
           .output = {output.offsets.data(), output.consensus.data(), data_or_null(output.coverage),
                      output.outcomes.data(), output.consensus.size()},
           .trace = trace,

@@ -46,8 +46,6 @@ class Launcher {
 
   // The scratch memory with which one window runs at a time.
   std::size_t least_scratch_bytes(const Params& params) const;
-  // What `plan` takes at most.
-  std::size_t scratch_bytes(const Params& params, const DeviceInfo& device) const;
   // How many windows the device works on at once, given enough memory.
   std::int64_t resident_windows(const Params& params, const DeviceInfo& device) const;
 
@@ -76,8 +74,5 @@ class Launcher {
   std::size_t max_scratch_bytes_;
   std::int64_t windows_;
 };
-
-// The parameters that a Poa routine of this size would get: overrides and tuned ones count.
-Params choose_params(const Launcher& launcher, const Context& ctx);
 
 }  // namespace gbio::detail::poa

@@ -18,6 +18,15 @@ constexpr std::string_view kRoutine = "Poa";
 // Leaves the kernel's counter room to run past the last window.
 constexpr std::int64_t kMaxCount = 1 << 30;
 
+Span<const char> text_of(const PoaInput& input) {
+  return input.sequence_offsets.empty() ? input.sequences.text : input.bases;
+}
+
+std::int64_t sequence_count(const PoaInput& input) {
+  return input.sequence_offsets.empty() ? input.sequences.size()
+                                        : input.sequence_offsets.size() - 1;
+}
+
 // Returns the number of ranges.
 std::int64_t check_offsets(std::string_view name, Span<const std::int64_t> offsets) {
   detail::Check{kRoutine}.array(name, offsets);
@@ -31,19 +40,31 @@ bool is_range(Span<const std::int64_t> offsets, std::int64_t index, std::int64_t
   return 0 <= offsets[index] && offsets[index] <= offsets[index + 1] && offsets[index + 1] <= size;
 }
 
+// Nothing, if the sequence lies outside its text.
+std::optional<TextRange> read_range(const PoaInput& input, std::int64_t index) {
+  const Span<const std::int64_t> offsets = input.sequence_offsets;
+  if (offsets.empty()) {
+    if (input.sequences.holds(index)) return input.sequences.ranges[index];
+  } else if (is_range(offsets, index, input.bases.size())) {
+    return TextRange{offsets[index], offsets[index + 1] - offsets[index]};
+  }
+  return {};
+}
+
 // Nothing, if the window is malformed.
 std::optional<PoaWindow> read_window(const PoaInput& input, std::int64_t index,
                                      const PoaOptions& options) {
-  if (!is_range(input.window_offsets, index, input.sequence_offsets.size() - 1)) return {};
+  if (!is_range(input.window_offsets, index, sequence_count(input))) return {};
   PoaWindow window;
   for (auto at = input.window_offsets[index]; at < input.window_offsets[index + 1]; ++at) {
-    if (!is_range(input.sequence_offsets, at, input.bases.size())) return {};
-    const std::int64_t begin = input.sequence_offsets[at];
-    const std::int64_t length = input.sequence_offsets[at + 1] - begin;
+    const std::optional<TextRange> range = read_range(input, at);
+    if (!range) return {};
+    const std::int64_t begin = range->offset;
+    const std::int64_t length = range->length;
     const auto text = [&](Span<const char> all) {
       return std::string_view(all.data() + begin, length);
     };
-    PoaSequence& sequence = window.emplace_back(PoaSequence{text(input.bases)});
+    PoaSequence& sequence = window.emplace_back(PoaSequence{text(text_of(input))});
     if (!input.spans.empty()) sequence.span = input.spans[at];
     if (!input.weights.empty()) {
       sequence.weights = input.weights.subspan(begin, length);
@@ -76,14 +97,23 @@ void write_result(const PoaResult& result, const PoaOutput& output, std::int64_t
 
 void Poa::validate() const {
   detail::poa::validate_options(kRoutine, options_);
-  if (options_.graph) refuse(kRoutine, "options.graph is set, but only poa_consensus gives graphs");
+  if (options_.graph && trace_.consensus == nullptr) {
+    refuse(kRoutine, "options.graph is set, but only poa_consensus gives graphs");
+  }
   const std::int64_t windows = check_offsets("input.window_offsets", input_.window_offsets);
-  const std::int64_t sequences = check_offsets("input.sequence_offsets", input_.sequence_offsets);
   const detail::Check check{kRoutine};
   check.array("input.bases", input_.bases);
-  check.array("input.qualities", input_.qualities, input_.bases.size(), true);
-  check.array("input.weights", input_.weights, input_.bases.size(), true);
-  check.array("input.spans", input_.spans, sequences, true);
+  check.array("input.sequences.text", input_.sequences.text);
+  check.array("input.sequences.ranges", input_.sequences.ranges);
+  const bool has_offsets = !input_.sequence_offsets.empty() || !input_.bases.empty();
+  if (has_offsets) check_offsets("input.sequence_offsets", input_.sequence_offsets);
+  if (input_.sequences.size() > (has_offsets ? 0 : kMaxCount)) {
+    refuse(kRoutine, "input.sequences has ", input_.sequences.size(), " ranges, but ",
+           has_offsets ? "input.sequence_offsets is given too" : "the limit is 2^30");
+  }
+  check.array("input.qualities", input_.qualities, text_of(input_).size(), true);
+  check.array("input.weights", input_.weights, text_of(input_).size(), true);
+  check.array("input.spans", input_.spans, sequence_count(input_), true);
   check.array("output.offsets", output_.offsets, windows + 1);
   check.array("output.consensus", output_.consensus);
   check.array("output.outcomes", output_.outcomes, windows);
@@ -120,7 +150,7 @@ void Poa::plan(const Params& params, Plan& plan) const {
     refuse(kRoutine, "limits.max_scratch_bytes is ", limits_.max_scratch_bytes,
            ", but one window within the limits needs ", least);
   }
-  launcher.plan(input_, output_, {}, params, plan);
+  launcher.plan(input_, output_, trace_, params, plan);
 }
 
 void Poa::run_cpu(const Context& ctx) const {

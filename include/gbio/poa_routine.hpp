@@ -4,10 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "gbio/poa.hpp"
 #include "gbio/routine.hpp"
+#include "gbio/sequences.hpp"
 #include "gbio/span.hpp"
+#include "gbio/uploaded_text.hpp"
 
 namespace gbio {
 
@@ -17,11 +20,14 @@ struct PoaInput {
   /// Window w has the sequences from `window_offsets[w]` up to `window_offsets[w + 1]`.
   Span<const std::int64_t> window_offsets;
   /// Sequence s has the bases from `sequence_offsets[s]` up to `sequence_offsets[s + 1]`.
-  Span<const std::int64_t> sequence_offsets;
-  Span<const char> bases;
+  Span<const std::int64_t> sequence_offsets = {};
+  Span<const char> bases = {};
   Span<const char> qualities = {};         ///< Empty, or one Phred+33 byte for each base.
   Span<const std::uint32_t> weights = {};  ///< Empty, or one for each base. They outrank qualities.
   Span<const PoaSpan> spans = {};          ///< Empty, or one for each sequence.
+  /// Takes the place of `sequence_offsets` and `bases`, which must then be empty, for sequences
+  /// that lie anywhere in a text. Qualities and weights are laid out like that text.
+  SequenceBatch sequences = {};
 };
 
 /// What became of one window. The fields mean what those of `PoaResult` do.
@@ -56,6 +62,19 @@ struct PoaLimits {
   std::size_t max_scratch_bytes = 0;
 };
 
+namespace detail {
+
+/// What a GPU records for `poa_consensus` to build graphs from. The arrays are laid out like the
+/// bases, the consensus and the sequences. A consensus that does not fill its slot ends with -1.
+struct PoaTrace {
+  std::int32_t* nodes = nullptr;
+  std::int32_t* partners = nullptr;
+  std::int32_t* consensus = nullptr;
+  std::uint8_t* reversed = nullptr;
+};
+
+}  // namespace detail
+
 /// The consensus of each window, enqueued on the context's stream. It can be captured in a graph.
 ///
 /// A window that the kernel cannot finish gets a status, and is never handed to the CPU.
@@ -65,6 +84,10 @@ class Poa final : public Routine {
   Poa(const PoaInput& input, const PoaOutput& output, const PoaOptions& options = {},
       const PoaLimits& limits = {})
       : input_(input), output_(output), options_(options), limits_(limits) {}
+  /// Internal: with a trace, `PoaOptions::graph` is accepted.
+  Poa(const PoaInput& input, const PoaOutput& output, const PoaOptions& options,
+      const PoaLimits& limits, const detail::PoaTrace& trace)
+      : input_(input), output_(output), options_(options), limits_(limits), trace_(trace) {}
 
   void validate() const override;
   TuningKey classify() const override;
@@ -80,6 +103,18 @@ class Poa final : public Routine {
   PoaOutput output_;
   PoaOptions options_;
   PoaLimits limits_;
+  detail::PoaTrace trace_;
 };
+
+/// `poa_consensus` for windows whose bases and qualities are on the GPU already.
+///
+/// A window needs no upload if each of its sequences lies in `bases`, and has its qualities at the
+/// same offset in `qualities`; if that is empty, each base must weigh 1. `PoaOptions::graph` always
+/// needs one.
+std::vector<PoaResult> poa_consensus_uploaded(const Context& ctx, Span<const PoaWindow> windows,
+                                              const UploadedText& bases,
+                                              const UploadedText& qualities,
+                                              const PoaOptions& options = {},
+                                              std::size_t memory_budget = 0);
 
 }  // namespace gbio

@@ -49,7 +49,7 @@ struct Capacity {
 
 struct Input {
   const std::int64_t* window_offsets;
-  const std::int64_t* sequence_offsets;
+  const std::int64_t* sequence_offsets;  // Null if there are ranges.
   const std::uint8_t* bases;
   const std::uint8_t* qualities;  // Null if there are weights.
   const std::uint32_t* weights;
@@ -58,6 +58,7 @@ struct Input {
   int sequence_count;
   int window_count;
   int* next_window;
+  const TextRange* ranges;
 };
 
 struct Output {
@@ -68,14 +69,8 @@ struct Output {
   std::int64_t size;
 };
 
-// The arrays of a GraphTrace, laid out like the bases, the consensus and the sequences. Null
-// unless graphs are asked for. A consensus that does not fill its slot ends with -1.
-struct TraceOutput {
-  std::int32_t* nodes = nullptr;
-  std::int32_t* partners = nullptr;
-  std::int32_t* consensus = nullptr;
-  std::uint8_t* reversed = nullptr;
-};
+// Its arrays are null unless graphs are asked for.
+using TraceOutput = PoaTrace;
 
 // The widths of packed lanes that a launch chooses from. Each has its own code, so a launch has
 // only those that its layers mostly need.

@@ -19,9 +19,17 @@ struct Layer {
   int index;
 };
 
+// Offsets that make no sense give a range that lies in no text.
+GBIO_DEVICE TextRange range_at(const Input& input, std::int64_t sequence) {
+  if (input.ranges != nullptr) return input.ranges[sequence];
+  const std::int64_t begin = input.sequence_offsets[sequence];
+  const std::uint64_t end = input.sequence_offsets[sequence + 1];
+  return {begin, static_cast<std::int64_t>(end - begin)};
+}
+
 GBIO_DEVICE Layer layer_at(const Input& input, int sequence) {
-  const std::int64_t offset = input.sequence_offsets[sequence];
-  return {offset, static_cast<int>(input.sequence_offsets[sequence + 1] - offset), sequence};
+  const TextRange range = range_at(input, sequence);
+  return {range.offset, static_cast<int>(range.length), sequence};
 }
 
 GBIO_DEVICE PoaSpan given_span(const Team& team, int sequence) {
@@ -57,25 +65,21 @@ GBIO_DEVICE Window open_window(const Team& team, int index) {
       !is_range(team.output.offsets[index], team.output.offsets[index + 1], team.output.size)) {
     return {PoaStatus::invalid_input, index, 0, 0};
   }
-  const std::int64_t* offsets = input.sequence_offsets;
-  const std::uint64_t backbone_length =
-      first == end ? 0 : static_cast<std::uint64_t>(offsets[first + 1]) - offsets[first];
+  const std::uint64_t backbone_length = first == end ? 0 : range_at(input, first).length;
   bool invalid = !team.settings.plain && backbone_length == 0;
+  bool too_long = false;
   int with_bases = 0;
 #pragma unroll 1
   for (std::int64_t at = first + warp::lane(); at < end; at += kLanes) {
-    invalid |= !is_range(offsets[at], offsets[at + 1], input.base_count);
-    if (offsets[at] == offsets[at + 1]) continue;
+    const auto [offset, length] = range_at(input, at);
+    invalid |= offset < 0 || length < 0 || length > input.base_count - offset;
+    too_long |= length > team.capacity.length;
+    if (length == 0) continue;
     ++with_bases;
     const PoaSpan span = given_span(team, static_cast<int>(at));
     if (at == first || (span.begin == 0 && span.end == 0)) continue;
     invalid |= span.begin < 0 || span.begin >= span.end ||
                static_cast<std::uint64_t>(span.end) > backbone_length;
-  }
-  bool too_long = false;
-#pragma unroll 1
-  for (std::int64_t at = first + warp::lane(); at < end && !invalid; at += kLanes) {
-    too_long |= offsets[at + 1] - offsets[at] > team.capacity.length;
   }
   if (warp::any(invalid)) return {PoaStatus::invalid_input, index, 0, 0};
   if (warp::any(too_long)) return {PoaStatus::too_large, index, 0, 0};

@@ -60,7 +60,12 @@ TEST_P(Manual, EditPaths) {
   gbio::edit_paths(ctx, bases, pairs, distances, paths);
   const std::string cigar = gbio::edit_cigar("kitten", "sitting", paths.to_host());
 
+  const std::vector<gbio::TextRange> queries{{0, 6}}, targets{{6, 7}};
+  const gbio::EditAlignments found = gbio::edit_align(ctx, {text, queries}, {text, targets});
+  const std::string same = gbio::edit_cigar("kitten", "sitting", found.path(0));
+
   EXPECT_EQ(cigar, "1X3=1X1=1D");
+  EXPECT_EQ(same, cigar);
   EXPECT_THAT(distances.to_host(), ElementsAre(3));
 }
 

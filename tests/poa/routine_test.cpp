@@ -21,6 +21,7 @@ struct Ragged {
   std::vector<char> bases;
   std::vector<std::uint32_t> weights;
   std::vector<PoaSpan> spans;
+  std::vector<TextRange> ranges;  // If there are any, they are given instead of `sequences`.
 
   Ragged(const std::vector<PoaWindow>& given, std::int64_t slot) {
     for (const PoaWindow& window : given) {
@@ -54,10 +55,10 @@ class PoaRoutine : public BackendTest {
     Buffer<char> consensus{ctx(), std::vector<char>(given.slots.back(), '.')};
     Buffer<std::uint32_t> coverage{ctx(), std::vector<std::uint32_t>(given.slots.back())};
     Buffer<PoaOutcome> outcomes{ctx(), windows.size() - 1};
-    const Poa routine{{windows, sequences, bases, {}, weights, spans},
-                      {slots, consensus, outcomes, coverage},
-                      options,
-                      limits};
+    const Buffer<TextRange> ranges{ctx(), given.ranges};
+    PoaInput input{windows, sequences, bases, {}, weights, spans};
+    if (ranges.size() > 0) input = {windows, sequences, {}, {}, weights, spans, {bases, ranges}};
+    const Poa routine{input, {slots, consensus, outcomes, coverage}, options, limits};
     scratch_bytes_ = routine.scratch_bytes(ctx());
     routine.run(ctx());
 
@@ -111,6 +112,25 @@ TEST_P(PoaRoutine, MarksMalformedWindowsAndFinishesTheOthers) {
   EXPECT_THAT(statuses(run(given)),
               ElementsAre(ok, invalid_input, invalid_input, invalid_input, ok, invalid_input));
   EXPECT_EQ(text_, "AACAA...............AACAA.....");
+}
+
+TEST_P(PoaRoutine, TakesSequencesFromAnywhereInAText) {
+  Ragged given({{{"TTAACAAGAA"}}}, 0);
+  given.weights[7] = 9;
+  const TextRange c{2, 5}, g{5, 5};
+  given.ranges = {g, c, {10, 0}, c, c, g, g, {6, 5}, {-1, 2}, {1, INT64_MAX}, {3, -1}};
+  given.spans.resize(given.ranges.size());
+  given.windows = {0, 4, 7, 8, 9, 10, 11};
+  given.slots = {0, 5, 10, 11, 12, 13, 14};
+  EXPECT_THAT(message_of([&] { run(given); }), HasSubstr("sequence_offsets is given too"));
+  given.sequences.clear();
+  using enum PoaStatus;
+  EXPECT_THAT(statuses(run(given)),
+              ElementsAre(ok, ok, invalid_input, invalid_input, invalid_input, invalid_input));
+  EXPECT_EQ(text_, "AAGAAAAGAA....");
+  given.weights[7] = 1;
+  run(given);
+  EXPECT_EQ(text_, "AACAAAAGAA....");
 }
 
 TEST_P(PoaRoutine, TakesASpanUpToTheEndOfTheBackbone) {
@@ -179,6 +199,32 @@ TEST_P(PoaLaunches, AgreeWithTheCpuForAnyParameters) {
                        routes);
   }
   expect_mostly_on_gpu(routes);
+}
+
+// The copies differ from the host's texts here, to show which of them a window was read from.
+TEST_P(PoaLaunches, ReadTheUploadedCopyOfWindowsThatLieInIt) {
+  const std::string bases = "AAGAAAACAA", qualities(10, '5');
+  const Buffer<char> device_bases{ctx(), Span<const char>{std::string{"TTGTTTTCTT"}}};
+  const Buffer<char> device_qualities{ctx(), Span<const char>{std::string{"~~~~~\"\"\"\"\""}}};
+  const auto at = [&](int offset, bool has_qualities) {
+    return PoaSequence{std::string_view{bases}.substr(offset, 5),
+                       std::string_view{qualities}.substr(offset, has_qualities ? 5 : 0)};
+  };
+  const auto solve = [&](const PoaWindow& window, const UploadedText& weights, bool graph = false) {
+    return poa_consensus_uploaded(ctx(), {&window, 1}, {bases, device_bases.data()}, weights,
+                                  {.graph = graph})
+        .at(0)
+        .consensus;
+  };
+  const UploadedText weights{qualities, device_qualities.data()};
+  const PoaWindow bare{at(0, false), at(5, false), at(5, false)};
+  const PoaWindow weighted{at(0, true), at(5, true), at(5, true)};
+  EXPECT_EQ(solve(bare, {}), "TTCTT");
+  EXPECT_EQ(solve(weighted, weights), "TTGTT");
+  EXPECT_EQ(solve(bare, weights), "AACAA");
+  EXPECT_EQ(solve(weighted, {}), "AACAA");
+  EXPECT_EQ(solve(bare, {}, true), "AACAA");
+  EXPECT_EQ(solve({at(0, false), at(5, false), {"AACAA"}}, {}), "AACAA");
 }
 
 TEST_P(PoaLaunches, GiveMoreRoomToAGraphThatOutgrowsItsOwn) {

@@ -1,6 +1,7 @@
 #include "host/poa/gpu/chunk.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "host/poa/graph_builder.hpp"
@@ -24,14 +25,30 @@ std::int32_t within_reach(std::int64_t room) {
 
 }  // namespace
 
-Item measure(const PoaWindow& window, std::int64_t index, const PoaOptions& options) {
-  Item item{.index = index};
+bool Uploaded::holds(const PoaSequence& sequence) const {
+  const auto offset_in = [](const UploadedText& text, std::string_view part) {
+    return reinterpret_cast<std::uintptr_t>(part.data()) -
+           reinterpret_cast<std::uintptr_t>(text.host.data());
+  };
+  const std::uintptr_t offset = offset_in(bases, sequence.bases);
+  const auto size = static_cast<std::uintptr_t>(bases.host.size());
+  if (offset > size || sequence.bases.size() > size - offset) return false;
+  if (qualities.host.empty()) return weighting_of(sequence) == Weighting::none;
+  return qualities.device != nullptr && qualities.host.size() == bases.host.size() &&
+         sequence.weights.empty() && !sequence.qualities.empty() &&
+         offset_in(qualities, sequence.qualities) == offset;
+}
+
+Item measure(const PoaWindow& window, const PoaOptions& options, const Uploaded& uploaded) {
+  // A trace is laid out like the bases, so windows that are traced must not share any.
+  Item item{.is_uploaded = uploaded.bases.device != nullptr && !options.graph};
   std::int64_t longest = 0;
   for_each_used(window, options, [&](const PoaSequence& sequence) {
     ++item.sequences;
     item.bases += std::ssize(sequence.bases);
     longest = std::max<std::int64_t>(longest, std::ssize(sequence.bases));
     item.weighting = std::max(item.weighting, weighting_of(sequence));
+    item.is_uploaded = item.is_uploaded && uploaded.holds(sequence);
   });
   item.longest = static_cast<std::int32_t>(std::min(longest, kPoaMaxLength));
   // Errors repeat, so graphs grow ever more slowly with depth. This holds up to about 20% of them.
@@ -39,6 +56,23 @@ Item measure(const PoaWindow& window, std::int64_t index, const PoaOptions& opti
   item.nodes = within_reach(std::min(item.bases, longest + 64 + static_cast<std::int64_t>(growth)));
   item.slot = within_reach(longest + longest / 4 + 32);
   return item;
+}
+
+std::size_t staged_bytes(const Item& item, const PoaOptions& options) {
+  constexpr std::array<std::size_t, 3> kBytesOfWeight{0, 1, sizeof(std::uint32_t)};
+  std::size_t per_base = 1 + kBytesOfWeight.at(static_cast<std::size_t>(item.weighting));
+  std::size_t per_sequence = sizeof(PoaSpan) + sizeof(std::int64_t);
+  std::size_t per_slot = 1 + sizeof(std::uint32_t);
+  if (item.is_uploaded) {
+    per_base = 0;
+    per_sequence = sizeof(PoaSpan) + sizeof(TextRange);
+  } else if (options.graph) {
+    per_base += 2 * sizeof(std::int32_t);
+    per_sequence += 1;
+    per_slot += sizeof(std::int32_t);
+  }
+  return 2 * sizeof(std::int64_t) + sizeof(PoaOutcome) + item.bases * per_base +
+         item.sequences * per_sequence + item.slot * per_slot;
 }
 
 bool enlarge(Item& item, const PoaOutcome& outcome) {
@@ -52,87 +86,107 @@ bool enlarge(Item& item, const PoaOutcome& outcome) {
   return outcome.status == PoaStatus::too_large && item.nodes > before;
 }
 
-Arrays::Arrays(const Totals& totals, bool with_trace, std::byte* memory) {
-  static const DeviceInfo kAnyDevice;
-  Plan carver{kAnyDevice, memory};
-  const auto place = [&]<class T>(Span<T>& array, std::int64_t count) {
-    array = {carver.scratch<T>(count), count};
-  };
-  place(window_offsets_, totals.windows + 1);
-  place(sequence_offsets_, totals.sequences + 1);
-  place(slot_offsets_, totals.windows + 1);
-  place(spans_, totals.sequences);
-  place(bases_, totals.bases);
-  place(qualities_, totals.weighting == Weighting::qualities ? totals.bases : 0);
-  place(weights_, totals.weighting == Weighting::words ? totals.bases : 0);
-  input_bytes_ = carver.scratch_bytes();
-  place(outcomes_, totals.windows);
-  place(consensus_, totals.slots);
-  place(coverage_, totals.slots);
-  if (with_trace) {
-    trace_ = {
-        carver.scratch<std::int32_t>(totals.bases), carver.scratch<std::int32_t>(totals.bases),
-        carver.scratch<std::int32_t>(totals.slots), carver.scratch<std::uint8_t>(totals.sequences)};
+Arrays::Arrays(Lane& lane, const Totals& totals, const PoaOptions& options,
+               const Uploaded& uploaded)
+    : options_(options), uploaded_(totals.is_uploaded ? std::optional{uploaded} : std::nullopt) {
+  window_offsets_ = lane.input<std::int64_t>(totals.windows + 1);
+  slot_offsets_ = lane.input<std::int64_t>(totals.windows + 1);
+  spans_ = lane.input<PoaSpan>(totals.sequences);
+  window_offsets_.host[0] = slot_offsets_.host[0] = 0;
+  if (uploaded_) {
+    ranges_ = lane.input<TextRange>(totals.sequences);
+  } else {
+    sequence_offsets_ = lane.input<std::int64_t>(totals.sequences + 1);
+    sequence_offsets_.host[0] = 0;
+    bases_ = lane.input<char>(totals.bases);
+    if (totals.weighting == Weighting::qualities) qualities_ = lane.input<char>(totals.bases);
+    if (totals.weighting == Weighting::words) weights_ = lane.input<std::uint32_t>(totals.bases);
   }
-  bytes_ = carver.scratch_bytes();
+  outcomes_ = lane.output<PoaOutcome>(totals.windows);
+  consensus_ = lane.output<char>(totals.slots);
+  coverage_ = lane.output<std::uint32_t>(totals.slots);
+  if (!options.graph) return;
+  traced_nodes_ = lane.output<std::int32_t>(totals.bases);
+  traced_partners_ = lane.output<std::int32_t>(totals.bases);
+  traced_consensus_ = lane.output<std::int32_t>(totals.slots);
+  traced_strands_ = lane.output<std::uint8_t>(totals.sequences);
 }
 
-PoaInput Arrays::input() const {
-  return {window_offsets_, sequence_offsets_, bases_, qualities_, weights_, spans_};
+void Arrays::place(const Item& item, const Totals& before) const {
+  const Totals after = before.with(item);
+  window_offsets_.host[after.windows] = after.sequences;
+  slot_offsets_.host[after.windows] = after.slots;
+  if (!uploaded_) sequence_offsets_.host[after.sequences] = after.bases;
 }
 
-void Arrays::pack(const PoaWindow& window, const Item& item, const Totals& before,
-                  const PoaOptions& options) const {
-  if (before.windows == 0) window_offsets_[0] = sequence_offsets_[0] = slot_offsets_[0] = 0;
-  std::int64_t next = before.sequences;
-  std::int64_t offset = before.bases;
-  for_each_used(window, options, [&](const PoaSequence& sequence) {
-    std::ranges::copy(sequence.bases, bases_.data() + offset);
+void Arrays::pack(std::int64_t place, const PoaWindow& window) const {
+  std::int64_t next = window_offsets_.host[place];
+  const std::int64_t end = window_offsets_.host[place + 1];
+  for_each_used(window, options_, [&](const PoaSequence& sequence) {
+    const auto length = std::ssize(sequence.bases);
+    spans_.host[next] = sequence.span;
+    if (uploaded_) {
+      ranges_.host[next++] = {sequence.bases.data() - uploaded_->bases.host.data(), length};
+      return;
+    }
+    const std::int64_t offset = sequence_offsets_.host[next];
+    std::ranges::copy(sequence.bases, bases_.host.data() + offset);
     pack_weights(sequence, offset);
-    spans_[next] = sequence.span;
-    offset += std::ssize(sequence.bases);
-    sequence_offsets_[++next] = offset;
+    // The window's end has been placed, and the next window's thread reads it.
+    if (++next < end) sequence_offsets_.host[next] = offset + length;
   });
-  slot_offsets_[before.windows + 1] = before.slots + item.slot;
-  window_offsets_[before.windows + 1] = next;
 }
 
 void Arrays::pack_weights(const PoaSequence& sequence, std::int64_t offset) const {
   const Oriented given{sequence, Strand::given};
-  if (!weights_.empty()) {
+  if (!weights_.host.empty()) {
     for (std::int32_t at = 0; at < given.size(); ++at) {
-      weights_[offset + at] = static_cast<std::uint32_t>(given.weight(at));
+      weights_.host[offset + at] = static_cast<std::uint32_t>(given.weight(at));
     }
   } else if (!sequence.qualities.empty()) {
-    std::ranges::copy(sequence.qualities, qualities_.data() + offset);
-  } else if (!qualities_.empty()) {
-    std::fill_n(qualities_.data() + offset, given.size(),
+    std::ranges::copy(sequence.qualities, qualities_.host.data() + offset);
+  } else if (!qualities_.host.empty()) {
+    std::fill_n(qualities_.host.data() + offset, given.size(),
                 static_cast<char>(sequence.weight + kPhredOffset));
   }
 }
 
-PoaResult Arrays::unpack(std::int64_t place, const PoaWindow& window,
-                         const PoaOptions& options) const {
-  const PoaOutcome& outcome = outcomes_[place];
-  const std::int64_t slot = slot_offsets_[place];
-  const std::uint32_t* coverage = coverage_.data() + slot;
-  PoaResult result{.consensus = std::string(consensus_.data() + slot, outcome.length),
+Poa Arrays::routine(const PoaLimits& limits) const {
+  PoaInput input{window_offsets_.device, sequence_offsets_.device, bases_.device,
+                 qualities_.device,      weights_.device,          spans_.device};
+  if (uploaded_ && !ranges_.device.empty()) {
+    input.sequences = {{uploaded_->bases.device, uploaded_->bases.host.size()}, ranges_.device};
+    input.qualities = {uploaded_->qualities.device, uploaded_->qualities.host.size()};
+  }
+  return {input,
+          output(),
+          options_,
+          limits,
+          {traced_nodes_.device.data(), traced_partners_.device.data(),
+           traced_consensus_.device.data(), traced_strands_.device.data()}};
+}
+
+PoaResult Arrays::unpack(std::int64_t place, const PoaWindow& window) const {
+  const PoaOutcome& outcome = outcomes_.host[place];
+  const std::int64_t slot = slot_offsets_.host[place];
+  const std::uint32_t* coverage = coverage_.host.data() + slot;
+  PoaResult result{.consensus = std::string(consensus_.host.data() + slot, outcome.length),
                    .coverage = {coverage, coverage + outcome.length},
                    .sequences_used = outcome.sequences_used,
                    .cells = outcome.cells,
                    .touched_band_edge = outcome.touched_band_edge};
-  if (!options.graph) return result;
+  if (!options_.graph) return result;
 
-  const std::int64_t first = window_offsets_[place];
-  const std::int64_t begin = sequence_offsets_[first];
-  const std::int64_t bases = sequence_offsets_[window_offsets_[place + 1]] - begin;
-  const std::int32_t* path = trace_.consensus + slot;
-  const std::int32_t* slot_end = trace_.consensus + slot_offsets_[place + 1];
-  result.graph = build_graph(window, options,
-                             {{trace_.nodes + begin, bases},
-                              {trace_.partners + begin, bases},
-                              {path, std::find(path, slot_end, -1) - path},
-                              {trace_.reversed + first, outcome.sequences_used}});
+  const std::int64_t first = window_offsets_.host[place];
+  const std::int64_t begin = sequence_offsets_.host[first];
+  const std::int64_t bases = sequence_offsets_.host[window_offsets_.host[place + 1]] - begin;
+  const Span<std::int32_t> path =
+      traced_consensus_.host.subspan(slot, slot_offsets_.host[place + 1] - slot);
+  result.graph = build_graph(
+      window, options_,
+      {traced_nodes_.host.subspan(begin, bases), traced_partners_.host.subspan(begin, bases),
+       path.subspan(0, std::ranges::find(path, -1) - path.begin()),
+       traced_strands_.host.subspan(first, outcome.sequences_used)});
   return result;
 }
 

@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "gbio/poa_routine.hpp"
-#include "kernels/poa/job.hpp"
+#include "host/runtime/batch.hpp"
 
 namespace gbio::detail::poa {
 
@@ -15,7 +16,6 @@ enum class Weighting : std::uint8_t { none, qualities, words };
 
 // The size of a window, counting only the sequences that enter its graph.
 struct Item {
-  std::int64_t index = 0;
   std::int64_t bases = 0;
   std::int32_t sequences = 0;
   std::int32_t longest = 0;
@@ -23,10 +23,21 @@ struct Item {
   std::int32_t slot = 0;   // The room that its consensus is given.
   Weighting weighting = Weighting::none;
   bool is_retry = false;
+  bool is_uploaded = false;  // Whether the device has its bases and their weights already.
+};
+
+// What the caller has on the device.
+struct Uploaded {
+  UploadedText bases, qualities;
+
+  bool holds(const PoaSequence& sequence) const;
 };
 
 // Guesses the room that a window needs. The window need not have been validated.
-Item measure(const PoaWindow& window, std::int64_t index, const PoaOptions& options);
+Item measure(const PoaWindow& window, const PoaOptions& options, const Uploaded& uploaded = {});
+
+// Of the window's inputs and outputs, if the others in its launch are weighted no more finely.
+std::size_t staged_bytes(const Item& item, const PoaOptions& options);
 
 // Doubles the room that `outcome` found too small. Returns false if the kernel can give no more.
 bool enlarge(Item& item, const PoaOutcome& outcome);
@@ -39,6 +50,7 @@ struct Totals {
   std::int32_t longest = 1;
   std::int32_t nodes = 1;
   Weighting weighting = Weighting::none;
+  bool is_uploaded = true;
 
   Totals with(const Item& item) const {
     return {windows + 1,
@@ -47,49 +59,48 @@ struct Totals {
             slots + item.slot,
             std::max(longest, item.longest),
             std::max(nodes, item.nodes),
-            std::max(weighting, item.weighting)};
+            std::max(weighting, item.weighting),
+            is_uploaded && item.is_uploaded};
   }
   PoaLimits limits(std::size_t max_scratch_bytes) const {
     return {longest, nodes, max_scratch_bytes};
   }
 };
 
-// The arrays of a launch in one piece of memory, the inputs first. Host and device each have one.
+// The arrays of a launch, on a lane.
 class Arrays {
  public:
-  // With a null `memory`, only the sizes have a meaning.
-  Arrays(const Totals& totals, bool with_trace, std::byte* memory);
+  Arrays(Lane& lane, const Totals& totals, const PoaOptions& options, const Uploaded& uploaded);
 
-  std::size_t input_bytes() const { return input_bytes_; }
-  std::size_t bytes() const { return bytes_; }
+  // Makes room for a window after those that `before` sums up.
+  void place(const Item& item, const Totals& before) const;
+  // Once all windows have their places, several threads may pack different ones.
+  void pack(std::int64_t place, const PoaWindow& window) const;
 
-  PoaInput input() const;
-  PoaOutput output() const { return {slot_offsets_, consensus_, outcomes_, coverage_}; }
-  TraceOutput trace() const { return trace_; }
+  PoaOutput output() const {
+    return {slot_offsets_.device, consensus_.device, outcomes_.device, coverage_.device};
+  }
+  Poa routine(const PoaLimits& limits) const;
 
-  // Puts a window, which `item` describes, after those that `before` sums up. Several threads may
-  // pack different windows.
-  void pack(const PoaWindow& window, const Item& item, const Totals& before,
-            const PoaOptions& options) const;
-  // The result of the window that was packed at this place, whose status must be `ok`.
-  PoaResult unpack(std::int64_t place, const PoaWindow& window, const PoaOptions& options) const;
+  const PoaOutcome& outcome(std::int64_t place) const { return outcomes_.host[place]; }
+  // The result of the window at this place, whose status must be `ok`.
+  PoaResult unpack(std::int64_t place, const PoaWindow& window) const;
 
  private:
   void pack_weights(const PoaSequence& sequence, std::int64_t offset) const;
 
-  Span<std::int64_t> window_offsets_;
-  Span<std::int64_t> sequence_offsets_;
-  Span<std::int64_t> slot_offsets_;
-  Span<PoaSpan> spans_;
-  Span<char> bases_;
-  Span<char> qualities_;
-  Span<std::uint32_t> weights_;
-  Span<PoaOutcome> outcomes_;
-  Span<char> consensus_;
-  Span<std::uint32_t> coverage_;
-  TraceOutput trace_;
-  std::size_t input_bytes_ = 0;
-  std::size_t bytes_ = 0;
+  const PoaOptions& options_;
+  std::optional<Uploaded> uploaded_;  // Nothing if the bases are packed.
+  Staged<std::int64_t> window_offsets_, slot_offsets_, sequence_offsets_;
+  Staged<TextRange> ranges_;
+  Staged<PoaSpan> spans_;
+  Staged<char> bases_, qualities_;
+  Staged<std::uint32_t> weights_;
+  Staged<PoaOutcome> outcomes_;
+  Staged<char> consensus_;
+  Staged<std::uint32_t> coverage_;
+  Staged<std::int32_t> traced_nodes_, traced_partners_, traced_consensus_;
+  Staged<std::uint8_t> traced_strands_;
 };
 
 }  // namespace gbio::detail::poa
