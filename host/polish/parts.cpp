@@ -6,9 +6,9 @@
 namespace gbio::detail::polish {
 namespace {
 
-// A read's bases and qualities, as fetched and as packed for POA, and its path.
-constexpr std::int64_t kBytesPerReadBase = 5;
-constexpr std::int64_t kBytesPerOverlap = 128;
+// A read's bases and qualities, and its path as it is computed and as it is returned.
+constexpr std::int64_t kBytesPerReadBase = 3;
+constexpr std::int64_t kBytesPerOverlap = 256;
 constexpr std::int64_t kBytesPerLayer = 160;
 // The backbone, and the consensus with its coverage.
 constexpr std::int64_t kBytesPerTargetBase = 16;

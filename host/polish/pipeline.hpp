@@ -1,7 +1,7 @@
 // Running a job's parts on workers, and handing the results on in order.
 //
-// A GPU has several workers, each on a stream of its own, so that one's host stages run during the
-// others' kernels. The CPU has one, which uses all its threads in every stage.
+// A GPU has several workers, each with a context of its own, so that one's host stages run during
+// the others' kernels. The CPU has one, which uses all its threads in every stage.
 #pragma once
 
 #include <functional>
@@ -26,13 +26,14 @@ class Pipeline {
     std::int64_t free_bytes;  // On its GPU, before any worker runs.
   };
 
-  struct Seat {
+  struct Starting {
     std::size_t device;
     std::future<Started> started;
   };
 
   std::vector<Device> devices_;
-  std::vector<Seat> seats_;  // Each device's first, then each one's second, and so on.
+  std::vector<Starting>
+      starting_;  // Each device's first worker, then each one's second, and so on.
 };
 
 }  // namespace gbio::detail::polish

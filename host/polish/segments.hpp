@@ -41,16 +41,16 @@ class SegmentCutter {
   }
 
   // Adds all runs of a path from `edit_paths`.
-  void add(const EditPair& pair, const std::uint32_t* path) {
-    const std::uint32_t* const deleted = path + edit_mask_words(pair.query_length);
+  void add(int read_length, int target_length, const std::uint32_t* path) {
+    const std::uint32_t* const deleted = path + edit_mask_words(read_length);
     const auto rest_of_word = [](const std::uint32_t* mask, int at) {
       return mask[at / 32] >> at % 32;
     };
-    for (int read = 0, target = 0; read < pair.query_length && target < pair.target_length;) {
+    for (int read = 0, target = 0; read < read_length && target < target_length;) {
       const std::uint32_t insertions = rest_of_word(path, read);
       const std::uint32_t deletions = rest_of_word(deleted, target);
       const int length = std::min({std::countr_zero(insertions | deletions), 32 - read % 32,
-                                   32 - target % 32, pair.query_length - read});
+                                   32 - target % 32, read_length - read});
       add({read, target, length});
       read += length + static_cast<int>(std::uint64_t{insertions} >> length & 1);
       target += length + static_cast<int>(std::uint64_t{deletions} >> length & 1);

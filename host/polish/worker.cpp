@@ -4,6 +4,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "gbio/poa_routine.hpp"
 #include "host/io/bases.hpp"
 #include "host/io/error.hpp"
 #include "host/runtime/parallel.hpp"
@@ -14,30 +15,9 @@ namespace {
 // A layer must have this share of the window length.
 constexpr double kShortestLayer = 0.02;
 
-template <class T>
-Span<T> at_least(Buffer<T>& buffer, std::int64_t size) {
-  if (buffer.size() < size) buffer = Buffer<T>{buffer.context(), size + size / 4};
-  return {buffer.data(), size};
-}
-
-template <class T>
-Span<const T> upload(Buffer<T>& buffer, Span<const T> values) {
-  const Span<T> copy = at_least(buffer, values.size());
-  buffer.context().copy_bytes(copy.data(), values.data(), values.size() * sizeof(T));
-  return copy;
-}
-
-// Other processes on the GPU, such as the job's other ranks, may have taken what the limit allows.
-bool reserve_within(const Context& ctx, std::size_t bytes, std::size_t limit) {
-  if (bytes > limit) return false;
-  try {
-    ctx.reserve_scratch(bytes);
-    return true;
-  } catch (const OutOfMemory&) {
-    ctx.release_memory();
-    return false;
-  }
-}
+// The qualities that stand for racon's weights of a draft and of a read that have none.
+constexpr char kBareDraft = '!';
+constexpr char kBareRead = '"';
 
 double mean_quality(std::string_view qualities) {
   std::int64_t sum = 0;
@@ -58,6 +38,7 @@ std::vector<Piece> Worker::polish(Part part) {
     std::sort(part.overlaps.begin(), part.overlaps.end());
     lay_out(part);
     fetch();
+    if (on_gpu()) upload();
   }
   if (!job_.has_alignments) align();
   return consensus(cut(part));
@@ -101,12 +82,15 @@ void Worker::fetch() {
   bases_.resize(text_size_);
   qualities_.resize(text_size_);
   const auto copy = [&](const Sequence& from, std::int64_t begin, std::size_t size,
-                        std::int64_t text, bool reverse) {
+                        std::int64_t text, bool reverse, char bare_quality) {
     const std::span bases{bases_.data() + text, size};
     from.read_bases(begin, bases);
     if (reverse) io::reverse_complement(bases);
-    if (!from.has_qualities) return;
     const std::span qualities{qualities_.data() + text, size};
+    if (!from.has_qualities) {
+      if (on_gpu()) std::ranges::fill(qualities, bare_quality);
+      return;
+    }
     from.qualities.read(begin, qualities);
     if (reverse) io::reverse(qualities);
   };
@@ -115,60 +99,54 @@ void Worker::fetch() {
     if (index < count) {
       const Stretch& stretch = stretches_[index];
       return copy(job_.targets[stretch.target].sequence, stretch.begin, stretch.end - stretch.begin,
-                  stretch.text, false);
+                  stretch.text, false, kBareDraft);
     }
     const Placed& placed = placed_[index - count];
     const Overlap& overlap = *placed.overlap;
     copy(job_.reads[overlap.read], overlap.read_begin, overlap.read_span(), placed.text,
-         overlap.reverse);
+         overlap.reverse, kBareRead);
   });
 }
 
-EditPair Worker::pair_of(const Placed& placed) const {
-  const Overlap& overlap = *placed.overlap;
-  return {placed.text, stretch_of(overlap).text_at(overlap.target_begin), overlap.read_span(),
-          overlap.target_span(), placed.path};
+// Alignment and consensus both read this copy. Without it, each uploads what it needs in pieces.
+void Worker::upload() {
+  uploaded_bases_ = uploaded_qualities_ = {};
+  const std::int64_t bytes = 2 * text_size_;
+  if (device_text_.size() < bytes) {
+    const std::int64_t room = bytes + bytes / 4;
+    device_text_ = {ctx_, 0};
+    if (static_cast<std::size_t>(room) > budget_ / 3) return;
+    try {
+      device_text_ = {ctx_, room};
+    } catch (const OutOfMemory&) {
+      return;  // Other processes on the GPU, such as the job's other ranks, have taken the memory.
+    }
+  }
+  const auto copy = [&](const Bytes& text, char* to) {
+    ctx_.copy_bytes(to, text.data(), text_size_);
+    return UploadedText{{text.data(), text_size_}, to};
+  };
+  uploaded_bases_ = copy(bases_, device_text_.data());
+  uploaded_qualities_ = copy(qualities_, device_text_.data() + text_size_);
+  ctx_.synchronize();
 }
 
 void Worker::align() {
   const Timed timed{seconds.align};
-  std::vector<EditPair> pairs;
-  pairs.reserve(placed_.size());
-  std::int64_t words = 0;
-  for (Placed& placed : placed_) {
-    placed.path = words;
-    words += edit_path_words(pairs.emplace_back(pair_of(placed)));
+  std::vector<TextRange> reads, targets;
+  for (const Placed& placed : placed_) {
+    const Overlap& overlap = *placed.overlap;
+    reads.push_back({placed.text, overlap.read_span()});
+    targets.push_back({stretch_of(overlap).text_at(overlap.target_begin), overlap.target_span()});
   }
-  std::sort(pairs.begin(), pairs.end(),
-            [](const EditPair& a, const EditPair& b) { return a.query_length > b.query_length; });
-  paths_.resize(words);
-  const Span<const char> bases{bases_.data(), text_size_};
-  if (on_gpu()) return align_on_gpu(bases, pairs);
-  edit_paths(ctx_, bases, pairs, at_least(distances_, std::ssize(pairs)), paths_);
+  const Span<const char> text{bases_.data(), text_size_};
+  alignments_ = {};
+  alignments_ = edit_align(ctx_, {text, reads}, {text, targets}, kernel_budget(), uploaded_bases_);
+  if (on_gpu()) alignments_left_to_cpu += alignments_.on_cpu;
 }
 
-void Worker::align_on_gpu(Span<const char> bases, Span<const EditPair> pairs) {
-  bases = upload(device_bases_, bases);
-  pairs = upload(device_pairs_, pairs);
-  const std::int64_t words = std::ssize(paths_);
-  // Scratch memory grows with the pairs that run at once, and may take a third of the budget.
-  for (std::int64_t begin = 0, most = pairs.size(); begin < pairs.size();) {
-    const std::int64_t count = std::min(most, pairs.size() - begin);
-    const EditPaths call{bases, pairs.subspan(begin, count), at_least(distances_, count),
-                         at_least(device_paths_, words)};
-    if (count > 1 && !reserve_within(ctx_, call.scratch_bytes(ctx_), budget_ / 3)) {
-      most = (count + 1) / 2;
-    } else {
-      call.run(ctx_);
-      begin += count;
-    }
-  }
-  ctx_.synchronize();  // A copy to pageable memory would hold up other threads while it waits.
-  ctx_.copy_bytes(paths_.data(), device_paths_.data(), words * sizeof(std::uint32_t));
-  ctx_.synchronize();
-}
-
-void Worker::cut_layers(const Placed& placed, std::vector<Segment>& segments) {
+void Worker::cut_layers(std::int64_t index, std::vector<Segment>& segments) {
+  const Placed& placed = placed_[index];
   const Overlap& overlap = *placed.overlap;
   const PolishOptions& options = job_.options;
   if (job_.has_alignments) {
@@ -176,7 +154,7 @@ void Worker::cut_layers(const Placed& placed, std::vector<Segment>& segments) {
     segments.assign(first, first + overlap.segments);
   } else {
     SegmentCutter{overlap.target_begin, options.window_length, segments}.add(
-        pair_of(placed), paths_.data() + placed.path);
+        overlap.read_span(), overlap.target_span(), alignments_.path(index).data());
   }
 
   std::uint8_t fate = 0;
@@ -208,7 +186,7 @@ void Worker::cut_layers(const Placed& placed, std::vector<Segment>& segments) {
 
 PoaSequence Worker::sequence_at(std::int64_t text, std::int64_t length, bool has_qualities) const {
   return {std::string_view(bases_.data() + text, length),
-          std::string_view(qualities_.data() + text, has_qualities ? length : 0)};
+          std::string_view(qualities_.data() + text, has_qualities || on_gpu() ? length : 0)};
 }
 
 std::vector<PoaWindow> Worker::cut(const Part& part) {
@@ -217,7 +195,7 @@ std::vector<PoaWindow> Worker::cut(const Part& part) {
   parallel_for(threads(), std::ssize(placed_), [&](int thread, std::int64_t index) {
     // The vectors lie side by side, so each is moved out while it grows.
     std::vector<Segment> mine = std::move(segments[thread]);
-    cut_layers(placed_[index], mine);
+    cut_layers(index, mine);
     segments[thread] = std::move(mine);
   });
 
@@ -263,16 +241,20 @@ std::vector<PoaWindow> Worker::cut(const Part& part) {
 
 std::vector<PoaResult> Worker::solve(const std::vector<PoaWindow>& windows) {
   const PoaOptions options{.scores = job_.options.scores, .trim = job_.trim};
-  if (!on_gpu()) return poa_consensus(ctx_, windows, options, budget_);
+  std::vector<PoaResult> results = poa_consensus_uploaded(
+      ctx_, windows, uploaded_bases_, uploaded_qualities_, options, kernel_budget());
+  std::vector<PoaWindow> too_large;
+  for (std::size_t index = 0; index < results.size() && on_gpu(); ++index) {
+    if (results[index].status == PoaStatus::out_of_memory) too_large.push_back(windows[index]);
+  }
+  if (too_large.empty()) return results;
 
-  std::vector<PoaResult> results = poa_consensus(ctx_, windows, options, budget_ - budget_ / 3);
-  for (std::size_t index = 0; index < results.size(); ++index) {
-    if (results[index].status != PoaStatus::out_of_memory) continue;
-    // One window at a time goes to the host, where it has the memory that the scan has left.
-    const std::lock_guard lock{job_.spare_memory};
-    const std::size_t budget = job_.budget.capped() ? job_.budget.for_scanning() : 0;
-    results[index] =
-        poa_consensus(Context{Device::cpu(1)}, {&windows[index], 1}, options, budget)[0];
+  // One worker at a time has the host memory that the scan has left.
+  const std::lock_guard lock{job_.spare_memory};
+  const std::size_t budget = job_.budget.capped() ? job_.budget.for_scanning() : 0;
+  auto solved = poa_consensus(Context{Device::cpu(cpu_threads_)}, too_large, options, budget);
+  for (auto next = solved.begin(); PoaResult & result : results) {
+    if (result.status == PoaStatus::out_of_memory) result = std::move(*next++);
   }
   return results;
 }

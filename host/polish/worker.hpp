@@ -1,4 +1,4 @@
-// Polishing one part after another on one stream: fetch, align, cut, consensus.
+// Polishing one part after another: fetch, upload, align, cut, consensus.
 #pragma once
 
 #include <cstdint>
@@ -22,10 +22,10 @@ struct Piece {
 
 class Worker {
  public:
-  // `budget` is the device memory for its kernels, or on the CPU as for `poa_consensus`. Of the
-  // job, the worker changes only the fates.
-  Worker(Job& job, Context ctx, std::size_t budget)
-      : job_(job), ctx_(std::move(ctx)), budget_(budget) {}
+  // `budget` is its device memory, or on the CPU as for `poa_consensus`. Windows that exceed it on
+  // a GPU go to `cpu_threads` threads. Of the job, the worker changes only the fates.
+  Worker(Job& job, Context ctx, std::size_t budget, int cpu_threads = 1)
+      : job_(job), ctx_(std::move(ctx)), budget_(budget), cpu_threads_(cpu_threads) {}
 
   std::vector<Piece> polish(Part part);
 
@@ -33,6 +33,7 @@ class Worker {
   PolishSummary::Seconds seconds;
   PolishSummary::Layers layer_counts;
   PoaCounts routes;
+  std::int64_t alignments_left_to_cpu = 0;
 
  private:
   // The bases of a target that the part's windows and overlaps cover.
@@ -51,7 +52,6 @@ class Worker {
     WindowRange windows;
     std::int64_t text;
     std::int64_t first_layer;  // It has a slot for each of its windows.
-    std::int64_t path = 0;
   };
 
   struct Layer {
@@ -64,10 +64,9 @@ class Worker {
 
   void lay_out(const Part& part);
   void fetch();
-  EditPair pair_of(const Placed& placed) const;
+  void upload();
   void align();
-  void align_on_gpu(Span<const char> bases, Span<const EditPair> pairs);
-  void cut_layers(const Placed& placed, std::vector<Segment>& segments);
+  void cut_layers(std::int64_t index, std::vector<Segment>& segments);
   std::vector<PoaWindow> cut(const Part& part);
   PoaSequence sequence_at(std::int64_t text, std::int64_t length, bool has_qualities) const;
   std::vector<PoaResult> solve(const std::vector<PoaWindow>& windows);
@@ -76,22 +75,23 @@ class Worker {
   const Stretch& stretch_of(const Overlap& overlap) const {
     return stretches_[overlap.target - stretches_.front().target];
   }
+  // A third of a GPU's budget is for the text.
+  std::size_t kernel_budget() const { return on_gpu() ? budget_ - budget_ / 3 : budget_; }
   bool on_gpu() const { return ctx_.backend() == Backend::gpu; }
   int threads() const { return ctx_.device().threads(); }
 
   Job& job_;
   Context ctx_;
   std::size_t budget_;
+  int cpu_threads_;
   std::vector<Stretch> stretches_;
   std::vector<Placed> placed_;
   std::vector<Layer> layers_;
   std::int64_t text_size_ = 0;
   Bytes bases_, qualities_;  // The text. Both have a sequence at the same offset.
-  std::vector<std::uint32_t> paths_;
-  Buffer<char> device_bases_{ctx_, 0};
-  Buffer<EditPair> device_pairs_{ctx_, 0};
-  Buffer<std::int32_t> distances_{ctx_, 0};
-  Buffer<std::uint32_t> device_paths_{ctx_, 0};
+  Buffer<char> device_text_{ctx_, 0};
+  UploadedText uploaded_bases_, uploaded_qualities_;  // Empty if the GPU has no room for them.
+  EditAlignments alignments_;                         // Of each placed overlap.
 };
 
 }  // namespace gbio::detail::polish

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "gbio/memory.hpp"
 #include "host/runtime/context_state.hpp"
 #include "host/runtime/driver.hpp"
 #include "kernels/common/rounding.hpp"
@@ -128,8 +129,7 @@ class Scheduler {
   int threads() const { return std::clamp(ctx_.device().threads(), 2, kMostBatchThreads); }
 
   std::size_t available_bytes() const {
-    const DeviceScope scope{ctx_.device()};
-    std::size_t bytes = driver().free_memory();
+    std::size_t bytes = free_gpu_bytes(ctx_.device());
     for (const Lane& lane : lanes_) bytes += lane.device_bytes();
     return bytes;
   }

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "gbio/buffer.hpp"
+#include "gbio/memory.hpp"
 #include "host/runtime/context_state.hpp"
 #include "host/runtime/driver.hpp"
 #include "host/runtime/message.hpp"
@@ -38,6 +39,12 @@ class DefaultAllocator final : public Allocator {
 
 std::shared_ptr<Allocator> default_allocator(Backend backend) {
   return std::make_shared<DefaultAllocator>(backend);
+}
+
+std::size_t free_gpu_bytes(const Device& device) {
+  if (device.backend() == Backend::cpu) return 0;
+  const detail::DeviceScope scope{device};
+  return detail::driver().free_memory();
 }
 
 std::shared_ptr<void> detail::allocate(const Context& ctx, std::int64_t count,

@@ -113,6 +113,7 @@ TEST_P(PolishTest, AWorkerWithoutDeviceMemoryGivesTheSameResults) {
   EXPECT_EQ(pieces[0].bases, truths[0]);
   EXPECT_EQ(pieces[2].bases, truths[2]);
   EXPECT_GE(worker.routes.cpu, 12);
+  EXPECT_EQ(worker.alignments_left_to_cpu, std::ssize(job.overlaps));
 }
 
 TEST_P(PolishTest, AnExceptionFromTheSinkEndsTheJob) {
