@@ -6,11 +6,17 @@ include(GNUInstallDirs)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME gbio)
 add_custom_target(gbio_product)
 
+set(exports ${PROJECT_BINARY_DIR}/exports.map)
+set(write_exports ${PROJECT_SOURCE_DIR}/cmake/WriteExports.cmake)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS include/gbio/*.hpp)
+add_custom_command(OUTPUT ${exports} DEPENDS ${write_exports} ${headers} COMMAND ${CMAKE_COMMAND}
+  -D HEADERS=${PROJECT_SOURCE_DIR}/include/gbio -D OUTPUT=${exports} -P ${write_exports})
+add_custom_target(gbio_exports DEPENDS ${exports})
+
 # Installs `archive`, a static library, as the shared library that users know as gbio::<name>. With
 # the CUDA runtime inside it, they need no toolkit. Further arguments are shared libraries it uses.
 function(gbio_install_shared archive name)
   set(target ${archive}_shared)
-  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
   file(CONFIGURE OUTPUT empty.cpp CONTENT "")
   add_library(${target} SHARED ${PROJECT_BINARY_DIR}/empty.cpp)
   target_link_libraries(${target} PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,${archive}> PUBLIC ${ARGN})
@@ -20,6 +26,7 @@ function(gbio_install_shared archive name)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${archive} EXPORT_NAME ${name} LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  add_dependencies(${target} gbio_exports)
   install(TARGETS ${target} EXPORT gbio)
   add_dependencies(gbio_product ${target})
 

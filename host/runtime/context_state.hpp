@@ -10,7 +10,7 @@
 
 #include "gbio/context.hpp"
 #include "host/runtime/choice_memo.hpp"
-#include "host/tuning/cache.hpp"
+#include "host/runtime/device_cache.hpp"
 
 namespace gbio::detail {
 

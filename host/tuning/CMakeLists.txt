@@ -1,4 +1,4 @@
-gbio_add_family(tuning HOST cache.cpp files.cpp params.cpp record.cpp store.cpp tuning.cpp)
+gbio_add_family(tuning HOST files.cpp params.cpp record.cpp store.cpp tuning.cpp)
 
 # The built-in tables are exported records, compiled in as one string.
 file(GLOB tables CONFIGURE_DEPENDS tables/*.tuning)

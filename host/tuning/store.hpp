@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "gbio/tuning.hpp"
-#include "host/tuning/cache.hpp"
+#include "host/runtime/device_cache.hpp"
 
 namespace gbio::detail {
 

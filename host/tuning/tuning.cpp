@@ -59,6 +59,12 @@ Store& Store::instance() {
   return *store;
 }
 
+std::shared_ptr<detail::DeviceCache> detail::DeviceCache::of(const DeviceInfo& device) {
+  // The host has no parameters, so its contexts read no files.
+  if (device.compute_capability == 0) return std::make_shared<DeviceCache>();
+  return Store::instance().cache_of(device);
+}
+
 std::vector<TuningRecord> tuning_records() { return Store::instance().records(); }
 
 std::string export_tuning() { return Store::instance().export_text(); }
@@ -77,6 +83,14 @@ std::size_t clear_tuning() { return Store::instance().clear(); }
 void reload_tuning() { Store::instance().reload(detail::StoreSources::from_environment()); }
 
 void freeze_tuning(bool frozen) { Store::instance().freeze(frozen); }
+
+bool is_tuning_frozen() { return Store::instance().sources().frozen; }
+
+std::optional<std::string> tuning_path() {
+  const std::filesystem::path path = Store::instance().sources().tuning_path;
+  if (path.empty()) return std::nullopt;
+  return path.string();
+}
 
 std::string tuning_digest(const DeviceInfo& device) { return Store::instance().digest(device); }
 

@@ -71,6 +71,12 @@ void reload_tuning();
 /// way. What the process itself tunes or imports still counts.
 void freeze_tuning(bool frozen = true);
 
+/// Whether the user cache's files are ignored.
+bool is_tuning_frozen();
+
+/// The file or directory in `GBIO_TUNING_PATH` when the records were last read, if there was one.
+std::optional<std::string> tuning_path();
+
 /// Equal in two processes exactly if, barring a hash collision, their records offer the same
 /// parameters in the same order for every key on `device`.
 std::string tuning_digest(const DeviceInfo& device);

@@ -1,5 +1,5 @@
 // What every kernel source includes. Under nvcc the built-ins are the hardware's. Under a host
-// compiler they come from the tests' warp emulator, so the same source runs without a GPU.
+// compiler the tests' warp emulator has defined them, so the same source runs without a GPU.
 #pragma once
 
 #include <cstdint>
@@ -40,6 +40,6 @@ GBIO_DEVICE T* at_shared_address(int address) {
 
 }  // namespace gbio::detail
 
-#else
-#include "tests/support/emulator/builtins.hpp"
+#elif !defined(__global__)
+#error "a host compiler needs the built-ins of the warp emulator before any kernel source"
 #endif

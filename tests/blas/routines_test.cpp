@@ -8,7 +8,7 @@
 
 #include "gbio/blas.hpp"
 #include "gbio/buffer.hpp"
-#include "host/tuning/cache.hpp"
+#include "host/runtime/device_cache.hpp"
 #include "tests/blas/random_call.hpp"
 #include "tests/support/backends.hpp"
 

@@ -68,6 +68,13 @@ class Installed(PackageCase):
         self.assertNotIn("libhts", run("readelf", "--dynamic", self.lib / "libgbio.so"))
         self.assertNotIn("libcu", run("readelf", "--dynamic", self.prefix / "bin/gbio"))
 
+    def test_only_the_internals_that_headers_name_are_exported(self) -> None:
+        headers = "".join(path.read_text() for path in self.prefix.glob("include/gbio/**/*.hpp"))
+        for name in ("libgbio.so", "libgbio_polish.so"):
+            symbols = run("nm", "--dynamic", "--defined-only", "--demangle", self.lib / name)
+            for internal in set(re.findall(r"^\w+ \w gbio::detail::(\w+)", symbols, re.MULTILINE)):
+                self.assertRegex(headers, rf"\b{internal}(\(| final| :| {{)")
+
     def test_polishing_has_no_runtime_of_its_own(self) -> None:
         symbols = run("nm", "--demangle", self.lib / "libgbio_polish.so")
         self.assertIn("U gbio::Context::Context(", symbols)

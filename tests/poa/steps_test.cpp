@@ -7,6 +7,8 @@
 #include <functional>
 #include <spoa/spoa.hpp>
 
+#include "tests/support/emulator/builtins.hpp"  // Before any kernel source.
+
 #include "gbio/buffer.hpp"
 #include "kernels/poa/fill.cuh"
 #include "kernels/poa/traceback.cuh"

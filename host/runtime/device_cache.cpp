@@ -1,17 +1,9 @@
-#include "host/tuning/cache.hpp"
+#include "host/runtime/device_cache.hpp"
 
 #include <algorithm>
 #include <mutex>
 
-#include "host/tuning/store.hpp"
-
 namespace gbio::detail {
-
-std::shared_ptr<DeviceCache> DeviceCache::of(const DeviceInfo& device) {
-  // The host has no parameters, so its contexts read no files.
-  if (device.compute_capability == 0) return std::make_shared<DeviceCache>();
-  return Store::instance().cache_of(device);
-}
 
 DeviceCache::Candidates DeviceCache::candidates(const TuningKey& key) const {
   const std::shared_lock lock{mutex_};

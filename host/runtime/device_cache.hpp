@@ -28,7 +28,8 @@ class DeviceCache {
   using Candidates = std::shared_ptr<const std::vector<Candidate>>;
   using Table = std::map<std::string, std::vector<Candidate>>;  // By key.
 
-  // The cache that all devices of this name, compute capability and size share.
+  // The cache that all devices of this name, compute capability and size share. The store of
+  // tuning records defines this, and keeps the cache up to date.
   static std::shared_ptr<DeviceCache> of(const DeviceInfo& device);
 
   // In lookup order. They are not checked: usability depends on the call at hand.
