@@ -139,7 +139,7 @@ void update(const MapProblem& problem, const Index& index) {
     case MapOp::swap:
       return std::swap(target, x);
     case MapOp::scal:
-      target = narrow<T>(alpha * widen(target));
+      target = narrow<T>(scaled(alpha, widen(target)));
       return;
     case MapOp::axpy:
       target = add_scaled(is_zero(alpha), alpha, widen(x), target);

@@ -49,7 +49,7 @@ void solve_side(const System& system, T alpha, std::int64_t entry, std::int64_t 
       x(i) = {};
       continue;
     }
-    T value = alpha * x(i);
+    T value = scaled(alpha, x(i));
     for (std::int64_t earlier = 0; earlier < step; ++earlier) {
       value = multiply_add(value_of<T>(system.a, entry, i, row(earlier)), -x(row(earlier)), value);
     }

@@ -86,6 +86,9 @@ const char* Variants::obstacle_to_cublas() const {
   if (call_.alpha.in_memory || call_.beta.in_memory) return "the scalars must be host values";
   if (!is_modest(p) || p.c.ld > INT_MAX || p.c.stride < 0)
     return "a size is too large, or a stride negative";
+  if (call_.type == NumberType::bf16 && device_.compute_capability < 80) {
+    return "cuBLAS needs compute capability 8.0 for bfloat16";
+  }
   const int size = size_of(call_.type);
   if (size == 2 && !call_.beta.is(0)) return "it may round 16-bit sums before it adds beta * c";
   if (std::min({alignment_of(p.a, size), alignment_of(p.b, size), alignment_of(p.c, size)}) <

@@ -64,8 +64,7 @@ struct SumOfProducts {
     const W alpha = problem.alpha.at<W>(index);
     const W beta = problem.beta.at<W>(index);
     W result{};
-    // A complex product with 1 would turn an infinity into NaN.
-    if (!is_zero(beta)) result = is_zero(beta - W{1}) ? widen(*y) : beta * widen(*y);
+    if (!is_zero(beta)) result = scaled(beta, widen(*y));
     if (!is_zero(alpha) && problem.extent.item > 0) result = multiply_add(alpha, sum, result);
     *y = narrow<T>(result);
   }

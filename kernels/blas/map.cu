@@ -122,7 +122,7 @@ class VectorUpdate {
     if (problem.op == MapOp::swap) Memory::store(source_, old_);
     if (problem.op == MapOp::scal) {
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) x_[i] = narrow<T>(alpha(i) * widen(old_[i]));
+      for (int i = 0; i < kCount; ++i) x_[i] = narrow<T>(scaled(alpha(i), widen(old_[i])));
     } else if (problem.op == MapOp::axpy) {
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {

@@ -85,6 +85,22 @@ GBIO_INLINE bool is_zero(W value) {
   }
 }
 
+// Whether a product with `factor` must be skipped. A complex 1 would multiply each part of its
+// operand by 0 too, and so turn an infinity into NaN.
+template <class W>
+GBIO_INLINE bool is_complex_one(W factor) {
+  if constexpr (kIsComplex<W>) {
+    return factor.re == 1 && factor.im == 0;
+  } else {
+    return false;
+  }
+}
+
+template <class W>
+GBIO_INLINE W scaled(W factor, W value) {
+  return is_complex_one(factor) ? value : factor * value;
+}
+
 // A scalar argument as a kernel takes it.
 template <class W>
 struct Factor {

@@ -95,10 +95,13 @@ struct Blend {
       return alpha == 1;
     }
   }
+  GBIO_INLINE Wide<T> plus_old(Wide<T> value, T old) const {
+    return is_complex_one(beta) ? value + widen(old) : multiply_add(beta, widen(old), value);
+  }
   // `sum` must be 0 unless it is needed.
   GBIO_INLINE T operator()(Wide<T> sum) const { return narrow<T>(alpha * sum); }
   GBIO_INLINE T operator()(Wide<T> sum, T old) const {
-    return narrow<T>(multiply_add(beta, widen(old), alpha * sum));
+    return narrow<T>(plus_old(alpha * sum, old));
   }
 };
 

@@ -67,9 +67,7 @@ GBIO_DEVICE void update_share(Wide<T> (&sums)[kRows][kCols], const Blend<T>& ble
     for_each_pack([&](const T* c, Wide<T>* values) {
       const Pack<T, kCount> old = load_pack<kCount>(c);
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        values[i] = multiply_add(blend.beta, widen(old[i]), values[i]);
-      }
+      for (int i = 0; i < kCount; ++i) values[i] = blend.plus_old(values[i], old[i]);
     });
   }
   for_each_pack([](T* c, const Wide<T>* values) { store_pack(c, narrow_pack<T, kCount>(values)); });

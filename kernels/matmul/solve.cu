@@ -57,7 +57,7 @@ class Strip {
 
   GBIO_DEVICE void scale(T alpha) {
 #pragma unroll
-    for (T& value : values_) value = alpha * value;
+    for (T& value : values_) value = scaled(alpha, value);
   }
 
   GBIO_DEVICE void subtract(const Square<T>& a, const Vector<T>& x, int count) {

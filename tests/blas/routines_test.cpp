@@ -104,6 +104,17 @@ TEST_P(Blas, ScalMultipliesByZeroAndKeepsSubnormals) {
   EXPECT_EQ(tiny.to_host(), Floats{0x1p-141F});
 }
 
+TEST_P(Blas, AComplexOneKeepsAnInfinity) {
+  const std::vector<std::complex<float>> values{{kInf, 0}, {2, -kInf}};
+  Buffer<std::complex<float>> y = upload(values);
+  scal(ctx(), 1, y);
+  EXPECT_EQ(y.to_host(), values);
+  const auto zeros = upload(std::vector<std::complex<float>>(2));
+  gemv(ctx(), Op::none, 1, {zeros, MatrixLayout::packed(2, 1, Order::row_major)},
+       {zeros.data(), VectorLayout::packed(1)}, 1, y);
+  EXPECT_EQ(y.to_host(), values);
+}
+
 TEST_P(Blas, ZeroScalarsHideNansEntryByEntry) {
   const auto vectors = VectorLayout::packed(1, 3);
   const auto matrices = MatrixLayout::packed(1, 1, Order::row_major, 3);

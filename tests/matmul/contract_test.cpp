@@ -79,6 +79,23 @@ TEST_P(Contract, OldNansDoNotSurviveBetaZero) {
   }
 }
 
+TEST_P(Contract, AComplexOneKeepsAnInfinity) {
+  using Number = std::complex<float>;
+  const Stored<Number> ones{ctx(), by_rows(5, 5), 1};
+  const Stored<Number> c{ctx(), by_rows(5, 5), INFINITY};
+  const auto expect_kept = [&] {
+    EXPECT_THAT(c.buffer.to_host(), Each(Number{INFINITY, 0}));
+    Stored<Number> fresh{ctx(), by_rows(5, 5), INFINITY};
+    ctx().copy_bytes(c.view.data(), fresh.view.data(), c.buffer.bytes());
+  };
+  for_each_variant(Gemm{kN, kN, 1, ones.view, ones.view, 1, c.view}, expect_kept);
+  for_each_variant(Syrk{Triangle::lower, kN, 1, ones.view, 1, c.view}, expect_kept);
+  const MatrixBatch<Number> unit{ones.view.data(), by_rows(1, 1)};
+  const MatrixBatch<Number> row{c.view.data(), by_rows(1, 25)};
+  for_each_variant(Trsm{Side::left, Triangle::lower, kN, Diagonal::unit, 1, unit, row},
+                   expect_kept);
+}
+
 TEST_P(Contract, AnEmptyInnerSizeScalesByBeta) {
   for (const float beta : {1.0F, 2.0F, 0.0F}) {
     const Stored<float> c{ctx(), by_rows(3, 3), 5};
@@ -399,6 +416,13 @@ TEST(Defaults, TakeTheKernelThatSuitsTheShape) {
             Method::pipelined);
   EXPECT_EQ(default_method<half>(1024, 1024, 1024, 160, Scalar<float>::shared(&narrow)),
             Method::hopper);
+}
+
+TEST(Defaults, KeepBfloat16FromCublasBeforeAmpere) {
+  const MatrixBatch<bfloat16> square{reinterpret_cast<bfloat16*>(256), by_rows(4096, 4096)};
+  const DeviceInfo t4{"T4", 75, 40, 1024, 64 << 10, 64 << 10, 4 << 20};
+  EXPECT_THAT(Matmul(square, square, square).why_unusable(params_of(Method::cublas), t4),
+              testing::Optional(HasSubstr("8.0 for bfloat16")));
 }
 
 GBIO_TEST_ON_GPU(Planning);
