@@ -14,6 +14,15 @@ bool has_winner(const TuneResult& search) {
   return search.best.params != search.trials.front().params;
 }
 
+// Whether the search shows that nothing beats the default: it tried every variant, and could time
+// the default and one other, unless there is no other.
+bool confirms_default(const TuneResult& search) {
+  const auto is_timed = [](const TuneTrial& trial) { return trial.discarded.empty(); };
+  return search.complete && is_timed(search.trials.front()) &&
+         (search.trials.size() == 1 ||
+          std::any_of(search.trials.begin() + 1, search.trials.end(), is_timed));
+}
+
 // The time that `params` took as a share of the default's; infinite if they were not measured.
 double share_of_default(const TuneResult& search, const Params& params) {
   for (const TuneTrial& trial : search.trials) {
@@ -54,11 +63,10 @@ bool loses_on_none(const std::vector<TuneResult>& searches, const Params& params
 
 std::optional<std::string> record_verdict(const DeviceInfo& device, const TuningKey& key,
                                           const std::vector<TuneResult>& searches, bool save) {
-  const TuneResult& last = searches.back();
-  // Without a time for the default, or with variants untried, "no better" has not been shown.
-  if (!last.trials.front().discarded.empty() || (!last.complete && !has_winner(last))) {
-    return std::nullopt;
-  }
+  const auto is_decided = [](const TuneResult& search) {
+    return has_winner(search) || confirms_default(search);
+  };
+  if (!std::all_of(searches.begin(), searches.end(), is_decided)) return std::nullopt;
   const TuneTrial best = best_for_all(searches);
   const TuningRecord record{device.name,
                             device.compute_capability,

@@ -16,7 +16,8 @@ constexpr double kBeyondNoise = 0.985;
 bool loses_on_none(const std::vector<TuneResult>& searches, const Params& params);
 
 // Records what is best for all of `searches`, which are of calls with one key: the variant that
-// gains most on average and loses on none, else the default. Returns why saving failed, if it did.
+// gains most on average and loses on none, else the default. If one of them settled nothing, the
+// records stay as they are. Returns why saving failed, if it did.
 std::optional<std::string> record_verdict(const DeviceInfo& device, const TuningKey& key,
                                           const std::vector<TuneResult>& searches, bool save);
 

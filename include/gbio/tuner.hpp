@@ -122,8 +122,9 @@ TuneResult compare_variants(const Context& ctx, const Routine& routine,
 /// Does `compare_variants`, and makes the best the choice of all later calls with the same key on
 /// this model of GPU: in this process at once, and in later ones through the user cache.
 ///
-/// An incomplete search that found nothing better than the default records nothing. Pass operands
-/// made for the purpose, or make sure that no other stream uses them meanwhile.
+/// A search records nothing if it discarded every variant, or if it is incomplete and found nothing
+/// better than the default. Pass operands made for the purpose, or make sure that no other stream
+/// uses them meanwhile.
 TuneResult tune(const Context& ctx, const Routine& routine, const std::vector<TuneOutput>& outputs,
                 const TuneOptions& options = {});
 

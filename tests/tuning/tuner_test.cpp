@@ -186,6 +186,19 @@ TEST_P(Tuner, WrongFailingAndUntimeableVariantsAreDiscarded) {
   EXPECT_EQ(result.best.params, variant(6));
 }
 
+TEST_P(Tuner, ASearchThatDiscardsEveryVariantRecordsNothing) {
+  const Scripted failing{3, [this](int number) {
+                           if (number > 0) throw OutOfMemory("out of memory", 1);
+                           ctx().fill_bytes(bytes().data(), 1, bytes().bytes());
+                         }};
+  EXPECT_EQ(tune(ctx(), failing, outputs(), taking({3, 2, 1})).best.params, variant(0));
+  EXPECT_THAT(export_tuning(), IsEmpty());
+
+  tune(ctx(), filler(3), outputs(), taking({3, 2, 1}));
+  tune(ctx(), failing, outputs(), taking({3, 2, 1}));
+  EXPECT_EQ(failing.choose(ctx()).params, variant(2));
+}
+
 TEST_P(Tuner, EachFormatIsComparedWithinItsTolerance) {
   const TuneTolerance tolerance{.absolute = 0.25, .relative = 0.125};  // 0.75 around 4.
   const auto two_of_four = ElementsAre(true, true, false, false);
