@@ -1,10 +1,12 @@
 // gbio tune: runs the benchmarks, which know each family's shapes and operands, with --tune.
 
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <map>
@@ -67,9 +69,15 @@ bool succeeds(std::vector<std::string> command) {
   std::vector<char*> argv(command.size() + 1);
   std::transform(command.begin(), command.end(), argv.begin(),
                  [](std::string& word) { return word.data(); });
-  pid_t child = 0;
-  if (const int error = posix_spawn(&child, argv[0], nullptr, nullptr, argv.data(), environ)) {
-    throw Error(concat("cannot run ", command[0], ": ", std::strerror(error)));
+  const pid_t parent = getpid();
+  const pid_t child = access(argv[0], X_OK) == 0 ? fork() : -1;
+  if (child < 0) throw Error(concat("cannot run ", command[0], ": ", std::strerror(errno)));
+  if (child == 0) {
+    // The child ends with this process, whichever signal ends that, or has just done so.
+    std::signal(SIGTERM, SIG_DFL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() == parent) execv(argv[0], argv.data());
+    _exit(1);
   }
   int status = 0;
   return waitpid(child, &status, 0) == child && status == 0;

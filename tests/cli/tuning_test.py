@@ -1,6 +1,8 @@
 """gbio info, gbio tune and gbio tuning."""
 
 import os
+import signal
+import subprocess
 import unittest
 from typing import Any
 
@@ -135,6 +137,20 @@ class Tuning(CommandCase):
         self.assert_refused(self.execute(GBIO, "tune", "--benchmarks", "none"), "none is in none")
         self.write("a_benchmark", b"#!/bin/sh\nexit 1\n")
         self.assert_refused(self.execute(*tune), "gbio: error: ")
+        (self.folder / "a_benchmark").chmod(0o644)
+        self.assert_refused(self.execute(*tune), "cannot run ./a_benchmark: Permission denied")
+
+    def test_the_benchmark_ends_with_tune(self) -> None:
+        script = b"#!/bin/sh\necho started\nread -r line\necho survived\n"
+        (self.folder / self.write("a_benchmark", script)).chmod(0o755)
+        command = [GBIO, "tune", "--benchmarks", self.folder]
+        pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+        for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGKILL):
+            with self.subTest(ending.name), subprocess.Popen(command, **pipes) as tune:
+                self.assertEqual(tune.stdout.readline(), b"started\n")
+                tune.send_signal(ending)
+                self.assertEqual(tune.wait(), -ending)
+                self.assertEqual(tune.communicate(b"go on\n")[0], b"")
 
 
 if __name__ == "__main__":
