@@ -8,7 +8,7 @@ gbio_emulate(poa)
 gbio_add_test(poa
   SOURCES consensus_test.cpp modes_test.cpp recorded_test.cpp routine_test.cpp
   FAMILIES poa
-  LIBRARIES PkgConfig::htslib gbio_io gbio_random_windows gbio_spoa_reference hwy::hwy)
+  LIBRARIES PkgConfig::htslib gbio_io gbio_random_windows gbio_spoa_reference)
 
 # It includes the kernel's steps, so it runs on the emulator alone.
 if(TARGET gbio_runtime_emulated)

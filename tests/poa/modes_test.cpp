@@ -1,7 +1,6 @@
 // Modes, gap models, strands and outputs, on plain groups as spoa's command takes them.
 
-#include <hwy/targets.h>
-
+#include "host/runtime/vector_dispatch.hpp"
 #include "tests/poa/compare.hpp"
 #include "tests/poa/random_windows.hpp"
 
@@ -244,12 +243,11 @@ TEST_P(PoaModesAgreement, OnRandomGroups) {
 // Runs `check` with each instruction set that both the build and this processor have.
 template <class Check>
 void on_each_instruction_set(const Check& check) {
-  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::DisableTargets(target - 1);  // Better ones have lower bits.
+  for (int set = 0; set <= static_cast<int>(detail::widest_vector_set()); ++set) {
+    SCOPED_TRACE(set);
+    detail::vector_set_in_use() = static_cast<detail::VectorSet>(set);
     check();
   }
-  hwy::DisableTargets(0);
 }
 
 TEST(PoaOnCpu, GivesTheSameWithEveryInstructionSet) {

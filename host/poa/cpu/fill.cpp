@@ -12,6 +12,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "host/runtime/vector_dispatch.hpp"
+
 // Vectors must have a fixed size, to be kept in arrays. The other two would only add build time.
 #ifndef HWY_DISABLED_TARGETS
 #define HWY_DISABLED_TARGETS \
@@ -221,18 +223,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace gbio::detail::poa {
 
-HWY_EXPORT(fill_narrow);
-HWY_EXPORT(fill_wide);
-HWY_EXPORT(count_lanes);
-
-int vector_lanes(int cell_bytes) { return HWY_DYNAMIC_DISPATCH(count_lanes)(cell_bytes); }
+int vector_lanes(int cell_bytes) { return GBIO_DISPATCH(count_lanes)(cell_bytes); }
 
 void fill(const StripedMatrix<std::int16_t>& matrix, std::int32_t begin, std::int32_t end) {
-  HWY_DYNAMIC_DISPATCH(fill_narrow)(matrix, begin, end);
+  GBIO_DISPATCH(fill_narrow)(matrix, begin, end);
 }
 
 void fill(const StripedMatrix<std::int32_t>& matrix, std::int32_t begin, std::int32_t end) {
-  HWY_DYNAMIC_DISPATCH(fill_wide)(matrix, begin, end);
+  GBIO_DISPATCH(fill_wide)(matrix, begin, end);
 }
 
 }  // namespace gbio::detail::poa

@@ -1,10 +1,10 @@
 // The memory of one thread's alignment matrices.
 #pragma once
 
-#include <hwy/aligned_allocator.h>
-
 #include <algorithm>
 #include <cstddef>
+#include <memory>
+#include <new>
 
 #include "gbio/poa.hpp"
 
@@ -30,16 +30,22 @@ class Workspace {
     if (bytes > limit_) throw Unsolvable{PoaStatus::out_of_memory, bytes};
     // Graphs grow a little with every layer.
     const std::size_t size = std::min(bytes + bytes / 2, limit_);
-    memory_ = hwy::AllocateAligned<unsigned char>(size);
+    memory_.reset(::operator new(size, kAlignment, std::nothrow));
     if (!memory_) throw Unsolvable{PoaStatus::out_of_memory, bytes};
     size_ = size;
     return memory_.get();
   }
 
  private:
+  static constexpr std::align_val_t kAlignment{128};
+
+  struct Free {
+    void operator()(void* memory) const { ::operator delete(memory, kAlignment); }
+  };
+
   std::size_t limit_;
   std::size_t size_ = 0;
-  hwy::AlignedFreeUniquePtr<unsigned char[]> memory_;
+  std::unique_ptr<void, Free> memory_;
 };
 
 }  // namespace gbio::detail::poa
