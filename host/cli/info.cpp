@@ -5,6 +5,7 @@
 #include "gbio/tuning.hpp"
 #include "host/cli/terminal.hpp"
 #include "host/io/output.hpp"
+#include "host/runtime/driver.hpp"
 #include "host/tuning/store.hpp"
 
 namespace gbio::cli {
@@ -28,13 +29,20 @@ std::string tuning_summary(const DeviceInfo& gpu) {
 }
 
 std::string gpu_summary(int ordinal) {
-  const DeviceInfo gpu = describe(Device::gpu(ordinal));
+  const DeviceInfo gpu = detail::driver().describe(ordinal);
+  std::string state;
+  try {
+    detail::driver().check_supported(ordinal);
+    state = "tuning records: " + tuning_summary(gpu);
+  } catch (const DeviceError& error) {
+    state = error.what();
+  }
   return concat("GPU ", ordinal, ": ", gpu.name, "\n  compute capability ",
                 gpu.compute_capability / 10, '.', gpu.compute_capability % 10, ", ",
                 gpu.multiprocessors, " multiprocessors, ", gpu.memory_bytes >> 20,
                 " MiB of memory, ", gpu.l2_bytes >> 20, " MiB of L2\n  driver for CUDA ",
-                gpu.driver_version / 1000, '.', gpu.driver_version % 1000 / 10,
-                "\n  tuning records: ", tuning_summary(gpu), '\n');
+                gpu.driver_version / 1000, '.', gpu.driver_version % 1000 / 10, "\n  ", state,
+                '\n');
 }
 
 void show_info() {

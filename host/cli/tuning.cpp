@@ -9,6 +9,7 @@
 #include "host/cli/terminal.hpp"
 #include "host/io/input.hpp"
 #include "host/io/output.hpp"
+#include "host/runtime/driver.hpp"
 #include "host/tuning/record.hpp"
 #include "host/tuning/store.hpp"
 
@@ -26,7 +27,7 @@ void warn_of_damage() {
 void list_records(bool built_in) {
   std::vector<DeviceInfo> gpus(gpu_count());
   for (int ordinal = 0; ordinal < gpu_count(); ++ordinal)
-    gpus[ordinal] = describe(Device::gpu(ordinal));
+    gpus[ordinal] = detail::driver().describe(ordinal);
   io::Output out;
   out.write("origin\tdevice\tkey\tparameters\tmicroseconds\tstale\n");
   for (const TuningRecord& record : tuning_records()) {

@@ -16,14 +16,26 @@ Device::Device(Backend backend, int ordinal, int threads)
 Device Device::cpu(int threads) { return {Backend::cpu, -1, threads}; }
 
 Device Device::gpu(int ordinal) {
-  const int count = detail::driver().device_count();
+  int count = 0;
+  try {
+    count = detail::driver().device_count();
+  } catch (const DeviceError& error) {
+    throw DeviceError(detail::concat("no GPU: ", error.what()), error.code());
+  }
   if (ordinal < 0 || ordinal >= count) {
     throw DeviceError(detail::concat("there is no GPU ", ordinal, ": found ", count));
   }
+  detail::driver().check_supported(ordinal);
   return {Backend::gpu, ordinal, 0};
 }
 
-Device Device::best() { return gpu_count() > 0 ? gpu() : cpu(); }
+Device Device::best() {
+  try {
+    return gpu(detail::start_usable_gpu(detail::driver()));
+  } catch (const DeviceError&) {
+    return cpu();
+  }
+}
 
 DeviceInfo describe(const Device& device) {
   if (device.backend() == Backend::gpu) return detail::driver().describe(device.ordinal());
@@ -34,7 +46,7 @@ int gpu_count() { return why_no_gpu() ? 0 : detail::driver().device_count(); }
 
 std::optional<std::string> why_no_gpu() {
   try {
-    detail::driver().device_count();
+    detail::first_supported_gpu(detail::driver());
     return std::nullopt;
   } catch (const DeviceError& error) {
     return error.what();

@@ -8,16 +8,13 @@
 
 #include "gbio/context.hpp"
 #include "gbio/plan.hpp"
+#include "host/runtime/gpus.hpp"
 
 namespace gbio::detail {
 
 // Members act on the current device. They throw DeviceError unless they are noexcept.
-class Driver {
+class Driver : public Gpus {
  public:
-  virtual ~Driver() = default;
-
-  // At least 1; without a device it throws the reason.
-  virtual int device_count() = 0;
   virtual DeviceInfo describe(int ordinal) = 0;
   virtual int current_device() = 0;
   // Makes a device current until the thread's next pop.

@@ -1,4 +1,3 @@
-#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <nvtx3/nvToolsExt.h>
 
@@ -8,15 +7,10 @@
 #include "host/runtime/cuda_check.hpp"
 #include "host/runtime/cuda_launch.hpp"
 #include "host/runtime/driver.hpp"
+#include "host/runtime/gpus_cuda.hpp"
 
 namespace gbio::detail {
 namespace {
-
-int attribute(cudaDeviceAttr which, int ordinal) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, which, ordinal), "querying the GPU");
-  return value;
-}
 
 void check_kernel(cudaError_t code, std::string_view action) {
   if (code == cudaErrorNoKernelImageForDevice) {
@@ -29,44 +23,6 @@ void check_kernel(cudaError_t code, std::string_view action) {
 // CUDA would otherwise show the error to a later call.
 void ignore(cudaError_t code) noexcept {
   if (code != cudaSuccess) cudaGetLastError();
-}
-
-// The driver's stack of contexts, which the runtime follows. With cudaSetDevice, the way back from
-// GPU 1 would create a context on GPU 0, and would replace a context of the caller's own.
-class ContextStack {
- public:
-  void push(int ordinal) {
-    const std::lock_guard lock{mutex_};
-    CUcontext& primary = primaries_[ordinal];
-    if (primary == nullptr) {
-      CUdevice device{};
-      require(driver_function<decltype(cuDeviceGet)>("cuDeviceGet")(&device, ordinal));
-      require(driver_function<decltype(cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain")(
-          &primary, device));
-    }
-    require(push_(primary));
-  }
-
-  void pop() const noexcept {
-    CUcontext popped = nullptr;
-    pop_(&popped);
-  }
-
- private:
-  // The runtime numbers its errors as the driver does.
-  static void require(CUresult code) { check(static_cast<cudaError_t>(code), "selecting a GPU"); }
-
-  using Push = decltype(cuCtxPushCurrent);
-  using Pop = decltype(cuCtxPopCurrent);
-  Push* push_ = driver_function<Push>("cuCtxPushCurrent");
-  Pop* pop_ = driver_function<Pop>("cuCtxPopCurrent");
-  std::mutex mutex_;
-  std::map<int, CUcontext> primaries_;  // Retained for good, as the runtime's are.
-};
-
-ContextStack& context_stack() {
-  static auto* const instance = new ContextStack;
-  return *instance;
 }
 
 cudaFuncAttributes attributes_of(const void* function) {
@@ -85,12 +41,31 @@ std::size_t static_shared_bytes(const void* function) {
   return (*known)[function] = bytes;
 }
 
+// -1 for host and managed memory.
+int gpu_that_holds(const void* pointer) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, pointer), "querying a pointer");
+  return attributes.type == cudaMemoryTypeDevice ? attributes.device : -1;
+}
+
+// By default, CUDA fails a capture if memory is freed meanwhile, even on another stream.
+class OutsideCapture {
+ public:
+  OutsideCapture() { ignore(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+  ~OutsideCapture() { ignore(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
 class CudaDriver final : public Driver {
  public:
-  int device_count() override {
-    int count = 0;
-    check(cudaGetDeviceCount(&count), "looking for a GPU");
-    return count;
+  int device_count() override { return count_gpus(); }
+  void check_supported(int ordinal) override { check_gpu_supported(ordinal); }
+  void start(int ordinal, std::size_t least_free_bytes) override {
+    start_gpu(ordinal, least_free_bytes);
   }
 
   DeviceInfo describe(int ordinal) override {
@@ -114,8 +89,8 @@ class CudaDriver final : public Driver {
     return ordinal;
   }
 
-  void push_device(int ordinal) override { context_stack().push(ordinal); }
-  void pop_device() noexcept override { context_stack().pop(); }
+  void push_device(int ordinal) override { push_gpu(ordinal); }
+  void pop_device() noexcept override { pop_gpu(); }
 
   std::size_t free_memory() override {
     std::size_t free = 0;
@@ -126,7 +101,9 @@ class CudaDriver final : public Driver {
 
   Stream create_stream() override {
     Stream stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    // As the first call on a GPU, it is the one to find that full or held.
+    const cudaError_t code = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    if (code != cudaSuccess) check(code, concat("creating a stream on GPU ", current_device()));
     return stream;
   }
 
@@ -196,12 +173,21 @@ class CudaDriver final : public Driver {
   }
 
   void deallocate(void* pointer, Memory memory, Stream stream) noexcept override {
+    const OutsideCapture outside;
     if (memory == Memory::device && has_pool()) return ignore(cudaFreeAsync(pointer, stream));
     ignore(cudaStreamSynchronize(stream));
     ignore(memory == Memory::pinned ? cudaFreeHost(pointer) : cudaFree(pointer));
   }
 
   void copy(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    // Without peer access, only the call for peers reaches the pool of another GPU.
+    static const bool has_several = count_gpus() > 1;
+    const int target = has_several ? gpu_that_holds(to) : -1;
+    const int source = target >= 0 ? gpu_that_holds(from) : -1;
+    if (source >= 0 && source != target) {
+      return check(cudaMemcpyPeerAsync(to, target, from, source, bytes, stream),
+                   "copying memory between GPUs");
+    }
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying memory");
   }
 
@@ -248,8 +234,9 @@ void allow_shared_memory(const void* function, std::size_t bytes) {
   if (bytes == 0 || bytes <= kBytesWithoutOptIn - static_shared_bytes(function)) return;
   const cudaFuncAttributes attributes = attributes_of(function);
   // Always the device's limit, so that threads launching other sizes cannot lower it.
-  const int limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, driver().current_device()) -
-                    static_cast<int>(attributes.sharedSizeBytes);
+  const int limit =
+      gpu_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, driver().current_device()) -
+      static_cast<int>(attributes.sharedSizeBytes);
   if (attributes.maxDynamicSharedSizeBytes == limit) return;
   check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, limit),
         "raising a kernel's shared memory limit");

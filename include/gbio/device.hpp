@@ -26,7 +26,9 @@ class Device {
   /// @throws DeviceError with the reason, if it cannot be used.
   static Device gpu(int ordinal = 0);
 
-  /// The first GPU if there is one, else the host. `backend()` tells which it was.
+  /// The first GPU on which gbio can start, else the host. `backend()` tells which it was. It
+  /// passes over a GPU that is too old, has no code in this build, is held, or is too full to start
+  /// on.
   static Device best();
 
   Backend backend() const { return backend_; }
@@ -61,10 +63,11 @@ struct DeviceInfo {
 /// Queries a device.
 DeviceInfo describe(const Device& device);
 
-/// The number of usable GPUs; 0 without a driver or in a build without CUDA.
+/// The number of GPUs, whose ordinals count from 0, or 0 if `why_no_gpu` has a reason.
 int gpu_count();
 
-/// Why no GPU can be used, or nothing if one can.
+/// Why this build can use none of the machine's GPUs, or nothing if it can use one. It starts on
+/// none of them, so it cannot tell that one is held by another process, or is full.
 std::optional<std::string> why_no_gpu();
 
 }  // namespace gbio

@@ -18,6 +18,8 @@ namespace {
 class EmulatedDriver final : public Driver {
  public:
   int device_count() override { return 1; }
+  void check_supported(int) override {}
+  void start(int, std::size_t) override {}
   DeviceInfo describe(int) override {
     return {.name = "warp emulator",
             .compute_capability = 75,
