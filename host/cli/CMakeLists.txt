@@ -7,6 +7,7 @@ find_package(CLI11 REQUIRED)
 find_library(GBIO_EDLIB_LIBRARY edlib REQUIRED)
 
 add_executable(gbio_cli
+  backend.cpp
   command.cpp
   compare.cpp
   consensus.cpp
@@ -14,6 +15,7 @@ add_executable(gbio_cli
   main.cpp
   poa_arguments.cpp
   polish.cpp
+  ranks.cpp
   simulate.cpp
   spoa.cpp
   terminal.cpp
@@ -23,7 +25,9 @@ add_executable(gbio_cli
 set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio UNITY_BUILD OFF)
 target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gbio_cli PRIVATE
-  gbio_polish gbio_io gbio_simulate CLI11::CLI11 ${GBIO_EDLIB_LIBRARY})
+  gbio_choice gbio_polish gbio_io gbio_simulate CLI11::CLI11 ${GBIO_EDLIB_LIBRARY})
+# Each library that is loaded adds to the time of a small job.
+target_link_options(gbio_cli PRIVATE LINKER:--as-needed)
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 set(MPI_CXX_SKIP_MPICXX ON)

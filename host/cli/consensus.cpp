@@ -15,45 +15,57 @@ struct Arguments : PoaArguments {
   std::string windows;
 };
 
+struct Chunk {
+  std::vector<io::Window> windows;
+  JobCost cost;
+};
+
 // Reads the next chunk of windows while the caller works on the last, so two are in memory at most.
 class ChunkReader {
  public:
-  ChunkReader(const std::string& path, const Device& device)
-      : reader_(io::Input{path, device.threads()}),
-        // Enough to fill the device several times over.
-        most_windows_(device.backend() == Backend::gpu ? 16384 : 128 * device.threads()) {
+  ChunkReader(const std::string& path, const PoaOptions& options, Placement& placement)
+      : reader_(io::Input{path, placement.threads()}), options_(options), placement_(placement) {
     read_ahead();
   }
   ~ChunkReader() { stopped_ = true; }
 
-  // Empty at the end.
-  std::vector<io::Window> next() {
-    std::vector<io::Window> chunk = ahead_.get();
-    if (!chunk.empty()) read_ahead();
+  // Without windows at the end.
+  Chunk next() {
+    Chunk chunk = ahead_.get();
+    if (!chunk.windows.empty()) read_ahead();
     return chunk;
   }
 
  private:
   static constexpr std::size_t kMostBytes = 256 << 20;
 
+  // Whether it fills its device several times over.
+  bool is_full(const Chunk& chunk) {
+    constexpr std::int64_t kAtOnce = 16;
+    const std::int64_t windows = std::ssize(chunk.windows);
+    if (windows % kAtOnce != 0) return false;
+    return windows >= (placement_.prepare(chunk.cost) ? 16384 : 128 * placement_.threads());
+  }
+
   void read_ahead() {
     ahead_ = std::async(std::launch::async, [this] {
-      std::vector<io::Window> chunk;
-      std::size_t bytes = 0;
-      while (chunk.size() < most_windows_ && bytes < kMostBytes && !stopped_) {
+      Chunk chunk;
+      for (std::size_t bytes = 0; bytes < kMostBytes && !is_full(chunk) && !stopped_;) {
         std::optional<io::Window> window = reader_.next();
         if (!window) break;
         bytes += window->bytes();
-        chunk.push_back(std::move(*window));
+        chunk.cost += detail::poa_cost(window->view(), options_);
+        chunk.windows.push_back(std::move(*window));
       }
       return chunk;
     });
   }
 
   io::WindowReader reader_;
-  std::size_t most_windows_;
+  const PoaOptions& options_;
+  Placement& placement_;
   std::atomic<bool> stopped_ = false;
-  std::future<std::vector<io::Window>> ahead_;
+  std::future<Chunk> ahead_;
 };
 
 // A window's sequences are called WINDOW/0, WINDOW/1 and so on.
@@ -68,23 +80,23 @@ PoaNames names_of(const std::string& window, const PoaResult& result) {
 
 void run(const Arguments& arguments) {
   PoaReport report{arguments, "consensus", "window"};
-  const Device device = arguments.where.device();
-  ChunkReader chunks{arguments.windows, device};
-  const Context ctx{device};
+  Placement placement{arguments.where};
+  const PoaOptions options = arguments.options();
+  ChunkReader chunks{arguments.windows, options, placement};
 
-  for (auto chunk = chunks.next(); !chunk.empty(); chunk = chunks.next()) {
-    const auto results =
-        poa_consensus(ctx, io::views(chunk), arguments.options(), arguments.memory);
+  for (Chunk chunk = chunks.next(); !chunk.windows.empty(); chunk = chunks.next()) {
+    const auto results = poa_consensus(placement.context_for(chunk.cost), io::views(chunk.windows),
+                                       options, arguments.memory);
     report.begin_chunk();
-    for (std::size_t index = 0; index < chunk.size(); ++index) {
-      const std::string& name = chunk[index].name();
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      const std::string& name = chunk.windows[index].name();
       if (report.accept(results[index], io::quote(name))) {
         report.write(results[index], names_of(name, results[index]));
       }
     }
     report.end_chunk();
   }
-  report.finish(device);
+  report.finish(placement);
 }
 
 }  // namespace

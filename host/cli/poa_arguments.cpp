@@ -105,7 +105,7 @@ void PoaReport::end_chunk() {
                  " a second");
 }
 
-void PoaReport::finish(const Device& device) {
+void PoaReport::finish(const Placement& placement) {
   progress_.clear();
   if (counts_.failed == 0) {
     output_.finish();
@@ -113,7 +113,7 @@ void PoaReport::finish(const Device& device) {
   }
   const double seconds = progress_.seconds();
   say("gbio ", subcommand_, ": ", counted(done_, noun_), " in ", fixed(seconds, 2), " s on ",
-      arguments_.where.describe(device));
+      placement.describe());
   say("  speed   ", grouped(std::llround(done_ / seconds)), " ", noun_, "s/s, ",
       fixed(cells_ / seconds * 1e-9, 1), " GCUPS, start-up and reading included");
   say("  routes  GPU ", grouped(counts_.gpu), ", GPU with more room ", grouped(counts_.gpu_retry),

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gbio/poa.hpp"
+#include "host/cli/backend.hpp"
 #include "host/cli/terminal.hpp"
 #include "host/io/output.hpp"
 
@@ -50,7 +51,7 @@ class PoaReport {
   void end_chunk();
 
   // Completes the files and prints the summary, or throws if a window failed.
-  void finish(const Device& device);
+  void finish(const Placement& placement);
 
  private:
   const PoaArguments& arguments_;

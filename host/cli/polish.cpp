@@ -1,10 +1,9 @@
 // gbio polish: racon's command line and output.
 
-#include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <memory>
 
+#include "host/choice/polish_cost.hpp"
 #include "host/cli/ranks.hpp"
 #include "host/cli/terminal.hpp"
 #include "host/io/error.hpp"
@@ -22,46 +21,12 @@ struct Arguments {
   bool no_trimming = false;
   bool no_mpi = false;
   DeviceChoice where;
-  std::vector<int> gpus;
   std::string output = "-";
   // racon's, and without effect here.
   std::vector<std::string> more_files;
   int cuda_setting = 0;
   bool cuda_banded = false;
 };
-
-// Starting MPI is slow, so a process that no launcher has given peers does without.
-bool has_peers() {
-  const auto several = [](const char* variable) {
-    const char* const value = std::getenv(variable);
-    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): no number means no peers.
-    return value != nullptr && std::atoi(value) > 1;
-  };
-  return several("OMPI_COMM_WORLD_SIZE") || several("PMI_SIZE") ||
-         (std::getenv("PMIX_RANK") != nullptr && several("SLURM_STEP_NUM_TASKS"));
-}
-
-// `local` is this rank's place among those on its machine, which share its GPUs and threads.
-std::vector<Device> choose_devices(const Arguments& arguments, Share local) {
-  DeviceChoice where = arguments.where;
-  if (!arguments.gpus.empty()) {
-    if (where.backend == "cpu") throw InvalidArgument("--devices names GPUs, but --backend is cpu");
-    where.backend = "gpu";
-  }
-  const Device first = where.device();
-  const int threads = std::max(first.threads() / (where.threads == 0 ? local.count : 1), 1);
-  if (first.backend() == Backend::cpu) return {first.with_threads(threads)};
-
-  std::vector<int> gpus = arguments.gpus;
-  if (gpus.empty()) gpus = {local.index % gpu_count()};
-  if (local.count > 1) gpus = {gpus[local.index % gpus.size()]};
-  std::vector<Device> devices;
-  devices.reserve(gpus.size());
-  for (const int gpu : gpus) {
-    devices.push_back(Device::gpu(gpu).with_threads(std::max<int>(threads / gpus.size(), 1)));
-  }
-  return devices;
-}
 
 // As in "  reads: 9 of 12 used; 3 without an overlap". Reasons that count nothing are left out.
 void say_counts(const char* what, std::int64_t used, std::int64_t total, const char* verb,
@@ -102,7 +67,7 @@ void report_job(const PolishSummary& summary, const PolishOptions& options, doub
 }
 
 void report_work(const PolishSummary& summary, const std::vector<Device>& devices,
-                 const DeviceChoice& where, const std::string& indent) {
+                 const Placement& placement, const std::string& indent) {
   const auto s = [](double seconds) { return fixed(seconds, 2) + " s"; };
   const PolishSummary::Seconds& time = summary.seconds;
   say(indent, "loading: draft ", s(time.load_draft), ", overlaps ", s(time.load_overlaps),
@@ -117,7 +82,7 @@ void report_work(const PolishSummary& summary, const std::vector<Device>& device
     const PoaCounts& routes = summary.devices[index];
     const bool on_gpu = devices[index].backend() == Backend::gpu;
     say(indent, counted(on_gpu ? routes.gpu + routes.gpu_retry : routes.cpu, "window"), " on ",
-        where.describe(devices[index]),
+        placement.describe(devices[index]),
         on_gpu ? ", and " + grouped(routes.cpu) + " of its share on the CPU" : "");
   }
 }
@@ -125,8 +90,7 @@ void report_work(const PolishSummary& summary, const std::vector<Device>& device
 void run(const Arguments& arguments, Ranks* ranks) {
   Progress progress;
   const Share share = ranks != nullptr ? ranks->share() : Share{};
-  const std::vector<Device> devices =
-      choose_devices(arguments, ranks != nullptr ? ranks->local_share() : Share{});
+  Placement placement{arguments.where, ranks != nullptr ? ranks->local() : LocalRank{}};
   io::Output output{share.index == 0 ? arguments.output : "-"};
 
   PolishFiles paths = arguments.files;
@@ -145,25 +109,24 @@ void run(const Arguments& arguments, Ranks* ranks) {
   const auto write = [&](const PolishedSequence& sequence) {
     output.write_fasta(sequence.header(), sequence.bases);
   };
+  // With `auto` this is the CPU, until the loaded job shows what it costs.
+  std::vector<Device> devices = placement.devices_for({});
+  detail::polish::Reconsider reconsider;
+  if (placement.is_automatic()) {
+    placement.prepare(detail::guess_polish_cost(paths, options));
+    reconsider = [&](const detail::polish::Job& job) {
+      if (!detail::has_room_for_cuda(job)) placement.rule_out_gpus("--memory is too low for CUDA");
+      return devices = placement.devices_for(detail::polish_cost(job));
+    };
+  }
   const PolishSummary summary =
-      detail::polish::polish_files(devices, paths, names, write, options, ranks);
+      detail::polish::polish_files(devices, paths, names, write, options, ranks, reconsider);
   output.finish();
 
   progress.clear();
   if (share.index == 0) report_job(summary, options, progress.seconds());
-  report_work(summary, devices, arguments.where,
+  report_work(summary, devices, placement,
               ranks != nullptr ? concat("  rank ", share.index, ": ") : "  ");
-}
-
-void run_as_rank(const Arguments& arguments) {
-  const std::unique_ptr<Ranks> ranks = join_ranks();
-  try {
-    run(arguments, ranks.get());
-    ranks->finish();
-  } catch (const std::exception& error) {
-    say("gbio: error: rank ", ranks->share().index, ": ", error.what());
-    ranks->abort();
-  }
 }
 
 void declare_racon_cuda_options(Command command, Arguments& arguments) {
@@ -214,7 +177,7 @@ void add_polish(Command gbio) {
   command.flag("--no-trimming", &arguments->no_trimming, "Keep poorly covered ends of windows");
   declare_scores(command, options.scores);
   arguments->where.declare(command);
-  command.option("--devices", &arguments->gpus, "GPUs to share the work, as in 0,1");
+  arguments->where.declare_gpus(command);
   command.option("--memory", &options.memory_budget, "Cap on host memory, as in 8G; 0 means none")
       .with_units(1024);
   command.option("-o,--output", &arguments->output, "Output file; it appears when complete");
@@ -227,7 +190,8 @@ void add_polish(Command gbio) {
       say("gbio: warning: ignoring ", io::quote(arguments->more_files.front()),
           " and any files after it");
     }
-    has_peers() && !arguments->no_mpi ? run_as_rank(*arguments) : run(*arguments, nullptr);
+    const auto job = [&](Ranks* ranks) { run(*arguments, ranks); };
+    arguments->no_mpi ? job(nullptr) : run_on_ranks(arguments->output, job);
   });
 }
 

@@ -1,7 +1,9 @@
 // MPI's default error handler ends the job with a message, so no call's result is checked.
 
 #include <mpi.h>
+#include <sched.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <map>
@@ -24,6 +26,24 @@ Share share_in(MPI_Comm communicator) {
   return share;
 }
 
+// A launcher may have bound each rank to cores of its own. Those whose cores overlap share them.
+LocalRank place_on(MPI_Comm machine) {
+  const Share share = share_in(machine);
+  cpu_set_t own;
+  CPU_ZERO(&own);
+  sched_getaffinity(0, sizeof own, &own);
+  std::vector<cpu_set_t> all(share.count);
+  MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, machine);
+  auto sharers = std::count_if(all.begin(), all.end(), [&](cpu_set_t common) {
+    CPU_AND(&common, &common, &own);
+    return CPU_COUNT(&common) > 0;
+  });
+  // Fewer usable threads than cores mean a quota of processor time, which is the whole job's.
+  const int usable = Device::cpu().threads();
+  if (usable != CPU_COUNT(&own)) sharers = share.count;
+  return {share.index, share.count, std::max(usable / static_cast<int>(sharers), 1)};
+}
+
 class MpiRanks final : public Ranks {
  public:
   MpiRanks() {
@@ -32,12 +52,12 @@ class MpiRanks final : public Ranks {
     if (provided < MPI_THREAD_FUNNELED) throw Error("this MPI library does not allow threads");
     MPI_Comm machine{};
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    local_ = share_in(machine);
+    local_ = place_on(machine);
     MPI_Comm_free(&machine);
   }
 
   Share share() const override { return share_in(MPI_COMM_WORLD); }
-  Share local_share() const override { return local_; }
+  LocalRank local() const override { return local_; }
 
   void send(std::string_view message) override {
     for (std::size_t begin = 0; begin <= message.size(); begin += kBlockBytes) {
@@ -90,7 +110,7 @@ class MpiRanks final : public Ranks {
   void abort() override { MPI_Abort(MPI_COMM_WORLD, 1); }
 
  private:
-  Share local_;
+  LocalRank local_;
   std::map<std::string, std::unique_ptr<io::File>> copies_;
 };
 

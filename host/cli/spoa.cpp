@@ -85,23 +85,24 @@ void write(PoaReport& report, Group& group, const PoaResult& result, const std::
 
 void run(const Arguments& arguments) {
   PoaReport report{arguments, "spoa", "group"};
-  const Device device = arguments.where.device();
+  Placement placement{arguments.where};
   const std::vector<std::string> paths = input_paths(arguments);
-  const Context ctx{device};
+  const PoaOptions options = arguments.options();
 
   for (Span<const std::string> rest = paths; !rest.empty();) {
-    std::vector<Group> groups = read_chunk(rest, device.threads());
+    std::vector<Group> groups = read_chunk(rest, placement.threads());
     rest = rest.subspan(std::ssize(groups), rest.size() - std::ssize(groups));
     std::vector<PoaWindow> windows;
     windows.reserve(groups.size());
     for (const Group& group : groups) windows.push_back(group.window.view());
-    const auto results = poa_consensus(ctx, windows, arguments.options(), arguments.memory);
+    const Context& ctx = placement.context_for(detail::poa_cost(windows, options));
+    const auto results = poa_consensus(ctx, windows, options, arguments.memory);
     report.begin_chunk();
     for (std::size_t i = 0; i < groups.size(); ++i)
       write(report, groups[i], results[i], arguments.suffix);
     report.end_chunk();
   }
-  report.finish(device);
+  report.finish(placement);
 }
 
 }  // namespace

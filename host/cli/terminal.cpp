@@ -8,28 +8,6 @@
 
 namespace gbio::cli {
 
-void DeviceChoice::declare(Command command) {
-  command.option("--backend", &backend, "Where to compute; auto takes a GPU if there is one")
-      .one_of({"auto", "gpu", "cpu"});
-  command.option("-t,--threads", &threads, "Host threads; 0 means all").range(0, 4096);
-}
-
-Device DeviceChoice::device() const {
-  if (backend == "cpu") return Device::cpu(threads);
-  if (const auto reason = why_no_gpu(); reason && backend == "gpu") {
-    throw DeviceError("a GPU is required, but none can be used: " + *reason);
-  }
-  return Device::best().with_threads(threads);
-}
-
-std::string DeviceChoice::describe(const Device& device) const {
-  if (device.backend() == Backend::gpu) {
-    return detail::concat("GPU ", device.ordinal(), " (", gbio::describe(device).name, ")");
-  }
-  const std::string cpu = "the CPU, " + counted(device.threads(), "thread");
-  return backend == "cpu" ? cpu : cpu + " (no GPU: " + why_no_gpu().value_or("none chosen") + ")";
-}
-
 void declare_scores(Command command, PoaScores& scores) {
   command.option("-m,--match", &scores.match, "Score of a match").range(-128, 127);
   command.option("-x,--mismatch", &scores.mismatch, "Score of a mismatch").range(-128, 127);

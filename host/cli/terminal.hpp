@@ -1,28 +1,15 @@
-// What the subcommands share in dealing with the user: device choice, progress and summaries.
+// What the subcommands share in dealing with the user: scores, progress and summaries.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <string>
 
-#include "gbio/device.hpp"
 #include "gbio/poa.hpp"
 #include "host/cli/command.hpp"
 #include "host/runtime/message.hpp"
 
 namespace gbio::cli {
-
-// The options --backend and --threads.
-struct DeviceChoice {
-  std::string backend = "auto";
-  int threads = 0;
-
-  void declare(Command command);
-  // Throws with the reason if a GPU is required and there is none.
-  Device device() const;
-  // As in "GPU 0 (NVIDIA H100)". It says why, if a GPU was welcome and the CPU was taken.
-  std::string describe(const Device& device) const;
-};
 
 // The options -m, -x and -g.
 void declare_scores(Command command, PoaScores& scores);

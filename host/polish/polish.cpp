@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <iomanip>
+#include <optional>
 #include <utility>
 
 #include "host/io/error.hpp"
@@ -151,14 +152,17 @@ void complete_summary(Job& job) {
   }
 }
 
-PolishSummary run(const std::vector<Device>& devices, const PolishSink& sink,
-                  const PolishOptions& options, Peers* peers,
+PolishSummary run(std::vector<Device> devices, const PolishSink& sink, const PolishOptions& options,
+                  Peers* peers, const Reconsider& reconsider,
                   const std::function<void(Job&)>& load) {
   validate(devices, sink, options);
   Job job{options, Budget{options.memory_budget}};
-  Pipeline pipeline{devices, job.budget};
+  std::optional<Pipeline> pipeline{std::in_place, devices, job.budget};
   load(job);
   if (peers != nullptr) require_same_job(job, *peers);
+  if (reconsider) devices = reconsider(job);
+  if (reconsider && devices.front().backend() == Backend::gpu)
+    pipeline.emplace(devices, job.budget);
 
   // The first process holds a target until it is whole. The others hold all their results.
   const Share share = peers != nullptr ? peers->share() : Share{};
@@ -169,7 +173,7 @@ PolishSummary run(const std::vector<Device>& devices, const PolishSink& sink,
   std::vector<Piece> pieces;
   std::int64_t done = 0;
   if (options.progress) options.progress(done, job.share.size());
-  pipeline.run(job, [&](Piece piece) {
+  pipeline->run(job, [&](Piece piece) {
     done += piece.windows;
     share.index == 0 ? assembler.add(piece) : pieces.push_back(std::move(piece));
     if (options.progress) options.progress(done, job.share.size());
@@ -189,13 +193,14 @@ PolishSummary run(const std::vector<Device>& devices, const PolishSink& sink,
 
 PolishSummary polish_files(const std::vector<Device>& devices, const PolishFiles& paths,
                            const PolishFiles& names, const PolishSink& sink,
-                           const PolishOptions& options, Peers* peers) {
+                           const PolishOptions& options, Peers* peers,
+                           const Reconsider& reconsider) {
   if (paths.overlaps == paths.reads || paths.overlaps == paths.draft) {
     throw FileError(names.overlaps + " cannot hold both the overlaps and sequences");
   }
   int threads = 0;
   for (const Device& device : devices) threads += device.threads();
-  return run(devices, sink, options, peers, [&](Job& job) {
+  return run(devices, sink, options, peers, reconsider, [&](Job& job) {
     load_files(job, paths, names, peers != nullptr ? peers->share() : Share{}, threads);
   });
 }
@@ -219,7 +224,7 @@ PolishSummary polish(const std::vector<Device>& devices, const PolishFiles& file
 PolishSummary polish(const std::vector<Device>& devices, const PolishData& data,
                      const PolishSink& sink, const PolishOptions& options) {
   using namespace detail::polish;
-  return run(devices, sink, options, nullptr, [&](Job& job) {
+  return run(devices, sink, options, nullptr, {}, [&](Job& job) {
     const Timed timed{job.summary.seconds.load_reads};
     load_data(job, data);
   });

@@ -140,13 +140,6 @@ class Failures(CommandCase):
         self.assert_refused(result, "a GPU is required")
         self.assert_says(self.succeed(GBIO, "consensus", "-", input=WINDOW, env=hidden), "no GPU")
 
-    def test_a_gpu_without_code_is_named(self) -> None:
-        if "gpu" not in backends() or not re.search(rb" for( \d+-real)+[,\n]", self.gbio("info")):
-            self.skipTest("it takes a GPU, and a build without PTX")
-        ignoring_machine_code = {**os.environ, "CUDA_FORCE_PTX_JIT": "1"}
-        result = self.execute(GBIO, "consensus", "-", input=WINDOW, env=ignoring_machine_code)
-        self.assert_refused(result, "this build has no code for sm_")
-
     def test_bad_arguments(self) -> None:
         self.assert_refused(self.execute(GBIO, "consensus", "-m", 200, "-"), "--match", "127")
         self.assert_refused(self.execute(GBIO, "consensus", "-g", 1, "-"), "--gap")

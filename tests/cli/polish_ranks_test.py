@@ -62,6 +62,40 @@ class Ranks(PolishCase):
             for rank in (0, 1):
                 self.assertEqual(self.read(f"{rank}.fa"), self.racon("-w", 100 + rank, *FILES))
 
+    def test_ranks_that_mpi_does_not_join_are_refused(self) -> None:
+        self.write_job()
+        another_mpis = {**os.environ, **OPEN_MPI, "PMI_SIZE": "2", "PMI_RANK": "0"}
+        result = self.execute(GBIO, "polish", *FILES, env=another_mpis)
+        self.assert_refused(result, "the launcher started 2 processes, but MPI joined 1")
+        self.assertEqual(result.stdout, b"")
+
+    def test_slurm_tasks_without_mpi_never_mix_their_results(self) -> None:
+        expected = self.write_job()
+        task = {"env": {**os.environ, "SLURM_STEP_NUM_TASKS": "2", "SLURM_PROCID": "1"}}
+        problem = "srun started 2 tasks without MPI"
+        self.assert_refused(self.execute(GBIO, "polish", *FILES, **task), problem, "--no-mpi")
+        result = self.succeed(GBIO, "polish", *FILES, "-o", "out.fa", **task)
+        self.assert_says(result, "warning: " + problem)
+        self.assertEqual(self.read("out.fa"), expected)
+        result = self.succeed(GBIO, "polish", "--no-mpi", *FILES, **task)
+        self.assertEqual((result.stdout, result.stderr.count(b"warning")), (expected, 0))
+
+    def test_only_ranks_on_the_same_cores_divide_them(self) -> None:
+        cores = sorted(os.sched_getaffinity(0))[:4]
+        if len(cores) < 2 or b"CPU: %d thread" % len(os.sched_getaffinity(0)) not in self.gbio(
+            "info"
+        ):
+            self.skipTest("it takes two cores, and no quota of processor time")
+        self.write_job()
+        half = len(cores) // 2
+        for first, second in ((cores, cores), (cores[:half], cores[-half:])):
+            rank = ("-n", 1, "taskset", "-c")
+            job = (GBIO, "polish", "--backend", "cpu", *FILES)
+            lists = [",".join(map(str, own)) for own in (first, second)]
+            command = (self.program("mpirun"), *rank, lists[0], *job, ":", *rank, lists[1], *job)
+            result = self.succeed(*command, env={**os.environ, **OPEN_MPI}, input=b"")
+            self.assertEqual(result.stderr.count(b"on the CPU, %d thread" % half), 2)
+
     def test_a_failing_rank_ends_the_job_with_its_reason(self) -> None:
         self.write_job()
         lines = self.read("overlaps.paf").splitlines(keepends=True)

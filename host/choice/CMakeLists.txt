@@ -1,0 +1,3 @@
+# What `auto` means in the command and in Python.
+add_library(gbio_choice STATIC EXCLUDE_FROM_ALL chooser.cpp costs.cpp polish_cost.cpp)
+target_link_libraries(gbio_choice PUBLIC gbio_settings)

@@ -1,0 +1,67 @@
+#include "host/choice/polish_cost.hpp"
+
+#include <filesystem>
+#include <vector>
+
+#include "host/polish/job.hpp"
+
+namespace gbio::detail {
+namespace {
+
+// What CUDA takes on the host, and enough for parts of a useful size.
+constexpr std::int64_t kHostBytesForCuda = std::int64_t{400} << 20;
+
+// A pipe may hold any amount.
+double bytes_in(const std::string& path) {
+  constexpr double kUnknown = 1e12;
+  std::error_code error;
+  const auto bytes = std::filesystem::file_size(path, error);
+  if (!error) return static_cast<double>(bytes);
+  return path == "-" || std::filesystem::is_fifo(path, error) ? kUnknown : 0;
+}
+
+}  // namespace
+
+JobCost guess_polish_cost(const PolishFiles& files, const PolishOptions& options) {
+  constexpr int kUsualDepth = 30;
+  constexpr double kFastqBytesPerBase = 2;
+  if (options.memory_budget > 0 && options.memory_budget < 2 * kHostBytesForCuda) return {};
+  const double reads = bytes_in(files.reads);
+  const double draft = bytes_in(files.draft);
+  const double bases = std::min(reads / kFastqBytesPerBase, draft * kUsualDepth);
+  const double window_bases = static_cast<double>(options.window_length) * kUsualDepth;
+  JobCost cost = polished_window_cost(kUsualDepth, window_bases, options.scores, false);
+  cost.cpu_seconds *= bases / window_bases;
+  cost.gpu_seconds *= bases / window_bases;
+  return cost;
+}
+
+JobCost polish_cost(const polish::Job& job) {
+  const polish::WindowRange share = job.share;
+  // For each window, how many more layers it has than the one before.
+  std::vector<std::int32_t> rises(share.size() + 1);
+  double layers = 0;
+  double bases = 0;
+  for (const polish::Overlap& overlap : job.overlaps) {
+    const polish::WindowRange all = job.windows_of(overlap);
+    const polish::WindowRange own = all.within(share);
+    if (own.size() == 0) continue;
+    ++rises[own.begin - share.begin];
+    --rises[own.end - share.begin];
+    layers += static_cast<double>(all.size());
+    bases += overlap.target_span();
+  }
+  JobCost cost;
+  if (layers == 0) return cost;
+  std::int32_t depth = 0;
+  for (const std::int32_t rise : rises) {
+    depth += rise;
+    cost += polished_window_cost(depth, depth * bases / layers, job.options.scores,
+                                 !job.has_alignments);
+  }
+  return cost;
+}
+
+bool has_room_for_cuda(const polish::Job& job) { return job.budget.left() >= kHostBytesForCuda; }
+
+}  // namespace gbio::detail

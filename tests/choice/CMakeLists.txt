@@ -1,0 +1,1 @@
+gbio_add_test(choice SOURCES chooser_test.cpp LIBRARIES gbio_choice)
