@@ -4,6 +4,7 @@
 #include "gbio/context.hpp"
 #include "gbio/error.hpp"
 #include "host/python/bindings.hpp"
+#include "host/runtime/context_state.hpp"
 
 namespace gbio::python {
 namespace {
@@ -21,14 +22,28 @@ void translate(const std::exception_ptr& failure, void* /*payload*/) {
   }
 }
 
-// Without an ordinal it is a CPU context.
-void make_context(Context* self, std::optional<int> ordinal, int threads,
-                  std::optional<std::uintptr_t> stream) {
-  ContextOptions options;
-  if (stream) options.stream = reinterpret_cast<Stream>(*stream);
-  new (self) Context{ordinal ? Device::gpu(*ordinal).with_threads(threads) : Device::cpu(threads),
-                     options};
+ContextOptions options_for(std::optional<std::uintptr_t> stream) {
+  if (!stream) return {};
+  return {.stream = reinterpret_cast<Stream>(*stream)};
 }
+
+// Python's users see no contexts, and nothing tells when their graphs end. So scratch memory that a
+// captured call uses outlives the context, and stays to the end of the process.
+class HiddenContext : public Context {
+ public:
+  // Without an ordinal it is a CPU context.
+  HiddenContext(std::optional<int> ordinal, int threads, std::optional<std::uintptr_t> stream)
+      : Context(ordinal ? Device::gpu(*ordinal).with_threads(threads) : Device::cpu(threads),
+                options_for(stream)) {}
+  HiddenContext(const HiddenContext&) = delete;
+  HiddenContext& operator=(const HiddenContext&) = delete;
+
+  ~HiddenContext() {
+    static auto* const kept = new std::vector<std::shared_ptr<void>>;  // Guarded by the GIL.
+    const auto& captured = detail::ContextState::of(*this).scratch.captured;
+    kept->insert(kept->end(), captured.begin(), captured.end());
+  }
+};
 
 void bind(nb::module_& module) {
   // Later translators are asked first, and OutOfMemory is a DeviceError.
@@ -36,10 +51,13 @@ void bind(nb::module_& module) {
   nb::register_exception_translator(translate);
 
   module.attr("__version__") = GBIO_VERSION;
-  module.def("gpu_count", gpu_count, "The number of usable GPUs; 0 without a driver.");
-  nb::class_<Context>(module, "Context")
-      .def("__init__", make_context, nb::arg("ordinal").none(), nb::arg("threads"),
-           nb::arg("stream").none());
+  module.def("gpu_count", gpu_count, "The number of GPUs; 0 if this build can use none.");
+  nb::class_<Context>(module, "ContextBase")
+      .def("reserve_scratch", &Context::reserve_scratch, nb::call_guard<nb::gil_scoped_release>());
+  nb::class_<HiddenContext, Context>(module, "Context")
+      .def(nb::init<std::optional<int>, int, std::optional<std::uintptr_t>>(),
+           nb::arg("ordinal").none(), nb::arg("threads"), nb::arg("stream").none());
+  module.def("best_gpu", [] { return Device::best().ordinal(); });
   bind_arrays(module);
   bind_poa(module);
   bind_polish(module);

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "gbio/error.hpp"
+#include "host/python/automatic.hpp"
 #include "host/python/bindings.hpp"
 #include "host/runtime/context_state.hpp"
 #include "host/runtime/message.hpp"
@@ -218,10 +219,11 @@ class Windows {
   std::size_t group_ = 0;
 };
 
+// With `gpu_context`, which gives the context of an ordinal, the work may move there from `ctx`.
 std::vector<PoaResult> solve(const Context& ctx, const nb::iterable& groups, const Scores& scores,
                              int mode, bool plain, bool trim, std::int64_t max_depth,
                              bool either_strand, std::int64_t min_coverage, bool graph, bool banded,
-                             std::size_t memory_budget) {
+                             std::size_t memory_budget, const nb::object& gpu_context) {
   const PoaOptions options{.scores = scores_of(scores),
                            .trim = trim,
                            .max_depth = max_depth,
@@ -232,8 +234,16 @@ std::vector<PoaResult> solve(const Context& ctx, const nb::iterable& groups, con
                            .graph = graph,
                            .banded = banded};
   const Windows windows{ctx, groups};
+  Context chosen = ctx;
+  if (!gpu_context.is_none()) {
+    const Device device =
+        choose_device(detail::poa_cost(windows.views(), options), ctx.device().threads());
+    if (device.backend() == Backend::gpu) {
+      chosen = nb::cast<const Context&>(gpu_context(device.ordinal()));
+    }
+  }
   const nb::gil_scoped_release unlocked;
-  return poa_consensus(ctx, windows.views(), options, memory_budget);
+  return poa_consensus(chosen, windows.views(), options, memory_budget);
 }
 
 // A failed window must not pass for one with an empty consensus.
@@ -310,7 +320,7 @@ void bind_poa(nb::module_& module) {
   module.def("poa", solve, nb::arg("context"), nb::arg("groups"), nb::arg("scores"),
              nb::arg("mode"), nb::arg("plain"), nb::arg("trim"), nb::arg("max_depth"),
              nb::arg("either_strand"), nb::arg("min_coverage"), nb::arg("graph"), nb::arg("banded"),
-             nb::arg("memory_budget"));
+             nb::arg("memory_budget"), nb::arg("gpu_context").none());
 }
 
 }  // namespace gbio::python

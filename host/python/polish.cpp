@@ -4,6 +4,10 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include "host/choice/polish_cost.hpp"
+#include "host/io/error.hpp"
+#include "host/polish/peers.hpp"
+#include "host/python/automatic.hpp"
 #include "host/python/bindings.hpp"
 
 namespace gbio::python {
@@ -11,8 +15,9 @@ namespace {
 
 std::string path_of(const nb::bytes& path) { return {path.c_str(), path.size()}; }
 
-// Returns the fields of each gbio.Polished, the number of unpolished targets, and the warnings.
-nb::tuple polish_files(const std::vector<const Context*>& contexts,
+// Returns the fields of each gbio.Polished, the number of unpolished targets, and the warnings. If
+// `automatic`, the one context is the CPU's, and the loaded job may move to a GPU.
+nb::tuple polish_files(const std::vector<const Context*>& contexts, bool automatic,
                        const std::vector<nb::bytes>& paths, const Scores& scores, int window_length,
                        double quality_threshold, double error_threshold, bool trim,
                        bool fragment_correction, bool include_unpolished, std::size_t memory_budget,
@@ -42,10 +47,24 @@ nb::tuple polish_files(const std::vector<const Context*>& contexts,
                                   result.overlaps, result.windows, result.polished_windows));
   };
 
+  detail::polish::Reconsider reconsider;
+  if (automatic) {
+    const int threads = devices.at(0).threads();
+    prepare_device(detail::guess_polish_cost(files, options), threads);
+    reconsider = [threads](const detail::polish::Job& job) {
+      if (!detail::has_room_for_cuda(job)) return std::vector{Device::cpu(threads)};
+      const detail::JobCost cost = detail::polish_cost(job);
+      const nb::gil_scoped_acquire locked;
+      return std::vector{choose_device(cost, threads)};
+    };
+  }
+  const PolishFiles names{io::display_name(files.reads), io::display_name(files.overlaps),
+                          io::display_name(files.draft)};
   PolishSummary summary;
   {
     const nb::gil_scoped_release unlocked;
-    summary = polish(devices, files, keep, options);
+    summary =
+        detail::polish::polish_files(devices, files, names, keep, options, nullptr, reconsider);
   }
   nb::list warnings;
   for (const std::string& warning : summary.warnings) warnings.append(utf8(warning));
@@ -55,10 +74,10 @@ nb::tuple polish_files(const std::vector<const Context*>& contexts,
 }  // namespace
 
 void bind_polish(nb::module_& module) {
-  module.def("polish", polish_files, nb::arg("contexts"), nb::arg("files"), nb::arg("scores"),
-             nb::arg("window_length"), nb::arg("quality_threshold"), nb::arg("error_threshold"),
-             nb::arg("trim"), nb::arg("fragment_correction"), nb::arg("include_unpolished"),
-             nb::arg("memory_budget"), nb::arg("progress").none());
+  module.def("polish", polish_files, nb::arg("contexts"), nb::arg("automatic"), nb::arg("files"),
+             nb::arg("scores"), nb::arg("window_length"), nb::arg("quality_threshold"),
+             nb::arg("error_threshold"), nb::arg("trim"), nb::arg("fragment_correction"),
+             nb::arg("include_unpolished"), nb::arg("memory_budget"), nb::arg("progress").none());
 }
 
 }  // namespace gbio::python

@@ -172,6 +172,46 @@ class OnPytorch(OnNumpy):
         self.assertEqual(len(work), 1, work)
         self.assertIn("gbio", work[0])
 
+    def test_a_captured_sum_keeps_its_scratch_memory(self) -> None:
+        torch, cupy = self.torch, self.gpu_library("cupy")
+        gbio.release_memory()
+        x, out = torch.ones(1 << 22, device="cuda"), torch.zeros(1, device="cuda")
+        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+
+        def use_other_streams() -> None:
+            for _ in range(40):
+                gbio.asum(x, out, stream=cupy.cuda.Stream(non_blocking=True))
+            torch.cuda.synchronize()
+
+        def used_bytes() -> int:
+            torch.cuda.synchronize()
+            runtime = cupy.cuda.runtime
+            pool = runtime.deviceGetDefaultMemPool(0)
+            return runtime.memPoolGetAttribute(pool, runtime.cudaMemPoolAttrUsedMemCurrent)
+
+        before = used_bytes()
+        # This context is the 33rd, so another one's memory is freed during the capture.
+        use_other_streams()
+        with torch.cuda.graph(graph, stream=stream):
+            out.zero_()
+            self.assertRaisesRegex(ValueError, "call reserve_scratch", gbio.asum, x, out)
+        gbio.reserve_scratch(1 << 20, stream)
+        use_other_streams()
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), stream=stream):
+            gbio.asum(x, out)
+        gbio.release_memory()
+        self.assertEqual(used_bytes() - before, 1 << 20)
+        x *= 2
+        graph.replay()
+        self.assertEqual(out.item(), 2 << 22)
+
+    def test_tensors_on_a_gpu_other_than_the_current(self) -> None:
+        if gbio.gpu_count() < 2:
+            self.skipTest("no second GPU")
+        x = self.torch.ones(4, device="cuda:1")
+        self.same(gbio.scal(2, x), np.full(4, 2))
+        self.assertEqual(self.torch.cuda.current_device(), 0)
+
     def test_a_given_stream_waits_for_the_tensors(self) -> None:
         x, stream = self.put(np.ones(8, "float32")), self.torch.cuda.Stream()
         gbio.scal(1, x.add_(0), stream=stream)

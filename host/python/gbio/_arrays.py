@@ -6,12 +6,13 @@ routine runs. On a GPU it is enqueued on `stream`, by default the current stream
 library, and the call returns at once.
 """
 
+import contextlib
 import sys
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
 from gbio import _core
-from gbio._context import context
+from gbio._context import context, gpu_ordinal
 
 
 class Array(Protocol):
@@ -59,6 +60,26 @@ def _refuse_lazy_tensor(name: str, array: Array) -> None:
             raise ValueError(f"{name} needs detach(), resolve_conj() or resolve_neg() first")
 
 
+def _on_its_gpu(array: Array, ordinal: int) -> contextlib.AbstractContextManager[object]:
+    """PyTorch exports a tensor only from the current GPU, and both libraries wait on its stream."""
+    scope: contextlib.AbstractContextManager[object] = contextlib.nullcontext()
+    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        scope = torch.cuda.device(ordinal)
+    elif (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+        scope = cupy.cuda.Device(ordinal)
+    return scope
+
+
+def _export(array: Array, ordinal: int, handle: int) -> object:
+    """The array's library makes the stream wait for its own work on the array."""
+    with _on_its_gpu(array, ordinal):
+        try:
+            # Only this version tells that an array is read-only.
+            return array.__dlpack__(stream=handle, max_version=(1, 0))
+        except TypeError:
+            return array.__dlpack__(stream=handle)
+
+
 def _run(routine: Callable[..., None], stream: object, *values: complex, **arrays: Array) -> None:
     ordinals = {name: _ordinal(name, array) for name, array in arrays.items()}
     *_, last = arrays
@@ -77,9 +98,23 @@ def _run(routine: Callable[..., None], stream: object, *values: complex, **array
     if stream is None:
         stream = _current_stream(arrays[last], ordinal)
     handle = _handle(stream)
-    # Each array's library makes this stream wait for its own work on the array.
-    capsules = [array.__dlpack__(stream=handle) for array in arrays.values()]
+    capsules = [_export(array, ordinal, handle) for array in arrays.values()]
     routine(context(ordinal, stream=handle, owner=stream), *values, *capsules)
+
+
+def reserve_scratch(size: int, stream: object, *, device: str | None = None) -> None:
+    """Sets aside `size` bytes for calls on `stream`, which cannot allocate while it is captured.
+
+    They are kept until `release_memory`. `device` is needed only for a stream that is an integer
+    and not on GPU 0.
+    """
+    if size < 0:
+        raise ValueError(f"size is {size}, below 0")
+    own = getattr(stream, "device_index", getattr(stream, "device_id", 0))
+    ordinal = max(own, 0) if device is None else gpu_ordinal(device)
+    if ordinal is None:
+        raise ValueError(f"device is {device!r}, not 'gpu' or 'gpu:N'")
+    context(ordinal, stream=_handle(stream), owner=stream, keep=True).reserve_scratch(size)
 
 
 def copy(x: Array, y: Out, *, stream: object = None) -> Out:

@@ -11,33 +11,51 @@ from gbio import _core
 _PER_THREAD_STREAM = 2
 
 
+# The ordinal, the threads, the stream, and the thread if the stream is its own.
+_Key = tuple[int | None, int, int | None, int | None]
+# The stream's owner and the context. A tuple frees its last item first, so the context ends first.
+_Entry = tuple[list[object], _core.Context]
+
+# These stay however many other streams are used.
+_reserved: dict[_Key, _Entry] = {}
+
+
 @functools.lru_cache(maxsize=32)
-def _cached(
-    ordinal: int | None, threads: int, stream: int | None, thread: int | None
-) -> tuple[list[object], _core.Context]:
-    # A tuple frees its last item first, so the context ends before its stream can.
-    return [], _core.Context(ordinal, threads, stream)
+def _recent(key: _Key) -> _Entry:
+    return [], _core.Context(*key[:3])
 
 
 def context(
-    ordinal: int | None, threads: int = 0, stream: int | None = None, owner: object = None
+    ordinal: int | None,
+    threads: int = 0,
+    stream: int | None = None,
+    owner: object = None,
+    *,
+    keep: bool = False,
 ) -> _core.Context:
     """A GPU's context, or the CPU's. The `owner` of a stream lives as long as its context."""
     thread = threading.get_native_id() if stream == _PER_THREAD_STREAM else None
-    owners, found = _cached(ordinal, threads, stream, thread)
+    key = (ordinal, threads, stream, thread)
+    owners, found = entry = _reserved.get(key) or _recent(key)
     if not owners:
         owners.append(owner)
+    if keep:
+        _reserved[key] = entry
     return found
 
 
+def gpu_ordinal(device: str) -> int | None:
+    """That of a name like "gpu:1", or None if `device` is no such name."""
+    gpu = re.fullmatch(r"(?:gpu|cuda)(?::([0-9]{1,6}))?", device)
+    return int(gpu[1] or 0) if gpu else None
+
+
 def named_context(device: str, threads: int) -> _core.Context:
-    if device == "auto":
-        device = "gpu" if _core.gpu_count() > 0 else "cpu"
-    if device == "cpu":
-        return context(None, threads)
-    if gpu := re.fullmatch(r"(?:gpu|cuda)(?::([0-9]{1,6}))?", device):
-        return context(int(gpu[1] or 0), threads)
-    raise ValueError(f"device is {device!r}, not 'auto', 'cpu', 'gpu' or 'gpu:N'")
+    """Work for "auto" begins on the CPU, and moves once its size is known."""
+    ordinal = gpu_ordinal(device)
+    if ordinal is None and device not in ("auto", "cpu"):
+        raise ValueError(f"device is {device!r}, not 'auto', 'cpu', 'gpu' or 'gpu:N'")
+    return context(ordinal, threads)
 
 
 def checked_budget(memory_budget: int) -> int:
@@ -47,8 +65,12 @@ def checked_budget(memory_budget: int) -> int:
 
 
 def release_memory() -> None:
-    """Frees the memory that gbio keeps for later calls, and lets go of the streams it was given."""
-    _cached.cache_clear()
+    """Frees the memory that gbio keeps for later calls, and lets go of the streams it was given.
+
+    Scratch memory that a captured call uses is never freed, so its graph can still be replayed.
+    """
+    _reserved.clear()
+    _recent.cache_clear()
 
 
 # The contexts must end while CUDA is still loaded.

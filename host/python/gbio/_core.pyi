@@ -7,6 +7,7 @@ class DeviceError(RuntimeError):
 
 class Context:
     def __init__(self, ordinal: int | None, threads: int, stream: int | None) -> None: ...
+    def reserve_scratch(self, size: int, /) -> None: ...
 
 class PoaGraph:
     @property
@@ -56,6 +57,7 @@ class PoaResult:
         """With `banded`, whether a layer left the band and was aligned again in full."""
 
 def gpu_count() -> int: ...
+def best_gpu() -> int: ...
 def poa(
     context: Context,
     groups: Iterable[Iterable[object]],
@@ -69,9 +71,11 @@ def poa(
     graph: bool,
     banded: bool,
     memory_budget: int,
+    gpu_context: Callable[[int], Context] | None,
 ) -> list[PoaResult]: ...
 def polish(
     contexts: Sequence[Context],
+    automatic: bool,
     files: Sequence[bytes],
     scores: Sequence[int | None],
     window_length: int,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from gbio import _core
-from gbio._context import checked_budget, named_context
+from gbio._context import checked_budget, context, named_context
 
 Mode = Literal["global", "local", "semi-global"]
 
@@ -70,6 +70,7 @@ def poa_consensus(
         graph=graph,
         banded=banded,
         memory_budget=checked_budget(memory_budget),
+        gpu_context=(lambda ordinal: context(ordinal, threads)) if device == "auto" else None,
     )
 
 
@@ -89,7 +90,7 @@ def poa_batch(
     threads: int = 0,
     memory_budget: int = 0,
 ) -> list[_core.PoaResult]:
-    """`poa` for many groups, on a GPU if there is one. Each has a `consensus` and an `msa`."""
+    """`poa` for many groups, on a GPU if that is faster. Each has a `consensus` and an `msa`."""
     if algorithm not in _ALGORITHMS:
         raise ValueError(f"algorithm is {algorithm!r}, not one of {_ALGORITHMS}")
     return poa_consensus(

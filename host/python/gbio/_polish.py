@@ -51,9 +51,13 @@ def polish(
     for file in files:
         if b"\0" in file:
             raise ValueError(f"the path {file!r} holds a null byte")
-    devices = [device] if isinstance(device, str) else device
+    devices = [device] if isinstance(device, str) else list(device)
+    automatic = devices == ["auto"]
+    if not automatic and "auto" in devices and (best := _core.best_gpu()) >= 0:
+        devices = [f"gpu:{best}" if name == "auto" else name for name in devices]
     results, unpolished, notes = _core.polish(
         [named_context(name, threads) for name in devices],
+        automatic,
         files,
         scores=(match, mismatch, gap, None, None, None),
         window_length=window_length,
