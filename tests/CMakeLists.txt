@@ -1,4 +1,6 @@
 find_package(GTest REQUIRED)
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
 
 option(GBIO_JOIN_TESTS "Compile each test's sources as one, which shortens a first build" OFF)
 
@@ -69,8 +71,7 @@ function(gbio_add_test name)
   gbio_link_families(${name}_test device ${arg_FAMILIES})
   add_test(NAME ${name} COMMAND ${name}_test)
 
-  # The emulator switches stacks in x86-64 assembly.
-  if(NOT arg_NO_EMULATOR AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  if(NOT arg_NO_EMULATOR)
     add_executable(${name}_emulated_test)
     target_link_libraries(${name}_emulated_test PRIVATE ${name}_test_objects gbio_test_support)
     gbio_link_families(${name}_emulated_test emulated ${arg_FAMILIES})
@@ -78,14 +79,13 @@ function(gbio_add_test name)
   endif()
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  gbio_emulate(runtime
-    support/emulator/driver.cpp support/emulator/emulator.cpp support/emulator/fiber.cpp)
-  target_compile_options(gbio_runtime_emulated PRIVATE -O2)
-  # Sanitizers are to watch the kernels, and would spend most of their time in the scheduler.
-  set_source_files_properties(support/emulator/emulator.cpp PROPERTIES
-    COMPILE_OPTIONS -fno-sanitize=all)
-endif()
+gbio_emulate(runtime
+  support/emulator/driver.cpp support/emulator/emulator.cpp support/emulator/fiber.cpp)
+target_compile_options(gbio_runtime_emulated PRIVATE -O2)
+target_link_libraries(gbio_runtime_emulated PRIVATE Boost::context)
+# Sanitizers are to watch the kernels, and would spend most of their time in the scheduler.
+set_source_files_properties(support/emulator/emulator.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-sanitize=all)
 
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
   # It fills a matrix that belongs to one thread, and would take most of the time.

@@ -74,7 +74,7 @@ void arrive(Barrier& barrier) {
   leave(block.threads[block.current].fiber);
 }
 
-void thread_main() {
+void run_thread() {
   using Trampoline = void (*)(const void*);
   const auto kernel = reinterpret_cast<Trampoline>(const_cast<void*>(block.launch->function));
   kernel(block.launch->argument.data());
@@ -88,6 +88,11 @@ void thread_main() {
   leave(block.threads[block.current].fiber);
 }
 
+// A fiber serves the thread of its number in one block after another.
+[[noreturn]] void thread_main() {
+  while (true) run_thread();
+}
+
 void run_block(const Extent& extent, int threads) {
   block.barrier = {.running = threads};
   block.votes = 0;
@@ -96,11 +101,13 @@ void run_block(const Extent& extent, int threads) {
     Thread& thread = block.threads[t];
     thread.index = {t % extent.x, t / extent.x % extent.y, t / (extent.x * extent.y)};
     thread.round = 0;
-    thread.fiber.start(thread_main);
+    if (!thread.fiber.is_started()) thread.fiber.start(thread_main);
     block.ready.push_back(t);
   }
   leave(block.host);
-  if (block.barrier.running > 0) throw DeviceError("emulator: threads wait at different barriers");
+  if (block.barrier.running == 0) return;
+  for (int t = 0; t < threads; ++t) block.threads[t].fiber.start(thread_main);
+  throw DeviceError("emulator: threads wait at different barriers");
 }
 
 }  // namespace
