@@ -81,7 +81,7 @@ class Installed(PackageCase):
         self.assertNotIn("T gbio::Context::Context(", symbols)
 
     def test_a_users_kernel_runs_through_the_shared_library(self) -> None:
-        if setting("GBIO_CUDA") != "ON":
+        if setting("GBIO_CUDA_USED") != "ON":
             self.skipTest("the build has no CUDA")
         program = self.folder / "own_routine"
         source = self.folder / "examples/own_routine.cu"
@@ -90,7 +90,8 @@ class Installed(PackageCase):
         cache = self.folder / "cache"
         output = run(program, LD_LIBRARY_PATH=self.library_path(), GBIO_CACHE_DIR=cache)
         self.assertIn("TGTAATCTTT on ", output)
-        self.assertIn("(user cache)" if REQUIRED_DEVICE else "", output)
+        has_gpu = REQUIRED_DEVICE or "No GPU" not in run(self.prefix / "bin/gbio", "info")
+        self.assertIn("(user cache)" if has_gpu else " on CPU\n", output)
 
     def test_the_commands_of_the_first_page_work(self) -> None:
         page = (ROOT / "docs/getting-started.md").read_text()

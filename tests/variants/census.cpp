@@ -8,6 +8,8 @@
 #include <mutex>
 #include <string_view>
 
+#include "gbio/device.hpp"
+
 namespace {
 
 class Census final : public testing::Environment {
@@ -27,10 +29,20 @@ class Census final : public testing::Environment {
 
   void TearDown() override {
     const testing::UnitTest& run = *testing::UnitTest::GetInstance();
-    if (run.successful_test_count() < run.total_test_count()) return;
+    // A test that was skipped is no excuse: its kernels were not launched.
+    if (gbio::why_no_gpu()) return;
+    if (run.test_to_run_count() < run.total_test_count() || run.failed_test_count() > 0) {
+      std::cout << "No census of the kernels, since tests were left out or failed\n";
+      return;
+    }
     std::cout << launches_ << " launches of " << used_ << " kernels\n";
     EXPECT_GT(used_, 0U);
-    for (const auto& [kernel, name] : unused_) ADD_FAILURE() << "never launched: " << name;
+    const bool is_hopper = gbio::describe(gbio::Device::gpu()).compute_capability == 90;
+    for (const auto& [kernel, name] : unused_) {
+      // No other GPU has warpgroup instructions.
+      if (!is_hopper && name.find("hopper") != name.npos) continue;
+      ADD_FAILURE() << "never launched: " << name;
+    }
   }
 
  private:

@@ -40,13 +40,20 @@ void Operands::reset() {
   }
 }
 
+std::vector<std::vector<char>> Operands::arrays() const {
+  std::vector<std::vector<char>> all;
+  all.reserve(buffers_.size());
+  for (const Buffer<char>& buffer : buffers_) all.push_back(buffer.to_host());
+  return all;
+}
+
 void Variants::sweep(const MakeRoutine& make, const std::vector<Params>& further) const {
   const Context cpu{Device::cpu(1)};
   Operands on_cpu{cpu};
   const auto reference = make(on_cpu);
   on_cpu.reset();
   reference->run(cpu);
-  const std::vector<char> expected = on_cpu.last_array();
+  const auto expected = on_cpu.arrays();
 
   Operands operands{ctx()};
   const auto routine = make(operands);
@@ -61,9 +68,13 @@ void Variants::sweep(const MakeRoutine& make, const std::vector<Params>& further
     ctx().release_memory();
     operands.reset();
     routine->run(ctx(), params);
-    EXPECT_TRUE(operands.last_array() == expected)
-        << routine->classify().text() << ", " << params.text();
+    const auto arrays = operands.arrays();
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      EXPECT_TRUE(arrays[i] == expected.at(i))
+          << "array " << i << " of " << routine->classify().text() << ", " << params.text();
+    }
   }
+  EXPECT_TRUE(has_run) << "no variant of " << routine->classify().text() << " is usable";
 }
 
 GBIO_TEST_ON_GPU(Variants);

@@ -28,7 +28,7 @@ class Operands {
 
   // Gives every array the values that it was added with.
   void reset();
-  std::vector<char> last_array() const { return buffers_.back().to_host(); }
+  std::vector<std::vector<char>> arrays() const;
 
  private:
   const Context& ctx_;
@@ -38,11 +38,10 @@ class Operands {
 
 class Variants : public BackendTest {
  protected:
-  // It adds the routine's output last.
   using MakeRoutine = std::function<std::unique_ptr<Routine>(Operands&)>;
 
   // Runs each variant whose kernels have not run in this way yet, or else the last one.
-  // The output must have the bytes that the CPU gives.
+  // Every array, inputs too, must then have the bytes that the CPU gives.
   void sweep(const MakeRoutine& make, const std::vector<Params>& further = {}) const;
 };
 
