@@ -22,6 +22,7 @@ endfunction()
 function(gbio_add_family name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HOST;KERNELS;CUDA_ONLY;WITHOUT_CUDA;USES;LIBRARIES")
   list(TRANSFORM arg_KERNELS PREPEND ${PROJECT_SOURCE_DIR}/kernels/${name}/)
+  set_property(GLOBAL APPEND PROPERTY GBIO_KERNELS ${arg_KERNELS})
 
   if(arg_HOST)
     add_library(gbio_${name}_host OBJECT ${arg_HOST})

@@ -76,5 +76,12 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
   # The benchmarks link cuBLAS, which may come from no package.
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CUDAToolkit_LIBRARY_DIR})
+  # Packages that lack some GPUs say which they are for.
+  if(GBIO_CUDA AND NOT gbio_has_all_architectures)
+    string(REGEX REPLACE "-real|-virtual|-" "" gpus "sm${CMAKE_CUDA_ARCHITECTURES}")
+    list(JOIN gpus . gpus)
+    set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${gpus})
+    set(CPACK_DEBIAN_PACKAGE_RELEASE 0${gpus})
+  endif()
   include(CPack)
 endif()

@@ -32,7 +32,7 @@ set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
-option(GBIO_MPI "Let gbio polish run under mpirun" ${MPI_FOUND})
+gbio_automatic_option(GBIO_MPI "Let gbio polish run under mpirun" MPI_FOUND)
 if(GBIO_MPI)
   find_package(MPI REQUIRED COMPONENTS CXX)
   add_library(gbio_ranks OBJECT ranks_mpi.cpp)

@@ -1,0 +1,43 @@
+# The target gbio_older_gpus compiles the branches that kernels have for compute capabilities 7.5
+# and 8.0, which a build for a newer GPU skips. It is a check, so nothing is optimised or kept.
+
+# Sets `result` to the lines that name __CUDA_ARCH__ in a kernel and in all that it includes.
+function(gbio_read_with_includes source result)
+  set(files ${source})
+  set(read 0)
+  set(count 1)
+  while(read LESS count)
+    list(GET files ${read} file)
+    file(STRINGS ${file} lines REGEX "^#include \"kernels/|__CUDA_ARCH__")
+    string(APPEND text "${lines}\n")
+    list(FILTER lines INCLUDE REGEX "^#include")
+    list(TRANSFORM lines REPLACE "^#include \"([^\"]*)\".*" "${PROJECT_SOURCE_DIR}/\\1")
+    list(APPEND files ${lines})
+    list(REMOVE_DUPLICATES files)
+    list(LENGTH files count)
+    math(EXPR read "${read} + 1")
+  endwhile()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+add_custom_target(gbio_older_gpus)
+get_property(kernels GLOBAL PROPERTY GBIO_KERNELS)
+# Code for 8.0 differs from that for 9.0 only where a condition names a later number.
+set(condition_75 "__CUDA_ARCH__ [<=>]")
+set(condition_80 "__CUDA_ARCH__ [<=>]+ (8[1-9]|9)")
+foreach(capability IN ITEMS 75 80)
+  set(sources)
+  foreach(kernel IN LISTS kernels)
+    gbio_read_with_includes(${kernel} text)
+    if(text MATCHES "${condition_${capability}}")
+      list(APPEND sources ${kernel})
+    endif()
+  endforeach()
+  set(target gbio_sm${capability}_check)
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(${target} PRIVATE gbio_settings)
+  # Only the assembler refuses an instruction that the GPU lacks, so PTX alone would not do.
+  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES ${capability}-real UNITY_BUILD OFF)
+  target_compile_options(${target} PRIVATE -Xptxas=-O0 -Xcicc=-O0 -Xcompiler=-O0)
+  add_dependencies(gbio_older_gpus ${target})
+endforeach()
