@@ -30,19 +30,24 @@ T* const* pointers_to(Workload& work, const AnyMatrix& matrix) {
   return work.keep(Buffer<T*>{work.ctx(), pointers}).data();
 }
 
-template <class T, class Solve>
-void add_trsm(Workload& work, Solve solve, Side side, const AnyMatrix& a, const AnyMatrix& b) {
+// A single system has a routine of its own, which is faster for large ones.
+template <class T, class SolveOne, class SolveMany>
+void add_trsm(Workload& work, SolveOne solve_one, SolveMany solve_many, const T& one, Side side,
+              const AnyMatrix& a, const AnyMatrix& b) {
   const bool by_columns = b.layout.order == Order::column_major;
-  work.peer = {
-      "cuBLAS", [=, stream = work.ctx().stream(), on_a = pointers_to<T>(work, a),
-                 on_b = pointers_to<T>(work, b)] {
-        const T one = 1;
-        check(solve(handle_for(stream),
-                    (side == Side::left) == by_columns ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
-                    by_columns ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
-                    CUBLAS_DIAG_NON_UNIT, b.layout.inner(), b.layout.outer(), &one, on_a,
-                    a.layout.ld, on_b, b.layout.ld, b.layout.batch_count));
-      }};
+  const auto on = (side == Side::left) == by_columns ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT;
+  const auto fill = by_columns ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+  work.peer = {"cuBLAS", [=, stream = work.ctx().stream(), on_a = pointers_to<T>(work, a),
+                          on_b = pointers_to<T>(work, b)] {
+                 const auto solve = [&](auto routine, auto matrix, auto sides, auto... count) {
+                   check(routine(handle_for(stream), on, fill, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT,
+                                 b.layout.inner(), b.layout.outer(), &one, matrix, a.layout.ld,
+                                 sides, b.layout.ld, count...));
+                 };
+                 if (b.layout.batch_count > 1)
+                   return solve(solve_many, on_a, on_b, b.layout.batch_count);
+                 solve(solve_one, static_cast<T*>(a.data), static_cast<T*>(b.data));
+               }};
 }
 
 }  // namespace
@@ -81,8 +86,12 @@ void add_cublas_gemm(Workload& work, NumberType type, Op op_a, Op op_b, const An
 
 void add_cublas_trsm(Workload& work, NumberType type, Side side, const AnyMatrix& a,
                      const AnyMatrix& b) {
-  if (type == NumberType::f32) add_trsm<float>(work, cublasStrsmBatched, side, a, b);
-  if (type == NumberType::f64) add_trsm<double>(work, cublasDtrsmBatched, side, a, b);
+  if (type == NumberType::f32) add_trsm(work, cublasStrsm, cublasStrsmBatched, 1.0F, side, a, b);
+  if (type == NumberType::f64) add_trsm(work, cublasDtrsm, cublasDtrsmBatched, 1.0, side, a, b);
+  if (type == NumberType::c32)
+    add_trsm(work, cublasCtrsm, cublasCtrsmBatched, cuComplex{1, 0}, side, a, b);
+  if (type == NumberType::c64)
+    add_trsm(work, cublasZtrsm, cublasZtrsmBatched, cuDoubleComplex{1, 0}, side, a, b);
 }
 
 }  // namespace gbio::bench

@@ -1,4 +1,4 @@
-// The calls that a user of cuBLAS would make, on packed operands.
+// The calls that a user of cuBLAS would make.
 #pragma once
 
 #include "benchmarks/support/workload.hpp"
@@ -11,7 +11,7 @@ void add_cublas_gemm(Workload& work, detail::NumberType type, Op op_a, Op op_b,
                      const detail::AnyMatrix& a, const detail::AnyMatrix& b, double beta,
                      const detail::AnyMatrix& c);
 
-// With a lower, stored triangle. It exists for float and double.
+// With a lower, stored triangle.
 void add_cublas_trsm(Workload& work, detail::NumberType type, Side side, const detail::AnyMatrix& a,
                      const detail::AnyMatrix& b);
 

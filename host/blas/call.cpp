@@ -23,9 +23,9 @@ void* address_of(const AnyBatch<Layout>& batch, std::int64_t offset) {
 }  // namespace
 
 std::string_view name_of(BlasOp routine) {
-  static constexpr std::array<std::string_view, 12> kNames{"copy", "swap", "scal",  "axpy",
-                                                           "ger",  "gerc", "dot",   "dotc",
-                                                           "nrm2", "asum", "iamax", "gemv"};
+  static constexpr std::array<std::string_view, 15> kNames{
+      "copy", "swap", "scal",  "axpy", "ger",   "gerc",     "dot",   "dotc",
+      "nrm2", "asum", "iamax", "gemv", "axpby", "multiply", "divide"};
   return kNames[static_cast<int>(routine)];
 }
 
@@ -46,7 +46,7 @@ Strided as_stored(const AnyMatrix& matrix) {
   if (layout.empty()) return {};
   return {address_of(matrix, layout.offset(0)),
           {step_of(layout.batch_count, layout.stride), step_of(layout.outer(), layout.ld),
-           step_of(layout.inner(), 1)}};
+           step_of(layout.inner(), layout.inc)}};
 }
 
 Coefficient coefficient_of(const AnyScalar& scalar, std::int64_t batch_count) {
@@ -57,49 +57,36 @@ Coefficient coefficient_of(const AnyScalar& scalar, std::int64_t batch_count) {
           {static_cast<float>(re), static_cast<float>(im)}};
 }
 
-TuningKey key_of(const BlasCall& call) {
-  TuningKey key{name_of(call.routine), kKernelVersion};
-  key.add("type", name_of(call.type));
+void describe_operands(const BlasCall& call, Description& description) {
+  const VectorLayout& x = call.x.layout;
+  const VectorLayout& y = call.y.layout;
+  description.kernel(name_of(call.routine), kKernelVersion).add("type", name_of(call.type));
   if (call.routine == BlasOp::ger || call.routine == BlasOp::gerc || call.routine == BlasOp::gemv) {
     const MatrixLayout& a = call.a.layout;
-    key.add("order", a.order == Order::row_major ? "row" : "column");
-    key.add_bucket("rows", a.rows).add_bucket("cols", a.cols).add("layout", layout_class(a));
+    description.add("order", a.order == Order::row_major ? "row" : "column")
+        .add_bucket("rows", a.rows)
+        .add_bucket("cols", a.cols)
+        .add("layout", layout_class(a))
+        .add_exact(a.ld, a.stride, a.inc);
   } else {
-    const bool writes_y = call.routine == BlasOp::copy || call.routine == BlasOp::axpy;
-    const VectorLayout& leading = writes_y ? call.y.layout : call.x.layout;
-    key.add_bucket("n", leading.n).add("layout", layout_class(leading));
+    const bool writes_y = call.routine == BlasOp::copy || call.routine == BlasOp::axpy ||
+                          call.routine == BlasOp::axpby;
+    const VectorLayout& leading = has_z(call) ? call.z.layout : writes_y ? y : x;
+    description.add_bucket("n", leading.n).add("layout", layout_class(leading));
   }
-  key.add_bucket("batch", call.x.layout.batch_count);
-  return key;
-}
-
-Fingerprint fingerprint_of(const BlasCall& call, bool reproducible) {
   const auto skew = [](const void* data) {
     return reinterpret_cast<std::uintptr_t>(data) % kPackBytes;
   };
-  const VectorLayout& x = call.x.layout;
-  const VectorLayout& y = call.y.layout;
-  const MatrixLayout& a = call.a.layout;
   // The operands of a valid call have one batch count.
-  return {.words = {Fingerprint::bytes(call.routine, call.type, call.op, a.order, reproducible,
-                                       call.alpha.is(0)),
-                    Fingerprint::bytes(skew(call.x.data), skew(call.y.data), skew(call.a.data)),
-                    call.alpha.stride, x.batch_count, x.n, x.inc, x.stride, y.n, y.inc, y.stride,
-                    a.rows, a.cols, a.ld, a.stride}};
+  description.add_bucket("batch", x.batch_count)
+      .add_exact(x.inc, x.stride, y.inc, y.stride, call.alpha.is(0),
+                 Fingerprint::bytes(skew(call.x.data), skew(call.y.data), skew(call.a.data)));
 }
 
-std::optional<std::string> why_out_of_range(const Params& params,
-                                            std::initializer_list<ParamRange> ranges) {
-  for (const auto& [name, least, most] : ranges) {
-    const std::optional<std::int64_t> value = params.find(name);
-    if (!value) return concat(name, " is missing");
-    if (*value < least || *value > most || (*value & (*value - 1)) != 0) {
-      return concat(name, " is ", *value, ", but must be ", least == 0 ? "0 or " : "",
-                    "a power of two from ", std::max<std::int64_t>(least, 1), " to ", most);
-    }
-  }
-  if (params.entries().size() != ranges.size()) return "they hold an unknown or repeated name";
-  return std::nullopt;
+std::optional<std::string> why_out_of_range(std::string_view name, int value, int least, int most) {
+  if (value >= least && value <= most && (value & (value - 1)) == 0) return std::nullopt;
+  return concat(name, " is ", value, ", but must be ", least == 0 ? "0 or " : "",
+                "a power of two from ", std::max(least, 1), " to ", most);
 }
 
 }  // namespace gbio::detail::blas

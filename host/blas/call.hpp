@@ -1,14 +1,14 @@
 // What the element-wise routines and the reductions share on the host.
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "gbio/detail/blas_routine.hpp"
-#include "host/runtime/choice_memo.hpp"
+#include "host/runtime/description.hpp"
 #include "host/runtime/operands.hpp"
+#include "host/runtime/policy.hpp"
 #include "kernels/blas/indexing.hpp"
 #include "kernels/common/rounding.hpp"
 
@@ -38,19 +38,15 @@ inline Extent grid_of(std::int64_t blocks) {
   return {static_cast<unsigned>(divide_up(blocks, height)), static_cast<unsigned>(height)};
 }
 
-// The start of every key: routine, type and the sizes of the call.
-TuningKey key_of(const BlasCall& call);
+// Whether it is multiply or divide, whose output is z.
+inline bool has_z(const BlasCall& call) {
+  return call.routine == BlasOp::multiply || call.routine == BlasOp::divide;
+}
 
-Fingerprint fingerprint_of(const BlasCall& call, bool reproducible);
+// The start of every key, which is the routine, the type and the sizes, and every exact layout.
+void describe_operands(const BlasCall& call, Description& description);
 
-// A launch parameter that is a power of two from `least` to `most`, or 0 if `least` is.
-struct ParamRange {
-  std::string_view name;
-  std::int64_t least, most;
-};
-
-// Why `params` are not exactly these parameters, each within its range.
-std::optional<std::string> why_out_of_range(const Params& params,
-                                            std::initializer_list<ParamRange> ranges);
+// Why a launch parameter is not a power of two from `least` to `most`, or 0 if `least` is.
+std::optional<std::string> why_out_of_range(std::string_view name, int value, int least, int most);
 
 }  // namespace gbio::detail::blas

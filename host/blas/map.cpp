@@ -1,4 +1,4 @@
-// copy, swap, scal, axpy and ger: their checks, their plan and their CPU back end.
+// The element-wise routines and ger: their checks, their plan and their CPU back end.
 #include "kernels/blas/map.hpp"
 
 #include <algorithm>
@@ -13,19 +13,29 @@ using namespace blas;
 
 namespace {
 
+struct MapPolicy {
+  int threads;
+  bool wide;  // Whether to use accesses of 16 bytes where the operands allow them.
+
+  void fields(auto&& field) {
+    field("threads", threads);
+    field("wide", wide);
+  }
+};
+
 bool is_rank_one(const BlasCall& call) {
   return call.routine == BlasOp::ger || call.routine == BlasOp::gerc;
 }
 
-std::array<Strided*, 3> vector_operands(MapProblem& problem) {
-  return {&problem.target, &problem.x, &problem.alpha.memory};
+std::array<Strided*, 5> vector_operands(MapProblem& problem) {
+  return {&problem.target, &problem.x, &problem.y, &problem.alpha.memory, &problem.beta.memory};
 }
 
 // Walks one axis of a vector problem from its other end.
 void reverse(MapProblem& problem, std::int64_t Index::*axis, const BlasCall& call) {
   for (Strided* operand : vector_operands(problem)) {
-    const int bytes =
-        operand == &problem.alpha.memory ? call.alpha.element_bytes : call.x.element_bytes;
+    const bool is_scalar = operand == &problem.alpha.memory || operand == &problem.beta.memory;
+    const int bytes = is_scalar ? call.alpha.element_bytes : call.x.element_bytes;
     std::int64_t& step = operand->step.*axis;
     operand->origin =
         static_cast<char*>(operand->origin) + (problem.extent.*axis - 1) * step * bytes;
@@ -55,17 +65,36 @@ void order_by_address(MapProblem& problem, const BlasCall& call) {
   }
 }
 
+MapOp vector_op_of(const BlasCall& call) {
+  switch (call.routine) {
+    case BlasOp::copy:
+      return MapOp::copy;
+    case BlasOp::swap:
+      return MapOp::swap;
+    case BlasOp::scal:
+      return MapOp::scal;
+    case BlasOp::axpy:
+      return MapOp::axpy;
+    case BlasOp::axpby:
+      return MapOp::axpby;
+    case BlasOp::multiply:
+      return MapOp::multiply;
+    default:
+      return call.keep_zeros ? MapOp::divide_keeping_zeros : MapOp::divide;
+  }
+}
+
 MapProblem vector_problem(const BlasCall& call) {
   const VectorLayout& layout = call.x.layout;
-  MapProblem problem{.op = call.routine == BlasOp::copy   ? MapOp::copy
-                           : call.routine == BlasOp::swap ? MapOp::swap
-                           : call.routine == BlasOp::scal ? MapOp::scal
-                                                          : MapOp::axpy};
+  MapProblem problem{.op = vector_op_of(call)};
   if (layout.empty() || (call.routine == BlasOp::axpy && call.alpha.is(0))) return problem;
   problem.extent = {layout.batch_count, 1, layout.n};
   problem.x = along_items(call.x);
-  problem.target = call.routine == BlasOp::scal ? problem.x : along_items(call.y);
+  problem.target =
+      call.routine == BlasOp::scal ? problem.x : along_items(has_z(call) ? call.z : call.y);
+  if (is_combination(problem.op)) problem.y = along_items(call.y);
   problem.alpha = coefficient_of(call.alpha, layout.batch_count);
+  problem.beta = coefficient_of(call.beta, layout.batch_count);
   order_by_address(problem, call);
   return problem;
 }
@@ -104,7 +133,9 @@ bool allows_packs(const MapProblem& problem, int element_bytes) {
     return step.item == 1 && misalignment(operand) == skew && (gapless || aligned_rows);
   };
   return extent.item >= pack && skew % element_bytes == 0 && problem.alpha.memory.step.item == 0 &&
-         is_in_packs(problem.target) && (problem.op == MapOp::ger || is_in_packs(problem.x));
+         problem.beta.memory.step.item == 0 && is_in_packs(problem.target) &&
+         (problem.op == MapOp::ger || is_in_packs(problem.x)) &&
+         (!is_combination(problem.op) || is_in_packs(problem.y));
 }
 
 // Prepares the additions that take a thread `distance` elements further.
@@ -125,6 +156,7 @@ void set_hop(MapArgs& args, std::int64_t distance, const BlasCall& call) {
   args.x = jumps(problem.x, call.x.element_bytes);
   args.y = jumps(problem.y, call.x.element_bytes);
   args.alpha = jumps(problem.alpha.memory, call.alpha.element_bytes);
+  args.beta = jumps(problem.beta.memory, call.beta.element_bytes);
 }
 
 template <class T>
@@ -144,6 +176,13 @@ void update(const MapProblem& problem, const Index& index) {
     case MapOp::axpy:
       target = add_scaled(is_zero(alpha), alpha, widen(x), target);
       return;
+    case MapOp::axpby:
+    case MapOp::multiply:
+    case MapOp::divide:
+    case MapOp::divide_keeping_zeros:
+      target =
+          combine(problem.op, alpha, x, problem.beta.at<Wide<T>>(index), *problem.y.at<T>(index));
+      return;
     case MapOp::ger:
       const Wide<T> y = conjugate_if(problem.conjugate_y, widen(*problem.y.at<T>(index)));
       target = add_scaled(is_zero(alpha), alpha * y, conjugate_if(problem.conjugate_x, widen(x)),
@@ -151,15 +190,44 @@ void update(const MapProblem& problem, const Index& index) {
   }
 }
 
+void validate_with_z(const BlasCall& call) {
+  const Check check{name_of(call.routine)};
+  const VectorLayout& z = call.z.layout;
+  check.input("x", call.x);
+  check.input("y", call.y);
+  check.output("z", call.z);
+  check.equal("x.n", call.x.layout.n, "z.n", z.n);
+  check.equal("y.n", call.y.layout.n, "z.n", z.n);
+  check.equal("x.batch_count", call.x.layout.batch_count, "z.batch_count", z.batch_count);
+  check.equal("y.batch_count", call.y.layout.batch_count, "z.batch_count", z.batch_count);
+}
+
+MapPolicy default_map_policy(const BlasCall& call) {
+  // The narrow kernel of ger keeps more bytes of doubles in flight.
+  const bool narrow_is_faster =
+      is_rank_one(call) && (call.type == NumberType::f64 || call.type == NumberType::c64);
+  return {.threads = 128, .wide = !narrow_is_faster};
+}
+
 }  // namespace
 
+MapRoutine::MapRoutine(const BlasCall& call) : call_(call) {
+  if (call.routine == BlasOp::swap || call.routine == BlasOp::scal) return;
+  const std::int64_t count = is_rank_one(call) ? call.a.layout.batch_count
+                             : has_z(call)     ? call.z.layout.batch_count
+                                               : call.y.layout.batch_count;
+  call_.x.broadcast_single(count);
+  call_.y.broadcast_single(count);
+}
+
 void MapRoutine::validate() const {
+  if (has_z(call_)) return validate_with_z(call_);
   const Check check{name_of(call_.routine)};
-  const auto& [routine, type, x, y, alpha, a, beta, op] = call_;
+  const auto& [routine, type, x, y, alpha, a, beta, op, z, keep_zeros] = call_;
   const std::int64_t count = x.layout.batch_count;
   const bool writes = is_rank_one(call_) ? !a.layout.empty() : !x.layout.empty();
   const bool scales = routine != BlasOp::copy && routine != BlasOp::swap;
-  const bool reads = writes && !(scales && alpha.is(0));
+  const bool reads = writes && !(scales && routine != BlasOp::axpby && alpha.is(0));
   if (routine == BlasOp::swap || routine == BlasOp::scal) {
     check.output("x", x);
   } else {
@@ -181,47 +249,42 @@ void MapRoutine::validate() const {
     check.equal("x.batch_count", count, "y.batch_count", y.layout.batch_count);
   }
   check.scalar("alpha", alpha, count, writes);
+  check.scalar("beta", beta, count, writes);
 }
 
-TuningKey MapRoutine::classify() const {
-  TuningKey key = key_of(call_);
-  key.add("aligned", allows_packs(problem_of(call_), call_.x.element_bytes) ? "yes" : "no");
-  return key;
-}
-
-bool MapRoutine::take_fingerprint(Fingerprint& call) const {
-  call = fingerprint_of(call_, false);
-  return true;
+void MapRoutine::describe(Description& call) const {
+  describe_operands(call_, call);
+  call.add("aligned", allows_packs(problem_of(call_), call_.x.element_bytes) ? "yes" : "no")
+      .ignore_target();
 }
 
 Params MapRoutine::default_params(const DeviceInfo&) const {
-  // The narrow kernel of ger keeps more bytes of doubles in flight.
-  const bool narrow_is_faster =
-      is_rank_one(call_) && (call_.type == NumberType::f64 || call_.type == NumberType::c64);
-  return {{"threads", 128}, {"wide", narrow_is_faster ? 0 : 1}};
+  return to_params(default_map_policy(call_));
 }
 
-std::vector<Params> MapRoutine::variants(const DeviceInfo& device) const {
-  const std::int64_t usual = default_params(device).at("wide");
+std::vector<Params> MapRoutine::variants(const DeviceInfo&) const {
+  const bool usual = default_map_policy(call_).wide;
   const bool has_wide = allows_packs(problem_of(call_), call_.x.element_bytes);
-  std::vector<Params> all;
+  std::vector<MapPolicy> all;
   for (int threads = 64; threads <= kMaxMapThreads; threads *= 2) {
-    all.push_back({{"threads", threads}, {"wide", usual}});
-    if (has_wide) all.push_back({{"threads", threads}, {"wide", 1 - usual}});
+    all.push_back({threads, usual});
+    if (has_wide) all.push_back({threads, !usual});
   }
-  return all;
+  return to_params(all);
 }
 
 std::optional<std::string> MapRoutine::why_unusable(const Params& params, const DeviceInfo&) const {
-  return why_out_of_range(params, {{"threads", 32, kMaxMapThreads}, {"wide", 0, 1}});
+  if (auto reason = why_malformed<MapPolicy>(params)) return reason;
+  return why_out_of_range("threads", from_params<MapPolicy>(params).threads, 32, kMaxMapThreads);
 }
 
 void MapRoutine::plan(const Params& params, Plan& plan) const {
   MapArgs args{.problem = problem_of(call_)};
   const Index& extent = args.problem.extent;
   const int bytes = call_.x.element_bytes;
-  const auto threads = static_cast<unsigned>(params.at("threads"));
-  const bool wide = params.at("wide") != 0 && allows_packs(args.problem, bytes);
+  const auto policy = from_params<MapPolicy>(params);
+  const auto threads = static_cast<unsigned>(policy.threads);
+  const bool wide = policy.wide && allows_packs(args.problem, bytes);
   args.elements = extent.entry * extent.row * extent.item;
   std::int64_t blocks = 0;
   if (args.elements > 0) {

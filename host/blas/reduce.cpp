@@ -31,8 +31,8 @@ void validate_vectors(const BlasCall& call, const AnyVector& result) {
 }
 
 void validate_gemv(const BlasCall& call) {
-  const Check check{"gemv"};
-  const auto& [routine, type, x, y, alpha, a, beta, op] = call;
+  const Check check = Check{"gemv"}.taking_interleaved();
+  const auto& [routine, type, x, y, alpha, a, beta, op, z, keep_zeros] = call;
   const bool writes = !y.layout.empty();
   const bool plain = op == Op::none;
   const MatrixLayout applied = plain ? a.layout : a.layout.transposed();
@@ -65,6 +65,13 @@ ReduceProblem gemv_problem(const BlasCall& call) {
   if ((call.op == Op::none) != (call.a.layout.order == Order::row_major)) {
     std::swap(problem.a.step.row, problem.a.step.item);
   }
+  // Adjacent results then read adjacent elements.
+  if (call.a.layout.inc != 1) {
+    for (Index* axes : {&problem.extent, &problem.a.step, &problem.x.step, &problem.y.step,
+                        &problem.alpha.memory.step, &problem.beta.memory.step}) {
+      std::swap(axes->entry, axes->row);
+    }
+  }
   return problem;
 }
 
@@ -75,6 +82,7 @@ ReduceProblem problem_of(const BlasCall& call, const AnyVector& result) {
                 : call.routine == BlasOp::asum ? ReduceOp::asum
                                                : ReduceOp::iamax,
           .conjugate = call.routine == BlasOp::dotc,
+          .keeps_wide = result.element_bytes > call.x.element_bytes,
           .extent = {call.x.layout.batch_count, 1, call.x.layout.n},
           .a = along_items(call.x),
           .x = along_items(call.y),
@@ -83,15 +91,6 @@ ReduceProblem problem_of(const BlasCall& call, const AnyVector& result) {
 
 ReducePlanner planner_of(const BlasCall& call, const AnyVector& result) {
   return {problem_of(call, result), call.type, call.x.element_bytes};
-}
-
-Params to_params(const ReduceParams& params) {
-  return {{"threads", params.threads}, {"lanes", params.lanes}, {"tile_kib", params.tile_kib}};
-}
-
-ReduceParams from_params(const Params& params) {
-  return {static_cast<int>(params.at("threads")), static_cast<int>(params.at("lanes")),
-          static_cast<int>(params.at("tile_kib"))};
 }
 
 // Folds `count` items from `index` on, by halves, so that rounding errors grow slowly.
@@ -117,53 +116,57 @@ Fold fold_items(const ReduceProblem& problem, Index index, std::int64_t count) {
 
 }  // namespace
 
+ReduceRoutine::ReduceRoutine(const BlasCall& call, bool reproducible, const AnyVector& result)
+    : call_(call), result_(result), reproducible_(reproducible) {
+  if (call.routine == BlasOp::gemv) {
+    call_.a.broadcast_single(call.y.layout.batch_count);
+    call_.x.broadcast_single(call.y.layout.batch_count);
+  } else if (is_dot(call)) {
+    call_.x.broadcast_single(call.y.layout.batch_count);
+    call_.y.broadcast_single(call.x.layout.batch_count);
+  }
+}
+
 void ReduceRoutine::validate() const {
   call_.routine == BlasOp::gemv ? validate_gemv(call_) : validate_vectors(call_, result_);
 }
 
-TuningKey ReduceRoutine::classify() const {
-  TuningKey key = key_of(call_);
-  if (call_.routine == BlasOp::gemv) key.add("op", call_.op == Op::none ? "n" : "t");
-  key.add("aligned", planner_of(call_, result_).is_aligned() ? "yes" : "no");
-  if (reproducible_) key.add("reproducible", "yes");
-  return key;
-}
-
-bool ReduceRoutine::take_fingerprint(Fingerprint& call) const {
-  call = fingerprint_of(call_, reproducible_);
-  return true;
+void ReduceRoutine::describe(Description& call) const {
+  describe_operands(call_, call);
+  if (call_.routine == BlasOp::gemv) call.add("op", call_.op == Op::none ? "n" : "t");
+  call.add("aligned", planner_of(call_, result_).is_aligned() ? "yes" : "no")
+      .add_if(reproducible_, "reproducible", "yes")
+      .ignore_target();
 }
 
 Params ReduceRoutine::default_params(const DeviceInfo&) const {
   return to_params(planner_of(call_, result_).defaults());
 }
 
-std::vector<Params> ReduceRoutine::variants(const DeviceInfo& device) const {
-  std::vector<Params> all{default_params(device)};
-  if (reproducible_) return all;
+std::vector<Params> ReduceRoutine::variants(const DeviceInfo&) const {
   const ReducePlanner planner = planner_of(call_, result_);
+  std::vector<ReducePolicy> all{planner.defaults()};
+  if (reproducible_) return to_params(all);
   for (const int tile_kib : {0, 8, 16, kMaxTileKib}) {
     if (tile_kib > 0 && !planner.can_stage(tile_kib)) continue;
     for (const int threads : {64, 128, 256}) {
       const int fitted = planner.fitted(threads, tile_kib).lanes;
       for (const int lanes : {fitted / 2, fitted, fitted * 2}) {
-        const Params params = to_params({threads, std::clamp(lanes, 1, threads), tile_kib});
-        if (std::ranges::find(all, params) == all.end()) all.push_back(params);
+        const ReducePolicy policy{threads, std::clamp(lanes, 1, threads), tile_kib};
+        if (std::ranges::find(all, policy) == all.end()) all.push_back(policy);
       }
     }
   }
-  return all;
+  return to_params(all);
 }
 
 std::optional<std::string> ReduceRoutine::why_unusable(const Params& params,
                                                        const DeviceInfo&) const {
-  const std::int64_t threads = params.find("threads").value_or(0);
-  if (auto reason = why_out_of_range(params, {{"threads", 32, kMaxReduceThreads},
-                                              {"lanes", 1, threads},
-                                              {"tile_kib", 0, kMaxTileKib}})) {
-    return reason;
-  }
-  const int tile_kib = from_params(params).tile_kib;
+  if (auto reason = why_malformed<ReducePolicy>(params)) return reason;
+  const auto [threads, lanes, tile_kib] = from_params<ReducePolicy>(params);
+  if (auto reason = why_out_of_range("threads", threads, 32, kMaxReduceThreads)) return reason;
+  if (auto reason = why_out_of_range("lanes", lanes, 1, threads)) return reason;
+  if (auto reason = why_out_of_range("tile_kib", tile_kib, 0, kMaxTileKib)) return reason;
   if (tile_kib > 0 && !planner_of(call_, result_).can_stage(tile_kib)) {
     return concat("the operands would not fill a tile of ", tile_kib, " KiB");
   }
@@ -172,7 +175,8 @@ std::optional<std::string> ReduceRoutine::why_unusable(const Params& params,
 
 void ReduceRoutine::plan(const Params& params, Plan& plan) const {
   const ReducePlanner planner = planner_of(call_, result_);
-  reproducible_ ? planner.plan_reproducibly(plan) : planner.plan(from_params(params), plan);
+  reproducible_ ? planner.plan_reproducibly(plan)
+                : planner.plan(from_params<ReducePolicy>(params), plan);
 }
 
 void ReduceRoutine::run_cpu(const Context&) const {

@@ -60,6 +60,7 @@ bool ReducePlanner::reads_across_results() const {
 }
 
 int ReducePlanner::results_per_group() const {
+  if (x_varies_by_row()) return 1;
   const int pack = kPackBytes / element_bytes_;
   const bool by_rows = problem_.extent.row > 1;
   const auto axis = by_rows ? &Index::row : &Index::entry;
@@ -102,7 +103,8 @@ bool ReducePlanner::is_dense(const Index& tile, int tile_kib) const {
 }
 
 bool ReducePlanner::can_stage(int tile_kib) const {
-  return results() > 0 && problem_.extent.item > 0 && is_dense(tile_of(tile_kib), tile_kib);
+  return results() > 0 && problem_.extent.item > 0 && !x_varies_by_row() &&
+         is_dense(tile_of(tile_kib), tile_kib);
 }
 
 int ReducePlanner::staged_lanes(int threads, const Index& tile) const {
@@ -130,16 +132,16 @@ int ReducePlanner::direct_lanes(int threads) const {
       threads / adjacent);
 }
 
-ReduceParams ReducePlanner::fitted(int threads, int tile_kib) const {
+ReducePolicy ReducePlanner::fitted(int threads, int tile_kib) const {
   return {threads, tile_kib > 0 ? staged_lanes(threads, tile_of(tile_kib)) : direct_lanes(threads),
           tile_kib};
 }
 
-ReduceParams ReducePlanner::defaults() const {
+ReducePolicy ReducePlanner::defaults() const {
   return can_stage(kTileKib) ? fitted(kThreads, kTileKib) : fitted(kDirectThreads, 0);
 }
 
-void ReducePlanner::plan(const ReduceParams& params, Plan& plan) const { launch(params, 0, plan); }
+void ReducePlanner::plan(const ReducePolicy& policy, Plan& plan) const { launch(policy, 0, plan); }
 
 void ReducePlanner::plan_reproducibly(Plan& plan) const {
   constexpr std::int64_t kLeastPartItems = 1 << 14;
@@ -169,20 +171,20 @@ std::size_t ReducePlanner::place_tile(const Index& tile, std::size_t offset,
   return offset;
 }
 
-void ReducePlanner::launch(const ReduceParams& params, std::int64_t fixed_part_items,
+void ReducePlanner::launch(const ReducePolicy& policy, std::int64_t fixed_part_items,
                            Plan& plan) const {
   const Index& extent = problem_.extent;
-  const bool staged = params.tile_kib > 0;
-  const int groups = params.threads / params.lanes;
-  ReduceArgs args{.problem = problem_, .lane_bits = bits_of(params.lanes)};
+  const bool staged = policy.tile_kib > 0;
+  const int groups = policy.threads / policy.lanes;
+  ReduceArgs args{.problem = problem_, .lane_bits = bits_of(policy.lanes)};
   if (!staged && reads_across_results()) args.spread_bits = bits_of(groups);
-  std::size_t shared_bytes = exchange_bytes(params.threads, args.lane_bits, args.spread_bits);
+  std::size_t shared_bytes = exchange_bytes(policy.threads, args.lane_bits, args.spread_bits);
 
   std::int64_t tiles = divide_up(results(), std::int64_t{groups} * results_per_group());
-  std::int64_t grain = params.lanes;
+  std::int64_t grain = policy.lanes;
   std::int64_t least_part_items = grain * kLeastItemsPerLane;
   if (staged) {
-    const Index tile = tile_of(params.tile_kib);
+    const Index tile = tile_of(policy.tile_kib);
     shared_bytes = place_tile(tile, shared_bytes, args.staging);
     args.staging.wide = fixed_part_items == 0 && has_aligned_rows();
     tiles = divide_up(extent.entry, tile.entry) * args.staging.tiles_per_entry.value();
@@ -192,7 +194,7 @@ void ReducePlanner::launch(const ReduceParams& params, std::int64_t fixed_part_i
 
   if (tiles > 0) {
     const std::int64_t wanted_parts =
-        kThreadsPerMultiprocessor / params.threads * plan.device().multiprocessors / tiles;
+        kThreadsPerMultiprocessor / policy.threads * plan.device().multiprocessors / tiles;
     const std::int64_t share = divide_up(extent.item, std::max<std::int64_t>(wanted_parts, 1));
     args.part_items = fixed_part_items > 0
                           ? fixed_part_items
@@ -205,7 +207,7 @@ void ReducePlanner::launch(const ReduceParams& params, std::int64_t fixed_part_i
 
   plan.launch(staged ? staged_kernel(problem_.op, type_)
                      : direct_kernel(problem_.op, type_, results_per_group() > 1),
-              {grid_of(tiles * args.parts), {static_cast<unsigned>(params.threads)}, shared_bytes},
+              {grid_of(tiles * args.parts), {static_cast<unsigned>(policy.threads)}, shared_bytes},
               args);
   launch_merge(args, plan);
 }

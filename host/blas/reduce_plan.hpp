@@ -6,10 +6,17 @@
 namespace gbio::detail::blas {
 
 // The tunable parameters of a reduction, each a power of two.
-struct ReduceParams {
+struct ReducePolicy {
   int threads;
   int lanes;     // The threads that share one result.
   int tile_kib;  // The shared memory through which operands are staged, or 0 to read them directly.
+
+  void fields(auto&& field) {
+    field("threads", threads);
+    field("lanes", lanes);
+    field("tile_kib", tile_kib);
+  }
+  friend bool operator==(const ReducePolicy&, const ReducePolicy&) = default;
 };
 
 constexpr int kMaxTileKib = 32;
@@ -24,17 +31,19 @@ class ReducePlanner {
   // Whether one of the kernels can read the operands in packs.
   bool is_aligned() const { return has_aligned_rows() || results_per_group() > 1; }
 
-  ReduceParams defaults() const;
+  ReducePolicy defaults() const;
   // The number of lanes that suits this block and tile.
-  ReduceParams fitted(int threads, int tile_kib) const;
+  ReducePolicy fitted(int threads, int tile_kib) const;
 
-  void plan(const ReduceParams& params, Plan& plan) const;
+  void plan(const ReducePolicy& policy, Plan& plan) const;
   // With an order of summation that depends on the number of items alone.
   void plan_reproducibly(Plan& plan) const;
 
  private:
   bool is_product() const { return problem_.op == ReduceOp::dot || problem_.op == ReduceOp::gemv; }
   std::int64_t results() const { return problem_.extent.entry * problem_.extent.row; }
+  // Only the direct kernel that reads single elements allows this.
+  bool x_varies_by_row() const { return problem_.x.step.row != 0; }
   // Whether every row is contiguous and starts on a pack.
   bool has_aligned_rows() const;
   bool reads_across_results() const;
@@ -46,7 +55,7 @@ class ReducePlanner {
   int staged_lanes(int threads, const Index& tile) const;
   int direct_lanes(int threads) const;
   std::size_t place_tile(const Index& tile, std::size_t offset, Staging& staging) const;
-  void launch(const ReduceParams& params, std::int64_t fixed_part_items, Plan& plan) const;
+  void launch(const ReducePolicy& policy, std::int64_t fixed_part_items, Plan& plan) const;
   void launch_merge(ReduceArgs& args, Plan& plan) const;
 
   ReduceProblem problem_;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "gbio/buffer.hpp"
+#include "gbio/detail/described_routine.hpp"
 #include "host/graph/byte_routines.hpp"
 #include "host/graph/device_graph.hpp"
 #include "host/graph/topology.hpp"
@@ -24,6 +25,7 @@ struct Call {
   Params params;
   std::shared_ptr<void> scratch;
   std::size_t scratch_bytes = 0;
+  std::size_t most_steps = 0;  // Of any call that the node has held; 0 for a new node.
 
   std::string label() const {
     if (!routine) return name;
@@ -66,6 +68,15 @@ struct Graph::State {
       return plan;
     };
     Plan plan = make_plan();
+    // Whoever has the CUDA graph may rely on its nodes.
+    if (launched_elsewhere && call.most_steps > 0 && plan.steps().size() > call.most_steps) {
+      const auto* described = dynamic_cast<const detail::DescribedRoutine*>(call.routine.get());
+      if (auto single = described ? described->single_launch_params(ctx.info()) : std::nullopt) {
+        call.params = std::move(*single);
+        plan = make_plan();
+      }
+    }
+    call.most_steps = std::max({call.most_steps, plan.steps().size(), std::size_t{1}});
     while (plan.scratch_bytes() > call.scratch_bytes) {
       // Doubling bounds the memory in `outgrown`.
       call.scratch_bytes =
@@ -147,8 +158,10 @@ void Graph::update_routine(const AnyNode& node, std::shared_ptr<const Routine> r
   const std::size_t index = index_of(node);
   const DeviceScope scope{self.ctx.device()};
   Call& old = self.calls[index];
-  Call call{
-      .routine = std::move(routine), .scratch = old.scratch, .scratch_bytes = old.scratch_bytes};
+  Call call{.routine = std::move(routine),
+            .scratch = old.scratch,
+            .scratch_bytes = old.scratch_bytes,
+            .most_steps = old.most_steps};
   if (const auto plan = self.prepare(call)) {
     self.device->update(index, &*plan, self.topology.successors(index));
   }
@@ -173,12 +186,13 @@ void Graph::update_memset(Node<MemsetNode> node, void* to, unsigned char value, 
   update_routine(node, detail::memset_routine(to, value, bytes));
 }
 
-AnyNode Graph::add_kernel(const detail::KernelCall& call) {
+AnyNode Graph::add_kernel(const detail::KernelCall& call, const After& after) {
   State& self = state();
+  const std::vector<std::size_t> predecessors = indices_of(after);
   if (call.function == nullptr) refuse("Graph::kernel", "function is null");
   const DeviceScope scope{self.ctx.device()};
-  self.gpu("Graph::kernel").add(&call, {});
-  return handle(self.append({.name = "kernel"}, {}));
+  self.gpu("Graph::kernel").add(&call, predecessors);
+  return handle(self.append({.name = "kernel"}, predecessors));
 }
 
 void Graph::update_kernel_call(const AnyNode& node, const detail::KernelCall& call) {

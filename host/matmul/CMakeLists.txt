@@ -1,12 +1,13 @@
 gbio_add_family(matmul
-  HOST cost.cpp cpu.cpp gemm.cpp staging.cpp trsm.cpp variants.cpp
-  KERNELS pipelined.cu solve.cu staged.cu unstaged.cu
+  HOST cost.cpp cpu.cpp gemm.cpp product_kernels.cpp solve_variants.cpp staging.cpp trsm.cpp
+    variants.cpp weights.cpp
+  KERNELS pipelined.cu solve.cu solve_by_warps.cu staged.cu unstaged.cu
   CUDA_ONLY cublas.cpp hopper.cpp
   WITHOUT_CUDA kernels_absent.cpp toolkit_absent.cpp
   LIBRARIES ${CMAKE_DL_LIBS})
 
 if(GBIO_CUDA)
-  # Warpgroup instructions exist in sm_90a alone, and the planner uses them on no other GPU.
+  # wgmma exists in sm_90a alone, and the planner uses it on no other GPU.
   add_library(gbio_matmul_hopper OBJECT ${PROJECT_SOURCE_DIR}/kernels/matmul/hopper.cu)
   set_target_properties(gbio_matmul_hopper PROPERTIES CUDA_ARCHITECTURES 90a-real)
   target_link_libraries(gbio_matmul_hopper PRIVATE gbio_settings CUDA::cudart_static)

@@ -1,37 +1,32 @@
 // Estimates of the time that each way to compute a product or a solve takes, in cycles, without the
-// launch. The defaults are the ways with the least.
+// first launch. The defaults are the ways with the least.
 //
-// The estimates count what the kernels do. Their weights are fitted to sweeps of some thousands of
-// random shapes on an H100, and only their order matters on another GPU.
+// The estimates count what the kernels do, and weigh that by the constants of weights.hpp.
 #pragma once
 
-#include <cmath>
-
 #include "host/matmul/staging.hpp"
+#include "host/matmul/weights.hpp"
 
 namespace gbio::detail::level3 {
 
-// None of these takes an empty problem.
-double staged_cycles(const ProductCall& call, Worker worker, BlockSize size,
-                     const DeviceInfo& device);
-double pipelined_cycles(const ProductCall& call, const DeviceInfo& device);
-double hopper_cycles(const ProductCall& call, const DeviceInfo& device);
-double cublas_cycles(const ProductCall& call, const DeviceInfo& device);
-double solve_cycles(const SystemCall& call, BlockSize size, const DeviceInfo& device);
+// No estimate takes an empty problem.
+struct CostModel {
+  const DeviceInfo& device;
+  const Weights& weights;
 
-struct CheapestBlock {
-  BlockSize size = kBlockSizes[0];
-  double cycles = INFINITY;
+  double staged(const ProductCall& call, Worker worker, BlockSize size) const;
+  double pipelined(const ProductCall& call) const;
+  double hopper(const ProductCall& call) const;
+  double cublas(const ProductCall& call) const;
+  // Of the second launch of a product in pieces.
+  double merge(const ProductCall& call, int pieces) const;
+
+  double solve_staged(const SystemCall& call, BlockSize size) const;
+  double solve_by_warps(const SystemCall& call, int threads) const;
+
+  // For a call that moves `bytes`. One that fits in the L2 cache is taken to find them there.
+  double memory(double bytes) const;
+  double multiprocessors() const { return std::max(1, device.multiprocessors); }
 };
-
-template <class CyclesOf>
-CheapestBlock cheapest_block(const DeviceInfo& device, const CyclesOf& cycles_of) {
-  CheapestBlock best;
-  for (const BlockSize size : kBlockSizes) {
-    if (!size.fits(device)) continue;
-    if (const double cycles = cycles_of(size); cycles < best.cycles) best = {size, cycles};
-  }
-  return best;
-}
 
 }  // namespace gbio::detail::level3

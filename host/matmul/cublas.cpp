@@ -67,15 +67,17 @@ class Cublas {
     check(set_workspace_(handle, workspace.data(), workspace.size()), "cublasSetWorkspace");
     const Product& p = call.product;
     const cudaDataType type = data_type_of(call.type);
+    const cudaDataType result_type = p.keeps_wide ? CUDA_R_32F : type;
     with_type(call.type, [&]<class T>(T) {
       const auto scalars = call.scalars<T>();
       alignas(16) const Wide<T> alpha = scalars.alpha.value;
       alignas(16) const Wide<T> beta = scalars.beta.value;
       for (std::int64_t entry = 0; entry < p.batch_count; entry += kMaxEntries) {
+        void* c = static_cast<char*>(p.c.first) + entry * p.c.stride * result_size_of(call);
         check(gemm_(handle, op_of(p.b, !p.b.along_depth), op_of(p.a, p.a.along_depth), p.n, p.m,
                     p.k, &alpha, p.b.at<T>(entry, 0, 0), type, p.b.ld, p.b.stride,
-                    p.a.at<T>(entry, 0, 0), type, p.a.ld, p.a.stride, &beta, p.c.at<T>(entry, 0, 0),
-                    type, p.c.ld, p.c.stride, std::min(kMaxEntries, p.batch_count - entry),
+                    p.a.at<T>(entry, 0, 0), type, p.a.ld, p.a.stride, &beta, c, result_type, p.c.ld,
+                    p.c.stride, std::min(kMaxEntries, p.batch_count - entry),
                     compute_type_of(call.type, allow_tf32), CUBLAS_GEMM_DEFAULT),
               "cublasGemmStridedBatchedEx");
       }

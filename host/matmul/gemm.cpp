@@ -1,8 +1,8 @@
-// gemm, matmul and syrk: their checks, and their reduction to one Product.
+// gemm, matmul, syrk and herk: their checks, and their reduction to one Product.
 #include "host/matmul/cpu.hpp"
 #include "host/matmul/operands.hpp"
 #include "host/matmul/variants.hpp"
-#include "host/runtime/choice_memo.hpp"
+#include "host/runtime/description.hpp"
 #include "host/runtime/operands.hpp"
 
 namespace gbio {
@@ -18,8 +18,13 @@ MatrixLayout applied(Op op, const AnyMatrix& matrix) {
 
 }  // namespace
 
+ProductRoutine::ProductRoutine(const Arguments& arguments) : args_(arguments) {
+  args_.a.broadcast_single(args_.c.layout.batch_count);
+  args_.b.broadcast_single(args_.c.layout.batch_count);
+}
+
 void ProductRoutine::validate_shared() const {
-  const Check check{args_.routine};
+  const Check check = Check{args_.routine}.taking_interleaved();
   const bool writes = !args_.c.layout.empty();
   check.input("a", args_.a, writes);
   check.output("c", args_.c);
@@ -32,6 +37,20 @@ void ProductRoutine::validate_shared() const {
   check.apart("c", args_.c, "a", args_.a);
 }
 
+void ProductRoutine::validate_symmetric() const {
+  const Check check{args_.routine};
+  check_either(args_.routine, "triangle", *args_.triangle, "Triangle");
+  check.op("op", args_.op_a);
+  if (args_.is_hermitian && args_.op_a == Op::transpose) {
+    refuse(args_.routine, "op is transpose, but a Hermitian product is conjugated");
+  }
+  if (!args_.is_hermitian && args_.op_a == Op::conjugate_transpose && is_complex(args_.type)) {
+    refuse(args_.routine, "op is conjugate_transpose, but syrk does not conjugate; herk does");
+  }
+  validate_shared();
+  check.equal("c.cols", args_.c.layout.cols, "c.rows", args_.c.layout.rows);
+}
+
 ProductCall ProductRoutine::call() const {
   const MatrixLayout& c = args_.c.layout;
   ProductCall call{args_.type,
@@ -42,15 +61,19 @@ ProductCall ProductRoutine::call() const {
                     .a = input_of(args_.a, args_.op_a),
                     .b = transposed(input_of(args_.b, args_.op_b)),
                     .c = lines_of(args_.c),
-                    .part = Part::all},
+                    .part = Part::all,
+                    .is_hermitian = args_.is_hermitian,
+                    .keeps_wide = args_.c.element_bytes > size_of(args_.type)},
                    args_.alpha,
-                   args_.beta};
+                   args_.beta,
+                   {args_.a.layout.inc, args_.b.layout.inc, c.inc}};
   Product& product = call.product;
   // A column-major c is the row-major product of the transposes, in the other sequence.
   const bool is_row_major = c.order == Order::row_major;
   if (!is_row_major) {
     std::swap(product.m, product.n);
     std::swap(product.a, product.b);
+    std::swap(call.inc.a, call.inc.b);
   }
   if (args_.triangle) {
     product.part = (*args_.triangle == Triangle::lower) == is_row_major ? Part::lower : Part::upper;
@@ -65,65 +88,62 @@ ProductCall ProductRoutine::call() const {
   return call;
 }
 
-TuningKey ProductRoutine::classify() const {
+void ProductRoutine::describe(Description& description) const {
   const ProductCall problem = call();
   const Product& p = problem.product;
-  const int size = size_of(args_.type);
   const ProductOptions& options = args_.options;
-  const char directions[] = {p.a.along_depth ? 'n' : 't', p.b.along_depth ? 't' : 'n', '\0'};
-  TuningKey key{args_.triangle ? "syrk" : "gemm", 1};
-  key.add("type", name_of(args_.type))
+  const int a_alignment = alignment_of(p.a, size_of(args_.type));
+  const int b_alignment = alignment_of(p.b, size_of(args_.type));
+  const int c_alignment = alignment_of(p.c, args_.c.element_bytes);
+  description.kernel(p.is_hermitian   ? "herk"
+                     : args_.triangle ? "syrk"
+                                      : "gemm",
+                     1)
+      .add("type", name_of(args_.type))
       .add("math", options.reproducible ? "reproducible"
                    : options.allow_tf32 ? "tf32"
                                         : "default")
-      .add("ops", directions)
+      .add("ops", directions_of(p.a, p.b))
       .add_bucket("m", p.m)
       .add_bucket("n", p.n)
       .add_bucket("k", p.k)
       .add_bucket("batch", p.batch_count)
       .add("reads_c", args_.beta.is(0) ? "no" : "yes")
-      .add("alignment",
-           std::min({alignment_of(p.a, size), alignment_of(p.b, size), alignment_of(p.c, size)}))
-      .add("layout", layout_class(args_.c.layout));
-  // cuBLAS cannot serve these, so tuning one must not replace a record that chooses it.
-  if (args_.alpha.in_memory || args_.beta.in_memory) key.add("scalars", "memory");
-  return key;
-}
-
-bool ProductRoutine::take_fingerprint(Fingerprint& print) const {
-  const ProductCall problem = call();
-  const Product& p = problem.product;
-  const MatrixLayout& c = args_.c.layout;
-  const auto alignment = [&](const Lines& lines) {
-    return alignment_of(lines, args_.c.element_bytes);
-  };
-  print = {
-      .words = {Fingerprint::bytes(args_.type, p.part, c.order, args_.options.reproducible,
-                                   args_.options.allow_tf32),
-                Fingerprint::bytes(problem.alpha.in_memory, problem.beta.in_memory,
-                                   problem.beta.is(0)),
-                Fingerprint::bytes(p.a.along_depth, p.a.conjugate, p.b.along_depth, p.b.conjugate),
-                Fingerprint::bytes(alignment(p.a), alignment(p.b), alignment(p.c)), p.m, p.n, p.k,
-                p.batch_count, p.a.ld, p.a.stride, p.b.ld, p.b.stride, c.ld, c.stride},
-      .heeds_target = true};
-  return true;
+      .add("alignment", std::min({a_alignment, b_alignment, c_alignment}))
+      .add("layout", layout_class(args_.c.layout))
+      // cuBLAS cannot serve these by itself, so tuning one must not replace a record that chooses
+      // it.
+      .add_if(args_.alpha.in_memory || args_.beta.in_memory, "scalars", "memory")
+      .add_if(p.keeps_wide, "result", "float")
+      .add_if(problem.inc.are_interleaved(), "interleaved", "yes")
+      .add_exact(Fingerprint::bytes(p.part, p.a.conjugate, p.b.conjugate, has_one_input(p),
+                                    problem.alpha.in_memory, problem.beta.in_memory),
+                 Fingerprint::bytes(a_alignment, b_alignment, c_alignment), p.a.ld, p.a.stride,
+                 p.b.ld, p.b.stride, p.c.ld, p.c.stride);
 }
 
 Params ProductRoutine::default_params(const DeviceInfo& device) const {
-  return Variants{call(), args_.options, device}.preferred();
+  return to_params(Variants{{call(), args_.options, device}}.preferred().policy);
+}
+
+std::optional<Params> ProductRoutine::single_launch_params(const DeviceInfo& device) const {
+  return to_params(Variants{{call(), args_.options, device}}.fastest_single_launch().policy);
 }
 
 std::vector<Params> ProductRoutine::variants(const DeviceInfo& device) const {
-  return Variants{call(), args_.options, device}.worth_trying();
+  return to_params(Variants{{call(), args_.options, device}}.worth_trying());
 }
 
 std::optional<std::string> ProductRoutine::why_unusable(const Params& params,
                                                         const DeviceInfo& device) const {
-  return Variants{call(), args_.options, device}.why_unusable(params);
+  const auto kernel = params.find("kernel").value_or(-1);
+  if (kernel < 0 || kernel >= kMethods) return concat("kernel must be from 0 to ", kMethods - 1);
+  if (auto reason = why_malformed<ProductPolicy>(params)) return reason;
+  return Variants{{call(), args_.options, device}}.why_unusable(from_params<ProductPolicy>(params));
 }
 
 void ProductRoutine::plan(const Params& params, Plan& plan) const {
-  Variants{call(), args_.options, plan.device()}.plan(params, plan);
+  Variants{{call(), args_.options, plan.device()}}.plan(from_params<ProductPolicy>(params), plan);
 }
 
 void ProductRoutine::run_cpu(const Context& ctx) const {
@@ -134,7 +154,7 @@ void ProductRoutine::run_cpu(const Context& ctx) const {
 
 void Gemm::validate() const {
   const Arguments& given = args();
-  const detail::Check check{given.routine};
+  const detail::Check check = detail::Check{given.routine}.taking_interleaved();
   check.op("op_a", given.op_a);
   check.op("op_b", given.op_b);
   validate_shared();
@@ -146,19 +166,6 @@ void Gemm::validate() const {
   check.equal(is_plain ? "b.rows" : "b.cols", b.rows, given.op_a == Op::none ? "a.cols" : "a.rows",
               detail::applied(given.op_a, given.a).cols);
   check.apart("c", given.c, "b", given.b);
-}
-
-void Syrk::validate() const {
-  const Arguments& given = args();
-  const detail::Check check{given.routine};
-  detail::check_either(given.routine, "triangle", *given.triangle, "Triangle");
-  check.op("op", given.op_a);
-  if (given.op_a == Op::conjugate_transpose && detail::is_complex(given.type)) {
-    detail::refuse(given.routine,
-                   "op is conjugate_transpose, but a complex product is not conjugated");
-  }
-  validate_shared();
-  check.equal("c.cols", given.c.layout.cols, "c.rows", given.c.layout.rows);
 }
 
 }  // namespace gbio

@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include "host/matmul/operands.hpp"
 #include "host/matmul/staging.hpp"
 #include "host/matmul/toolkit.hpp"
 #include "host/runtime/cuda_launch.hpp"
@@ -13,8 +14,9 @@ std::optional<TensorMap> map_of(const Input& input, std::int64_t outer, const Pr
   static const auto encode =
       driver_function<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
   if (encode == nullptr) return std::nullopt;
-  const cuuint64_t length = input.along_depth ? product.k : outer;
-  const cuuint64_t lines = input.along_depth ? outer : product.k;
+  const std::int64_t k = whole_depth(product);
+  const cuuint64_t length = input.along_depth ? k : outer;
+  const cuuint64_t lines = input.along_depth ? outer : k;
   const cuuint64_t entries = input.stride == 0 ? 1 : product.batch_count;
   const cuuint64_t line_bytes = input.ld * 2;
   const cuuint64_t entry_bytes = input.stride == 0 ? lines * line_bytes : input.stride * 2;

@@ -11,6 +11,10 @@ namespace {
 
 void launch_staged(const ProductCall&, const Staging&, Worker, Plan&) { no_kernels(); }
 void launch_unstaged(const ProductCall&, Plan&) { no_kernels(); }
+void launch_interleaved(const ProductCall&, Plan&) { no_kernels(); }
+void launch_interleaved(const SystemCall&, Plan&) { no_kernels(); }
+void launch_merge(const ProductCall&, const Product&, Plan&) { no_kernels(); }
+void launch_solve_by_warps(const SystemCall&, const Split&, int, Plan&) { no_kernels(); }
 void launch_solve(const SystemCall&, const SolveStaging&, int, Plan&) { no_kernels(); }
 void launch_pipelined(const ProductCall&, const Tiling&, Plan&) { no_kernels(); }
 

@@ -13,6 +13,25 @@ inline int size_of(NumberType type) {
   return with_type(type, [](auto element) { return static_cast<int>(sizeof element); });
 }
 
+inline int result_size_of(const ProductCall& call) {
+  return call.product.keeps_wide ? static_cast<int>(sizeof(float)) : size_of(call.type);
+}
+
+// Of all pieces.
+inline std::int64_t whole_depth(const Product& product) {
+  return product.k * product.piece_count - product.pieces.shortfall;
+}
+
+// Whether a and b are the same elements, as in syrk or a Gram matrix.
+inline bool has_one_input(const Product& p) {
+  return p.a.first == p.b.first && p.a.ld == p.b.ld && p.a.stride == p.b.stride &&
+         p.a.along_depth == p.b.along_depth && p.m == p.n;
+}
+
+inline double results_of(const Product& p) {
+  return static_cast<double>(p.batch_count) * static_cast<double>(p.m) * static_cast<double>(p.n);
+}
+
 inline bool is_complex(NumberType type) {
   return type == NumberType::c32 || type == NumberType::c64;
 }
@@ -42,6 +61,12 @@ inline Input input_of(const AnyMatrix& matrix, Op op) {
 inline Input transposed(Input input) {
   input.along_depth = !input.along_depth;
   return input;
+}
+
+// As in a tuning key: "n" for an input that lies as in a row-major product, else "t".
+inline std::string_view directions_of(const Input& a, const Input& b) {
+  if (a.along_depth) return b.along_depth ? "nt" : "nn";
+  return b.along_depth ? "tt" : "tn";
 }
 
 // The bytes, up to a chunk, to which the start of every line is aligned.

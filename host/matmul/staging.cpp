@@ -78,6 +78,9 @@ class Placement {
     return stage;
   }
 
+  // For the boxes that are added from now on.
+  void set_element_bytes(int bytes) { element_bytes_ = bytes; }
+
   void leave_room(int elements) { bytes_ += round_up(elements * element_bytes_, kChunkBytes); }
 
   int bytes() const { return static_cast<int>(std::min<std::int64_t>(bytes_, 1 << 30)); }
@@ -128,6 +131,7 @@ class ProductStager {
   ProductStager(const ProductCall& call, Worker worker, int threads)
       : product_(call.product),
         element_bytes_(size_of(call.type)),
+        result_bytes_(result_size_of(call)),
         side_(side_of(worker)),
         worker_threads_(threads_of(worker)),
         workers_(threads / worker_threads_),
@@ -209,9 +213,10 @@ class ProductStager {
                     .row_tasks = Divisor::of(divide_up(rows_, side_)),
                     .col_tasks = Divisor::of(divide_up(cols_, side_)),
                     .entries_at_once = std::max(1, workers_ / tasks())};
-    staging.b_is_a = product_.part != Part::all && rows_ == product_.m && cols_ == product_.n;
+    staging.b_is_a = has_one_input(product_) && rows_ == product_.m && cols_ == product_.n;
     staging.a = add_input(place, product_.a, rows_);
     staging.b = staging.b_is_a ? staging.a : add_input(place, product_.b, cols_);
+    place.set_element_bytes(result_bytes_);
     staging.c = place.add(product_.c, rows_, cols_, product_.part != Part::all);
     staging.shared_bytes = place.bytes();
     return staging;
@@ -219,6 +224,7 @@ class ProductStager {
 
   const Product& product_;
   int element_bytes_;
+  int result_bytes_;
   int side_;  // Of a task.
   int worker_threads_;
   int workers_;
@@ -240,19 +246,15 @@ SolveStaging lay_out(const SystemCall& call, int entries, int sides) {
 
 }  // namespace
 
-BlockSize BlockSize::of(const Params& params) {
-  return {static_cast<int>(params.at("threads")), static_cast<int>(params.at("kib"))};
+std::optional<std::string> why_unusable_threads(int threads) {
+  if (threads > 0 && threads <= kMaxStagedThreads && threads % 32 == 0) return std::nullopt;
+  return concat("threads must be a multiple of 32 up to ", kMaxStagedThreads);
 }
 
-std::optional<std::string> BlockSize::why_unusable(const Params& params, const DeviceInfo& device) {
-  const std::int64_t threads = params.find("threads").value_or(0);
-  if (threads <= 0 || threads > kMaxStagedThreads || threads % 32 != 0) {
-    return concat("threads must be a multiple of 32 up to ", kMaxStagedThreads);
-  }
-  const std::int64_t kib = params.find("kib").value_or(0);
-  const auto limit = static_cast<std::int64_t>(device.shared_bytes_per_block / 1024);
-  if (kib <= 0 || kib > limit) return concat("kib must be from 1 to ", limit);
-  return std::nullopt;
+std::optional<std::string> BlockSize::why_unusable(const DeviceInfo& device) const {
+  if (auto reason = why_unusable_threads(threads)) return reason;
+  if (kib > 0 && fits(device)) return std::nullopt;
+  return concat("kib must be from 1 to ", device.shared_bytes_per_block / 1024);
 }
 
 Staging stage_product(const ProductCall& call, Worker worker, BlockSize size,
@@ -280,13 +282,26 @@ SolveStaging stage_system(const SystemCall& call, BlockSize size, const DeviceIn
   return staging;
 }
 
+Split split_among_warps(const System& system, int threads, const DeviceInfo& device) {
+  if (system.batch_count == 0) return {};
+  // Each block stages the triangle anew, so there are no more of them than fill the device.
+  constexpr int kBlocksPerMultiprocessor = 3;
+  const int warps = threads / 32;
+  const std::int64_t blocks = std::max<std::int64_t>(
+      1, kBlocksPerMultiprocessor * device.multiprocessors / system.batch_count);
+  const std::int64_t sides = round_up(divide_up(system.sides, blocks), warps);
+  return split_of(system.batch_count, 1, system.sides, 1, 1,
+                  static_cast<int>(std::min<std::int64_t>(sides, kMaxTile)));
+}
+
 Tiling tile_product(const ProductCall& call, int rows, int cols) {
   const Product& product = call.product;
-  const auto is_aligned = [&](const Lines& matrix) {
-    return alignment_of(matrix, size_of(call.type)) == kChunkBytes;
+  const auto is_aligned = [&](const Lines& matrix, int bytes) {
+    return alignment_of(matrix, bytes) == kChunkBytes;
   };
-  return {split_of(product.batch_count, product.m, product.n, 1, rows, cols), is_aligned(product.a),
-          is_aligned(product.b), is_aligned(product.c)};
+  return {split_of(product.batch_count, product.m, product.n, 1, rows, cols),
+          is_aligned(product.a, size_of(call.type)), is_aligned(product.b, size_of(call.type)),
+          is_aligned(product.c, result_size_of(call))};
 }
 
 }  // namespace gbio::detail::level3

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "gbio/params.hpp"
 #include "kernels/matmul/launch.hpp"
 
 namespace gbio::detail::level3 {
@@ -14,13 +13,15 @@ struct BlockSize {
   int threads = 0;
   int kib = 0;  // The shared memory to aim at. The smallest unit may need more.
 
-  static BlockSize of(const Params& params);
   bool fits(const DeviceInfo& device) const {
     return std::size_t{1024} * kib <= device.shared_bytes_per_block;
   }
-  // Why `params` name no block size for `device`.
-  static std::optional<std::string> why_unusable(const Params& params, const DeviceInfo& device);
+  std::optional<std::string> why_unusable(const DeviceInfo& device) const;
+
+  friend bool operator==(const BlockSize&, const BlockSize&) = default;
 };
+
+std::optional<std::string> why_unusable_threads(int threads);
 
 // Those among which the tuner and the defaults choose. Each shares out the memory of a Hopper
 // multiprocessor with little left.
@@ -32,6 +33,8 @@ constexpr BlockSize kBlockSizes[] = {
 Staging stage_product(const ProductCall& call, Worker worker, BlockSize size,
                       const DeviceInfo& device);
 SolveStaging stage_system(const SystemCall& call, BlockSize size, const DeviceInfo& device);
+
+Split split_among_warps(const System& system, int threads, const DeviceInfo& device);
 
 // Tiles of rows x cols, for the kernels that take one at a time.
 Tiling tile_product(const ProductCall& call, int rows, int cols);

@@ -1,8 +1,8 @@
-// trsm: its checks, its reduction to one System, and its launch parameters.
-#include "host/matmul/cost.hpp"
+// trsm: its checks, its reduction to one System and its key.
 #include "host/matmul/cpu.hpp"
 #include "host/matmul/operands.hpp"
-#include "host/matmul/staging.hpp"
+#include "host/matmul/solve_variants.hpp"
+#include "host/runtime/description.hpp"
 #include "host/runtime/operands.hpp"
 
 namespace gbio {
@@ -10,14 +10,8 @@ namespace gbio {
 using namespace detail;
 using namespace detail::level3;
 
-namespace {
-
-Params params_of(BlockSize size) { return {{"threads", size.threads}, {"kib", size.kib}}; }
-
-}  // namespace
-
 void Trsm::validate() const {
-  const Check check{"trsm"};
+  const Check check = Check{"trsm"}.taking_interleaved();
   check_either("trsm", "side", side_, "Side");
   check_either("trsm", "triangle", triangle_, "Triangle");
   check.op("op", op_);
@@ -49,51 +43,52 @@ SystemCall Trsm::call() const {
     system.b = transposed(system.b);
     system.lower = !system.lower;
   }
-  return {type_, system, alpha_};
+  return {type_, system, alpha_, {a_.layout.inc, b.inc}};
 }
 
-TuningKey Trsm::classify() const {
-  const System system = call().system;
-  const int size = size_of(type_);
-  const char directions[] = {system.a.along_depth ? 'n' : 't', system.b.along_depth ? 't' : 'n',
-                             '\0'};
-  TuningKey key{"trsm", 1};
-  key.add("type", name_of(type_))
-      .add("ops", directions)
+void Trsm::describe(Description& description) const {
+  const SystemCall problem = call();
+  const System& system = problem.system;
+  const int a_alignment = alignment_of(system.a, size_of(type_));
+  const int b_alignment = alignment_of(system.b, size_of(type_));
+  description.kernel("trsm", 1)
+      .add("type", name_of(type_))
+      .add("ops", directions_of(system.a, system.b))
       .add_bucket("order", system.order)
       .add_bucket("sides", system.sides)
       .add_bucket("batch", system.batch_count)
-      .add("alignment", std::min(alignment_of(system.a, size), alignment_of(system.b, size)))
-      .add("layout", layout_class(b_.layout));
-  return key;
+      .add("alignment", std::min(a_alignment, b_alignment))
+      .add("layout", layout_class(b_.layout))
+      .add_if(options_.reproducible, "math", "reproducible")
+      .add_if(problem.inc.are_interleaved(), "interleaved", "yes")
+      .add_exact(Fingerprint::bytes(a_alignment, b_alignment, system.a.conjugate, alpha_.in_memory,
+                                    alpha_.is(0)),
+                 system.a.ld, system.a.stride, system.b.ld, system.b.stride);
 }
 
 Params Trsm::default_params(const DeviceInfo& device) const {
-  const SystemCall problem = call();
-  if (problem.system.batch_count == 0) return params_of(kBlockSizes[0]);
-  return params_of(cheapest_block(device, [&](BlockSize size) {
-                     return solve_cycles(problem, size, device);
-                   }).size);
+  return to_params(SolveVariants{{call(), options_, device}}.preferred());
+}
+
+std::optional<Params> Trsm::single_launch_params(const DeviceInfo& device) const {
+  return to_params(SolveVariants{{call(), options_, device}}.fastest_single_launch());
 }
 
 std::vector<Params> Trsm::variants(const DeviceInfo& device) const {
-  std::vector<Params> all;
-  for (const BlockSize size : kBlockSizes) {
-    if (size.fits(device)) all.push_back(params_of(size));
-  }
-  return all;
+  return to_params(SolveVariants{{call(), options_, device}}.worth_trying());
 }
 
 std::optional<std::string> Trsm::why_unusable(const Params& params,
                                               const DeviceInfo& device) const {
-  if (params.entries().size() != 2) return "the parameters are threads and kib";
-  return BlockSize::why_unusable(params, device);
+  const auto kernel = params.find("kernel").value_or(0);
+  if (kernel < 0 || kernel >= kSolveMethods)
+    return concat("kernel must be from 0 to ", kSolveMethods - 1);
+  if (auto reason = why_malformed<SolvePolicy>(params)) return reason;
+  return SolveVariants{{call(), options_, device}}.why_unusable(from_params<SolvePolicy>(params));
 }
 
 void Trsm::plan(const Params& params, Plan& plan) const {
-  const SystemCall problem = call();
-  const BlockSize size = BlockSize::of(params);
-  launch_solve(problem, stage_system(problem, size, plan.device()), size.threads, plan);
+  SolveVariants{{call(), options_, plan.device()}}.plan(from_params<SolvePolicy>(params), plan);
 }
 
 void Trsm::run_cpu(const Context& ctx) const { solve_on_cpu(call(), ctx.device().threads()); }

@@ -1,252 +1,203 @@
 #include "host/matmul/variants.hpp"
 
-#include <climits>
-
 #include "host/matmul/cost.hpp"
 #include "host/matmul/operands.hpp"
-#include "host/matmul/toolkit.hpp"
-#include "kernels/matmul/hopper.hpp"
 
 namespace gbio::detail::level3 {
 namespace {
 
-constexpr Method kStaged[] = {Method::thread_4x4, Method::warp_16x16, Method::warp_32x32};
+// Of all pieces of a call.
+constexpr double kMostScratchBytes = 512 << 20;
+// A shorter sum is not worth a second launch.
+constexpr int kLeastSplitDepth = 256;
 
-bool is_staged(Method method) { return method <= Method::warp_32x32; }
-
-// Those that share the answer sum in the same order.
-bool is_by_warps(Method method) {
-  return method == Method::warp_16x16 || method == Method::warp_32x32;
+int sum_bytes_of(NumberType type) {
+  return std::max(size_of(type), static_cast<int>(sizeof(float)));
 }
 
-Params staged_params(Method method, BlockSize size) {
-  return {{"kernel", static_cast<int>(method)}, {"threads", size.threads}, {"kib", size.kib}};
-}
-
-int pipelined_cols(NumberType type) {
-  return type == NumberType::f32 ? Pipeline<float>::kCols : Pipeline<double>::kCols;
-}
-
-// Whether sizes and steps suit an interface that counts in int and only walks forwards.
-bool is_modest(const Product& p) {
-  return std::max({p.m, p.n, p.k, p.batch_count, p.a.ld, p.b.ld}) <= INT_MAX / 2 &&
-         p.a.stride >= 0 && p.b.stride >= 0;
-}
-
-bool has_no_terms(const Product& p) { return p.batch_count == 0 || p.k == 0; }
-
-// Such a call accepts the kernels for long sums, so that an override does not make it fail, and
-// runs on another.
-bool is_spared(Method method, const Product& p) {
-  return method > Method::unstaged && has_no_terms(p);
-}
-
-double results_of(const Product& p) {
-  return static_cast<double>(p.batch_count) * static_cast<double>(p.m) * static_cast<double>(p.n);
-}
+bool is_own(const ProductKernel& kernel) { return kernel.method != Method::cublas; }
 
 }  // namespace
 
-const char* Variants::obstacle(Method method) const {
-  if (is_by_warps(method) && !has_warp_tasks()) return "it is for half, bfloat16 and double";
-  if (method == Method::unstaged && results_of(call_.product) > kMaxUnstagedResults) {
-    return "the result is too large";
-  }
-  if (method <= Method::unstaged) {
-    const bool reorders = is_by_warps(method) != reproduces_by_warps();
-    return options_.reproducible && reorders ? "it is not reproducible" : nullptr;
-  }
-  if (has_no_terms(call_.product)) return "there is nothing to multiply";
-  if (method == Method::pipelined && call_.type == NumberType::f32) {
-    return device_.shared_bytes_per_block < Pipeline<float>::kSharedBytes ? "shared memory is short"
-                                                                          : nullptr;
-  }
-  if (options_.reproducible) return "it is not reproducible";
-  if (method == Method::hopper) return obstacle_to_hopper();
-  if (method == Method::cublas) return obstacle_to_cublas();
-  if (call_.type != NumberType::f64) return "it is for float and double";
-  if (device_.compute_capability < 80) return "double needs compute capability 8.0";
-  return device_.shared_bytes_per_block < Pipeline<double>::kSharedBytes ? "shared memory is short"
-                                                                         : nullptr;
+ProductRequest Variants::inner_request(const ProductKernel& kernel, int pieces) const {
+  if (pieces == 0) return request_;
+  ProductRequest inner = request_;
+  Product& p = inner.call.product;
+  const std::int64_t k = p.k;
+  if (pieces > 1) p.k = std::min(k, round_up(divide_up(k, pieces), kPieceStep));
+  p.piece_count = static_cast<std::uint16_t>(divide_up(k, p.k));
+  p.pieces = {.shortfall = p.k * p.piece_count - k,
+              .c_stride = round_up(p.batch_count * p.m * p.n, kChunkBytes)};
+  p.c = {nullptr, p.n, p.batch_count == 1 ? 0 : p.m * p.n};
+  p.keeps_wide = size_of(inner.call.type) == 2;
+  p.is_hermitian = false;
+  // In scratch memory, the other triangle may be written.
+  if (!is_own(kernel)) p.part = Part::all;
+  inner.call.alpha = Scalar<double>{1};
+  inner.call.beta = {};
+  return inner;
 }
 
-const char* Variants::obstacle_to_hopper() const {
-  const Product& p = call_.product;
-  if (size_of(call_.type) != 2) return "it is for half and bfloat16";
-  if (device_.compute_capability != 90) return "it is for compute capability 9.0";
-  if (std::min(alignment_of(p.a, 2), alignment_of(p.b, 2)) < kChunkBytes) {
-    return "the lines of a and b must be aligned to 16 bytes";
+const char* Variants::obstacle(const ProductKernel& kernel, int pieces) const {
+  if (pieces == 0) return obstacle_to(kernel, request_);
+  const ProductCall& call = request_.call;
+  if (pieces < 0 || pieces > kernel.most_pieces) return "it cannot cut a sum into that many pieces";
+  if (has_no_terms(call.product)) return "there is nothing to multiply";
+  if (request_.options.reproducible) return "pieces are not reproducible";
+  if (results_of(call.product) * pieces * sum_bytes_of(call.type) > kMostScratchBytes) {
+    return "the pieces would take too much scratch memory";
   }
-  return is_modest(p) ? nullptr : "a size is too large, or a stride negative";
+  return obstacle_to(kernel, inner_request(kernel, pieces));
 }
 
-const char* Variants::obstacle_to_cublas() const {
-  const Product& p = call_.product;
-  if (p.part != Part::all) return "cuBLAS has no batched syrk";
-  if (call_.alpha.in_memory || call_.beta.in_memory) return "the scalars must be host values";
-  if (!is_modest(p) || p.c.ld > INT_MAX || p.c.stride < 0)
-    return "a size is too large, or a stride negative";
-  if (call_.type == NumberType::bf16 && device_.compute_capability < 80) {
-    return "cuBLAS needs compute capability 8.0 for bfloat16";
-  }
-  const int size = size_of(call_.type);
-  if (size == 2 && !call_.beta.is(0)) return "it may round 16-bit sums before it adds beta * c";
-  if (std::min({alignment_of(p.a, size), alignment_of(p.b, size), alignment_of(p.c, size)}) <
-      size) {
-    return "complex elements must be aligned to their size";
-  }
-  if (is_complex(call_.type) &&
-      ((p.a.conjugate && p.a.along_depth) || (p.b.conjugate && !p.b.along_depth))) {
-    return "a conjugated input must have the order of c";
-  }
-  return nullptr;
-}
-
-bool Variants::has_warp_tasks() const {
-  return size_of(call_.type) == 2 || call_.type == NumberType::f64;
-}
-
-double Variants::fill(int rows, int cols) const {
-  const auto share = [](std::int64_t extent, int tile) {
-    return extent == 0
-               ? 1
-               : static_cast<double>(extent) / static_cast<double>(divide_up(extent, tile) * tile);
+std::vector<int> Variants::piece_counts() const {
+  const Product& p = request_.call.product;
+  std::vector<int> counts{0};
+  if (p.k < kLeastSplitDepth || p.batch_count == 0) return counts;
+  // For small tiles and for large ones, as many pieces as give each multiprocessor so many units.
+  const auto add = [&](int rows, int cols, std::initializer_list<int> shares) {
+    const double tiles = static_cast<double>(divide_up(p.m, rows)) *
+                         static_cast<double>(divide_up(p.n, cols)) *
+                         static_cast<double>(p.batch_count);
+    for (const int share : shares) {
+      const auto count = static_cast<int>(std::min(share * request_.device.multiprocessors / tiles,
+                                                   static_cast<double>(p.k / kPieceStep)));
+      if (count > 1 && std::ranges::find(counts, count) == counts.end()) counts.push_back(count);
+    }
   };
-  return share(call_.product.m, rows) * share(call_.product.n, cols);
+  add(64, 64, {2, 4, 6, 8, 12, 16, 24, 48});
+  add(128, 128, {2, 4});
+  add(128, 256, {1});
+  return counts;
 }
 
-bool Variants::has_tensor_cores() const {
-  return size_of(call_.type) == 2 || (has_warp_tasks() && device_.compute_capability >= 80);
+double Variants::cycles(const ProductPolicy& policy) const {
+  const ProductKernel& kernel = kernel_of(policy.method);
+  const ProductRequest inner = inner_request(kernel, policy.pieces);
+  const double own = kernel.cycles(inner, policy.block);
+  if (policy.pieces == 0) return own;
+  return own + CostModel{request_.device, request_.weights}.merge(request_.call,
+                                                                  inner.call.product.piece_count);
 }
 
-// It depends on the type, the shape and the GPU model alone, as reproducible results require.
-bool Variants::reproduces_by_warps() const {
-  const Product& p = call_.product;
-  const bool is_too_shallow = p.k <= 4 && !(size_of(call_.type) == 2 && std::min(p.m, p.n) >= 32);
-  return has_tensor_cores() && fill(16, 16) >= 0.3 * fill(4, 4) && !is_too_shallow;
-}
-
-bool Variants::suits(Method method) const {
-  switch (method) {
-    case Method::thread_4x4:
-      return true;
-    case Method::warp_16x16:
-      return options_.reproducible || fill(16, 16) >= 0.2;
-    case Method::unstaged:
-      return call_.product.k <= 64;
-    case Method::pipelined:
-      return fill(Pipeline<float>::kRows, pipelined_cols(call_.type)) >= 0.2;
-    case Method::hopper:
-      return fill(Hopper::kRows, Hopper::kCols) >= 0.1;
-    default:
-      return fill(32, 32) >= 0.2;
-  }
-}
-
-Variants::Estimate Variants::estimate(Method method) const {
-  if (method == Method::pipelined) return {params_of(method), pipelined_cycles(call_, device_)};
-  if (method == Method::hopper) return {params_of(method), hopper_cycles(call_, device_)};
-  const CheapestBlock block = cheapest_block(device_, [&](BlockSize size) {
-    return staged_cycles(call_, static_cast<Worker>(method), size, device_);
-  });
-  return {staged_params(method, block.size), block.cycles};
-}
-
-Variants::Estimate Variants::fastest_staged() const {
-  Estimate best{staged_params(Method::thread_4x4, kBlockSizes[0]), INFINITY};
-  for (const Method method : kStaged) {
-    if (!serves(method) || !suits(method) || (is_by_warps(method) && !has_tensor_cores())) continue;
-    if (Estimate next = estimate(method); next.cycles < best.cycles) best = std::move(next);
+Variants::Estimate Variants::estimate(const ProductKernel& kernel, int pieces) const {
+  if (obstacle(kernel, pieces) != nullptr || !kernel.suits(request_)) return {};
+  Estimate best;
+  const auto consider = [&](BlockSize size) {
+    const ProductPolicy policy{kernel.method, size, pieces};
+    if (const double time = cycles(policy); time < best.cycles) best = {policy, time};
+  };
+  if (!kernel.takes_block_size) consider({});
+  for (const BlockSize size : kBlockSizes) {
+    if (kernel.takes_block_size && size.fits(request_.device)) consider(size);
   }
   return best;
 }
 
-Variants::Estimate Variants::fastest_own() const {
-  const Product& p = call_.product;
-  if (p.batch_count == 0) {
-    return {staged_params(reproduces_by_warps() ? Method::warp_16x16 : Method::thread_4x4,
-                          kBlockSizes[0]),
-            0};
-  }
-  const bool is_tiny = p.k <= 16 && results_of(p) <= 16384;
-  if (is_tiny && serves(Method::unstaged)) return {params_of(Method::unstaged), 0};
-  Estimate best = fastest_staged();
-  for (const Method method : {Method::pipelined, Method::hopper}) {
-    // A pipeline needs a few steps to fill.
-    if (p.k < 32 || !serves(method) || !suits(method)) continue;
-    if (Estimate next = estimate(method); next.cycles < best.cycles) best = std::move(next);
-  }
-  return best;
-}
-
-Params Variants::preferred() const {
-  if (!serves(Method::cublas)) return fastest_own().params;
-  const Product& p = call_.product;
-  // No kernel of gbio's shares a sum among blocks.
-  const bool has_few_long_sums = p.k >= 256 && results_of(p) < 256.0 * device_.multiprocessors;
-  if (has_few_long_sums || std::min({p.m, p.n, p.k}) >= 256) return params_of(Method::cublas);
-  Estimate own = fastest_own();
-  const bool is_faster = suits(Method::cublas) && cublas_cycles(call_, device_) < own.cycles;
-  return is_faster ? params_of(Method::cublas) : std::move(own.params);
-}
-
-std::vector<Params> Variants::worth_trying() const {
-  std::vector<Params> all{preferred()};
-  const auto add = [&](const Params& params) {
-    if (!why_unusable(params) && std::find(all.begin(), all.end(), params) == all.end())
-      all.push_back(params);
-  };
-  add(fastest_own().params);
-  const Product& p = call_.product;
-  if (std::min({p.m, p.n, p.k}) > 256 && p.batch_count > 0) {
-    add(fastest_staged().params);
-  } else {
-    for (const Method method : kStaged) {
-      if (!suits(method)) continue;
-      for (const BlockSize size : kBlockSizes) add(staged_params(method, size));
+template <class Admits>
+Variants::Estimate Variants::fastest(const std::vector<int>& pieces, const Admits& admits) const {
+  Estimate best;
+  for (const ProductKernel& kernel : product_kernels()) {
+    if (!admits(kernel)) continue;
+    // Any kernel that serves does nothing equally fast.
+    if (request_.call.product.batch_count == 0 && obstacle(kernel, 0) == nullptr) {
+      return {{kernel.method, kernel.takes_block_size ? kBlockSizes[0] : BlockSize{}}, 0};
+    }
+    for (const int count : pieces) {
+      if (const Estimate next = estimate(kernel, count); next.cycles < best.cycles) best = next;
     }
   }
-  for (const Method method :
-       {Method::pipelined, Method::hopper, Method::cublas, Method::unstaged}) {
-    if (serves(method) && suits(method)) add(params_of(method));
+  return best;
+}
+
+Variants::Estimate Variants::fastest_single_launch() const { return fastest({0}, is_own); }
+
+Variants::Estimate Variants::fastest_own() const { return fastest(piece_counts(), is_own); }
+
+Variants::Estimate Variants::preferred() const {
+  const ProductKernel& cublas = kernel_of(Method::cublas);
+  const Estimate direct = estimate(cublas, 0);
+  const Product& p = request_.call.product;
+  // Where the estimates are another GPU's, they are trusted for small matrices alone.
+  const std::int64_t large = has_weights_for(request_.device) ? 256 : 32;
+  const bool fills_device =
+      p.batch_count == 1 || results_of(p) >= 4096.0 * request_.device.multiprocessors;
+  if (std::isfinite(direct.cycles) && std::min({p.m, p.n, p.k}) >= large && fills_device)
+    return direct;
+  const Estimate by_cublas = std::isfinite(direct.cycles) ? direct : estimate(cublas, 1);
+  const Estimate own = fastest_own();
+  return by_cublas.cycles < own.cycles ? by_cublas : own;
+}
+
+std::vector<ProductPolicy> Variants::worth_trying() const {
+  std::vector<ProductPolicy> all{preferred().policy};
+  const auto add = [&](const ProductPolicy& policy) {
+    if (!why_unusable(policy) && std::ranges::find(all, policy) == all.end()) all.push_back(policy);
+  };
+  const ProductPolicy own = fastest_own().policy;
+  add(own);
+  const Product& p = request_.call.product;
+  const bool is_large = std::min({p.m, p.n, p.k}) > 256 && p.batch_count > 0;
+  const std::vector<int> counts = piece_counts();
+  for (const ProductKernel& kernel : product_kernels()) {
+    if (!kernel.suits(request_)) continue;
+    if (!kernel.takes_block_size) {
+      if (obstacle(kernel, 0) == nullptr)
+        add({kernel.method});
+      else if (!is_own(kernel) && obstacle(kernel, 1) == nullptr)
+        add({kernel.method, {}, 1});
+    } else if (!is_large) {
+      for (const BlockSize size : kBlockSizes) add({kernel.method, size, own.pieces});
+    }
+    if (p.batch_count == 0) continue;
+    for (const int count : counts) {
+      if (const Estimate next = estimate(kernel, count); std::isfinite(next.cycles))
+        add(next.policy);
+    }
+  }
+  // Without its pieces, a sum that needs many takes too long to try.
+  if (own.pieces > 8) {
+    std::erase_if(all, [](const ProductPolicy& policy) {
+      return policy.pieces == 0 && policy.method != Method::cublas;
+    });
   }
   return all;
 }
 
-std::optional<std::string> Variants::why_unusable(const Params& params) const {
-  const std::int64_t kernel = params.find("kernel").value_or(-1);
-  constexpr int kLast = static_cast<int>(Method::cublas);
-  if (kernel < 0 || kernel > kLast) return concat("kernel must be from 0 to ", kLast);
-  const auto method = static_cast<Method>(kernel);
-  if (!serves(method) && !is_spared(method, call_.product))
-    return concat("kernel ", kernel, " cannot serve: ", obstacle(method));
-  if (params.entries().size() != (is_staged(method) ? 3 : 1)) {
-    return concat("kernel ", kernel, " takes ",
-                  is_staged(method) ? "threads and kib" : "no other parameter");
+std::optional<std::string> Variants::why_unusable(const ProductPolicy& policy) const {
+  const ProductKernel& kernel = kernel_of(policy.method);
+  const bool runs_elsewhere =
+      (kernel.needs_terms || policy.pieces > 0) && has_no_terms(request_.call.product);
+  if (const char* reason = runs_elsewhere ? nullptr : obstacle(kernel, policy.pieces)) {
+    return concat("kernel ", static_cast<int>(policy.method), " (", kernel.name,
+                  ") cannot serve: ", reason);
   }
-  return is_staged(method) ? BlockSize::why_unusable(params, device_) : std::nullopt;
+  return kernel.takes_block_size ? policy.block.why_unusable(request_.device) : std::nullopt;
 }
 
-void Variants::plan(const Params& params, Plan& plan) const {
-  const auto method = static_cast<Method>(params.at("kernel"));
-  if (is_spared(method, call_.product)) {
-    this->plan(fastest_own().params, plan);
-  } else if (method == Method::cublas) {
-    if (plan.target() == Plan::Target::graph || !plan_on_cublas(call_, options_.allow_tf32, plan)) {
-      this->plan(fastest_own().params, plan);
-    }
-  } else if (method == Method::hopper) {
-    if (!plan_on_hopper(call_, plan)) this->plan(fastest_staged().params, plan);
-  } else if (method == Method::unstaged) {
-    launch_unstaged(call_, plan);
-  } else if (method == Method::pipelined) {
-    launch_pipelined(call_, tile_product(call_, Pipeline<float>::kRows, pipelined_cols(call_.type)),
-                     plan);
-  } else {
-    const auto worker = static_cast<Worker>(method);
-    const BlockSize size = BlockSize::of(params);
-    launch_staged(call_, stage_product(call_, worker, size, device_), worker, plan);
-  }
+bool Variants::try_plan(const ProductPolicy& policy, Plan& plan) const {
+  const ProductKernel& kernel = kernel_of(policy.method);
+  if (policy.pieces == 0) return kernel.plan(request_, policy.block, plan);
+  if (!is_own(kernel) && plan.target() == Plan::Target::graph) return false;
+  const Plan::ScratchScope scope{plan};
+  ProductRequest inner = inner_request(kernel, policy.pieces);
+  Product& p = inner.call.product;
+  p.c.first = plan.scratch<char>(p.pieces.c_stride * p.piece_count * sum_bytes_of(inner.call.type));
+  if (!kernel.plan(inner, policy.block, plan)) return false;
+  launch_merge(request_.call, p, plan);
+  return true;
+}
+
+void Variants::plan(const ProductPolicy& policy, Plan& plan) const {
+  const bool needs_terms = kernel_of(policy.method).needs_terms || policy.pieces > 0;
+  if (!(needs_terms && has_no_terms(request_.call.product)) && try_plan(policy, plan)) return;
+  if (policy.method != Method::hopper && try_plan(fastest_own().policy, plan)) return;
+  const auto is_always_there = [](const ProductKernel& kernel) { return !kernel.needs_terms; };
+  try_plan(fastest(policy.pieces > 0 || policy.method == Method::cublas ? piece_counts()
+                                                                        : std::vector{0},
+                   is_always_there)
+               .policy,
+           plan);
 }
 
 }  // namespace gbio::detail::level3

@@ -1,57 +1,68 @@
-// The ways to compute a product on a GPU, and the choice among them.
+// The choice among the ways to compute a product on a GPU.
 #pragma once
 
-#include "gbio/matmul.hpp"
-#include "host/matmul/staging.hpp"
+#include <cmath>
+
+#include "host/matmul/product_kernels.hpp"
+#include "host/runtime/policy.hpp"
 
 namespace gbio::detail::level3 {
 
-// The parameter "kernel". The first three are the Workers of the staged kernel, and also take the
-// parameters of a BlockSize.
-enum class Method { thread_4x4, warp_16x16, warp_32x32, unstaged, pipelined, hopper, cublas };
+struct ProductPolicy {
+  Method method = Method::thread_4x4;
+  BlockSize block = {};  // For the kernels that take one.
+  // If not 0, each sum is cut into at most so many pieces. The kernel writes them to scratch
+  // memory, and a second one adds them up and blends them into c.
+  int pieces = 0;
+
+  void fields(auto&& field) {
+    field("kernel", method);
+    if (kernel_of(method).takes_block_size) {
+      field("threads", block.threads);
+      field("kib", block.kib);
+    }
+    field("pieces", pieces, 0);
+  }
+  friend bool operator==(const ProductPolicy&, const ProductPolicy&) = default;
+};
 
 inline Params params_of(Method method) { return {{"kernel", static_cast<int>(method)}}; }
 
 class Variants {
  public:
-  Variants(const ProductCall& call, const ProductOptions& options, const DeviceInfo& device)
-      : call_(call), options_(options), device_(device) {}
-
-  Params preferred() const;
-  std::vector<Params> worth_trying() const;
-  std::optional<std::string> why_unusable(const Params& params) const;
-
-  // Where a method turns out to be unavailable, the best of the rest takes its place.
-  void plan(const Params& params, Plan& plan) const;
-
- private:
-  // Why `method` cannot serve, or null.
-  const char* obstacle(Method method) const;
-  const char* obstacle_to_hopper() const;
-  const char* obstacle_to_cublas() const;
-
   struct Estimate {
-    Params params;
-    double cycles;
+    ProductPolicy policy;
+    double cycles = INFINITY;
   };
 
-  bool serves(Method method) const { return obstacle(method) == nullptr; }
-  bool has_warp_tasks() const;
-  bool has_tensor_cores() const;
-  // Whether reproducible results are those of the warps' tasks, which sum in an order of their own.
-  bool reproduces_by_warps() const;
-  // The share of tiles of this size that the result fills.
-  double fill(int rows, int cols) const;
-  // Whether the result fills enough of the method's tiles for it to stand a chance.
-  bool suits(Method method) const;
+  explicit Variants(const ProductRequest& request) : request_(request) {}
 
-  Estimate estimate(Method method) const;
-  Estimate fastest_staged() const;
+  Estimate preferred() const;
+  // Without cuBLAS, as in a graph.
   Estimate fastest_own() const;
+  Estimate fastest_single_launch() const;
+  std::vector<ProductPolicy> worth_trying() const;
+  std::optional<std::string> why_unusable(const ProductPolicy& policy) const;
 
-  ProductCall call_;
-  ProductOptions options_;
-  const DeviceInfo& device_;
+  // Of a usable policy, for a product that is not empty.
+  double cycles(const ProductPolicy& policy) const;
+
+  // Where a kernel turns out to be unavailable, the best of the rest takes its place.
+  void plan(const ProductPolicy& policy, Plan& plan) const;
+
+ private:
+  // The product that the kernel computes: the call itself, or its pieces with a packed c at null.
+  ProductRequest inner_request(const ProductKernel& kernel, int pieces) const;
+  const char* obstacle(const ProductKernel& kernel, int pieces) const;
+  // 0, and the numbers of pieces that stand a chance.
+  std::vector<int> piece_counts() const;
+  // With the best block size. It takes infinite time if the kernel does not serve or suit.
+  Estimate estimate(const ProductKernel& kernel, int pieces) const;
+  template <class Admits>
+  Estimate fastest(const std::vector<int>& pieces, const Admits& admits) const;
+  bool try_plan(const ProductPolicy& policy, Plan& plan) const;
+
+  ProductRequest request_;
 };
 
 }  // namespace gbio::detail::level3

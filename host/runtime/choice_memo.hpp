@@ -15,8 +15,8 @@ namespace gbio::detail {
 // it holds exact sizes, and is quick to make.
 struct Fingerprint {
   const void* kind;  // Tells the routine classes apart.
-  std::array<std::int64_t, 16> words;
-  bool heeds_target = false;  // Whether the plan depends on `Plan::target`.
+  std::array<std::int64_t, 28> words;
+  bool heeds_target = true;  // Whether the plan depends on `Plan::target`.
 
   // Up to seven values below 256, as one word.
   template <class... Values>

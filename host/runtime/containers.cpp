@@ -40,7 +40,7 @@ std::vector<bool> elements_of(const Storage::Layout& layout, std::int64_t span) 
     extend(marked, vector->n, vector->inc);
   } else {
     const auto& matrix = std::get<MatrixLayout>(layout);
-    extend(marked, matrix.inner(), 1);
+    extend(marked, matrix.inner(), matrix.inc);
     extend(marked, matrix.outer(), matrix.ld);
   }
   std::visit([&](const auto& own) { extend(marked, own.batch_count, own.stride); }, layout);

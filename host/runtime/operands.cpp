@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <initializer_list>
+#include <limits>
 #include <numeric>
 
+#include "gbio/ragged_batch.hpp"
 #include "host/runtime/message.hpp"
 
 namespace gbio {
@@ -61,8 +63,9 @@ bool overlaps(const VectorLayout& layout) {
 // Stricter than an exact test: each step must clear everything that the smaller steps reach.
 bool overlaps(const MatrixLayout& layout) {
   if (layout.empty()) return false;
-  std::array<Axis, 3> axes{
-      {{layout.inner(), 1}, {layout.outer(), layout.ld}, {layout.batch_count, layout.stride}}};
+  std::array<Axis, 3> axes{{{layout.inner(), layout.inc},
+                            {layout.outer(), layout.ld},
+                            {layout.batch_count, layout.stride}}};
   std::sort(axes.begin(), axes.end(),
             [](Axis a, Axis b) { return magnitude(a.step) < magnitude(b.step); });
   std::uint64_t reach = 0;
@@ -79,6 +82,27 @@ void require_disjoint(std::string_view routine, std::string_view name, const Lay
   if (overlaps(layout)) {
     refuse(routine, "elements of the output ", name, " ", to_string(layout), " overlap");
   }
+}
+
+// Calls `body` with the AnyVector or AnyMatrix that a ragged view was made from.
+template <class Body>
+void with_strided(const AnyRagged& view, const Body& body) {
+  const auto with_layout = [&]<class Layout>(const Layout& layout) {
+    AnyBatch<Layout> strided;
+    strided.data = view.base;
+    strided.layout = layout;
+    strided.element_bytes = view.element_bytes;
+    strided.alignment = view.alignment;
+    body(strided);
+  };
+  if (view.form == AnyRagged::Form::vector) {
+    return with_layout(
+        VectorLayout{view.rows.value(), view.ld.value(), view.extent, view.batch_count});
+  }
+  const Order order =
+      view.form == AnyRagged::Form::row_major ? Order::row_major : Order::column_major;
+  with_layout(MatrixLayout{view.rows.value(), view.cols.value(), view.ld.value(), order,
+                           view.extent, view.batch_count, view.inc});
 }
 
 }  // namespace
@@ -100,12 +124,16 @@ std::int64_t Check::layout(std::string_view name, const MatrixLayout& layout,
   if (layout.order != Order::row_major && layout.order != Order::column_major) {
     refuse(routine_, name, ".order is ", static_cast<int>(layout.order), ", which is no Order");
   }
-  if (const std::int64_t least = std::max<std::int64_t>(1, layout.inner()); layout.ld < least) {
+  if (layout.inc < 1) refuse(routine_, name, ".inc is ", layout.inc, ", but must be at least 1");
+  const std::int64_t line =
+      require_span(routine_, name, layout, span_of({{layout.inner(), layout.inc}}, 1));
+  if (const std::int64_t least = std::max<std::int64_t>(1, line); layout.ld < least) {
     refuse(routine_, name, ".ld is ", layout.ld, ", but must be at least ", least);
   }
-  const std::int64_t span = span_of(
-      {{layout.inner(), 1}, {layout.outer(), layout.ld}, {layout.batch_count, layout.stride}},
-      element_bytes);
+  const std::int64_t span = span_of({{layout.inner(), layout.inc},
+                                     {layout.outer(), layout.ld},
+                                     {layout.batch_count, layout.stride}},
+                                    element_bytes);
   return require_span(routine_, name, layout, span);
 }
 
@@ -116,6 +144,10 @@ void Check::input(std::string_view name, const AnyVector& vector, bool used) con
 
 void Check::input(std::string_view name, const AnyMatrix& matrix, bool used) const {
   const std::int64_t span = layout(name, matrix.layout, matrix.element_bytes);
+  if (matrix.layout.inc != 1 && !takes_interleaved_) {
+    refuse(routine_, name, ".inc is ", matrix.layout.inc,
+           ", but this routine takes no interleaved matrices");
+  }
   pointer(name, matrix.data, matrix.alignment, used && span > 0);
 }
 
@@ -127,6 +159,40 @@ void Check::output(std::string_view name, const AnyVector& vector) const {
 void Check::output(std::string_view name, const AnyMatrix& matrix) const {
   input(name, matrix);
   require_disjoint(routine_, name, matrix.layout);
+}
+
+void Check::input(std::string_view name, const AnyRagged& view) const {
+  const bool is_vector = view.form == AnyRagged::Form::vector;
+  const bool is_strided = view.place == AnyRagged::Place::stride;
+  const auto check_sizes = [&](const char* field, const Sizes& sizes, bool is_signed) {
+    constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
+    if (sizes.array() != nullptr) {
+      if (sizes.value() != view.batch_count) {
+        refuse(routine_, name, ".", field, " has ", sizes.value(), " elements, but ", name,
+               ".batch_count is ", view.batch_count);
+      }
+      pointer(name, sizes.array(), alignof(std::int32_t), true);
+    } else if (const std::int64_t least = is_signed ? -kMost : 0;
+               sizes.value() < least || sizes.value() > kMost) {
+      refuse(routine_, name, ".", field, " is ", sizes.value(), ", but must be from ", least,
+             " to ", kMost);
+    }
+  };
+  require_count(routine_, name, "batch_count", view.batch_count);
+  check_sizes(is_vector ? "n" : "rows", view.rows, false);
+  check_sizes("cols", view.cols, false);
+  if (is_strided) return with_strided(view, [&](const auto& strided) { input(name, strided); });
+  check_sizes(is_vector ? "inc" : "ld", view.ld, is_vector);
+  require_count(routine_, name, "storage.size", view.extent);
+  pointer(name, view.base, view.alignment, view.extent > 0);
+  pointer(name, view.table, alignof(void*), view.batch_count > 0);
+}
+
+void Check::output(std::string_view name, const AnyRagged& view) const {
+  input(name, view);
+  if (view.place != AnyRagged::Place::stride) return;
+  with_strided(view,
+               [&](const auto& strided) { require_disjoint(routine_, name, strided.layout); });
 }
 
 void Check::scalar(std::string_view name, const AnyScalar& scalar, std::int64_t batch_count,
@@ -198,7 +264,8 @@ std::string to_string(const VectorLayout& layout) {
 std::string to_string(const MatrixLayout& layout) {
   return concat("{rows=", layout.rows, " cols=", layout.cols, " ld=", layout.ld,
                 layout.order == Order::row_major ? " row_major" : " column_major",
-                " stride=", layout.stride, " batch_count=", layout.batch_count, "}");
+                " stride=", layout.stride, " batch_count=", layout.batch_count,
+                layout.inc == 1 ? "" : concat(" inc=", layout.inc), "}");
 }
 
 std::string_view name_of(NumberType type) {
@@ -215,6 +282,7 @@ std::string_view layout_class(const VectorLayout& layout) {
 
 std::string_view layout_class(const MatrixLayout& layout) {
   if (layout.empty()) return "packed";
+  if (layout.inc != 1) return "interleaved_elements";
   const bool single = layout.batch_count == 1;
   if ((layout.outer() == 1 || layout.ld == layout.inner()) &&
       (single || layout.stride == layout.rows * layout.cols)) {
@@ -236,6 +304,14 @@ void check_single(std::int64_t batch_count) {
   if (batch_count != 1) refuse("broadcast", "batch_count is ", batch_count, ", but must be 1");
 }
 
+void check_range(const char* view, const char* axis, std::int64_t first, std::int64_t count,
+                 std::int64_t length) {
+  if (first < 0 || count < 0 || first > length || count > length - first) {
+    refuse(view, "asks for ", count, " of the ", axis, " from ", first, " on, but there are ",
+           length);
+  }
+}
+
 MatrixLayout layout_of_steps(std::int64_t batch_count, std::int64_t stride, std::int64_t rows,
                              std::int64_t row_step, std::int64_t cols, std::int64_t col_step) {
   // The step of an axis that has one element, or of an empty array, means nothing.
@@ -247,8 +323,13 @@ MatrixLayout layout_of_steps(std::int64_t batch_count, std::int64_t stride, std:
   if (row_step == 1 || rows == 1) {
     return {rows, cols, col_step, Order::column_major, stride, batch_count};
   }
-  refuse("MatrixBatch", "the mdspan steps by ", row_step, " between rows and by ", col_step,
-         " between columns, but one of these must be 1");
+  if (stride != 1 || std::min(row_step, col_step) < 1) {
+    refuse("MatrixBatch", "the mdspan steps by ", row_step, " between rows, by ", col_step,
+           " between columns and by ", stride, " between entries, but one of these must be 1");
+  }
+  const Order order = col_step < row_step ? Order::row_major : Order::column_major;
+  return {rows, cols,        std::max(row_step, col_step), order,
+          1,    batch_count, std::min(row_step, col_step)};
 }
 
 }  // namespace detail
@@ -264,6 +345,13 @@ MatrixLayout MatrixLayout::packed(std::int64_t rows, std::int64_t cols, Order or
   layout.stride = detail::Check{"MatrixLayout::packed"}.layout("layout", layout, 1);
   layout.batch_count = batch_count;
   return layout;
+}
+
+MatrixLayout MatrixLayout::interleaved(std::int64_t rows, std::int64_t cols, Order order,
+                                       std::int64_t batch_count) {
+  MatrixLayout layout = packed(rows, cols, order, batch_count);
+  if (detail::Check{"MatrixLayout::interleaved"}.layout("layout", layout, 1) == 0) return layout;
+  return {rows, cols, layout.ld * batch_count, order, 1, batch_count, batch_count};
 }
 
 }  // namespace gbio

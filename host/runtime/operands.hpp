@@ -11,6 +11,8 @@
 
 namespace gbio::detail {
 
+struct AnyRagged;
+
 // The bytes of an argument that Check::array has accepted.
 struct Region {
   std::string_view name;
@@ -21,6 +23,13 @@ struct Region {
 class Check {
  public:
   explicit Check(std::string_view routine) : routine_(routine) {}
+
+  // The same checks for a routine that takes matrices whose `inc` is not 1. Others refuse them.
+  Check taking_interleaved() const {
+    Check check = *this;
+    check.takes_interleaved_ = true;
+    return check;
+  }
 
   // No size is negative, ld covers the inner axis, and the bytes from the lowest address to the
   // highest fit in 63 bits. Returns that span, in elements.
@@ -35,6 +44,11 @@ class Check {
   // The same, and no two elements share an address.
   void output(std::string_view name, const AnyVector& vector) const;
   void output(std::string_view name, const AnyMatrix& matrix) const;
+
+  // What the host can see of a ragged view: its shared sizes, and the places and lengths of its
+  // arrays. The entries are for the kernel to check.
+  void input(std::string_view name, const AnyRagged& view) const;
+  void output(std::string_view name, const AnyRagged& view) const;
 
   // The size is possible, and unless it is 0 the pointer is aligned and not null.
   template <class T>
@@ -90,6 +104,7 @@ class Check {
                                  const void* address) const;
 
   std::string_view routine_;
+  bool takes_interleaved_ = false;
 };
 
 // As in "{n=3 inc=1 stride=8 batch_count=2}".

@@ -11,7 +11,9 @@
 //   };
 //
 // Members are integers, bools or enumerations. `fields` may skip a member according to an earlier
-// one. The names and values are those of stored tuning records, so neither may change its meaning.
+// one. A third argument to `field` is the value that a member has where its name is absent, which
+// lets records from before it existed open. The names and values are those of stored tuning
+// records, so neither may change its meaning.
 #pragma once
 
 #include <optional>
@@ -25,8 +27,8 @@ namespace gbio::detail {
 template <class Policy>
 Params to_params(Policy policy) {
   Params params;
-  policy.fields([&](std::string_view name, auto& member) {
-    params.set(name, static_cast<std::int64_t>(member));
+  policy.fields([&](std::string_view name, auto& member, auto... usual) {
+    if (!((member == usual) || ...)) params.set(name, static_cast<std::int64_t>(member));
   });
   return params;
 }
@@ -43,8 +45,12 @@ std::vector<Params> to_params(const std::vector<Policy>& policies) {
 template <class Policy>
 Policy from_params(const Params& params) {
   Policy policy{};
-  policy.fields([&]<class Member>(std::string_view name, Member& member) {
-    member = static_cast<Member>(params.at(name));
+  policy.fields([&]<class Member>(std::string_view name, Member& member, auto... usual) {
+    if (sizeof...(usual) > 0 && !params.find(name)) {
+      ((member = usual), ...);
+    } else {
+      member = static_cast<Member>(params.at(name));
+    }
   });
   return policy;
 }
@@ -54,10 +60,11 @@ template <class Policy>
 std::optional<std::string> why_malformed(const Params& params) {
   std::optional<std::string> reason;
   std::size_t count = 0;
-  Policy{}.fields([&]<class Member>(std::string_view name, Member& member) {
-    ++count;
-    if (reason) return;
+  Policy{}.fields([&]<class Member>(std::string_view name, Member& member, auto... usual) {
     const std::optional<std::int64_t> value = params.find(name);
+    ((member = usual), ...);
+    if (reason || (sizeof...(usual) > 0 && !value)) return;
+    ++count;
     member = static_cast<Member>(value.value_or(0));
     if (!value) {
       reason = std::string{name} + " is missing";

@@ -4,6 +4,7 @@
 #include <typeinfo>
 
 #include "host/runtime/context_state.hpp"
+#include "host/runtime/description.hpp"
 #include "host/runtime/driver.hpp"
 #include "host/runtime/execute.hpp"
 #include "host/runtime/message.hpp"
@@ -87,6 +88,11 @@ void run_on_gpu(const Routine& routine, const Params& params, const Context& ctx
   // The second plan can need more than the first if a routine that it calls was tuned meanwhile.
   while (plan.scratch_bytes() > scratch.bytes) {
     if (captures_scratch) {
+      const auto* described = dynamic_cast<const detail::DescribedRoutine*>(&routine);
+      if (const auto single =
+              described ? described->single_launch_params(state.info) : std::nullopt) {
+        return detail::execute(make_plan(routine, *single, ctx, nullptr, target), ctx.stream());
+      }
       detail::refuse(routine.classify().kernel(), "needs ", plan.scratch_bytes(),
                      " bytes of scratch memory under stream capture, but ctx has ", scratch.bytes,
                      "; call reserve_scratch before the capture begins");
@@ -148,6 +154,20 @@ std::optional<std::string> Routine::why_unusable(const Params& params,
   const std::vector<Params> usable = variants(device);
   if (std::find(usable.begin(), usable.end(), params) != usable.end()) return std::nullopt;
   return "they are not among the variants for this call";
+}
+
+TuningKey detail::DescribedRoutine::classify() const {
+  std::optional<TuningKey> key;
+  Description call{key};
+  describe(call);
+  return std::move(key).value();
+}
+
+bool detail::DescribedRoutine::take_fingerprint(Fingerprint& print) const {
+  print = {};
+  Description call{print};
+  describe(call);
+  return true;
 }
 
 }  // namespace gbio

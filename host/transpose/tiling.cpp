@@ -160,7 +160,7 @@ Kernel<Tiling> kernel_for(const Tiling& t) {
 
 }  // namespace
 
-void plan_tiles(const AnyMatrix& a, const AnyMatrix& b, bool conjugate, const TileGoal& goal,
+void plan_tiles(const AnyMatrix& a, const AnyMatrix& b, bool conjugate, const TilePolicy& policy,
                 Plan& plan) {
   // Still one step, so that a graph node can be updated to and from an empty call.
   if (b.layout.empty()) return plan.launch(kernels().unaligned, {{0}}, Tiling{});
@@ -177,19 +177,34 @@ void plan_tiles(const AnyMatrix& a, const AnyMatrix& b, bool conjugate, const Ti
 
   // Short lines with gaps take far more shared memory than their elements, and get smaller tiles.
   std::int64_t shared_bytes = 0;
-  for (int tile_bytes = goal.tile_bytes;; tile_bytes /= 2) {
-    t.tile = choose_tile(t, size, tile_bytes, goal.line_bytes);
-    shared_bytes = lay_out(t, size, goal.threads);
-    if (shared_bytes <= std::min(2 * goal.tile_bytes, kMostSharedBytes)) break;
+  for (int tile_bytes = policy.tile_bytes;; tile_bytes /= 2) {
+    t.tile = choose_tile(t, size, tile_bytes, policy.line_bytes);
+    shared_bytes = lay_out(t, size, policy.threads);
+    if (shared_bytes <= std::min(2 * policy.tile_bytes, kMostSharedBytes)) break;
   }
   t.line_length = UnsignedDivisor::of(t.tile.element);
   t.entry_lines = UnsignedDivisor::of(t.tile.line);
   t.swizzle = swizzle_for(t.staged_steps.swapped(t.swap).element * kChunkBytes >> t.element_shift);
   plan.launch(kernel_for(t),
               {{count_tiles(t, size)},
-               {static_cast<unsigned>(goal.threads)},
+               {static_cast<unsigned>(policy.threads)},
                static_cast<std::size_t>(shared_bytes)},
               t);
+}
+
+void plan_interleaved(const AnyMatrix& a, const AnyMatrix& b, bool conjugate, Plan& plan) {
+  const auto unit = static_cast<int>(std::min(a.alignment, b.alignment));
+  const InterleavedArgs args{{static_cast<const unsigned char*>(a.data), a.layout.transposed()},
+                             {static_cast<unsigned char*>(b.data), b.layout},
+                             b.element_bytes,
+                             unit,
+                             conjugate};
+  const std::int64_t warps = divide_up(b.layout.batch_count, kWarpThreads) * b.layout.rows *
+                             divide_up(b.layout.cols, InterleavedArgs::kCols);
+  const std::int64_t blocks = divide_up(warps, InterleavedArgs::kThreads / kWarpThreads);
+  plan.launch(kernels().interleaved,
+              {{static_cast<unsigned>(std::min(blocks, kMostBlocks))}, {InterleavedArgs::kThreads}},
+              args);
 }
 
 }  // namespace gbio::detail::transposition

@@ -6,20 +6,31 @@
 #include <bit>
 #include <cstring>
 
+#include "host/runtime/description.hpp"
 #include "host/runtime/message.hpp"
 #include "host/runtime/operands.hpp"
 #include "host/runtime/parallel.hpp"
+#include "host/runtime/policy.hpp"
 #include "host/transpose/tiling.hpp"
 
 namespace gbio {
 namespace {
 
 using detail::AnyMatrix;
+using detail::transposition::TilePolicy;
 
 constexpr const char* kName = "transpose";
 
-Params make_params(int threads, int tile_bytes, int line_bytes) {
-  return {{"threads", threads}, {"tile_bytes", tile_bytes}, {"line_bytes", line_bytes}};
+std::string_view layout_and_alignment(const AnyMatrix& matrix) {
+  const MatrixLayout& layout = matrix.layout;
+  const std::uint64_t steps = layout.ld | (layout.batch_count > 1 ? layout.stride : 0);
+  const std::uint64_t bytes =
+      reinterpret_cast<std::uintptr_t>(matrix.data) | steps * matrix.element_bytes;
+  const std::string_view plain = detail::layout_class(layout);
+  if (bytes % detail::transposition::kChunkBytes != 0 || layout.inc != 1) return plain;
+  return plain == "packed"   ? "packed_aligned"
+         : plain == "padded" ? "padded_aligned"
+                             : "interleaved_aligned";
 }
 
 // Squares keep both sides in the cache. A thread takes enough of them to be worth starting.
@@ -56,7 +67,7 @@ void transpose_on_host(int threads, const AnyMatrix& a, const AnyMatrix& b, bool
 }  // namespace
 
 void Transpose::validate() const {
-  const detail::Check check{kName};
+  const detail::Check check = detail::Check{kName}.taking_interleaved();
   check.op("op", op_);
   if (op_ == Op::none) detail::refuse(kName, "op is none, but must be a kind of transpose");
   check.input("a", a_, !b_.layout.empty());
@@ -67,24 +78,17 @@ void Transpose::validate() const {
   check.apart("b", b_, "a", a_);
 }
 
-TuningKey Transpose::classify() const {
-  const auto describe = [](const AnyMatrix& matrix) {
-    const MatrixLayout& layout = matrix.layout;
-    const std::uint64_t steps = layout.ld | (layout.batch_count > 1 ? layout.stride : 0);
-    const bool aligned =
-        (reinterpret_cast<std::uintptr_t>(matrix.data) | steps * matrix.element_bytes) %
-            detail::transposition::kChunkBytes ==
-        0;
-    return std::string{detail::layout_class(layout)} + (aligned ? "_aligned" : "");
-  };
-  return TuningKey{kName, 1}
+void Transpose::describe(detail::Description& call) const {
+  call.kernel(kName, 1)
       .add("bytes", b_.element_bytes)
       .add("orders", a_.layout.order == b_.layout.order ? "same" : "mixed")
       .add_bucket("lines", b_.layout.outer())
       .add_bucket("length", b_.layout.inner())
       .add_bucket("batch", b_.layout.batch_count)
-      .add("a", describe(a_))
-      .add("b", describe(b_));
+      .add("a", layout_and_alignment(a_))
+      .add("b", layout_and_alignment(b_))
+      .add_exact(b_.layout.ld)
+      .ignore_target();
 }
 
 // A tile that cuts unaligned lines of the output also loads a halo, which is many lines of the
@@ -94,30 +98,32 @@ Params Transpose::default_params(const DeviceInfo&) const {
   const int bytes = b_.element_bytes;
   const int line_bytes = bytes == 1 ? 128 : 256;
   if (bytes > 2 || b_.layout.ld % (detail::transposition::kSectorBytes / bytes) == 0) {
-    return make_params(256, 16384, line_bytes);
+    return detail::to_params(TilePolicy{256, 16384, line_bytes});
   }
   const bool is_short = b_.layout.inner() <= kLongestWhole / bytes;
-  return make_params(256, 32768, is_short ? kLongestWhole : line_bytes);
+  return detail::to_params(TilePolicy{256, 32768, is_short ? kLongestWhole : line_bytes});
 }
 
 std::vector<Params> Transpose::variants(const DeviceInfo&) const {
-  std::vector<Params> all;
+  std::vector<TilePolicy> all;
   const bool large = std::min(b_.layout.rows, b_.layout.cols) > 256;
   for (const int threads : {128, 256, 512}) {
     for (const int tile_bytes : {8192, 16384, 32768}) {
       if (tile_bytes / threads < 32 || tile_bytes / threads > 128) continue;
       for (const int line_bytes : {128, 256, 512}) {
-        if (large || line_bytes == 256) all.push_back(make_params(threads, tile_bytes, line_bytes));
+        if (large || line_bytes == 256) all.push_back({threads, tile_bytes, line_bytes});
       }
     }
   }
-  return all;
+  return detail::to_params(all);
 }
 
 void Transpose::plan(const Params& params, Plan& plan) const {
-  const auto value = [&](const char* name) { return static_cast<int>(params.at(name)); };
-  detail::transposition::plan_tiles(
-      a_, b_, conjugates(), {value("threads"), value("tile_bytes"), value("line_bytes")}, plan);
+  using namespace detail::transposition;
+  if (!b_.layout.empty() && (a_.layout.inc != 1 || b_.layout.inc != 1)) {
+    return plan_interleaved(a_, b_, conjugates(), plan);
+  }
+  plan_tiles(a_, b_, conjugates(), detail::from_params<TilePolicy>(params), plan);
 }
 
 void Transpose::run_cpu(const Context& ctx) const {

@@ -22,6 +22,8 @@ namespace detail {
 void check_entry(std::int64_t b, std::int64_t batch_count);
 void check_fits(std::int64_t span, std::int64_t size);
 void check_single(std::int64_t batch_count);
+void check_range(const char* view, const char* axis, std::int64_t first, std::int64_t count,
+                 std::int64_t length);
 MatrixLayout layout_of_steps(std::int64_t batch_count, std::int64_t stride, std::int64_t rows,
                              std::int64_t row_step, std::int64_t cols, std::int64_t col_step);
 
@@ -38,6 +40,25 @@ MdspanElement<Operand>* element_pointer(Operand&);
 template <class Operand>
 using ValueOf =
     std::remove_const_t<std::remove_pointer_t<decltype(element_pointer(std::declval<Operand&>()))>>;
+
+/// The view of an operand that a routine writes.
+template <class View, class Operand>
+View output(Operand& operand) {
+  constexpr bool kWritable =
+      !std::is_const_v<std::remove_pointer_t<decltype(element_pointer(operand))>>;
+  static_assert(kWritable, "gbio: this operand is written, so its elements must not be const");
+  if constexpr (kWritable) {
+    return View(operand);
+  } else {
+    return View();
+  }
+}
+
+/// The distance from the lowest address of an axis to that of `count` of its indices.
+constexpr std::int64_t range_offset(std::int64_t first, std::int64_t count, std::int64_t length,
+                                    std::int64_t step) {
+  return axis_offset(step >= 0 ? first : first + count - 1, length, step);
+}
 
 /// The extent and step of the axis of an mdspan that has `kAfter` axes after it. An axis that it
 /// lacks has extent 1.
@@ -94,6 +115,20 @@ class BatchView {
     return layout;
   }
 
+  /// The view of a part that starts `offset` elements after `data()`.
+  template <class View, class PartLayout>
+  View part(std::int64_t offset, const PartLayout& layout) const {
+    return View(layout.empty() || data_ == nullptr ? data_ : data_ + offset, layout);
+  }
+
+  template <class View>
+  View range_of_entries(std::int64_t first, std::int64_t count) const {
+    check_range("entries", "entries", first, count, batch_count());
+    Layout layout = layout_;
+    layout.batch_count = count;
+    return part<View>(range_offset(first, count, batch_count(), stride()), layout);
+  }
+
   template <class U>
   U* data_as() const {
     static_assert(sizeof(U) == sizeof(T), "the element types must have the same layout");
@@ -142,11 +177,24 @@ class VectorBatch : public detail::BatchView<T, VectorLayout> {
     return this->data()[offset(b, i)];
   }
 
+  /// The `count` entries from `first` on.
+  /// @throws InvalidArgument, as does `segment`, unless the batch has all that is asked for.
+  VectorBatch entries(std::int64_t first, std::int64_t count) const {
+    return this->template range_of_entries<VectorBatch>(first, count);
+  }
+  /// The `count` elements from `first` on, of every entry.
+  VectorBatch segment(std::int64_t first, std::int64_t count) const {
+    detail::check_range("segment", "elements", first, count, n());
+    return this->template part<VectorBatch>(
+        detail::range_offset(first, count, n(), inc()),
+        VectorLayout{count, inc(), this->stride(), this->batch_count()});
+  }
+
   /// This one vector as the input of `count` entries.
   /// @throws InvalidArgument unless `batch_count()` is 1.
   VectorBatch broadcast(std::int64_t count) const { return {this->data(), this->repeated(count)}; }
 
-  /// The same memory as a type of the same layout, such as `__half` as `gbio::half`.
+  /// The same memory as a type of the same layout, such as `cuComplex` as `std::complex<float>`.
   template <class U>
   VectorBatch<U> as() const {
     return {this->template data_as<U>(), this->layout()};
@@ -176,7 +224,7 @@ class MatrixBatch : public detail::BatchView<T, MatrixLayout> {
       : Base(other.data(), other.layout()) {}
 
   /// Views an `mdspan` of rank 2 as one matrix, or one of rank 3 as (entry, row, column).
-  /// @throws InvalidArgument unless the elements of its rows or of its columns are adjacent.
+  /// @throws InvalidArgument unless it steps by 1 along one of its axes.
   template <class Mdspan, std::enable_if_t<detail::kViewable<detail::MdspanElement<Mdspan>, T> &&
                                                (Mdspan::rank() == 2 || Mdspan::rank() == 3),
                                            int> = 0>
@@ -201,17 +249,54 @@ class MatrixBatch : public detail::BatchView<T, MatrixLayout> {
     return {this->data(), this->layout().transposed()};
   }
 
+  /// The `count` entries from `first` on.
+  /// @throws InvalidArgument, as do `block`, `row` and `column`, unless the batch has all that is
+  ///         asked for.
+  MatrixBatch entries(std::int64_t first, std::int64_t count) const {
+    return this->template range_of_entries<MatrixBatch>(first, count);
+  }
+  /// The block of every entry that starts at (`first_row`, `first_col`).
+  MatrixBatch block(std::int64_t first_row, std::int64_t first_col, std::int64_t row_count,
+                    std::int64_t col_count) const {
+    detail::check_range("block", "rows", first_row, row_count, rows());
+    detail::check_range("block", "columns", first_col, col_count, cols());
+    MatrixLayout layout = this->layout();
+    layout.rows = row_count;
+    layout.cols = col_count;
+    return this->template part<MatrixBatch>(
+        first_row * layout.row_step() + first_col * layout.col_step(), layout);
+  }
+  /// One row of every entry.
+  VectorBatch<T> row(std::int64_t index) const {
+    detail::check_range("row", "rows", index, 1, rows());
+    return vectors(index * this->layout().row_step(), cols(), this->layout().col_step());
+  }
+  /// One column of every entry.
+  VectorBatch<T> column(std::int64_t index) const {
+    detail::check_range("column", "columns", index, 1, cols());
+    return vectors(index * this->layout().col_step(), rows(), this->layout().row_step());
+  }
+  /// The main diagonal of every entry. Any other diagonal is the main one of a block.
+  VectorBatch<T> diagonal() const {
+    return vectors(0, rows() < cols() ? rows() : cols(), ld() + this->layout().inc);
+  }
+
   /// This one matrix as the input of `count` entries.
   /// @throws InvalidArgument unless `batch_count()` is 1.
   MatrixBatch broadcast(std::int64_t count) const { return {this->data(), this->repeated(count)}; }
 
-  /// The same memory as a type of the same layout, such as `__half` as `gbio::half`.
+  /// The same memory as a type of the same layout, such as `cuComplex` as `std::complex<float>`.
   template <class U>
   MatrixBatch<U> as() const {
     return {this->template data_as<U>(), this->layout()};
   }
 
  private:
+  VectorBatch<T> vectors(std::int64_t start, std::int64_t length, std::int64_t step) const {
+    return this->template part<VectorBatch<T>>(
+        start, VectorLayout{length, step, this->stride(), this->batch_count()});
+  }
+
   template <class Mdspan>
   static MatrixLayout of(const Mdspan& array) {
     const auto [cols, col_step] = detail::axis_of<0>(array);

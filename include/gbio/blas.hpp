@@ -8,13 +8,16 @@
 /// - **Ordering.** On a GPU context a call enqueues on the context's stream and returns; it can be
 ///   captured. On a CPU context it returns with the results complete. Operands and scalars in
 ///   memory must be accessible to that back end.
-/// - **Batches.** All operands have the same `batch_count`. An input may have a stride or increment
-///   of 0. With nothing to write, a call succeeds and its pointers may be null.
+/// - **Batches.** All operands have the same `batch_count`, except that an input of one entry
+/// serves
+///   every entry. An input may have a stride or increment of 0. With nothing to write, a call
+///   succeeds and its pointers may be null.
 /// - **Failures.** `InvalidArgument` names the routine, the argument and its value. It comes
 ///   before anything is written, for sizes that are negative, differ or overflow, a null or
 ///   misaligned pointer, or an output whose elements overlap. A failed launch throws `DeviceError`.
-/// - **Aliasing.** Inputs may overlap each other. An output may be identical to the input of copy,
-///   swap and axpy. Elsewhere the same start address is refused. Other overlap is undefined.
+/// - **Aliasing.** Inputs may overlap each other. An output may be identical to an input of the
+///   element-wise routines, from copy to divide. Elsewhere the same start address is refused. Other
+///   overlap is undefined.
 /// - **Arithmetic.** `half` and `bfloat16` are computed in `float` and rounded once.
 #pragma once
 
@@ -32,12 +35,20 @@ struct SumOptions {
   bool reproducible = false;
 };
 
+/// Options of `divide`.
+struct DivideOptions {
+  /// Makes the quotient 0 wherever x is 0, even if y is too. An iterative solver then leaves the
+  /// entries alone that have converged exactly, where 0 / 0 would fill them with NaN.
+  bool keep_zeros = false;
+};
+
 /// A call of `copy`.
 class Copy final : public detail::MapRoutine {
  public:
   template <class Y, class T = detail::ValueOf<Y>>
   Copy(detail::VectorIn<T> x, Y&& y)
-      : MapRoutine({detail::BlasOp::copy, detail::NumberTraits<T>::type, x, VectorBatch<T>(y)}) {}
+      : MapRoutine({detail::BlasOp::copy, detail::NumberTraits<T>::type, x,
+                    detail::output<VectorBatch<T>>(y)}) {}
 };
 
 /// y = x, bit for bit.
@@ -51,7 +62,8 @@ class Swap final : public detail::MapRoutine {
  public:
   template <class Y, class T = detail::ValueOf<Y>>
   Swap(detail::Given<VectorBatch<T>> x, Y&& y)
-      : MapRoutine({detail::BlasOp::swap, detail::NumberTraits<T>::type, x, VectorBatch<T>(y)}) {}
+      : MapRoutine({detail::BlasOp::swap, detail::NumberTraits<T>::type, x,
+                    detail::output<VectorBatch<T>>(y)}) {}
 };
 
 /// Exchanges x and y, bit for bit.
@@ -65,8 +77,11 @@ class Scal final : public detail::MapRoutine {
  public:
   template <class X, class T = detail::ValueOf<X>>
   Scal(detail::ScalarIn<T> alpha, X&& x)
-      : MapRoutine(
-            {detail::BlasOp::scal, detail::NumberTraits<T>::type, VectorBatch<T>(x), {}, alpha}) {}
+      : MapRoutine({detail::BlasOp::scal,
+                    detail::NumberTraits<T>::type,
+                    detail::output<VectorBatch<T>>(x),
+                    {},
+                    alpha}) {}
 };
 
 /// x = alpha * x. An alpha of 0 multiplies like any other, so NaN and infinity give NaN.
@@ -80,14 +95,82 @@ class Axpy final : public detail::MapRoutine {
  public:
   template <class Y, class T = detail::ValueOf<Y>>
   Axpy(detail::ScalarIn<T> alpha, detail::VectorIn<T> x, Y&& y)
-      : MapRoutine(
-            {detail::BlasOp::axpy, detail::NumberTraits<T>::type, x, VectorBatch<T>(y), alpha}) {}
+      : MapRoutine({detail::BlasOp::axpy, detail::NumberTraits<T>::type, x,
+                    detail::output<VectorBatch<T>>(y), alpha}) {}
 };
 
 /// y = alpha * x + y, fused. Where alpha is 0, y keeps its bits whatever x holds.
 template <class Y, class T = detail::ValueOf<Y>>
 void axpy(const Context& ctx, detail::ScalarIn<T> alpha, detail::VectorIn<T> x, Y&& y) {
   Axpy(alpha, x, y).run(ctx);
+}
+
+/// A call of `axpby`.
+class Axpby final : public detail::MapRoutine {
+ public:
+  template <class Y, class T = detail::ValueOf<Y>>
+  Axpby(detail::ScalarIn<T> alpha, detail::VectorIn<T> x, detail::ScalarIn<T> beta, Y&& y)
+      : MapRoutine({detail::BlasOp::axpby,
+                    detail::NumberTraits<T>::type,
+                    x,
+                    detail::output<VectorBatch<T>>(y),
+                    alpha,
+                    {},
+                    beta}) {}
+};
+
+/// y = alpha * x + beta * y. Where alpha is 0, x has no effect; where beta is 0, the old y has
+/// none.
+template <class Y, class T = detail::ValueOf<Y>>
+void axpby(const Context& ctx, detail::ScalarIn<T> alpha, detail::VectorIn<T> x,
+           detail::ScalarIn<T> beta, Y&& y) {
+  Axpby(alpha, x, beta, y).run(ctx);
+}
+
+/// A call of `multiply`.
+class Multiply final : public detail::MapRoutine {
+ public:
+  template <class Z, class T = detail::ValueOf<Z>>
+  Multiply(detail::VectorIn<T> x, detail::VectorIn<T> y, Z&& z)
+      : MapRoutine({detail::BlasOp::multiply,
+                    detail::NumberTraits<T>::type,
+                    x,
+                    y,
+                    {},
+                    {},
+                    {},
+                    Op::none,
+                    detail::output<VectorBatch<T>>(z)}) {}
+};
+
+/// z = x * y, element by element.
+template <class Z, class T = detail::ValueOf<Z>>
+void multiply(const Context& ctx, detail::VectorIn<T> x, detail::VectorIn<T> y, Z&& z) {
+  Multiply(x, y, z).run(ctx);
+}
+
+/// A call of `divide`.
+class Divide final : public detail::MapRoutine {
+ public:
+  template <class Z, class T = detail::ValueOf<Z>>
+  Divide(detail::VectorIn<T> x, detail::VectorIn<T> y, Z&& z, DivideOptions options = {})
+      : MapRoutine({detail::BlasOp::divide,
+                    detail::NumberTraits<T>::type,
+                    x,
+                    y,
+                    {},
+                    {},
+                    {},
+                    Op::none,
+                    detail::output<VectorBatch<T>>(z),
+                    options.keep_zeros}) {}
+};
+
+/// z = x / y, element by element.
+template <class Z, class T = detail::ValueOf<Z>>
+void divide(const Context& ctx, detail::VectorIn<T> x, detail::VectorIn<T> y, Z&& z,
+            DivideOptions options = {}) {
+  Divide(x, y, z, options).run(ctx);
 }
 
 /// A call of `dot`.
@@ -97,6 +180,10 @@ class Dot final : public detail::ReduceRoutine {
   Dot(const X& x, detail::VectorIn<T> y, detail::Given<Span<T>> result, SumOptions options = {})
       : ReduceRoutine(detail::BlasOp::dot, VectorBatch<const T>(x), y, result,
                       options.reproducible) {}
+  template <class X, class T = detail::NarrowValueOf<X>>
+  Dot(const X& x, detail::VectorIn<T> y, Span<float> result, SumOptions options = {})
+      : ReduceRoutine(detail::BlasOp::dot, VectorBatch<const T>(x), y, result,
+                      options.reproducible) {}
 };
 
 /// result[b] = the sum of x[b][i] * y[b][i], or 0 if n is 0.
@@ -104,6 +191,13 @@ class Dot final : public detail::ReduceRoutine {
 /// Here and below, `result` has one element for each entry, in the back end's memory.
 template <class X, class T = detail::ValueOf<X>>
 void dot(const Context& ctx, const X& x, detail::VectorIn<T> y, detail::Given<Span<T>> result,
+         SumOptions options = {}) {
+  Dot(x, y, result, options).run(ctx);
+}
+
+/// The same for 16-bit vectors, with sums that stay in `float`.
+template <class X, class T = detail::NarrowValueOf<X>>
+void dot(const Context& ctx, const X& x, detail::VectorIn<T> y, Span<float> result,
          SumOptions options = {}) {
   Dot(x, y, result, options).run(ctx);
 }
@@ -174,8 +268,8 @@ class Ger final : public detail::MapRoutine {
  public:
   template <class A, class T = detail::ValueOf<A>>
   Ger(detail::ScalarIn<T> alpha, detail::VectorIn<T> x, detail::VectorIn<T> y, A&& a)
-      : MapRoutine(
-            {detail::BlasOp::ger, detail::NumberTraits<T>::type, x, y, alpha, MatrixBatch<T>(a)}) {}
+      : MapRoutine({detail::BlasOp::ger, detail::NumberTraits<T>::type, x, y, alpha,
+                    detail::output<MatrixBatch<T>>(a)}) {}
 };
 
 /// a = alpha * x * transpose(y) + a. Where alpha is 0, a keeps its bits.
@@ -191,7 +285,7 @@ class Gerc final : public detail::MapRoutine {
   template <class A, class T = detail::ValueOf<A>>
   Gerc(detail::ScalarIn<T> alpha, detail::VectorIn<T> x, detail::VectorIn<T> y, A&& a)
       : MapRoutine({detail::BlasOp::gerc, detail::NumberTraits<T>::type, x, y, alpha,
-                    MatrixBatch<T>(a)}) {}
+                    detail::output<MatrixBatch<T>>(a)}) {}
 };
 
 /// The same as `ger` with y conjugated.
@@ -207,8 +301,8 @@ class Gemv final : public detail::ReduceRoutine {
   template <class Y, class T = detail::ValueOf<Y>>
   Gemv(Op op, detail::ScalarIn<T> alpha, detail::MatrixIn<T> a, detail::VectorIn<T> x,
        detail::ScalarIn<T> beta, Y&& y, SumOptions options = {})
-      : ReduceRoutine({detail::BlasOp::gemv, detail::NumberTraits<T>::type, x, VectorBatch<T>(y),
-                       alpha, a, beta, op},
+      : ReduceRoutine({detail::BlasOp::gemv, detail::NumberTraits<T>::type, x,
+                       detail::output<VectorBatch<T>>(y), alpha, a, beta, op},
                       options.reproducible) {}
 };
 

@@ -97,8 +97,10 @@ class Graph {
 
   /// Replaces a node's call for all later launches; those already enqueued are unaffected.
   ///
-  /// BLAS and transpose nodes change in place, whatever the new pointers, types, sizes and scalars.
-  /// If another routine's new call has other steps, the next launch instantiates the graph again.
+  /// The node changes in place unless the new call has more steps than the node ever had; the next
+  /// launch then instantiates the graph again. Once the CUDA graph is the caller's or `native()`
+  /// has been called, BLAS and transpose nodes always change in place, at some cost in speed for
+  /// a long product or a large solve.
   template <class Call>
   void update(Node<Call> node, Call call) {
     update_routine(node, std::make_shared<Call>(std::move(call)));
@@ -142,7 +144,15 @@ class Graph {
   Node<void(Parameters...)> kernel(void (*function)(Parameters...), const LaunchShape& shape,
                                    const std::remove_cv_t<Parameters>&... arguments) {
     return Node<void(Parameters...)>{
-        add_kernel(detail::kernel_call(function, shape, arguments...))};
+        add_kernel(detail::kernel_call(function, shape, arguments...), {})};
+  }
+  /// The same, after other nodes.
+  template <class... Parameters>
+  Node<void(Parameters...)> kernel(const After& after, void (*function)(Parameters...),
+                                   const LaunchShape& shape,
+                                   const std::remove_cv_t<Parameters>&... arguments) {
+    return Node<void(Parameters...)>{
+        add_kernel(detail::kernel_call(function, shape, arguments...), after)};
   }
   template <class... Parameters>
   void update_kernel(Node<void(Parameters...)> node, void (*function)(Parameters...),
@@ -182,7 +192,7 @@ class Graph {
   AnyNode handle(std::size_t index) const;
   AnyNode add_routine(std::shared_ptr<const Routine> routine, const After& after);
   void update_routine(const AnyNode& node, std::shared_ptr<const Routine> routine);
-  AnyNode add_kernel(const detail::KernelCall& call);
+  AnyNode add_kernel(const detail::KernelCall& call, const After& after);
   void update_kernel_call(const AnyNode& node, const detail::KernelCall& call);
 
   std::unique_ptr<State> state_;

@@ -5,8 +5,14 @@
 #include <complex>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "gbio/half.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): CUDA's names.
+struct __half;
+struct __nv_bfloat16;
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace gbio {
 
@@ -21,19 +27,34 @@ struct NumberTraitsOf {
   using Real = R;
 };
 
-/// Left undefined for every type that the routines do not take.
-template <class T>
-struct NumberTraits;
+/// Whether `T` is the complex type of `Real` from the standard library, libcu++ or Thrust.
+template <class T, class Real, class = void>
+constexpr bool kIsComplexOf = false;
+template <class T, class Real>
+constexpr bool kIsComplexOf<
+    T, Real, std::void_t<typename T::value_type, decltype(std::declval<const T&>().imag())>> =
+    std::is_same_v<typename T::value_type, Real> && sizeof(T) == 2 * sizeof(Real);
+
+/// The base keeps the assertion from being followed by other errors.
+template <class T, class = void>
+struct NumberTraits : NumberTraitsOf<NumberType::f32, float, float> {
+  static_assert(sizeof(T) == 0,
+                "gbio: elements must be float, double, a complex type of these, half or bfloat16");
+};
 template <>
 struct NumberTraits<float> : NumberTraitsOf<NumberType::f32, float, float> {};
 template <>
 struct NumberTraits<double> : NumberTraitsOf<NumberType::f64, double, double> {};
+template <class T>
+struct NumberTraits<T, std::enable_if_t<kIsComplexOf<T, float>>>
+    : NumberTraitsOf<NumberType::c32, T, float> {};
+template <class T>
+struct NumberTraits<T, std::enable_if_t<kIsComplexOf<T, double>>>
+    : NumberTraitsOf<NumberType::c64, T, double> {};
 template <>
-struct NumberTraits<std::complex<float>>
-    : NumberTraitsOf<NumberType::c32, std::complex<float>, float> {};
+struct NumberTraits<::__half> : NumberTraitsOf<NumberType::f16, float, ::__half> {};
 template <>
-struct NumberTraits<std::complex<double>>
-    : NumberTraitsOf<NumberType::c64, std::complex<double>, double> {};
+struct NumberTraits<::__nv_bfloat16> : NumberTraitsOf<NumberType::bf16, float, ::__nv_bfloat16> {};
 template <>
 struct NumberTraits<half> : NumberTraitsOf<NumberType::f16, float, half> {};
 template <>

@@ -7,33 +7,33 @@
 #include <utility>
 #include <vector>
 
+#include "gbio/detail/described_routine.hpp"
 #include "gbio/detail/operand.hpp"
-#include "gbio/routine.hpp"
 
 namespace gbio {
 
 /// The call of `transpose` with these arguments: one kernel launch, and no scratch memory.
-class Transpose final : public Routine {
+class Transpose final : public detail::DescribedRoutine {
  public:
   template <class B, class T = detail::ValueOf<B>>
   Transpose(detail::Given<MatrixBatch<const T>> a, B&& b, Op op = Op::transpose)
       : a_(a),
-        b_(MatrixBatch<T>{b}),
+        b_(detail::output<MatrixBatch<T>>(b)),
         op_(op),
-        complex_(std::is_same_v<T, std::complex<float>> ||
-                 std::is_same_v<T, std::complex<double>>) {
+        complex_(detail::kIsComplexOf<T, float> || detail::kIsComplexOf<T, double>) {
     static_assert(std::is_trivially_copyable_v<T>, "elements are moved as bytes");
     static_assert(16 % sizeof(T) == 0, "elements have 1, 2, 4, 8 or 16 bytes");
+    a_.broadcast_single(b_.layout.batch_count);
   }
 
   void validate() const override;
-  TuningKey classify() const override;
   Params default_params(const DeviceInfo& device) const override;
   std::vector<Params> variants(const DeviceInfo& device) const override;
   void plan(const Params& params, Plan& plan) const override;
   void run_cpu(const Context& ctx) const override;
 
  private:
+  void describe(detail::Description& call) const override;
   bool conjugates() const { return complex_ && op_ == Op::conjugate_transpose; }
 
   detail::AnyMatrix a_, b_;
@@ -47,10 +47,10 @@ class Transpose final : public Routine {
 /// order, `ld` and stride. Padding is never written, and an empty batch does nothing. With a GPU
 /// context the call enqueues on the context's stream and returns.
 ///
-/// @param a   A batch stride of 0 gives every entry the same matrix.
+/// @param a   A batch of one, or a stride of 0, gives every entry the same matrix.
 /// @param b   Must not overlap itself or `a`.
 /// @param op  `Op::conjugate_transpose` also flips the sign of each imaginary part of
-///            `std::complex<float>` or `std::complex<double>`, and changes no other type.
+///            a complex type of `float` or `double`, and changes no other type.
 /// @throws InvalidArgument, before anything is written, if shapes disagree, a layout is invalid, a
 ///         needed pointer is null, elements of `b` overlap, `b` starts where `a` does, or `op` is
 ///         `Op::none`.

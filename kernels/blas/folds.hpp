@@ -12,10 +12,12 @@ namespace gbio::detail::blas {
 enum class ReduceOp { dot, gemv, nrm2, asum, iamax };
 
 // y(entry, row) is the fold over the items of a(entry, row, item), with x(entry, item) in a
-// product. Only gemv has more than one row, and takes alpha and beta.
+// product. Only gemv has more than one row, and takes alpha and beta. In an interleaved gemv the
+// entries and the rows trade places, so that x varies by row.
 struct ReduceProblem {
   ReduceOp op;
   bool conjugate;
+  bool keeps_wide;  // Whether a dot product is written as Wide<T>.
   Index extent;
   Strided a, x, y;
   Coefficient alpha, beta;
@@ -56,6 +58,10 @@ struct SumOfProducts {
   GBIO_INLINE void merge(const SumOfProducts& other) { sum = sum + other.sum; }
 
   GBIO_INLINE void emit(const ReduceProblem& problem, const Index& index) const {
+    if (sizeof(T) == 2 && problem.keeps_wide) {
+      *problem.y.at<W>(index) = sum;
+      return;
+    }
     T* y = problem.y.at<T>(index);
     if (problem.op == ReduceOp::dot) {
       *y = narrow<T>(sum);

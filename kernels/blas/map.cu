@@ -6,8 +6,9 @@
 // Memory: a thread issues the loads of all its packs before its first store. No shared memory.
 // Indexing: a thread divides once, to find its first pack, and reaches the others by additions.
 // Invariants, for a wide kernel:
-//   - Every pack of the target, and of x except in ger, is contiguous and aligned to 16 bytes.
-//   - A pack reaches into at most one more row, and alpha does not vary by item.
+//   - Every pack of the target, and of x and y except in ger, is contiguous and aligned to 16
+//   bytes.
+//   - A pack reaches into at most one more row, and the scalars do not vary by item.
 #include "kernels/blas/map.hpp"
 
 #include "kernels/blas/access.cuh"
@@ -41,7 +42,7 @@ template <class T, bool kHasRows>
 struct Cursor {
   Index index;
   Track<T> target, x, y;
-  Track<Wide<T>> alpha;
+  Track<Wide<T>> alpha, beta;
 
   static GBIO_DEVICE Cursor at(const MapArgs& args, std::int64_t element) {
     const auto [line, item] = args.items.divide(element);
@@ -55,8 +56,9 @@ struct Cursor {
     return {index,
             {problem.target, index},
             {problem.x, {index.entry, 0, item}},
-            {problem.y, {index.entry, index.row, 0}},
-            {problem.alpha.memory, {index.entry, 0, kHasRows ? 0 : item}}};
+            {problem.y, {index.entry, index.row, kHasRows ? 0 : item}},
+            {problem.alpha.memory, {index.entry, 0, kHasRows ? 0 : item}},
+            {problem.beta.memory, {index.entry, 0, item}}};
   }
 
   GBIO_DEVICE void hop(const MapArgs& args) {
@@ -66,6 +68,7 @@ struct Cursor {
     x.move(args.x.hop);
     y.move(args.y.hop);
     alpha.move(args.alpha.hop);
+    beta.move(args.beta.hop);
     wrap(args, index.item >= args.items.value());
   }
 
@@ -86,6 +89,10 @@ struct Cursor {
     return problem.alpha.memory.origin != nullptr ? *alpha.get() : problem.alpha.value<Wide<T>>();
   }
 
+  GBIO_DEVICE Wide<T> load_beta(const MapProblem& problem) const {
+    return problem.beta.memory.origin != nullptr ? *beta.get() : problem.beta.value<Wide<T>>();
+  }
+
   GBIO_DEVICE void wrap(const MapArgs& args, bool to_next_row) {
     if (to_next_row) index = {0, index.row + 1, index.item - args.items.value()};
     const bool to_next_entry = kHasRows ? index.row >= args.rows.value() : to_next_row;
@@ -93,8 +100,9 @@ struct Cursor {
     // Without rows, `next_entry` includes `next_row`.
     target.wrap(args.target, kHasRows && to_next_row, to_next_entry);
     x.wrap(args.x, kHasRows && to_next_row, to_next_entry);
-    y.wrap(args.y, to_next_row, to_next_entry);
+    y.wrap(args.y, kHasRows && to_next_row, to_next_entry);
     alpha.wrap(args.alpha, false, to_next_entry);
+    beta.wrap(args.beta, false, to_next_entry);
   }
 };
 
@@ -140,6 +148,46 @@ class VectorUpdate {
   typename Memory::Items x_, old_;
   Wide<T> alpha_[2];
   int split_;  // The elements that take the first alpha.
+};
+
+// One pack of axpby, multiply or divide.
+template <class T, bool kWide>
+class Combination {
+  using Memory = Access<T, kWide>;
+
+ public:
+  using Place = Cursor<T, false>;
+  static constexpr int kCount = Memory::kCount;
+
+  GBIO_DEVICE void load(const MapArgs& args, const Place& place) {
+    const MapProblem& problem = args.problem;
+    target_ = place.target.get();
+    x_ = Memory::load(place.x.get());
+    y_ = Memory::load(place.y.get());
+    alpha_[0] = place.load_alpha(problem);
+    beta_[0] = place.load_beta(problem);
+    split_ = place.in_row(args, kCount);
+    if (split_ == kCount) return;
+    const Place next = place.in_next_row(args);
+    alpha_[1] = next.load_alpha(problem);
+    beta_[1] = next.load_beta(problem);
+  }
+
+  GBIO_DEVICE void store(const MapProblem& problem) {
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      const bool first = i == 0 || i < split_;
+      x_[i] = combine(problem.op, first ? alpha_[0] : alpha_[1], x_[i], first ? beta_[0] : beta_[1],
+                      y_[i]);
+    }
+    Memory::store(target_, x_);
+  }
+
+ private:
+  T* target_;
+  typename Memory::Items x_, y_;
+  Wide<T> alpha_[2], beta_[2];
+  int split_;  // The elements in the first row.
 };
 
 // One pack of ger. The vectors are small beside the matrix, and come through the cache.
@@ -235,6 +283,7 @@ Kernel<MapArgs> of_width(bool wide) {
 
 Kernel<MapArgs> map_kernel(MapOp op, NumberType type, bool wide) {
   return with_type(type, [&]<class T>(T) {
+    if (is_combination(op)) return of_width<Combination, T>(wide);
     return op == MapOp::ger ? of_width<RankOneUpdate, T>(wide) : of_width<VectorUpdate, T>(wide);
   });
 }

@@ -12,6 +12,16 @@ GBIO_DEVICE unsigned shared_address(const void* pointer) {
 }
 #endif
 
+// Starts to copy an element that has no more than the alignment of its type.
+template <class T>
+GBIO_DEVICE void start_element_copy(T* shared, const T* global) {
+#pragma unroll
+  for (int grain = 0; grain < static_cast<int>(sizeof(T)); grain += alignof(T)) {
+    start_copy<alignof(T)>(reinterpret_cast<char*>(shared) + grain,
+                           reinterpret_cast<const char*>(global) + grain);
+  }
+}
+
 // Keeps the positions p of line l for which begin <= p - l < end.
 struct Band {
   static constexpr int kFar = 1 << 24;
@@ -52,13 +62,8 @@ class Box {
   // Like start_load, but to any place: the first element goes to `first`, and steps may be
   // negative.
   GBIO_DEVICE void start_load_to(T* first, int line_step, int position_step) const {
-    move_elements(first, line_step, position_step, [](T* global, T* shared) {
-#pragma unroll
-      for (int grain = 0; grain < kSize; grain += kGrain) {
-        start_copy<kGrain>(reinterpret_cast<char*>(shared) + grain,
-                           reinterpret_cast<char*>(global) + grain);
-      }
-    });
+    move_elements(first, line_step, position_step,
+                  [](T* global, T* shared) { start_element_copy(shared, global); });
   }
 
  private:
@@ -225,16 +230,6 @@ struct Unit {
 
   static GBIO_DEVICE int up_to(int limit, std::int64_t left) {
     return left < limit ? static_cast<int>(left) : limit;
-  }
-
-  // Whether `factor` is other than 0 for any of the entries. It is for the whole block.
-  template <class W>
-  GBIO_DEVICE bool any_nonzero(const Factor<W>& factor) const {
-    if (factor.pointer == nullptr) return !is_zero(factor.value);
-    bool found = false;
-#pragma unroll 1
-    for (int e = threadIdx.x; e < entries; e += blockDim.x) found |= !is_zero(factor[entry + e]);
-    return __syncthreads_or(found) != 0;
   }
 
   // The box of `input` that starts at (outer, depth) in each of the entries.

@@ -1,10 +1,10 @@
 // The product of large matrices of half or bfloat16. This file alone is compiled for sm_90a.
 //
 // Work split: one block for each multiprocessor takes tiles of the result in turn. Its last warp
-//   feeds a ring of stages through the copy engine, running ahead into the next tile. Each of two
-//   warpgroups multiplies 64 rows of the tile.
+//   feeds a ring of stages by TMA, running ahead into the next tile. Each of two
+//   warpgroups multiplies 64 rows of the tile with wgmma.
 // Memory: a stage holds 64 x 64 squares of both operands, swizzled, as they lie in global memory;
-//   the tensor cores transpose where needed. The copy engine fills what is outside with 0.
+//   the tensor cores transpose where needed. TMA fills what is outside with 0.
 // Invariants:
 //   - Both roles skip the same tiles, so they count the same stages.
 //   - A stage is released only once the instructions that read it have completed.
@@ -44,8 +44,8 @@ GBIO_DEVICE void load_squares(const TensorMap& map, const Input& input, int entr
 #pragma unroll
   for (int i = 0; i < kOuter / Hopper::kSquare; ++i) {
     const int outer = first + i * Hopper::kSquare;
-    start_tensor_copy(to + i * Hopper::kSquareBytes, &map, input.along_depth ? depth : outer,
-                      input.along_depth ? outer : depth, input.stride == 0 ? 0 : entry, filled);
+    start_tma_load(to + i * Hopper::kSquareBytes, &map, input.along_depth ? depth : outer,
+                   input.along_depth ? outer : depth, input.stride == 0 ? 0 : entry, filled);
   }
 }
 
@@ -53,7 +53,9 @@ template <class T>
 GBIO_DEVICE void feed_tile(const HopperArgs<T>& args, const ResultTile<T>& tile, Ring& ring,
                            Barriers& barriers) {
   const Product& product = args.tiled.product;
-  for (int depth = 0; depth < product.k; depth += Hopper::kSquare, ring.advance()) {
+  const auto end = static_cast<int>(tile.first_depth() + tile.depths());
+  for (auto depth = static_cast<int>(tile.first_depth()); depth < end;
+       depth += Hopper::kSquare, ring.advance()) {
     barriers.released[ring.stage].wait(ring.phase ^ 1);
     PhaseBarrier& filled = barriers.filled[ring.stage];
     filled.arrive_expecting(Hopper::kStageBytes);
@@ -143,8 +145,10 @@ GBIO_DEVICE void update_plain(const ResultTile<T>& tile, const WarpgroupSums& su
 }
 
 template <class T>
-GBIO_DEVICE void finish_tile(const ResultTile<T>& tile, const WarpgroupSums& sums) {
+GBIO_DEVICE void finish_tile(const ResultTile<T>& tile, const WarpgroupSums& sums,
+                             bool keeps_wide) {
   const Blend<T> blend = tile.blend();
+  if (keeps_wide) return tile.update_checked(sums, Blend<float>{blend.alpha, blend.beta});
   if (!tile.is_plain()) return tile.update_checked(sums, blend);
   blend.needs_old() ? update_plain<true>(tile, sums, blend)
                     : update_plain<false>(tile, sums, blend);
@@ -161,8 +165,10 @@ __global__ void __launch_bounds__(Hopper::kThreads, 1)
   __syncthreads();
 
   const auto for_each_tile = [&](const auto& work) {
-    for (std::int64_t unit = blockIdx.x; unit < args.tiled.tiling.split.units; unit += gridDim.x) {
-      const ResultTile<T> tile{args.tiled, unit};
+    const std::int64_t units = args.tiled.tiling.split.units;
+    for (std::int64_t unit = blockIdx.x; unit < units * args.tiled.product.piece_count;
+         unit += gridDim.x) {
+      const ResultTile<T> tile{args.tiled, unit % units, static_cast<int>(unit / units)};
       if (tile.is_wanted()) work(tile);
     }
   };
@@ -173,10 +179,11 @@ __global__ void __launch_bounds__(Hopper::kThreads, 1)
       if (tile.blend().needs_sum()) {
         const Product& product = args.tiled.product;
         with_directions(product.a.along_depth, product.b.along_depth, [&]<class A, class B>(A, B) {
-          accumulate_tile<T, A::value, B::value>(product.k, ring, barriers, sums);
+          accumulate_tile<T, A::value, B::value>(static_cast<int>(tile.depths()), ring, barriers,
+                                                 sums);
         });
       }
-      finish_tile(tile, sums);
+      finish_tile(tile, sums, args.tiled.product.keeps_wide);
     });
   } else if (threadIdx.x == Hopper::kMultiplyingThreads) {
     for_each_tile([&](const ResultTile<T>& tile) {
@@ -188,7 +195,8 @@ __global__ void __launch_bounds__(Hopper::kThreads, 1)
 template <class T>
 void launch_as(const ProductCall& call, const Tiling& tiling, const TensorMap& a,
                const TensorMap& b, Plan& plan) {
-  const auto blocks = std::min<std::int64_t>(tiling.split.units, plan.device().multiprocessors);
+  const auto blocks = std::min<std::int64_t>(tiling.split.units * call.product.piece_count,
+                                             plan.device().multiprocessors);
   plan.launch(kernel_handle<multiply_on_hopper<T>>(),
               {{static_cast<unsigned>(blocks)}, {Hopper::kThreads}, Hopper::kSharedBytes},
               {a, b, {call.product, call.scalars<T>(), tiling}});

@@ -1,4 +1,5 @@
-// The kernel for large products of 16-bit numbers on compute capability 9.0.
+// The kernel for large products of 16-bit numbers on compute capability 9.0, built on TMA and
+// wgmma.
 #pragma once
 
 #include <array>
@@ -10,7 +11,7 @@ namespace gbio::detail::level3 {
 struct Hopper {
   static constexpr int kRows = 128;
   static constexpr int kCols = 256;
-  // The copy engine moves squares of this side, whose lines fill the 128-byte swizzle.
+  // TMA moves squares of this side, whose lines fill the 128-byte swizzle.
   static constexpr int kSquare = 64;
   static constexpr int kSquareBytes = kSquare * kSquare * 2;
   static constexpr int kStageBytes = (kRows + kCols) / kSquare * kSquareBytes;

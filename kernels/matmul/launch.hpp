@@ -39,11 +39,13 @@ struct Split {
   std::int64_t units;
 
   // A block for each unit. Beyond the limit of one axis there may be a few blocks too many.
-  LaunchShape shape(int threads, int shared_bytes) const {
+  // The third axis counts the pieces of the sums.
+  LaunchShape shape(int threads, int shared_bytes, unsigned pieces = 1) const {
     const std::int64_t layers = units / INT_MAX + 1;
-    return {{static_cast<unsigned>(divide_up(units, layers)), static_cast<unsigned>(layers)},
-            {static_cast<unsigned>(threads)},
-            static_cast<std::size_t>(shared_bytes)};
+    return {
+        {static_cast<unsigned>(divide_up(units, layers)), static_cast<unsigned>(layers), pieces},
+        {static_cast<unsigned>(threads)},
+        static_cast<std::size_t>(shared_bytes)};
   }
 };
 
@@ -82,6 +84,17 @@ constexpr int kMaxUnstagedResults = 1 << 20;
 
 void launch_unstaged(const ProductCall& call, Plan& plan);
 
+// For any increments. The solve is for float, double and their complex types.
+void launch_interleaved(const ProductCall& call, Plan& plan);
+void launch_interleaved(const SystemCall& call, Plan& plan);
+
+// The depth of every piece but the last is a multiple of this, which keeps the alignment of the
+// lines and fills whole stages.
+constexpr int kPieceStep = 64;
+
+// Adds up the packed results of `in_pieces`, and blends them into the c of `call`.
+void launch_merge(const ProductCall& call, const Product& in_pieces, Plan& plan);
+
 // The order of the diagonal blocks of a triangular system.
 constexpr int kSolveBlock = 32;
 // The unknowns that a thread holds at once.
@@ -106,6 +119,17 @@ struct SolveArgs {
 
 // For float, double and their complex types.
 void launch_solve(const SystemCall& call, const SolveStaging& staging, int threads, Plan& plan);
+
+// The kernel in which a warp solves one right-hand side holds a whole triangle in shared memory.
+constexpr int kMaxWarpSolveOrder = 128;
+
+// For the triangle and the reciprocals of its diagonal.
+constexpr int warp_solve_bytes(int order, int element_bytes) {
+  return order * (order + 3) / 2 * element_bytes;
+}
+
+// The columns of `split` are right-hand sides, and a unit has one entry.
+void launch_solve_by_warps(const SystemCall& call, const Split& split, int threads, Plan& plan);
 
 // The shape of the pipelined kernel, for float and double.
 template <class T>

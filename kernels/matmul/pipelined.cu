@@ -32,8 +32,8 @@ class Slices {
   static constexpr int kDepthStep = kStagedAlongDepth ? 1 : kOuter + Shape::kPadding;
 
   GBIO_DEVICE Slices(const Input& input, bool aligned, std::int64_t entry, std::int64_t outer,
-                     int outers, T filler)
-      : next_(input.at<T>(entry, kAlongDepth ? outer : 0, kAlongDepth ? 0 : outer)),
+                     int outers, std::int64_t depth, T filler)
+      : next_(input.at<T>(entry, kAlongDepth ? outer : depth, kAlongDepth ? depth : outer)),
         ld_(input.ld),
         outers_(outers),
         filler_(filler),
@@ -177,14 +177,17 @@ GBIO_DEVICE void accumulate_tile(const TiledArgs<T>& args, const ResultTile<T>& 
   using B = Slices<T, Shape::kCols, kBAlongDepth>;
   constexpr int kAElements = Shape::elements(Shape::kRows);
   constexpr int kStageElements = kAElements + Shape::elements(Shape::kCols);
-  A a{args.product.a, args.tiling.a_aligned, tile.entry, tile.row, tile.rows, T{0}};
-  B b{args.product.b, args.tiling.b_aligned, tile.entry, tile.col, tile.cols, -T{0}};
+  A a{args.product.a, args.tiling.a_aligned, tile.entry, tile.row,
+      tile.rows,      tile.first_depth(),    T{0}};
+  B b{args.product.b, args.tiling.b_aligned, tile.entry, tile.col,
+      tile.cols,      tile.first_depth(),    -T{0}};
 
   // Loading runs kStages - 1 slices ahead, into the stage that was multiplied last.
   constexpr int kLead = (Shape::kStages - 1) * Shape::kDepth;
+  const std::int64_t k = tile.depths();
   int filling = 0;
 #pragma unroll 1
-  for (std::int64_t left = args.product.k; left > -kLead; left -= Shape::kDepth) {
+  for (std::int64_t left = k; left > -kLead; left -= Shape::kDepth) {
     await_copy_groups<Shape::kStages - 2>();
     if (left > 0) {
       T* stage = dynamic_shared<T>() + filling * kStageElements;
@@ -193,7 +196,7 @@ GBIO_DEVICE void accumulate_tile(const TiledArgs<T>& args, const ResultTile<T>& 
     }
     close_copy_group();
     filling = filling + 1 == Shape::kStages ? 0 : filling + 1;
-    if (args.product.k - left >= kLead) {
+    if (k - left >= kLead) {
       const T* stage = dynamic_shared<T>() + filling * kStageElements;
       own.template accumulate<A, B>(stage, stage + kAElements);
     }
@@ -219,7 +222,7 @@ template <class T>
 __global__ void __launch_bounds__(Pipeline<T>::kThreads, 2)
     multiply_pipelined(const __grid_constant__ TiledArgs<T> args) {
   if (unit_of_block() >= args.tiling.split.units) return;
-  const ResultTile<T> tile{args, unit_of_block()};
+  const ResultTile<T> tile{args, unit_of_block(), static_cast<int>(blockIdx.z)};
   if (!tile.is_wanted()) return;
   Sums<T> own;
   if (tile.blend().needs_sum()) {
@@ -233,7 +236,8 @@ __global__ void __launch_bounds__(Pipeline<T>::kThreads, 2)
 template <class T>
 void launch_as(const ProductCall& call, const Tiling& tiling, Plan& plan) {
   plan.launch(kernel_handle<multiply_pipelined<T>>(),
-              tiling.split.shape(Pipeline<T>::kThreads, Pipeline<T>::kSharedBytes),
+              tiling.split.shape(Pipeline<T>::kThreads, Pipeline<T>::kSharedBytes,
+                                 call.product.piece_count),
               {call.product, call.scalars<T>(), tiling});
 }
 

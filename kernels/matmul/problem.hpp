@@ -35,12 +35,26 @@ struct Input : Lines {
 // The elements of a matrix that a routine may touch.
 enum class Part : int { all, lower, upper };
 
+// Long sums are cut into pieces of depth, each a product of its own with its own c.
+struct Pieces {
+  std::int64_t shortfall = 0;  // What the last piece lacks of k, the depth of the others.
+  std::int64_t c_stride = 0;   // Elements from one piece's c to the next.
+};
+
 // c(i, j) = alpha * sum over l of a(i, l) * b(j, l) + beta * c(i, j), where line i of c is row i.
 struct Product {
   std::int64_t m, n, k, batch_count;
   Input a, b;
   Lines c;
   Part part;
+  bool is_hermitian = false;  // The scalars are real, and so is the diagonal of c.
+  bool keeps_wide = false;    // c has float, while a and b have 16 bits.
+  std::uint16_t piece_count = 1;
+  Pieces pieces = {};
+
+  GBIO_INLINE std::int64_t depth_of(int piece) const {
+    return piece + 1 == piece_count ? k - pieces.shortfall : k;
+  }
 
   // Whether `part` has an element in the rectangle that starts at (row, col).
   GBIO_INLINE bool touches(std::int64_t row, std::int64_t col, int rows = 1, int cols = 1) const {
@@ -55,6 +69,7 @@ struct System {
   Input a, b;
   bool lower;  // Whether a(i, l) is given for l <= i, rather than for l >= i.
   bool unit_diagonal;
+  bool is_scaled = false;  // b has been multiplied by alpha, so only an alpha of 0 matters.
 };
 
 template <class W>
@@ -62,11 +77,41 @@ struct Scalars {
   Factor<W> alpha, beta;
 };
 
+// A batch of matrices with a step of its own along each axis, as an interleaved one has.
+struct Elements {
+  void* first;
+  std::int64_t entry_step, outer_step, depth_step;
+  bool conjugate;
+
+  // `inc` is the step along a line.
+  static Elements of(const Input& input, std::int64_t inc) {
+    return {input.first, input.stride, input.along_depth ? input.ld : inc,
+            input.along_depth ? inc : input.ld, input.conjugate};
+  }
+
+  template <class T>
+  GBIO_INLINE T* at(std::int64_t entry, std::int64_t outer, std::int64_t depth) const {
+    return static_cast<T*>(first) + (entry * entry_step + outer * outer_step + depth * depth_step);
+  }
+  template <class T>
+  GBIO_INLINE Wide<T> value(std::int64_t entry, std::int64_t outer, std::int64_t depth) const {
+    return conjugate_if(conjugate, widen(*at<T>(entry, outer, depth)));
+  }
+};
+
+// The steps along the lines of a call's operands. Only the kernels that take Elements heed them.
+struct Increments {
+  std::int64_t a = 1, b = 1, c = 1;
+
+  bool are_interleaved() const { return a != 1 || b != 1 || c != 1; }
+};
+
 // The problems as the host holds them.
 struct ProductCall {
-  NumberType type;
+  NumberType type;  // Of a and b.
   Product product;
   AnyScalar alpha, beta;
+  Increments inc = {};
 
   template <class T>
   Scalars<Wide<T>> scalars() const {
@@ -78,6 +123,7 @@ struct SystemCall {
   NumberType type;
   System system;
   AnyScalar alpha;
+  Increments inc = {};
 };
 
 // The last step of a product, for one entry.
@@ -104,5 +150,19 @@ struct Blend {
     return narrow<T>(plus_old(alpha * sum, old));
   }
 };
+
+// The Blend of one entry, for a result of T.
+template <class T>
+GBIO_INLINE Blend<T> blend_of(const Product& product, const Scalars<Wide<T>>& scalars,
+                              std::int64_t entry) {
+  if constexpr (kIsComplex<T>) {
+    const auto real = [entry](const Factor<T>& factor) {
+      const auto* pointer = reinterpret_cast<const Real<T>*>(factor.pointer);
+      return pointer != nullptr ? T{pointer[entry * factor.stride], 0} : factor.value;
+    };
+    if (product.is_hermitian) return {real(scalars.alpha), real(scalars.beta)};
+  }
+  return {scalars.alpha[entry], scalars.beta[entry]};
+}
 
 }  // namespace gbio::detail::level3

@@ -96,7 +96,8 @@ template <class T>
 class ResultTile {
  public:
   // Units count down bands of kBand tiles, so that blocks that run together share both operands.
-  GBIO_DEVICE ResultTile(const TiledArgs<T>& args, std::int64_t unit) : args_(args) {
+  GBIO_DEVICE ResultTile(const TiledArgs<T>& args, std::int64_t unit, int piece)
+      : piece(piece), args_(args) {
     constexpr int kBand = 8;
     const Split& split = args.tiling.split;
     entry = unit / (split.row_tiles * split.col_tiles);
@@ -124,20 +125,26 @@ class ResultTile {
     return {args_.scalars.alpha[entry], args_.scalars.beta[entry]};
   }
 
-  GBIO_DEVICE T* at(int i, int j) const {
-    return args_.product.c.template at<T>(entry, row + i, col + j);
+  template <class Out = T>
+  GBIO_DEVICE Out* at(int i, int j) const {
+    return args_.product.c.template at<Out>(entry, row + i, col + j) +
+           piece * args_.product.pieces.c_stride;
   }
+
+  // The depths that the tile sums over.
+  GBIO_DEVICE std::int64_t first_depth() const { return piece * args_.product.k; }
+  GBIO_DEVICE std::int64_t depths() const { return args_.product.depth_of(piece); }
 
   GBIO_DEVICE std::int64_t ld() const { return args_.product.c.ld; }
 
   // Updates a thread's share of a tile that is not plain: sum(i, j) belongs to (row(i), col(j)),
   // and each kPack columns are adjacent.
-  template <class Share>
-  GBIO_DEVICE void update_checked(const Share& share, const Blend<T>& blend) const {
+  template <class Share, class Out>
+  GBIO_DEVICE void update_checked(const Share& share, const Blend<Out>& blend) const {
 #pragma unroll
     for (int i = 0; i < Share::kRows; ++i) {
       const Columns wanted = columns_of(Share::row(i));
-      T* line = at(Share::row(i), 0);
+      Out* line = at<Out>(Share::row(i), 0);
 #pragma unroll
       for (int j = 0; j < Share::kCols; j += Share::kPack) {
         Pack<Wide<T>, Share::kPack> sums;
@@ -149,7 +156,7 @@ class ResultTile {
   }
 
   std::int64_t entry, row, col;
-  int rows, cols;
+  int rows, cols, piece;
 
  private:
   struct Columns {
@@ -162,9 +169,9 @@ class ResultTile {
     return {max(0, i + band.begin), i < rows ? min(cols, i + band.end) : 0};
   }
 
-  template <int kCount>
-  GBIO_DEVICE void update_within(Columns wanted, T* line, int j, Pack<Wide<T>, kCount> sums,
-                                 const Blend<T>& blend) const {
+  template <int kCount, class Out>
+  GBIO_DEVICE void update_within(Columns wanted, Out* line, int j, Pack<Wide<T>, kCount> sums,
+                                 const Blend<Out>& blend) const {
     if (j + kCount <= wanted.begin || j >= wanted.end) return;
     if (args_.tiling.c_aligned && j >= wanted.begin && j + kCount <= wanted.end) {
       return update_pack<kCount>(line + j, sums.items, blend);

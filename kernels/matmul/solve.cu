@@ -182,7 +182,7 @@ GBIO_DEVICE void apply_block(const SolveArgs<T>& args, const Unit& unit, const B
 #pragma unroll 1
     for (int first = 0; first < rows.count; first += kStrip) {
       Strip<T> strip{b, first, rows.count};
-      if (col_block == 0) strip.scale(alpha);
+      if (col_block == 0 && !system.is_scaled) strip.scale(alpha);
       strip.subtract(matrix, known, on_diagonal ? first : cols.count);
       if (on_diagonal) strip.solve(matrix, system.unit_diagonal);
       strip.store(b);

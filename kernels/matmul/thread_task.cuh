@@ -104,9 +104,10 @@ class ThreadTask {
   }
 
   // A last pack may spill into the padding of its line, which is never stored.
-  GBIO_DEVICE void finish(const Side& rows, const Side& cols, T* c, const Stage& stage,
-                          const Blend<T>& blend) {
-    if (kPack > 1 && cols.is_packed() && stage.alignment >= kPackBytes) {
+  template <class Out>
+  GBIO_DEVICE void finish(const Side& rows, const Side& cols, Out* c, const Stage& stage,
+                          const Blend<Out>& blend) {
+    if (kPack > 1 && cols.is_packed() && stage.alignment >= static_cast<int>(kPack * sizeof(Out))) {
       write<kPack>(rows, cols, c, stage.line_pitch, blend);
     } else {
       write<1>(rows, cols, c, stage.line_pitch, blend);
@@ -122,13 +123,13 @@ class ThreadTask {
     }
   }
 
-  template <int kCount>
-  GBIO_DEVICE void write(const Side& rows, const Side& cols, T* c, int pitch,
-                         const Blend<T>& blend) {
+  template <int kCount, class Out>
+  GBIO_DEVICE void write(const Side& rows, const Side& cols, Out* c, int pitch,
+                         const Blend<Out>& blend) {
     update_share<kCount>(sums_, blend, [&](const auto& body) {
 #pragma unroll
       for (int i = 0; i < kSide; ++i) {
-        T* line = c + rows.position(i) * pitch;
+        Out* line = c + rows.position(i) * pitch;
 #pragma unroll
         for (int j = 0; j < kSide; j += kCount) {
           if (rows.has(i) && cols.has(j)) body(line + cols.position(j), &sums_[i][j]);

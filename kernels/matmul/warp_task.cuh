@@ -107,9 +107,10 @@ class WarpTask {
   }
 
   // A last pair may spill into the padding of its line, which is never stored.
-  GBIO_DEVICE void finish(const Side& rows, const Side& cols, T* c, const Stage& stage,
-                          const Blend<T>& blend) {
-    if (stage.alignment >= kPairBytes) {
+  template <class Out>
+  GBIO_DEVICE void finish(const Side& rows, const Side& cols, Out* c, const Stage& stage,
+                          const Blend<Out>& blend) {
+    if (stage.alignment >= static_cast<int>(2 * sizeof(Out))) {
       write<2>(rows, cols, c, stage.line_pitch, blend);
     } else {
       write<1>(rows, cols, c, stage.line_pitch, blend);
@@ -134,14 +135,14 @@ class WarpTask {
     }
   }
 
-  template <int kCount>
-  GBIO_DEVICE void write(const Side& rows, const Side& cols, T* c, int pitch,
-                         const Blend<T>& blend) {
+  template <int kCount, class Out>
+  GBIO_DEVICE void write(const Side& rows, const Side& cols, Out* c, int pitch,
+                         const Blend<Out>& blend) {
     const int row = rows.first() + warp::lane() / 4;
     const int col = cols.first() + warp::lane() % 4 * 2;
     const int rows_left = rows.extent() - row;
     const int cols_left = cols.extent() - col;
-    T* corner = c + row * pitch + col;
+    Out* corner = c + row * pitch + col;
     update_share<kCount>(sums_, blend, [&](const auto& body) {
 #pragma unroll
       for (int j = 0; j < 2 * kBlocks; j += kCount) {

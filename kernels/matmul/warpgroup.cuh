@@ -38,9 +38,9 @@ struct PhaseBarrier {
   }
 };
 
-// Has the copy engine bring one box of a tensor map to shared memory, and count it on `barrier`.
-GBIO_DEVICE void start_tensor_copy(unsigned to, const void* map, int x, int y, int z,
-                                   PhaseBarrier& barrier) {
+// Has TMA bring one box of a tensor map to shared memory, and count it on `barrier`.
+GBIO_DEVICE void start_tma_load(unsigned to, const void* map, int x, int y, int z,
+                                PhaseBarrier& barrier) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
       " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "gbio/batch.hpp"
 #include "gbio/plan.hpp"
 #include "gbio/span.hpp"
 #include "kernels/common/divisor.hpp"
@@ -73,6 +74,17 @@ struct Tiling {
   Swizzle swizzle;
 };
 
+// A copy from `in` to `out`, of the same shape. The layouts count elements of `element_bytes`.
+struct InterleavedArgs {
+  static constexpr int kThreads = 256;
+  static constexpr int kCols = 8;  // That a thread moves at once.
+
+  MatrixBatch<const unsigned char> in;
+  MatrixBatch<unsigned char> out;
+  int element_bytes, alignment;
+  bool conjugate;
+};
+
 // The kernels for one size of element.
 struct ElementKernels {
   Kernel<Tiling> by_lines;  // For Run::line in the output.
@@ -83,6 +95,7 @@ struct Kernels {
   ElementKernels aligned[5];  // By `element_shift`.
   // For elements at addresses that are no multiple of their size, which chunks cut in two.
   Kernel<Tiling> unaligned;
+  Kernel<InterleavedArgs> interleaved;
 };
 
 // All null in a build without CUDA.

@@ -186,6 +186,53 @@ __global__ void __launch_bounds__(kMostThreads) move_tiles(const __grid_constant
   write<Part, kWalk>(t, tile, shared, corner);
 }
 
+// Moves up to kCols elements of one row, in parts of their alignment.
+template <class Part>
+GBIO_DEVICE void move_row(const InterleavedArgs& args, std::int64_t entry, std::int64_t row,
+                          std::int64_t first) {
+  constexpr int kCols = InterleavedArgs::kCols;
+  const int parts = args.element_bytes / static_cast<int>(sizeof(Part));
+  const auto* from =
+      reinterpret_cast<const Part*>(args.in.data()) + args.in.offset(entry, row, first) * parts;
+  auto* to = reinterpret_cast<Part*>(args.out.data()) + args.out.offset(entry, row, first) * parts;
+  const std::int64_t count = args.out.cols() - first;
+  for (int part = 0; part < parts; ++part) {
+    // The highest bit of the last part is the sign of the imaginary part.
+    const auto flip =
+        static_cast<Part>(Part{args.conjugate && part + 1 == parts} << (8 * sizeof(Part) - 1));
+    Part values[kCols] = {};
+#pragma unroll
+    for (int i = 0; i < kCols; ++i) {
+      if (i < count) values[i] = from[i * args.in.layout().col_step() * parts + part];
+    }
+#pragma unroll
+    for (int i = 0; i < kCols; ++i) {
+      if (i < count) to[i * args.out.layout().col_step() * parts + part] = values[i] ^ flip;
+    }
+  }
+}
+
+// An interleaved batch needs no tiles: the lanes of a warp take the same elements of 32 entries.
+__global__ void __launch_bounds__(InterleavedArgs::kThreads)
+    move_interleaved(const __grid_constant__ InterleavedArgs args) {
+  constexpr int kLanes = 32;
+  constexpr int kWarps = InterleavedArgs::kThreads / kLanes;
+  const std::int64_t pieces = (args.out.cols() - 1) / InterleavedArgs::kCols + 1;
+  for (std::int64_t warp = std::int64_t{blockIdx.x} * kWarps + threadIdx.x / kLanes;;
+       warp += std::int64_t{gridDim.x} * kWarps) {
+    const std::int64_t line = warp / pieces;
+    const std::int64_t entry = line / args.out.rows() * kLanes + threadIdx.x % kLanes;
+    if (entry >= args.out.batch_count()) return;
+    const auto move = [&]<class Part>(Part) {
+      move_row<Part>(args, entry, line % args.out.rows(), warp % pieces * InterleavedArgs::kCols);
+    };
+    if (args.alignment >= 8) move(std::uint64_t{});
+    if (args.alignment == 4) move(std::uint32_t{});
+    if (args.alignment == 2) move(std::uint16_t{});
+    if (args.alignment == 1) move(std::uint8_t{});
+  }
+}
+
 template <int kBytes>
 ElementKernels element_kernels() {
   return {kernel_handle<move_tiles<Word<kBytes>, Walk::by_lines>>(),
@@ -197,7 +244,8 @@ ElementKernels element_kernels() {
 const Kernels& kernels() {
   static const Kernels table{{element_kernels<1>(), element_kernels<2>(), element_kernels<4>(),
                               element_kernels<8>(), element_kernels<16>()},
-                             kernel_handle<move_tiles<std::uint8_t, Walk::by_bytes>>()};
+                             kernel_handle<move_tiles<std::uint8_t, Walk::by_bytes>>(),
+                             kernel_handle<move_interleaved>()};
   return table;
 }
 

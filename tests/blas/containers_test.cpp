@@ -67,6 +67,28 @@ TEST(Layout, VectorsAreRefusedAsOutputsExactlyIfTheyOverlap) {
   }
 }
 
+TEST(Views, OfPartsHaveTheElementsOfTheWhole) {
+  Floats memory(200);
+  for (const MatrixLayout& layout : {MatrixLayout{4, 5, 6, Order::row_major, 30, 3},
+                                     MatrixLayout{4, 5, 4, Order::column_major, -21, 3},
+                                     MatrixLayout::interleaved(4, 5, Order::column_major, 3)}) {
+    const MatrixBatch a{memory, layout};
+    EXPECT_EQ(&a.block(1, 2, 3, 2)(2, 1, 1), &a(2, 2, 3));
+    EXPECT_EQ(&a.entries(1, 2)(0, 3, 4), &a(1, 3, 4));
+    EXPECT_EQ(&a.row(3)(1, 4), &a(1, 3, 4));
+    EXPECT_EQ(&a.column(2)(0, 3), &a(0, 3, 2));
+    EXPECT_EQ(&a.diagonal()(2, 3), &a(2, 3, 3));
+    EXPECT_EQ(a.diagonal().n(), 4);
+    EXPECT_TRUE(a.block(4, 0, 0, 5).empty());
+    EXPECT_EQ(message_of([&] { a.block(1, 2, 3, 4); }),
+              "gbio::block: asks for 4 of the columns from 2 on, but there are 5");
+    EXPECT_THROW(a.row(4), InvalidArgument);
+    EXPECT_THROW(a.entries(-1, 1), InvalidArgument);
+  }
+  const VectorBatch x{memory, {7, -2, -15, 4}};
+  EXPECT_EQ(&x.segment(2, 3).entries(1, 2)(1, 2), &x(2, 4));
+}
+
 TEST(Views, CheckTheirStorageAndEntries) {
   Floats storage(12);
   EXPECT_EQ(message_of([&] {

@@ -30,8 +30,9 @@ TEST(Mdspan, GoesIntoRoutinesInEitherOrder) {
   EXPECT_EQ(y, (Floats{9, 12}));
 
   const cuda::std::mdspan<const float, cuda::std::dextents<int, 3>, cuda::std::layout_left>
-      entries_adjacent(nullptr, 2, 2, 2);
-  EXPECT_THROW(MatrixBatch<const float>{entries_adjacent}, InvalidArgument);
+      entries_adjacent(nullptr, 5, 2, 3);
+  EXPECT_EQ(MatrixBatch<const float>{entries_adjacent}.layout(),
+            MatrixLayout::interleaved(2, 3, Order::column_major, 5));
 }
 
 using BlasOnCuda = BackendTest;
@@ -47,7 +48,7 @@ TEST_P(BlasOnCuda, TakesThrustVectorsAndCudasHalf) {
   EXPECT_EQ(static_cast<float>(sums[1]), 50);
 
   Buffer<__half> halves{ctx(), std::vector{__float2half(1.5F)}};
-  scal(ctx(), 3, VectorBatch<__half>{halves}.as<half>());
+  scal(ctx(), 3, halves);
   EXPECT_EQ(__half2float(halves.to_host()[0]), 4.5F);
 }
 

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <random>
 
+#include <numeric>
+
 #include "gbio/blas.hpp"
 #include "gbio/buffer.hpp"
 #include "host/runtime/device_cache.hpp"
@@ -334,6 +336,93 @@ TEST_P(Blas, AWarmCallFollowsOverridesAndRecords) {
     EXPECT_EQ(kept_ones(), 2 * lanes - 2);
   }
   cache->put(call.classify(), {{}, Origin::user_cache});
+}
+
+// Every pair of layouts, with a factor for each entry. The values are small integers, times powers
+// of two.
+template <class T>
+void expect_combinations(const Context& ctx) {
+  using S = ScalarOf<T>;
+  constexpr int kLength = 19, kCount = 5;
+  const std::vector<S> alphas{2, 0, -1, 0, 4}, betas{0, 3, 1, 0, -2};
+  const Buffer<S> alpha{ctx, alphas}, beta{ctx, betas};
+  const auto x_at = [](int b, int i) { return S(static_cast<float>((b * 7 + i) % 11 - 5)); };
+  const auto y_at = [](int b, int i) { return S(static_cast<float>(1 << (b + i) % 3)); };
+  const auto stored = [&](const VectorLayout& layout, const auto& value) {
+    std::vector<T> all(layout.span(), T(S(77)));
+    for (int i = 0; i < kLength * kCount; ++i)
+      all[layout.offset(i / kLength, i % kLength)] = T(value(i / kLength, i % kLength));
+    return all;
+  };
+  const std::array<VectorLayout, 3> layouts{{VectorLayout::packed(kLength, kCount),
+                                             VectorLayout::interleaved(kLength, kCount),
+                                             {kLength, -2, -41, kCount}}};
+  for (int pair = 0; pair < 9; ++pair) {
+    const VectorLayout &in = layouts[pair / 3], &out = layouts[pair % 3];
+    const Buffer<T> x{ctx, stored(in, x_at)};
+    Buffer<T> y{ctx, stored(out, y_at)}, z{ctx, stored(out, y_at)};
+    const auto holds = [&](const Buffer<T>& memory, const auto& value) {
+      return memory.to_host() == stored(out, value);
+    };
+    multiply(ctx, {x, in}, VectorBatch{y, out}, VectorBatch{z, out});
+    EXPECT_TRUE(holds(z, [&](int b, int i) { return x_at(b, i) * y_at(b, i); })) << pair;
+    divide(ctx, VectorBatch{z, out}, VectorBatch{y, out}, VectorBatch{z, out});
+    EXPECT_TRUE(holds(z, x_at)) << pair;
+    axpby(ctx, Scalar<S>::per_entry(alpha.data()), {x, in}, Scalar<S>::per_entry(beta.data()),
+          VectorBatch{y, out});
+    EXPECT_TRUE(holds(y, [&](int b, int i) {
+      return alphas[b] * x_at(b, i) + betas[b] * y_at(b, i);
+    })) << pair;
+  }
+}
+
+TEST_P(Blas, CombinationsMatchTheirDefinitions) {
+  expect_combinations<float>(ctx());
+  expect_combinations<half>(ctx());
+  expect_combinations<std::complex<double>>(ctx());
+}
+
+TEST_P(Blas, ZerosKeepNansOutOfCombinations) {
+  Buffer<float> y = upload({kNan, kInf});
+  axpby(ctx(), 2, upload({1, 2}), 0, y);
+  EXPECT_EQ(y.to_host(), (Floats{2, 4}));
+  axpby(ctx(), 0, upload({kNan, kInf}), 3, y);
+  EXPECT_EQ(y.to_host(), (Floats{6, 12}));
+  divide(ctx(), upload({0, 1}), upload({0, 0}), y, {.keep_zeros = true});
+  EXPECT_EQ(y.to_host(), (Floats{0, kInf}));
+  divide(ctx(), upload({0, 1}), upload({0, 0}), y);
+  EXPECT_TRUE(std::isnan(y.to_host()[0]));
+}
+
+TEST_P(Blas, ADotProductOfHalvesCanStayInFloat) {
+  const Buffer<half> ones = upload(std::vector<half>(70'000, half(1)));
+  Buffer<float> sums{ctx(), 2};
+  dot(ctx(), ones, VectorBatch{ones.data(), {70'000, 1, 0, 2}}, sums);
+  EXPECT_EQ(sums.to_host(), Floats(2, 70'000));
+}
+
+TEST_P(Blas, GemvTakesInterleavedMatricesAndASingleVector) {
+  constexpr int kCount = 36;
+  const auto layout = MatrixLayout::interleaved(2, 3, Order::column_major, kCount);
+  Floats a(layout.span()), x(3 * kCount), expected(2 * kCount), with_first(2 * kCount);
+  std::iota(a.begin(), a.end(), 0.0F);
+  std::iota(x.begin(), x.end(), -9.0F);
+  for (int i = 0; i < 6 * kCount; ++i) {
+    expected[i % (2 * kCount)] += a[i] * x[i / (2 * kCount) * kCount + i % kCount];
+    with_first[i % (2 * kCount)] += a[i] * x[i / (2 * kCount) * kCount];
+  }
+  const Buffer<float> on_a = upload(a), on_x = upload(x);
+  Buffer<float> y{ctx(), 2 * kCount};
+  const VectorBatch all{on_x, VectorLayout::interleaved(3, kCount)};
+  const VectorBatch out{y, VectorLayout::interleaved(2, kCount)};
+  gemv(ctx(), Op::none, 1, {on_a, layout}, all, 0, out);
+  EXPECT_EQ(y.to_host(), expected);
+  gemv(ctx(), Op::none, 1, {on_a, layout}, all.entries(0, 1), 0, out);
+  EXPECT_EQ(y.to_host(), with_first);
+  EXPECT_THAT(message_of([&] {
+                ger(ctx(), 1, out, all, MatrixBatch{a, layout});
+              }),
+              testing::EndsWith("takes no interleaved matrices"));
 }
 
 GBIO_TEST_ON_ALL_BACKENDS(Blas);

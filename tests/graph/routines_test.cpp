@@ -77,6 +77,19 @@ TEST_P(RoutineNodes, TakeAnyShapeAndTypeWithoutANewInstantiation) {
   expect_one_instantiation(graph);
 }
 
+TEST_P(RoutineNodes, GrowForALongSumUnlessTheirCudaGraphWasHandedOut) {
+  Buffer<float> none{ctx(), 0};
+  for (const bool is_handed_out : {false, true}) {
+    Graph graph{ctx()};
+    const auto flip = graph.transpose(as(none, 0, 3), as(none, 3, 0));
+    const auto product = graph.matmul(as(none, 0, 0), as(none, 0, 0), as(none, 0, 0), {flip});
+    if (is_handed_out) graph.native();
+    for (const int k : {4, 50'000, 4, 70'000})
+      expect_product<double>(graph, flip, product, {3, 5, k, 2});
+    EXPECT_EQ(graph.instantiations(), !on_gpu() ? 0 : is_handed_out ? 1 : 2);
+  }
+}
+
 // After taskflow#742.
 TEST_P(RoutineNodes, AGraphCanBeUpdatedAfterItHasLeftItsScope) {
   std::vector<float> values(20);

@@ -108,6 +108,25 @@ TEST_P(Capture, LargeProductsAreExactInEveryOrder) {
   }
 }
 
+TEST_P(Capture, ALongSumIsCutOnlyIfScratchMemoryWasReserved) {
+  constexpr int kDepth = 100'000;
+  const Context own{ctx().device()};
+  const Buffer<float> ones{own, std::vector<float>(2 * kDepth, 1)};
+  Buffer<float> c{own, std::vector<float>(4, 0)};
+  const MatrixBatch<const float> a{ones, MatrixLayout::packed(kDepth, 2, Order::row_major)};
+  const Gemm call{Op::transpose,
+                  Op::none,
+                  1,
+                  a,
+                  a,
+                  1,
+                  MatrixBatch{c, MatrixLayout::packed(2, 2, Order::row_major)}};
+  EXPECT_EQ(capture_and_launch(own, call).size(), 1U);
+  own.reserve_scratch(call.scratch_bytes(own));
+  EXPECT_EQ(capture_and_launch(own, call).size(), 2U);
+  EXPECT_EQ(c.to_host(), std::vector<float>(4, 2 * kDepth));
+}
+
 GBIO_TEST_ON_GPU(Capture);
 
 }  // namespace

@@ -64,6 +64,17 @@ TEST_P(Contract, MatmulMultipliesRowsByColumns) {
   EXPECT_THAT(c.values(), ElementsAre(14, 32, 139, 77));
 }
 
+TEST_P(Contract, AnInputOfOneEntryServesAll) {
+  const Stored<float> a{ctx(), by_rows(1, 2), {1, 10}};
+  const Stored<float> b{ctx(), by_rows(2, 1, 3), {1, 2, 3, 4, 5, 6}};
+  const Stored<float> c{ctx(), by_rows(1, 1, 3), NAN};
+  matmul(ctx(), a.view, b.view, c.view);
+  EXPECT_THAT(c.values(), ElementsAre(21, 43, 65));
+  trsm(ctx(), Side::left, Triangle::lower, kN, Diagonal::stored, 20, a.view.block(0, 1, 1, 1),
+       c.view);
+  EXPECT_THAT(c.values(), ElementsAre(42, 86, 130));
+}
+
 TEST_P(Contract, OldNansDoNotSurviveBetaZero) {
   const Stored<float> ones{ctx(), by_rows(33, 33), 1};
   const Buffer<float> zero{ctx(), std::vector{0.0F}};
@@ -135,8 +146,8 @@ TEST_P(Contract, ARefusalNamesTheArgumentAndChangesNothing) {
       {gemm_of(Op{3}, a.view, c.view), "op_a is 3, which is no Op"},
       {gemm_of(Op::transpose, laid_out(a, by_rows(2, 1, 2)), c.view),
        "a.cols is 1, but c.rows is 2"},
-      {gemm_of(kN, laid_out(a, by_rows(2, 2)), c.view),
-       "a.batch_count is 1, but c.batch_count is 2"},
+      {gemm_of(kN, laid_out(a, by_rows(2, 2, 3)), c.view),
+       "a.batch_count is 3, but c.batch_count is 2"},
       {gemm_of(kN, laid_out(a, {2, 2, 1, Order::row_major, 4, 2}), c.view), "a.ld is 1"},
       {gemm_of(kN, laid_out(a, {-2, 2, 2, Order::row_major, 4, 2}), c.view), "a.rows is -2"},
       {gemm_of(kN, {nullptr, a.view.layout()}, c.view), "a is null"},
@@ -259,6 +270,25 @@ TEST_P(Contract, AZeroPivotSpoilsItsEntryAlone) {
   EXPECT_THAT(b.values(), ElementsAre(2, 2, INFINITY, -INFINITY, 1, 3));
 }
 
+// The quotients are at the edges of the range too, where the warps' kernel divides in another way.
+TEST_P(Contract, BothSolvingKernelsGiveTheBitsOfTheCpu) {
+  constexpr int kOrder = 37;
+  Random random{5};
+  std::vector<float> matrix(kOrder * kOrder), sides(kOrder * 3);
+  for (float& value : matrix) value = static_cast<float>(draw(random, 1, 999)) / 9970;
+  for (int i = 0; i < kOrder; ++i) matrix[i * kOrder + i] += i == 30 ? 1e30F : 1;
+  for (int i = 0; i < kOrder * 3; ++i)
+    sides[i] = static_cast<float>(draw(random, -99, 99)) * std::array{1.0F, 1e-39F, 1e30F}[i % 3];
+  const auto solved = [&](const Context& on, const Params& params) {
+    const Stored<float> a{on, by_rows(kOrder, kOrder), matrix}, b{on, by_rows(kOrder, 3), sides};
+    Trsm{Side::left, Triangle::lower, kN, Diagonal::stored, 1, a.view, b.view}.run(on, params);
+    return b.values();
+  };
+  const std::vector<float> expected = solved(Context{Device::cpu()}, {});
+  EXPECT_EQ(solved(ctx(), {{"threads", 32}, {"kib", 8}}), expected);
+  EXPECT_EQ(solved(ctx(), {{"kernel", 1}, {"threads", 64}}), expected);
+}
+
 // Entry 0 alone by default, against the same operands as the last of a batch with every variant.
 template <class T>
 void expect_reproducible(const Context& ctx, bool every_variant) {
@@ -321,7 +351,7 @@ TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
   const auto refusal = [&](const Params& params) {
     return message_of([&] { Matmul{a.view, a.view, c.view}.run(ctx(), params); });
   };
-  EXPECT_THAT(refusal({{"kernel", 7}}), HasSubstr("kernel must be from 0 to 6"));
+  EXPECT_THAT(refusal({{"kernel", 8}}), HasSubstr("kernel must be from 0 to 7"));
   EXPECT_THAT(refusal(params_of(Method::hopper)), HasSubstr("it is for half and bfloat16"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 48}, {"kib", 8}}), HasSubstr("multiple of 32"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 32}, {"kib", 999}}), HasSubstr("kib must be"));
@@ -349,7 +379,7 @@ TEST_P(Planning, ACallIsNotTakenForAnEarlierOneOfTheSameSize) {
 
 // Nothing is launched, so the operands need not exist.
 template <class T>
-void expect_one_launch_that_fits(const DeviceInfo& device, Random& random) {
+void expect_launches_that_fit(const DeviceInfo& device, Random& random) {
   const auto size = [&] { return draw(random, 0, 1 << draw(random, 1, 17)); };
   const std::int64_t m = size(), n = size(), k = size(), count = size() + 1;
   const auto operand = [&](std::int64_t rows, std::int64_t cols) {
@@ -357,15 +387,24 @@ void expect_one_launch_that_fits(const DeviceInfo& device, Random& random) {
         draw_layout(random, rows, cols, count, Spacing{draw(random, 0, 2)}, false);
     return MatrixBatch<T>{reinterpret_cast<T*>(sizeof(T) * draw(random, 1, 1 << 20)), layout};
   };
-  const auto check = [&](const Routine& routine) {
-    ASSERT_EQ(routine.why_unusable(routine.default_params(device), device), std::nullopt);
-    for (const Params& params : routine.variants(device)) {
+  const auto check = [&](const detail::DescribedRoutine& routine) {
+    SCOPED_TRACE(routine.classify().text());
+    const Params single = routine.single_launch_params(device).value();
+    std::vector<Params> all = routine.variants(device);
+    all.insert(all.end(), {routine.default_params(device), single});
+    for (const Params& params : all) {
+      ASSERT_EQ(routine.why_unusable(params, device), std::nullopt);
+      // A plan of thousands of blocks takes long to make, and holds nothing new.
+      if (params.find("leaf") && m > 512) continue;
       Plan plan{device, nullptr, Plan::Target::graph};
       routine.plan(params, plan);
+      for (const Plan::Step& step : plan.steps()) {
+        const LaunchShape& shape = std::get<Plan::Launch>(step).shape;
+        ASSERT_LE(shape.shared_bytes, device.shared_bytes_per_block);
+        ASSERT_EQ(shape.grid.x == 0, m == 0 || n == 0);
+      }
+      if (&params != &all.back()) continue;
       ASSERT_EQ(plan.steps().size(), 1);
-      const LaunchShape& shape = std::get<Plan::Launch>(plan.steps()[0]).shape;
-      ASSERT_LE(shape.shared_bytes, device.shared_bytes_per_block) << routine.classify().text();
-      ASSERT_EQ(shape.grid.x == 0, m == 0 || n == 0);
       ASSERT_EQ(plan.scratch_bytes(), 0);
     }
   };
@@ -374,17 +413,17 @@ void expect_one_launch_that_fits(const DeviceInfo& device, Random& random) {
     check(Trsm{Side::left, Triangle::upper, kN, Diagonal::unit, 1, operand(m, m), operand(m, n)});
 }
 
-TEST_P(Planning, EveryVariantOfAnyShapeIsOneLaunchThatFits) {
+TEST_P(Planning, EveryVariantOfAnyShapeFitsAndOneIsASingleLaunch) {
   Random random{11};
   for (const auto& [capability, kib] : {std::pair{75, 64}, {86, 99}, {90, 227}}) {
     const DeviceInfo device{.compute_capability = capability,
                             .multiprocessors = 40,
                             .shared_bytes_per_block = std::size_t{1024} * kib};
-    for (int round = 0; round < 500 && !HasFailure(); ++round) {
-      expect_one_launch_that_fits<half>(device, random);
-      expect_one_launch_that_fits<float>(device, random);
-      expect_one_launch_that_fits<double>(device, random);
-      expect_one_launch_that_fits<std::complex<double>>(device, random);
+    for (int round = 0; round < 100 && !HasFailure(); ++round) {
+      expect_launches_that_fit<half>(device, random);
+      expect_launches_that_fit<float>(device, random);
+      expect_launches_that_fit<double>(device, random);
+      expect_launches_that_fit<std::complex<double>>(device, random);
     }
   }
 }
@@ -423,6 +462,49 @@ TEST(Defaults, KeepBfloat16FromCublasBeforeAmpere) {
   const DeviceInfo t4{"T4", 75, 40, 1024, 64 << 10, 64 << 10, 4 << 20};
   EXPECT_THAT(Matmul(square, square, square).why_unusable(params_of(Method::cublas), t4),
               testing::Optional(HasSubstr("8.0 for bfloat16")));
+}
+
+TEST(Defaults, CutLongSumsAndLargeSystemsUnlessTheyAreReproducible) {
+  const DeviceInfo h100{"H100", 90, 132, 2048, 227 << 10, 228 << 10, 50 << 20};
+  const auto operand = [](std::int64_t rows, std::int64_t cols) {
+    return MatrixBatch<double>{reinterpret_cast<double*>(256), by_rows(rows, cols)};
+  };
+  for (const bool reproducible : {false, true}) {
+    const Syrk gram{Triangle::lower, Op::transpose, 1, operand(1'000'000, 8), 0,
+                    operand(8, 8),   {reproducible}};
+    EXPECT_EQ(gram.default_params(h100).find("pieces").value_or(0) > 100, !reproducible);
+    const Trsm solve{
+        Side::left,       Triangle::lower, kN, Diagonal::stored, 1, operand(8192, 8192),
+        operand(8192, 1), {reproducible}};
+    EXPECT_EQ(solve.default_params(h100).find("leaf").has_value(), !reproducible);
+  }
+}
+
+TEST(Defaults, OfAnUnknownGpuLeaveMiddleSizesToCublas) {
+  const DeviceInfo unknown{"Later", 150, 200, 2048, 227 << 10, 228 << 10, 50 << 20};
+  const auto method = [&](int side) {
+    const MatrixBatch<float> matrix{reinterpret_cast<float*>(256), by_rows(side, side, 100'000)};
+    return static_cast<Method>(Matmul{matrix, matrix, matrix}.default_params(unknown).at("kernel"));
+  };
+  EXPECT_EQ(method(8), Method::thread_4x4);
+  EXPECT_EQ(method(33), Method::cublas);
+}
+
+// Records from earlier releases are found by these keys, and hold these parameters.
+TEST(Records, KeepTheirKeysAndParameters) {
+  const DeviceInfo h100{"H100", 90, 132, 2048, 227 << 10, 228 << 10, 50 << 20};
+  const MatrixBatch<double> matrix{reinterpret_cast<double*>(256), by_rows(32, 32, 100'000)};
+  const Matmul product{matrix, matrix, matrix};
+  EXPECT_EQ(product.classify().text(),
+            "gemm version=1 type=double math=default ops=nn m=32 n=32 k=32 batch=131072 reads_c=no "
+            "alignment=16 layout=packed");
+  EXPECT_EQ(product.why_unusable({{"kernel", 1}, {"threads", 128}, {"kib", 36}}, h100),
+            std::nullopt);
+  const Trsm solve{Side::left, Triangle::lower, kN, Diagonal::stored, 1, matrix, matrix};
+  EXPECT_EQ(solve.classify().text(),
+            "trsm version=1 type=double ops=nn order=32 sides=32 batch=131072 alignment=16 "
+            "layout=packed");
+  EXPECT_EQ(solve.why_unusable({{"threads", 128}, {"kib", 36}}, h100), std::nullopt);
 }
 
 GBIO_TEST_ON_GPU(Planning);

@@ -40,6 +40,11 @@ MatrixLayout draw_layout(Random& random, std::int64_t rows, std::int64_t cols,
   const Order order = draw(random, 0, 1) == 0 ? Order::row_major : Order::column_major;
   MatrixLayout layout = MatrixLayout::packed(rows, cols, order, batch_count);
   if (spacing == Spacing::packed) return layout;
+  if (spacing == Spacing::interleaved) {
+    return is_input && draw(random, 0, 3) == 0
+               ? layout
+               : MatrixLayout::interleaved(rows, cols, order, batch_count);
+  }
   const auto pad = [&](std::int64_t length) {
     return spacing == Spacing::ragged ? length + draw(random, 0, 3) : (length + 7) / 8 * 8;
   };

@@ -63,10 +63,10 @@ Number number_of(const std::string& name) {
 }
 
 // How a batch is laid out.
-enum class Spacing { packed, aligned, ragged };
+enum class Spacing { packed, aligned, ragged, interleaved };
 
 // One of either order. Unless packed, it may be padded, run backwards, or lie side by side, and an
-// input may be broadcast.
+// input may be broadcast. Of a call's interleaved operands, the inputs are packed at times.
 MatrixLayout draw_layout(Random& random, std::int64_t rows, std::int64_t cols,
                          std::int64_t batch_count, Spacing spacing, bool is_input);
 

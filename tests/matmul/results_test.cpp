@@ -78,21 +78,27 @@ struct Sums {
   }
 };
 
+// `widening` is a gemm of 16-bit inputs with a result in float.
+enum class Kind { gemm, widening, syrk, herk };
+
 struct ProductCase {
   ProductCase(const Context& ctx, const Number& type, const Number& scalar, const Round& round,
-              bool is_syrk)
-      : number(type),
+              Kind which)
+      : kind(which),
+        number(kind == Kind::widening ? scalar : type),
         size(round.size),
-        triangle(is_syrk ? std::optional{round.any<Triangle>(2)} : std::nullopt),
-        op_a(round.any<Op>(is_syrk && type.is_complex ? 2 : 3)),
-        op_b(!is_syrk           ? round.any<Op>(3)
-             : op_a == Op::none ? Op::transpose
+        triangle(kind >= Kind::syrk ? std::optional{round.any<Triangle>(2)} : std::nullopt),
+        op_a(!triangle || !type.is_complex ? round.any<Op>(3)
+             : round.any<bool>(2)          ? Op::none
+                                           : flip()),
+        op_b(!triangle          ? round.any<Op>(3)
+             : op_a == Op::none ? flip()
                                 : Op::none),
         alpha(ctx, scalar, size.batch_count, round.random, round.spacing != Spacing::ragged),
         beta(ctx, scalar, size.batch_count, round.random, round.any<bool>(2)),
         a(round.matrices(ctx, type, op_a, size.m, size.k, true)),
         b(round.matrices(ctx, type, op_b, size.k, size.n, true)),
-        c(round.matrices(ctx, type, Op::none, size.m, size.n, false)) {
+        c(round.matrices(ctx, number, Op::none, size.m, size.n, false)) {
     const auto fill = [&](Matrices& matrices, const Factors& factor, std::optional<Triangle> part) {
       matrices.for_each([&](Index at) {
         if (factor[at.entry] != 0.0L && is_in(part, at))
@@ -100,11 +106,15 @@ struct ProductCase {
       });
       matrices.upload();
     };
+    changes_c = beta.argument<float>().in_memory() || beta[0] != 1.0L ||
+                (size.k > 0 && (alpha.argument<float>().in_memory() || alpha[0] != 0.0L));
     fill(a, alpha, {});
     fill(b, alpha, {});
     fill(c, beta, triangle);
     for (int entry = 0; entry < size.batch_count; ++entry) add_expected(entry);
   }
+
+  Op flip() const { return kind == Kind::herk ? Op::conjugate_transpose : Op::transpose; }
 
   void add_expected(int entry) {
     const auto [m, n, k, batch_count] = size;
@@ -112,7 +122,9 @@ struct ProductCase {
     Sums& sums = expected.emplace_back(dense(a, entry, op_a, m, depth),
                                        dense(triangle ? a : b, entry, op_b, depth, n), m, n, depth);
     for (int i = 0; i < m * n; ++i) {
-      const Exact old = beta[entry] == 0.0L ? 0 : beta[entry] * c.get({entry, i / n, i % n});
+      Exact old = beta[entry] == 0.0L ? 0 : beta[entry] * c.get({entry, i / n, i % n});
+      // A call that changes nothing leaves the diagonal alone too.
+      if (kind == Kind::herk && i / n == i % n && changes_c) old = old.real();
       sums.values[i] = alpha[entry] * sums.values[i] + old;
       sums.magnitudes[i] = std::abs(alpha[entry]) * sums.magnitudes[i] + std::abs(old);
     }
@@ -129,17 +141,20 @@ struct ProductCase {
                                   (size.k + 2) * number.smallest;
       const bool is_right = integers ? c.get(at) == number.rounded(value)
                                      : std::norm(c.get(at) - value) <= allowed * allowed;
-      wrong += is_right ? 0 : 1;
+      const bool must_be_real = kind == Kind::herk && at.row == at.col && changes_c;
+      wrong += is_right && (!must_be_real || c.get(at).imag() == 0) ? 0 : 1;
     });
     return wrong;
   }
 
-  Number number;
+  Kind kind;
+  Number number;  // Of the result.
   Size size;
   std::optional<Triangle> triangle;
   Op op_a, op_b;
   Factors alpha, beta;
   Matrices a, b, c;
+  bool changes_c = true;
   std::vector<Sums> expected;
 };
 
@@ -224,7 +239,7 @@ struct SystemCase {
 
 // The only code that is compiled for each type.
 struct Type {
-  Number element, scalar;
+  Number element, scalar, real;
   std::unique_ptr<Routine> (*product)(ProductCase&);
   std::unique_ptr<Routine> (*solve)(SystemCase&);
 };
@@ -232,9 +247,21 @@ struct Type {
 template <class T>
 Type type_of(const std::string& name) {
   using S = ScalarOf<T>;
-  Type type{number_of<T>(name), number_of<S>(name), [](ProductCase& x) -> std::unique_ptr<Routine> {
+  Type type{number_of<T>(name), number_of<S>(name), number_of<RealOf<S>>(name),
+            [](ProductCase& x) -> std::unique_ptr<Routine> {
+              if (x.kind == Kind::herk) {
+                return std::make_unique<Herk>(*x.triangle, x.op_a, x.alpha.argument<RealOf<S>>(),
+                                              x.a.view<T>(), x.beta.argument<RealOf<S>>(),
+                                              x.c.view<T>());
+              }
               const auto alpha = x.alpha.argument<S>();
               const auto beta = x.beta.argument<S>();
+              if constexpr (sizeof(T) == 2) {
+                if (x.kind == Kind::widening) {
+                  return std::make_unique<Gemm>(x.op_a, x.op_b, alpha, x.a.view<T>(), x.b.view<T>(),
+                                                beta, x.c.view<float>());
+                }
+              }
               if (x.triangle)
                 return std::make_unique<Syrk>(*x.triangle, x.op_a, alpha, x.a.view<T>(), beta,
                                               x.c.view<T>());
@@ -264,7 +291,8 @@ class Results : public BackendTest {
       for (const Size& size : sizes) {
         for (int i = 0; i < 3 * repeats && !HasFailure(); ++i) {
           SCOPED_TRACE(testing::Message{} << type.element.name << ", round " << i);
-          body(type, {size, static_cast<Spacing>(i % 3), draw(random_, 0, 2) > 0, random_});
+          body(type, {size, interleaves_ ? Spacing::interleaved : static_cast<Spacing>(i % 3),
+                      draw(random_, 0, 2) > 0, random_});
         }
       }
     }
@@ -284,6 +312,20 @@ class Results : public BackendTest {
                      {"threads", 32 * draw(random_, 1, 4)},
                      {"kib", 1 << draw(random_, 0, 5)}});
     }
+    if (cuts_) {
+      all.resize(2);
+      for (int kernel = 0; kernel <= 6; ++kernel) {
+        const int pieces = kernel == 6 ? 1 : draw(random_, 1, 12);
+        all.push_back({{"kernel", kernel}, {"pieces", pieces}});
+        all.push_back({{"kernel", kernel},
+                       {"threads", 32 * draw(random_, 1, 4)},
+                       {"kib", 4 << draw(random_, 0, 3)},
+                       {"pieces", pieces}});
+      }
+      all.push_back({{"threads", 32}, {"kib", 8}, {"leaf", 64}});
+      all.push_back({{"kernel", 1}, {"threads", 64}, {"leaf", 32 * draw(random_, 1, 4)}});
+    }
+    all.push_back({{"kernel", 1}, {"threads", 32 * draw(random_, 1, 3)}});
     std::erase_if(all, [&](const Params& params) {
       return routine.why_unusable(params, ctx().info()).has_value();
     });
@@ -308,10 +350,13 @@ class Results : public BackendTest {
     }
   }
 
-  void check_products(std::vector<Size> sizes, int repeats, bool is_syrk) {
-    for (Size& size : sizes) size.n = is_syrk ? size.m : size.n;
+  void check_products(std::vector<Size> sizes, int repeats, Kind kind) {
+    for (Size& size : sizes) size.n = kind >= Kind::syrk ? size.m : size.n;
     for_each_round(sizes, repeats, [&](const Type& type, const Round& round) {
-      ProductCase x{ctx(), type.element, type.scalar, round, is_syrk};
+      if (kind == Kind::herk ? !type.element.is_complex
+                             : kind == Kind::widening && type.element.bytes != 2)
+        return;
+      ProductCase x{ctx(), type.element, kind == Kind::herk ? type.real : type.scalar, round, kind};
       SCOPED_TRACE(testing::Message{} << "a " << describe(x.a.layout()) << ", b "
                                       << describe(x.b.layout()) << ", alpha " << x.alpha[0]
                                       << ", beta " << x.beta[0]);
@@ -348,33 +393,69 @@ class Results : public BackendTest {
             {5, 6, 150, on_hardware() ? 270 : 9}};
   }
 
+  bool interleaves_ = false;
+  bool cuts_ = false;  // Whether to try sums in pieces and systems in blocks.
+
  private:
   Random random_{2026};
 };
 
-TEST_P(Results, GemmOfSmallMatrices) { check_products(small_sizes(), 1, false); }
+TEST_P(Results, GemmOfSmallMatrices) { check_products(small_sizes(), 1, Kind::gemm); }
 
-TEST_P(Results, SyrkOfSmallMatrices) { check_products(small_sizes(), 1, true); }
+TEST_P(Results, SyrkOfSmallMatrices) { check_products(small_sizes(), 1, Kind::syrk); }
 
 // Whole tiles and ragged ones, and on a GPU more slices than any ring of stages holds.
 TEST_P(Results, GemmOfLargeMatrices) {
   if (on_hardware()) {
-    check_products({{263, 270, 37, 2}}, 2, false);
-    check_products({{70, 50, 333, 2}, {2100, 3, 3, 2}, {3, 2, 2100, 1}}, 2, false);
+    check_products({{263, 270, 37, 2}}, 2, Kind::gemm);
+    check_products({{70, 50, 333, 2}, {2100, 3, 3, 2}, {3, 2, 2100, 1}}, 2, Kind::gemm);
   } else {
-    check_products({{131, 130, 17, 1}}, 1, false);
+    check_products({{131, 130, 17, 1}}, 1, Kind::gemm);
   }
 }
 
 TEST_P(Results, SyrkOfLargeMatrices) {
   check_products({on_hardware() ? Size{300, 0, 35, 1} : Size{135, 0, 9, 1}}, on_hardware() ? 2 : 1,
-                 true);
+                 Kind::syrk);
 }
 
 TEST_P(Results, TrsmOfSmallMatrices) { check_systems(small_sizes(), 2); }
 
 TEST_P(Results, TrsmOfLargeMatrices) {
   check_systems({{33, 64, 0, 2}, {100, 41, 0, 1}, {70, 3, 0, 9}}, 3);
+}
+
+TEST_P(Results, Herk) {
+  check_products({{1, 1, 3, 5}, {13, 13, 5, 9}, {5, 5, 0, 2}, {41, 41, 70, 2}}, 2, Kind::herk);
+}
+
+TEST_P(Results, GemmFrom16BitsToFloat) {
+  check_products({{4, 4, 4, 21}, {13, 17, 5, 9}, {40, 33, 70, 2}}, 1, Kind::widening);
+  if (on_hardware()) check_products({{263, 270, 137, 2}}, 2, Kind::widening);
+}
+
+TEST_P(Results, SumsInPieces) {
+  cuts_ = true;
+  check_products({{5, 3, 330, 2}, {18, 9, 65, 1}}, 1, Kind::gemm);
+  check_products({{9, 9, 200, 2}}, 1, Kind::syrk);
+  check_products({{6, 6, 200, 2}}, 1, Kind::herk);
+  check_products({{3, 6, 200, 2}}, 1, Kind::widening);
+  if (!on_hardware()) return;
+  check_products({{150, 70, 900, 2}, {8, 8, 30'000, 1}}, 1, Kind::gemm);
+  check_products({{140, 140, 300, 1}}, 1, Kind::syrk);
+}
+
+TEST_P(Results, TrsmInBlocks) {
+  cuts_ = true;
+  check_systems({{131, 2, 0, 2}, {3, 161, 0, 1}}, on_hardware() ? 4 : 1);
+}
+
+TEST_P(Results, InterleavedMatrices) {
+  interleaves_ = true;
+  const std::vector<Size> sizes{{3, 3, 3, 37}, {6, 5, 0, 2}, {9, 5, 2, 33}};
+  for (const Kind kind : {Kind::gemm, Kind::widening, Kind::syrk, Kind::herk})
+    check_products(sizes, 1, kind);
+  check_systems(sizes, 1);
 }
 
 GBIO_TEST_ON_ALL_BACKENDS(Results);

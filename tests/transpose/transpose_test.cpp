@@ -235,5 +235,21 @@ TEST_P(Transposition, BadArgumentsChangeNothing) {
   EXPECT_EQ(b.to_host(), ones);
 }
 
+TEST_P(Transposition, TakesInterleavedMatricesOnEitherSide) {
+  using Number = std::complex<float>;
+  const MatrixLayout packed = MatrixLayout::packed(3, 11, kRows, 35);
+  const MatrixLayout interleaved = MatrixLayout::interleaved(11, 3, Order::column_major, 35);
+  std::vector<Number> values(packed.span()), expected(values.size());
+  for (int i = 0; i < packed.span(); ++i) {
+    values[i] = {static_cast<float>(i), 1};
+    expected[i / 33 + 35 * (i % 33)] = std::conj(values[i]);
+  }
+  Buffer<Number> a{ctx(), values}, b{ctx(), a.size()}, back{ctx(), a.size()};
+  transpose(ctx(), {a, packed}, MatrixBatch{b, interleaved}, Op::conjugate_transpose);
+  EXPECT_EQ(b.to_host(), expected);
+  transpose(ctx(), {b, interleaved}, MatrixBatch{back, packed}, Op::conjugate_transpose);
+  EXPECT_EQ(back.to_host(), values);
+}
+
 }  // namespace
 }  // namespace gbio::test

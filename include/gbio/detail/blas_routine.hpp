@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "gbio/detail/described_routine.hpp"
 #include "gbio/detail/operand.hpp"
-#include "gbio/routine.hpp"
 
 namespace gbio::detail {
 
@@ -18,7 +18,23 @@ using MatrixIn = Given<MatrixBatch<const T>>;
 template <class T>
 using ScalarIn = Scalar<ScalarOf<T>>;
 
-enum class BlasOp { copy, swap, scal, axpy, ger, gerc, dot, dotc, nrm2, asum, iamax, gemv };
+enum class BlasOp {
+  copy,
+  swap,
+  scal,
+  axpy,
+  ger,
+  gerc,
+  dot,
+  dotc,
+  nrm2,
+  asum,
+  iamax,
+  gemv,
+  axpby,
+  multiply,
+  divide
+};
 
 /// The arguments of a call under their BLAS names. A routine leaves out those that it lacks.
 struct BlasCall {
@@ -30,13 +46,14 @@ struct BlasCall {
   AnyMatrix a = {};
   AnyScalar beta = {};
   Op op = Op::none;
+  AnyVector z = {};
+  bool keep_zeros = false;
 };
 
 /// An element-wise routine. Its plan is always one launch.
-class MapRoutine : public Routine {
+class MapRoutine : public DescribedRoutine {
  public:
   void validate() const final;
-  TuningKey classify() const final;
   Params default_params(const DeviceInfo& device) const final;
   std::vector<Params> variants(const DeviceInfo& device) const final;
   std::optional<std::string> why_unusable(const Params& params,
@@ -45,19 +62,18 @@ class MapRoutine : public Routine {
   void run_cpu(const Context& ctx) const final;
 
  protected:
-  explicit MapRoutine(const BlasCall& call) : call_(call) {}
+  explicit MapRoutine(const BlasCall& call);
 
  private:
-  bool take_fingerprint(Fingerprint& call) const final;
+  void describe(Description& call) const final;
 
   BlasCall call_;
 };
 
 /// A reduction. Its plan is always two launches, of which the second is often empty.
-class ReduceRoutine : public Routine {
+class ReduceRoutine : public DescribedRoutine {
  public:
   void validate() const final;
-  TuningKey classify() const final;
   Params default_params(const DeviceInfo& device) const final;
   std::vector<Params> variants(const DeviceInfo& device) const final;
   std::optional<std::string> why_unusable(const Params& params,
@@ -66,19 +82,17 @@ class ReduceRoutine : public Routine {
   void run_cpu(const Context& ctx) const final;
 
  protected:
-  ReduceRoutine(const BlasCall& call, bool reproducible)
-      : call_(call), reproducible_(reproducible) {}
+  ReduceRoutine(const BlasCall& call, bool reproducible, const AnyVector& result = {});
 
   /// A reduction of `x`, and of `y` in a dot product, to one result for each entry.
   template <class T, class Result>
   ReduceRoutine(BlasOp routine, VectorBatch<const T> x, VectorBatch<const T> y, Span<Result> result,
                 bool reproducible)
-      : call_{routine, NumberTraits<T>::type, x, y},
-        result_(VectorBatch<Result>{result.data(), {1, 1, 1, result.size()}}),
-        reproducible_(reproducible) {}
+      : ReduceRoutine({routine, NumberTraits<T>::type, x, y}, reproducible,
+                      VectorBatch<Result>{result.data(), {1, 1, 1, result.size()}}) {}
 
  private:
-  bool take_fingerprint(Fingerprint& call) const final;
+  void describe(Description& call) const final;
 
   BlasCall call_;
   AnyVector result_;

@@ -15,6 +15,10 @@ namespace gbio::detail {
 template <class T>
 using Given = typename std::enable_if<true, T>::type;
 
+/// The element type of an operand, if it has 16 bits.
+template <class Operand>
+using NarrowValueOf = std::enable_if_t<sizeof(ValueOf<Operand>) == 2, ValueOf<Operand>>;
+
 template <class Layout>
 struct AnyBatch {
   void* data = nullptr;
@@ -29,6 +33,13 @@ struct AnyBatch {
         layout(view.layout()),
         element_bytes(sizeof(T)),
         alignment(alignof(T)) {}
+
+  /// An input of one entry serves all `count` entries of a call.
+  void broadcast_single(std::int64_t count) {
+    if (layout.batch_count != 1 || count == 1 || count < 0) return;
+    layout.stride = 0;
+    layout.batch_count = count;
+  }
 };
 
 using AnyVector = AnyBatch<VectorLayout>;
@@ -45,7 +56,7 @@ struct AnyScalar {
   AnyScalar() = default;
   template <class S>
   AnyScalar(const Scalar<S>& scalar)
-      : value(scalar.value()),
+      : value(exactly(scalar.value())),
         pointer(scalar.pointer()),
         stride(scalar.stride()),
         in_memory(scalar.in_memory()),
@@ -54,6 +65,16 @@ struct AnyScalar {
 
   /// Whether the host can tell that it equals `number` for every entry.
   bool is(double number) const { return !in_memory && value == number; }
+
+ private:
+  template <class S>
+  static std::complex<double> exactly(const S& number) {
+    if constexpr (std::is_arithmetic_v<S>) {
+      return number;
+    } else {
+      return {number.real(), number.imag()};
+    }
+  }
 };
 
 }  // namespace gbio::detail
