@@ -6,6 +6,7 @@
 #include "host/runtime/message.hpp"
 #include "host/runtime/operands.hpp"
 #include "host/runtime/parallel.hpp"
+#include "host/runtime/policy.hpp"
 
 namespace gbio {
 
@@ -15,8 +16,15 @@ namespace {
 
 constexpr std::string_view kRoutine = "edit_paths";
 
-// `warps` run on each multiprocessor. `slack` is the first guess at a pair's distance.
-Params make_params(int warps, int slack) { return {{"warps", warps}, {"slack", slack}}; }
+struct EditPathsPolicy {
+  int warps;  // On each multiprocessor.
+  int slack;  // The first guess at a pair's distance.
+
+  void fields(auto&& field) {
+    field("warps", warps);
+    field("slack", slack);
+  }
+};
 
 std::int64_t mean_length(std::int64_t pairs, std::int64_t path_words) {
   return 16 * path_words / std::max<std::int64_t>(pairs, 1);
@@ -47,28 +55,30 @@ Params EditPaths::default_params(const DeviceInfo& device) const {
     const std::int64_t share = (pairs_.size() - 1) / std::max(1, device.multiprocessors) + 1;
     const std::int64_t rounds = (share - 1) / kMostWarps + 1;
     for (const int warps : {12, 16}) {
-      if (rounds > 1 && rounds * warps >= share) return make_params(warps, kSlack);
+      if (rounds > 1 && rounds * warps >= share)
+        return detail::to_params(EditPathsPolicy{warps, kSlack});
     }
   }
-  return make_params(kMostWarps, kSlack);
+  return detail::to_params(EditPathsPolicy{kMostWarps, kSlack});
 }
 
 std::vector<Params> EditPaths::variants(const DeviceInfo&) const {
-  std::vector<Params> all;
+  std::vector<EditPathsPolicy> all;
   for (const int warps : {12, 16, 20}) {
-    for (const int slack : {64, 256, 1280}) all.push_back(make_params(warps, slack));
+    for (const int slack : {64, 256, 1280}) all.push_back({warps, slack});
   }
-  return all;
+  return detail::to_params(all);
 }
 
 void EditPaths::plan(const Params& params, Plan& plan) const {
+  const auto policy = detail::from_params<EditPathsPolicy>(params);
   const auto blocks = static_cast<unsigned>(
-      std::min(pairs_.size(), params.at("warps") * plan.device().multiprocessors));
+      std::min<std::int64_t>(pairs_.size(), policy.warps * plan.device().multiprocessors));
   const EditPathsArgs args{.bases = bases_,
                            .pairs = pairs_,
                            .distances = distances_.data(),
                            .paths = paths_,
-                           .first_slack = static_cast<int>(params.at("slack")),
+                           .first_slack = policy.slack,
                            .next_pair = plan.scratch<unsigned long long>(1),
                            .forward = plan.scratch<ColumnWord>(paths_.size()),
                            .backward = plan.scratch<ColumnWord>(paths_.size()),

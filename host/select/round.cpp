@@ -2,6 +2,7 @@
 #include <array>
 
 #include "host/primitives/primitives.hpp"
+#include "host/runtime/policy.hpp"
 #include "host/select/stores.hpp"
 
 namespace gbio {
@@ -10,6 +11,12 @@ using namespace detail::selection;
 using detail::refuse;
 
 namespace {
+
+struct SelectPolicy {
+  int threads;
+
+  void fields(auto&& field) { field("threads", threads); }
+};
 
 // Longer lists stay in global memory, so that one of them cannot crowd out the other blocks.
 constexpr unsigned kMostStagedSlots = 2048;
@@ -106,10 +113,12 @@ TuningKey Select::classify() const {
       .add_bucket("reads", queue_.capacity());
 }
 
-Params Select::default_params(const DeviceInfo&) const { return {{"threads", 128}}; }
+Params Select::default_params(const DeviceInfo&) const {
+  return detail::to_params(SelectPolicy{128});
+}
 
 std::vector<Params> Select::variants(const DeviceInfo&) const {
-  return {{{"threads", 64}}, {{"threads", 128}}, {{"threads", kThreads}}};
+  return detail::to_params(std::vector<SelectPolicy>{{64}, {128}, {kThreads}});
 }
 
 void Select::plan(const Params& params, Plan& plan) const {
@@ -135,7 +144,7 @@ void Select::plan(const Params& params, Plan& plan) const {
       .long_slots = std::min(seeds.longest_long, kMostStagedSlots)};
 
   if (has_long) plan.fill(args.long_count, 1, 0);
-  LaunchShape shape = blocks_for(positions, params.at("threads"));
+  LaunchShape shape = blocks_for(positions, detail::from_params<SelectPolicy>(params).threads);
   shape.shared_bytes = 4 * staged_words(args.short_slots, 1, randomized) * shape.block.x;
   plan.launch(stepping.step_short, shape, args);
   if (has_long) {

@@ -162,13 +162,21 @@ class RaggedVectorBatch : public detail::RaggedView<T> {
   RaggedVectorBatch(Span<T> storage, Span<const std::int64_t> offsets, Sizes n, Sizes inc = 1)
       : Base(Place::offsets, storage.data(), offsets.data(), storage.size(), offsets.size(),
              Base::Form::vector, n, 1, inc) {}
-  /// A strided batch, so that it can be in one call with ragged ones.
-  RaggedVectorBatch(const VectorBatch<T>& x)
-      : Base(Place::stride, x.data(), nullptr, x.stride(), x.batch_count(), Base::Form::vector,
-             x.n(), 1, x.inc()) {}
+  /// A strided batch, or what converts to one, so that it can be in one call with ragged ones.
+  template <class Strided,
+            std::enable_if_t<std::is_convertible_v<Strided, VectorBatch<T>>, int> = 0>
+  RaggedVectorBatch(Strided&& strided)  // NOLINT(bugprone-forwarding-reference-overload)
+      : RaggedVectorBatch(FromStrided{}, strided) {}
   /// Adds const.
   template <class U, class = std::enable_if_t<std::is_same_v<const U, T>>>
   RaggedVectorBatch(const RaggedVectorBatch<U>& other) : Base(other.erased()) {}
+
+ private:
+  struct FromStrided {};
+
+  RaggedVectorBatch(FromStrided, const VectorBatch<T>& x)
+      : Base(Place::stride, x.data(), nullptr, x.stride(), x.batch_count(), Base::Form::vector,
+             x.n(), 1, x.inc()) {}
 };
 
 /// Matrices of any sizes at any addresses, which someone else owns. `T` is const for an input.
@@ -189,18 +197,32 @@ class RaggedMatrixBatch : public detail::RaggedView<T> {
                     Order order, Sizes ld = 0)
       : Base(Place::offsets, storage.data(), offsets.data(), storage.size(), offsets.size(),
              form_of(order), rows, cols, ld) {}
-  /// A strided batch, so that it can be in one call with ragged ones.
-  RaggedMatrixBatch(const MatrixBatch<T>& a)
-      : Base(Place::stride, a.data(), nullptr, a.stride(), a.batch_count(), form_of(a.order()),
-             a.rows(), a.cols(), a.ld(), a.layout().inc) {}
+  /// A strided batch, or what converts to one, so that it can be in one call with ragged ones.
+  template <class Strided,
+            std::enable_if_t<std::is_convertible_v<Strided, MatrixBatch<T>>, int> = 0>
+  RaggedMatrixBatch(Strided&& strided)  // NOLINT(bugprone-forwarding-reference-overload)
+      : RaggedMatrixBatch(FromStrided{}, strided) {}
   /// Adds const.
   template <class U, class = std::enable_if_t<std::is_same_v<const U, T>>>
   RaggedMatrixBatch(const RaggedMatrixBatch<U>& other) : Base(other.erased()) {}
 
  private:
+  struct FromStrided {};
+
+  RaggedMatrixBatch(FromStrided, const MatrixBatch<T>& a)
+      : Base(Place::stride, a.data(), nullptr, a.stride(), a.batch_count(), form_of(a.order()),
+             a.rows(), a.cols(), a.ld(), a.layout().inc) {}
+
   static typename Base::Form form_of(Order order) {
     return order == Order::row_major ? Base::Form::row_major : Base::Form::column_major;
   }
 };
+
+template <class Array, class Second, class... Rest>
+RaggedVectorBatch(Array&&, Second&&, Rest&&...)
+    -> RaggedVectorBatch<std::remove_pointer_t<detail::ElementOf<Array>>>;
+template <class Array, class Second, class... Rest>
+RaggedMatrixBatch(Array&&, Second&&, Rest&&...)
+    -> RaggedMatrixBatch<std::remove_pointer_t<detail::ElementOf<Array>>>;
 
 }  // namespace gbio
