@@ -26,7 +26,8 @@ JobCost guess_polish_cost(const PolishFiles& files, const PolishOptions& options
   constexpr int kUsualDepth = 30;
   constexpr double kFastqBytesPerBase = 2;
   if (options.memory_budget > 0 && options.memory_budget < 2 * kHostBytesForCuda) return {};
-  const double reads = bytes_in(files.reads);
+  double reads = bytes_in(files.reads);
+  for (const std::string& path : files.more_reads) reads += bytes_in(path);
   const double draft = bytes_in(files.draft);
   const double bases = std::min(reads / kFastqBytesPerBase, draft * kUsualDepth);
   const double window_bases = static_cast<double>(options.window_length) * kUsualDepth;

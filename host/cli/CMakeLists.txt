@@ -11,7 +11,9 @@ add_executable(gbio_cli
   command.cpp
   compare.cpp
   consensus.cpp
+  distance.cpp
   info.cpp
+  links.cpp
   main.cpp
   poa_arguments.cpp
   polish.cpp

@@ -3,16 +3,18 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <iomanip>
 #include <iostream>
 #include <type_traits>
 
+#include "host/io/error.hpp"
 #include "host/runtime/message.hpp"
 
 namespace gbio::cli {
 namespace {
 
-// CLI11 would read 010 as octal and 0x10 as hexadecimal.
+// CLI11 would read 010 as octal and 0x10 as hexadecimal, and refuse 500.0.
 std::string in_decimal(std::string text) {
   if (text.find_first_of("xX") != text.npos) {
     throw CLI::ValidationError{"'" + text + "' is not a decimal number"};
@@ -21,13 +23,32 @@ std::string in_decimal(std::string text) {
   while (text[first] == '0' && std::isdigit(static_cast<unsigned char>(text[first + 1])) != 0) {
     text.erase(first, 1);
   }
+  const std::size_t last = text.find_last_not_of('0');
+  if (last != text.npos && last > first && text[last] == '.') text.resize(last);
   return text;
 }
 
-// CLI11 would wrap a negative size.
-std::string as_size(const std::string& text) {
+// CLI11 would wrap a negative size, and refuse 1.5G.
+std::string as_size(const std::string& text, int kilo) {
   if (text.starts_with('-')) throw CLI::ValidationError{"'" + text + "' is negative"};
-  return in_decimal(text);
+  const auto in_bytes = [&](std::string size) {
+    try {
+      CLI::AsSizeValue(kilo == 1000)(size);
+    } catch (const CLI::ValidationError&) {
+      throw CLI::ValidationError{"'" + text + "' is not a size, as in 500, 20k or 1.5G"};
+    }
+    return size;
+  };
+  const std::size_t unit = std::min(text.find_first_not_of("0123456789."), text.size());
+  double number = 0;
+  if (text.find('.') >= unit || !CLI::detail::lexical_cast(text.substr(0, unit), number)) {
+    return in_bytes(in_decimal(text));
+  }
+  const double size = number * std::stod(in_bytes('1' + text.substr(unit)));
+  if (size > 1e18 || (size > 0 && size < 1)) {
+    throw CLI::ValidationError{"'" + text + "' is out of range"};
+  }
+  return std::to_string(std::llround(size));
 }
 
 }  // namespace
@@ -53,8 +74,8 @@ Option& Option::one_of(const std::vector<std::string>& choices) {
 }
 
 Option& Option::with_units(int kilo) {
-  option_->transform(CLI::AsSizeValue(kilo == 1000).description(""))->type_name("SIZE");
-  option_->transform(as_size);  // The last to be added comes first.
+  option_->transform([kilo](const std::string& text) { return as_size(text, kilo); });
+  option_->type_name("SIZE");
   return *this;
 }
 
@@ -64,8 +85,13 @@ Option& Option::value_optional(const std::string& implied) {
 }
 
 Command Command::subcommand(const std::string& name, const std::string& description) {
+  if (is_link()) return Command{app_->description(description)};
   app_->require_subcommand(0, 1);
   return Command{app_->add_subcommand(name, description)};
+}
+
+bool Command::is_link() const {
+  return app_->get_parent() == nullptr && app_->get_name() != "gbio";
 }
 
 Option Command::option(const std::string& names, Target target, const std::string& help) {
@@ -98,12 +124,21 @@ void Command::version(const std::string& text) { app_->set_version_flag("--versi
 
 void Command::on_run(std::function<void()> action) { app_->callback(std::move(action)); }
 
-int Command::run(const std::function<void(Command)>& declare, std::vector<std::string> arguments) {
-  CLI::App app{"Batched GPU kernels for genomics: consensus, polishing and their tools", "gbio"};
+int Command::run(const std::string& program, const std::function<void(Command)>& declare,
+                 std::vector<std::string> arguments) {
+  CLI::App app{"Batched GPU kernels for genomics: consensus, polishing and their tools", program};
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return io::printable(error.what()) + "\nRun with --help for more information.\n";
+  });
   declare(Command{&app});
   try {
     std::reverse(arguments.begin(), arguments.end());  // CLI11 takes them from the back.
     app.parse(arguments);
+  } catch (const CLI::RequiredError& error) {
+    app.exit(error);
+    // Pipelines run racon without arguments, and look for its usage.
+    if (Command{&app}.is_link()) std::cout << app.help();
+    return 1;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 1;
   }

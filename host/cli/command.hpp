@@ -23,7 +23,7 @@ class Option {
   Option& required();
   Option& range(double least, double greatest);
   Option& one_of(const std::vector<std::string>& choices);
-  // A whole number that may end in K, M or G, for powers of `kilo`, which is 1000 or 1024.
+  // A number that may end in K, M or G, for powers of `kilo`, which is 1000 or 1024.
   Option& with_units(int kilo);
   // The option may come without its value, which is then `implied`.
   Option& value_optional(const std::string& implied);
@@ -37,7 +37,9 @@ class Command {
   using Target = std::variant<int*, std::optional<int>*, std::int64_t*, std::uint64_t*, double*,
                               std::string*, std::vector<int>*, std::vector<std::string>*>;
 
+  // Under a link, the one subcommand that is declared is the program itself.
   Command subcommand(const std::string& name, const std::string& description);
+  bool is_link() const;
 
   // `names` is like "-m,--match", or like "FILE" for a positional argument. The target holds the
   // default, and must live until the command runs. Of a repeated option the last counts. A list of
@@ -50,8 +52,9 @@ class Command {
   void on_run(std::function<void()> action);
 
   // Parses the arguments, which exclude the program's name, and runs the chosen subcommand.
-  // Returns the exit status.
-  static int run(const std::function<void(Command)>& declare, std::vector<std::string> arguments);
+  // `program` is "gbio", or the name of a link. Returns the exit status.
+  static int run(const std::string& program, const std::function<void(Command)>& declare,
+                 std::vector<std::string> arguments);
 
  private:
   explicit Command(CLI::App* app) : app_(app) {}
@@ -68,8 +71,5 @@ void add_simulate(Command gbio);
 void add_spoa(Command gbio);
 void add_tune(Command gbio);
 void add_tuning(Command gbio);
-
-// Turns the arguments of a program named racon into gbio's.
-void translate_from_racon(std::vector<std::string>& arguments);
 
 }  // namespace gbio::cli

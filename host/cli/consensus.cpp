@@ -3,6 +3,7 @@
 #include <atomic>
 #include <future>
 #include <memory>
+#include <unordered_set>
 
 #include "host/cli/poa_arguments.hpp"
 #include "host/io/error.hpp"
@@ -12,7 +13,7 @@ namespace gbio::cli {
 namespace {
 
 struct Arguments : PoaArguments {
-  std::string windows;
+  std::vector<std::string> files;
 };
 
 struct Chunk {
@@ -23,8 +24,9 @@ struct Chunk {
 // Reads the next chunk of windows while the caller works on the last, so two are in memory at most.
 class ChunkReader {
  public:
-  ChunkReader(const std::string& path, const PoaOptions& options, Placement& placement)
-      : reader_(io::Input{path, placement.threads()}), options_(options), placement_(placement) {
+  ChunkReader(const std::vector<std::string>& paths, const std::string& reference,
+              const PoaOptions& options, Placement& placement)
+      : reader_(paths, placement.threads(), reference), options_(options), placement_(placement) {
     read_ahead();
   }
   ~ChunkReader() { stopped_ = true; }
@@ -35,6 +37,9 @@ class ChunkReader {
     if (!chunk.windows.empty()) read_ahead();
     return chunk;
   }
+
+  // Once `next` has reached the end.
+  const std::vector<std::string>& warnings() const { return reader_.warnings(); }
 
  private:
   static constexpr std::size_t kMostBytes = 256 << 20;
@@ -68,6 +73,30 @@ class ChunkReader {
   std::future<Chunk> ahead_;
 };
 
+// Finds windows whose records are not consecutive. To bound its memory it knows only the first
+// names.
+class SplitWindows {
+ public:
+  void add(const std::string& name) {
+    constexpr std::size_t kMostNames = 1 << 18;
+    const std::size_t hash = std::hash<std::string>{}(name);
+    if (seen_.contains(hash)) repeats_.add(name);
+    if (seen_.size() < kMostNames) seen_.insert(hash);
+  }
+
+  std::vector<std::string> warnings() const {
+    if (repeats_.count == 0) return {};
+    return {detail::concat("the name of an earlier window comes back ",
+                           counted(repeats_.count, "time"), " (the first is ",
+                           io::quote(repeats_.first),
+                           "); only consecutive records form a window, so sort them by name")};
+  }
+
+ private:
+  std::unordered_set<std::size_t> seen_;
+  io::Tally repeats_;
+};
+
 // A window's sequences are called WINDOW/0, WINDOW/1 and so on.
 PoaNames names_of(const std::string& window, const PoaResult& result) {
   PoaNames names{window, window};
@@ -79,23 +108,31 @@ PoaNames names_of(const std::string& window, const PoaResult& result) {
 }
 
 void run(const Arguments& arguments) {
+  const std::vector<std::string> paths = expand_folders(arguments.files);
+  arguments.check_files(paths);
   PoaReport report{arguments, "consensus", "window"};
   Placement placement{arguments.where};
   const PoaOptions options = arguments.options();
-  ChunkReader chunks{arguments.windows, options, placement};
+  ChunkReader chunks{paths, arguments.reference, options, placement};
+  SplitWindows split;
 
   for (Chunk chunk = chunks.next(); !chunk.windows.empty(); chunk = chunks.next()) {
-    const auto results = poa_consensus(placement.context_for(chunk.cost), io::views(chunk.windows),
-                                       options, arguments.memory);
-    report.begin_chunk();
+    const std::vector<PoaWindow> windows = io::views(chunk.windows);
+    const auto results =
+        poa_consensus(placement.context_for(chunk.cost), windows, options, arguments.memory);
+    report.begin_chunk(windows, placement.threads(),
+                       [&](std::int64_t index) { return io::quote(chunk.windows[index].name()); });
     for (std::size_t index = 0; index < results.size(); ++index) {
       const std::string& name = chunk.windows[index].name();
+      split.add(name);
       if (report.accept(results[index], io::quote(name))) {
         report.write(results[index], names_of(name, results[index]));
       }
     }
     report.end_chunk();
   }
+  report.add_warnings(chunks.warnings());
+  report.add_warnings(split.warnings());
   report.finish(placement);
 }
 
@@ -104,7 +141,8 @@ void run(const Arguments& arguments) {
 void add_consensus(Command gbio) {
   const auto arguments = std::make_shared<Arguments>();
   Command command = gbio.subcommand("consensus", "Compute the POA consensus of each window");
-  command.option("WINDOWS", &arguments->windows, "Window file, plain or gzip; - is standard input")
+  command
+      .option("WINDOWS", &arguments->files, "Window files, or folders of them; - is standard input")
       .required();
   command.flag("--plain", &arguments->poa.plain, "Ignore spans, and align two sequences too");
   command.flag("--trim", &arguments->poa.trim, "Cut ends that under half the layers cover");

@@ -2,13 +2,38 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
+#include <ostream>
+#include <streambuf>
+
+#include "host/io/paths.hpp"
 
 namespace gbio::cli {
 namespace {
 
 // The values of spoa's option -r.
 enum Result { kConsensus, kMsa, kMsaWithConsensus, kGfa, kGfaWithConsensus };
+
+// Passes text on as it comes, and failures back, where a stream would hide them.
+class OutputStream : private std::streambuf, public std::ostream {
+ public:
+  explicit OutputStream(io::Output& output) : std::ostream(this), output_(output) {
+    exceptions(badbit);
+  }
+
+ private:
+  std::streamsize xsputn(const char* text, std::streamsize size) override {
+    output_.write({text, static_cast<std::size_t>(size)});
+    return size;
+  }
+
+  int overflow(int byte) override {
+    const auto letter = static_cast<char>(byte);
+    output_.write({&letter, 1});
+    return 0;
+  }
+
+  io::Output& output_;
+};
 
 void write_result(io::Output& output, int kind, const PoaResult& result, const PoaNames& names) {
   if (kind == kConsensus) {
@@ -21,9 +46,8 @@ void write_result(io::Output& output, int kind, const PoaResult& result, const P
           i < paths.size() ? names.sequences[paths[i].sequence] : names.consensus_row, rows[i]);
     }
   } else {
-    std::ostringstream text;
+    OutputStream text{output};
     write_gfa(text, *result.graph, names.sequences, kind == kGfaWithConsensus);
-    output.write(text.view());
   }
 }
 
@@ -44,7 +68,7 @@ void PoaArguments::declare(Command command) {
   command.flag("-s,--strand-ambiguous", &poa.either_strand, "Take each read's better strand");
   command.flag("--banded", &poa.banded, "On a GPU, align long reads in a band; global mode only");
   command.option("--min-coverage", &poa.min_coverage, "Drop consensus bases that fewer reads have")
-      .range(-1, 1e9);
+      .range(-1e9, 1e9);
   command
       .option("-r,--result", &results,
               "0 consensus (default), 1 MSA, 2 MSA with consensus, 3 GFA, 4 GFA with consensus; "
@@ -54,6 +78,7 @@ void PoaArguments::declare(Command command) {
   command.option("-o,--output", &output, "Output file, which appears when complete");
   command.option("--memory", &memory, "Memory budget on the device, as in 8G; 0 chooses one")
       .with_units(1024);
+  declare_reference(command, reference);
   where.declare(command);
 }
 
@@ -67,11 +92,21 @@ PoaOptions PoaArguments::options() const {
   return options;
 }
 
+void PoaArguments::check_files(std::vector<std::string> inputs,
+                               std::vector<std::string> more) const {
+  inputs.push_back(reference);
+  io::check_pipes(inputs);
+  more.insert(more.end(), {output, dot});
+  io::check_outputs(inputs, more);
+  check_suffix(output, !results.empty() && results.front() >= kGfa ? ".gfa" : ".fa");
+}
+
 PoaReport::PoaReport(const PoaArguments& arguments, std::string subcommand, std::string noun)
     : arguments_(arguments),
       subcommand_(std::move(subcommand)),
       noun_(std::move(noun)),
-      output_(arguments.output) {
+      output_(arguments.output),
+      warnings_(arguments.options()) {
   if (!arguments.dot.empty()) dot_.emplace(arguments.dot);
   progress_.show("reading");
 }
@@ -93,10 +128,15 @@ void PoaReport::write(const PoaResult& result, const PoaNames& names, io::Output
   if (arguments_.results.empty()) write_result(output, kConsensus, result, names);
   for (const int kind : arguments_.results) write_result(output, kind, result, names);
   if (dot_) {
-    std::ostringstream text;
+    OutputStream text{*dot_};
     write_dot(text, *result.graph);
-    dot_->write(text.view());
   }
+}
+
+void PoaReport::begin_chunk(Span<const PoaWindow> windows, int threads,
+                            const std::function<std::string(std::int64_t)>& name) {
+  warnings_.add(windows, threads, name);
+  progress_.clear();
 }
 
 void PoaReport::end_chunk() {
@@ -105,12 +145,19 @@ void PoaReport::end_chunk() {
                  " a second");
 }
 
+void PoaReport::add_warnings(const std::vector<std::string>& texts) {
+  more_warnings_.insert(more_warnings_.end(), texts.begin(), texts.end());
+}
+
 void PoaReport::finish(const Placement& placement) {
   progress_.clear();
   if (counts_.failed == 0) {
     output_.finish();
     if (dot_) dot_->finish();
   }
+  warn(more_warnings_);
+  warn(warnings_.texts());
+  if (counts_.failed == 0 && !arguments_.has_summary) return;
   const double seconds = progress_.seconds();
   say("gbio ", subcommand_, ": ", counted(done_, noun_), " in ", fixed(seconds, 2), " s on ",
       placement.describe());

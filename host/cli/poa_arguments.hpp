@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "gbio/poa.hpp"
+#include "gbio/poa_warnings.hpp"
 #include "host/cli/backend.hpp"
 #include "host/cli/terminal.hpp"
 #include "host/io/output.hpp"
@@ -20,12 +20,16 @@ struct PoaArguments {
   std::vector<int> results;
   std::string output = "-";
   std::string dot;
+  std::string reference;
+  bool has_summary = true;
   std::uint64_t memory = 0;
   DeviceChoice where;
 
   void declare(Command command);
   // After parsing.
   PoaOptions options() const;
+  // Throws if an output, of these or of `more`, is one of the `inputs` or another output.
+  void check_files(std::vector<std::string> inputs, std::vector<std::string> more = {}) const;
 };
 
 // What the output calls the parts of one result.
@@ -46,11 +50,13 @@ class PoaReport {
   // Writes to the main output unless given another.
   void write(const PoaResult& result, const PoaNames& names, io::Output* to = nullptr);
 
-  // Before and after the results of one call.
-  void begin_chunk() { progress_.clear(); }
+  // Before and after the results of one call. Warnings call a window name(index).
+  void begin_chunk(Span<const PoaWindow> windows, int threads,
+                   const std::function<std::string(std::int64_t)>& name);
   void end_chunk();
 
-  // Completes the files and prints the summary, or throws if a window failed.
+  void add_warnings(const std::vector<std::string>& texts);
+  // Completes the files and prints warnings and the summary, or throws if a window failed.
   void finish(const Placement& placement);
 
  private:
@@ -60,6 +66,8 @@ class PoaReport {
   Progress progress_;
   io::Output output_;
   std::optional<io::Output> dot_;
+  PoaWarnings warnings_;
+  std::vector<std::string> more_warnings_;
   PoaCounts counts_;
   std::int64_t done_ = 0;
   std::int64_t touched_band_edge_ = 0;

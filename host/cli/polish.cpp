@@ -1,6 +1,6 @@
 // gbio polish: racon's command line and output.
 
-#include <limits>
+#include <filesystem>
 #include <memory>
 
 #include "host/choice/polish_cost.hpp"
@@ -8,6 +8,9 @@
 #include "host/cli/terminal.hpp"
 #include "host/io/error.hpp"
 #include "host/io/output.hpp"
+#include "host/io/overlaps.hpp"
+#include "host/io/paths.hpp"
+#include "host/polish/load.hpp"
 
 namespace gbio::cli {
 namespace {
@@ -22,11 +25,43 @@ struct Arguments {
   bool no_mpi = false;
   DeviceChoice where;
   std::string output = "-";
-  // racon's, and without effect here.
   std::vector<std::string> more_files;
+  // racon's, and without effect here.
   int cuda_setting = 0;
   bool cuda_banded = false;
 };
+
+// Of more than three files, racon ignores the last. If the overlaps come later, the first are
+// reads.
+void sort_files(Arguments& arguments) {
+  PolishFiles& files = arguments.files;
+  if (arguments.more_files.empty()) return;
+  std::vector<std::string> rest{files.overlaps, files.draft};
+  rest.insert(rest.end(), arguments.more_files.begin(), arguments.more_files.end());
+  std::error_code ignored;
+  const std::filesystem::file_status second = std::filesystem::status(files.overlaps, ignored);
+  if (io::holds_overlaps(rest.end()[-2]) || is_directory(second) ||
+      (is_regular_file(second) && !io::holds_overlaps(files.overlaps))) {
+    files.overlaps = rest.end()[-2];
+    files.draft = rest.back();
+    files.more_reads.assign(rest.begin(), rest.end() - 2);
+  } else {
+    warn("ignoring " + io::quote(arguments.more_files.front()) +
+         " and any files after it; the order is READS... OVERLAPS DRAFT");
+  }
+}
+
+// The draft may be replaced by its polished form, unless it has a graph that FASTA cannot hold.
+void check_output(const PolishFiles& files, const std::string& output) {
+  std::vector<std::string> inputs = detail::polish::read_paths(files);
+  inputs.push_back(files.overlaps);
+  if (!io::is_same_file(files.reference, files.draft)) inputs.push_back(files.reference);
+  if (io::is_standard_output(output) || io::format_suffix(files.draft) == ".gfa") {
+    inputs.push_back(files.draft);
+  }
+  io::check_outputs(inputs, {output});
+  check_suffix(output, ".fa");
+}
 
 // As in "  reads: 9 of 12 used; 3 without an overlap". Reasons that count nothing are left out.
 void say_counts(const char* what, std::int64_t used, std::int64_t total, const char* verb,
@@ -39,7 +74,7 @@ void say_counts(const char* what, std::int64_t used, std::int64_t total, const c
 }
 
 void report_job(const PolishSummary& summary, const PolishOptions& options, double seconds) {
-  for (const std::string& warning : summary.warnings) say("gbio: warning: ", warning);
+  warn(summary.warnings);
   say("gbio polish: finished in ", fixed(seconds, 2), " s");
   const std::string low_quality =
       concat("below the quality threshold (-q ", options.quality_threshold, ")");
@@ -64,6 +99,9 @@ void report_job(const PolishSummary& summary, const PolishOptions& options, doub
              {{summary.targets.unpolished,
                options.include_unpolished ? "printed unpolished"
                                           : "dropped, with no polished window (-u keeps them)"}});
+  if (summary.trimmed_bases > 0) {
+    say("  about ", counted(summary.trimmed_bases, "base"), " trimmed, where few reads cover them");
+  }
 }
 
 void report_work(const PolishSummary& summary, const std::vector<Device>& devices,
@@ -91,13 +129,20 @@ void run(const Arguments& arguments, Ranks* ranks) {
   Progress progress;
   const Share share = ranks != nullptr ? ranks->share() : Share{};
   Placement placement{arguments.where, ranks != nullptr ? ranks->local() : LocalRank{}};
+  std::vector<std::string> warnings;
+  PolishFiles paths = detail::polish::expand_folders(arguments.files, warnings);
+  const PolishFiles names = detail::polish::display_names(paths);
+  detail::polish::check_distinct(paths);
+  if (share.index == 0) {
+    warn(warnings);
+    check_output(paths, arguments.output);
+  }
   io::Output output{share.index == 0 ? arguments.output : "-"};
-
-  PolishFiles paths = arguments.files;
-  PolishFiles names;
-  for (const auto file : {&PolishFiles::draft, &PolishFiles::overlaps, &PolishFiles::reads}) {
-    names.*file = io::display_name(paths.*file);
-    if (ranks != nullptr) paths.*file = ranks->share_input(paths.*file);
+  if (ranks != nullptr) {
+    for (std::string* path : {&paths.draft, &paths.overlaps, &paths.reads}) {
+      *path = ranks->share_input(*path);
+    }
+    for (std::string& path : paths.more_reads) path = ranks->share_input(path);
   }
   PolishOptions options = arguments.options;
   options.trim = !arguments.no_trimming;
@@ -121,6 +166,12 @@ void run(const Arguments& arguments, Ranks* ranks) {
   }
   const PolishSummary summary =
       detail::polish::polish_files(devices, paths, names, write, options, ranks, reconsider);
+  if (share.index == 0 && summary.targets.unpolished > 0 && !options.include_unpolished &&
+      arguments.output != "-" && io::is_same_file(arguments.output, arguments.files.draft)) {
+    throw FileError(concat("cannot replace ", names.draft, ": ",
+                           counted(summary.targets.unpolished, "contig"),
+                           " with no polished window would be lost; give -u, or another output"));
+  }
   output.finish();
 
   progress.clear();
@@ -139,31 +190,16 @@ void declare_racon_cuda_options(Command command, Arguments& arguments) {
 
 }  // namespace
 
-// racon takes any unambiguous beginning of a long option.
-void translate_from_racon(std::vector<std::string>& arguments) {
-  constexpr std::string_view kOptions =
-      " --include-unpolished --fragment-correction --window-length --quality-threshold"
-      " --error-threshold --no-trimming --match --mismatch --gap --threads --version --help"
-      " --cudapoa-batches --cuda-banded-alignment --cudaaligner-batches --cudaaligner-band-width ";
-  for (std::string& word : arguments) {
-    if (word == "--") break;
-    const std::string start = ' ' + word.substr(0, word.find('='));
-    const std::size_t at = kOptions.find(start);
-    if (!word.starts_with("--") || at == kOptions.npos || at != kOptions.rfind(start)) continue;
-    word.replace(0, start.size() - 1, kOptions.substr(at + 1, kOptions.find(' ', at + 1) - at - 1));
-  }
-  // racon knows no MPI, so each of a launcher's tasks that calls it has a job of its own.
-  arguments.insert(arguments.begin(), {"polish", "--no-mpi"});
-}
-
 void add_polish(Command gbio) {
   const auto arguments = std::make_shared<Arguments>();
   PolishOptions& options = arguments->options;
   Command command = gbio.subcommand("polish", "Polish a draft, with racon's options and output");
-  command.option("READS", &arguments->files.reads, "FASTA or FASTQ").required();
-  command.option("OVERLAPS", &arguments->files.overlaps, "PAF, MHAP, SAM or BAM").required();
-  command.option("DRAFT", &arguments->files.draft, "FASTA or FASTQ").required();
-  command.option("MORE", &arguments->more_files, "Ignored, as by racon");
+  command.option("READS", &arguments->files.reads, "FASTA, FASTQ, BAM or CRAM; or a folder of them")
+      .required();
+  command.option("OVERLAPS", &arguments->files.overlaps, "PAF, MHAP, SAM, BAM or CRAM").required();
+  command.option("DRAFT", &arguments->files.draft, "FASTA, FASTQ or GFA").required();
+  command.option("MORE", &arguments->more_files,
+                 "For several files of reads: READS... OVERLAPS DRAFT");
   command.flag("-u,--include-unpolished", &options.include_unpolished,
                "Also print contigs with no polished window");
   command.flag("-f,--fragment-correction", &options.fragment_correction,
@@ -181,15 +217,15 @@ void add_polish(Command gbio) {
   command.option("--memory", &options.memory_budget, "Cap on host memory, as in 8G; 0 means none")
       .with_units(1024);
   command.option("-o,--output", &arguments->output, "Output file; it appears when complete");
+  declare_reference(command, arguments->files.reference);
   command.flag("--no-mpi", &arguments->no_mpi, "Under mpirun, do the whole job in this process");
+  // racon knows no MPI, so each of a launcher's tasks that calls it has a job of its own.
+  arguments->no_mpi = gbio.is_link();
   declare_racon_cuda_options(command, *arguments);
   // Pipelines read this to learn which racon they have.
   command.version("1.5.0");
   command.on_run([arguments] {
-    if (!arguments->more_files.empty()) {
-      say("gbio: warning: ignoring ", io::quote(arguments->more_files.front()),
-          " and any files after it");
-    }
+    sort_files(*arguments);
     const auto job = [&](Ranks* ranks) { run(*arguments, ranks); };
     arguments->no_mpi ? job(nullptr) : run_on_ranks(arguments->output, job);
   });

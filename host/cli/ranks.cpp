@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "host/cli/terminal.hpp"
+#include "host/io/error.hpp"
 
 namespace gbio::cli {
 namespace {
@@ -57,6 +58,8 @@ void run_on_ranks(const std::string& output, const std::function<void(Ranks*)>& 
     }
     job(ranks.get());
     ranks->finish();
+  } catch (const io::ClosedPipe&) {
+    ranks->abort();
   } catch (const std::exception& error) {
     say("gbio: error: rank ", ranks->share().index, ": ", error.what());
     ranks->abort();

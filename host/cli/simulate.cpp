@@ -63,7 +63,7 @@ void write_windows(const WindowArguments& arguments) {
               [&](std::int64_t index, std::string& fastq, std::string& fasta) {
                 const auto made = simulate::make_window(model, index);
                 append_text(fastq, made.window);
-                fasta += detail::concat('>', made.window.name(), '\n', made.truth, '\n');
+                fasta += '>' + made.window.name() + '\n' + made.truth + '\n';
               });
   say("gbio simulate: wrote ", counted(arguments.count, "window"), " to ", arguments.folder,
       ": windows.fq, truth.fa");

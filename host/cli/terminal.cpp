@@ -2,9 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <iomanip>
 #include <utility>
+
+#include "host/io/error.hpp"
+#include "host/io/paths.hpp"
 
 namespace gbio::cli {
 
@@ -47,6 +51,36 @@ std::string fixed(double number, int decimals) {
   return detail::concat(std::fixed, std::setprecision(decimals), number);
 }
 
-void say_line(const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }
+void say_line(const std::string& line) {
+  std::fprintf(stderr, "%s\n", io::printable(line).c_str());
+}
+
+void warn(const std::string& text) { say_line("gbio: warning: " + text); }
+
+void warn(const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) warn(text);
+}
+
+std::vector<std::string> expand_folders(const std::vector<std::string>& paths) {
+  std::vector<std::string> warnings;
+  std::vector<std::string> files = io::expand_folders(paths, warnings);
+  warn(warnings);
+  return files;
+}
+
+void check_suffix(const std::string& path, const std::string& written) {
+  constexpr std::string_view kFormats[] = {".fa",  ".fasta", ".fq",   ".fastq", ".gfa", ".paf",
+                                           ".sam", ".bam",   ".cram", ".vcf",   ".zip", ".lz4"};
+  const std::string suffix = io::format_suffix(path);
+  if (std::ranges::count(kFormats, suffix) == 0 || suffix == written ||
+      (suffix == ".fasta" && written == ".fa")) {
+    return;
+  }
+  warn(path + " is named as " + suffix + ", but will not have that format; name it " + written);
+}
+
+void declare_reference(Command command, std::string& reference) {
+  command.option("--reference", &reference, "The FASTA that a CRAM of aligned reads was made with");
+}
 
 }  // namespace gbio::cli

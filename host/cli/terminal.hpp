@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "gbio/poa.hpp"
 #include "host/cli/command.hpp"
@@ -47,5 +48,14 @@ template <class... Parts>
 void say(const Parts&... parts) {
   say_line(detail::concat(parts...));
 }
+void warn(const std::string& text);
+void warn(const std::vector<std::string>& texts);
+
+// As io::expand_folders, and says its warnings.
+std::vector<std::string> expand_folders(const std::vector<std::string>& paths);
+// Warns if the suffix of an output promises another format than `written`, which is like ".fa".
+void check_suffix(const std::string& path, const std::string& written);
+// The option --reference.
+void declare_reference(Command command, std::string& reference);
 
 }  // namespace gbio::cli

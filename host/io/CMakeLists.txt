@@ -5,7 +5,12 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(htslib REQUIRED IMPORTED_TARGET GLOBAL htslib)
+# libarchive has these behind one interface, but brings libxml2 and ICU into each start and wheel.
+pkg_check_modules(compressors REQUIRED IMPORTED_TARGET GLOBAL libisal liblzma libzstd)
+find_library(GBIO_BZIP2_LIBRARY bz2 REQUIRED)
 
 add_library(gbio_io STATIC
-  file.cpp input.cpp lines.cpp output.cpp overlaps.cpp scan.cpp sequences.cpp windows.cpp)
-target_link_libraries(gbio_io PUBLIC gbio_settings PRIVATE PkgConfig::htslib)
+  alignments.cpp compress.cpp decompress.cpp error.cpp file.cpp input.cpp kinds.cpp lines.cpp
+  output.cpp overlaps.cpp paths.cpp scan.cpp sequence_files.cpp sequences.cpp windows.cpp)
+target_link_libraries(gbio_io PUBLIC gbio_settings
+  PRIVATE PkgConfig::htslib PkgConfig::compressors ${GBIO_BZIP2_LIBRARY})

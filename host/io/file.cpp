@@ -21,9 +21,13 @@ std::unique_ptr<File> File::open_regular(const std::string& path, const std::str
   return std::make_unique<File>(descriptor, name, status.st_size);
 }
 
-std::unique_ptr<File> File::temporary() {
+std::string temporary_folder() {
   const char* const chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != 0 ? chosen : "/tmp";
+  return chosen != nullptr && *chosen != 0 ? chosen : "/tmp";
+}
+
+std::unique_ptr<File> File::temporary() {
+  const std::string folder = temporary_folder();
   const std::string name = "a temporary file in " + folder + " (TMPDIR)";
   std::string path = folder + "/gbio-XXXXXX";
   const int descriptor = mkostemp(path.data(), O_CLOEXEC);

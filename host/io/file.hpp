@@ -9,6 +9,9 @@
 
 namespace gbio::io {
 
+// TMPDIR, or its default.
+std::string temporary_folder();
+
 // Every failure is a FileError that names the file.
 class File {
  public:

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "host/io/kinds.hpp"
+
 namespace gbio::io {
 namespace {
 
@@ -18,23 +20,6 @@ std::string_view trim(std::string_view line) {
   return line;
 }
 
-// Names the encodings that users mistake for text that gbio reads.
-void check_encoding(std::string_view start) {
-  constexpr std::pair<std::string_view, const char*> kSignatures[] = {
-      {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
-      {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
-      {"\xFD\x37\x7A\x58\x5A", "compressed with xz; decompress it or use gzip"},
-      {"\x28\xB5\x2F\xFD", "compressed with zstd; decompress it or use gzip"},
-      {"BZh91AY", "compressed with bzip2; decompress it or use gzip"},
-      {"PK\x03\x04", "a zip archive; unpack it"},
-      {"\x1F\x8B", "truncated, or compressed twice"},
-      {"BAM\x01", "BAM; convert it with 'samtools fastq'"},
-      {"CRAM\x03", "CRAM; convert it with samtools"}};
-  for (const auto& [signature, what] : kSignatures) {
-    if (start.starts_with(signature)) throw ReadError(std::string{"the file is "} + what);
-  }
-}
-
 }  // namespace
 
 // Appends to the unread bytes, which may move. Returns false at the end of the input.
@@ -43,6 +28,9 @@ bool LineReader::fill() {
   if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= std::exchange(begin_, 0);
   if (end_ > buffer_.size() / 2) buffer_.resize(2 * buffer_.size());
+  if (buffer_.size() < kUsualBytes && input_.offset() >= std::ssize(buffer_)) {
+    buffer_.resize(kUsualBytes);
+  }
   const std::size_t count = input_.read(buffer_.data() + end_, buffer_.size() - end_);
   end_ += count;
   at_end_ = count == 0;
@@ -54,6 +42,11 @@ std::string_view LineReader::peek(std::size_t size) {
   return {buffer_.data() + begin_, std::min(size, end_ - begin_)};
 }
 
+void LineReader::require_whole() const {
+  if (!input_.is_cut_between_blocks()) return;
+  throw ReadError("the bgzip data is truncated: it stops short, and has no end-of-file block");
+}
+
 void LineReader::refuse_next(const std::string& problem) {
   ++number_;
   throw ReadError(problem);
@@ -62,7 +55,7 @@ void LineReader::refuse_next(const std::string& problem) {
 std::optional<std::string_view> LineReader::next_raw() {
   if (number_ == 0) {
     const std::string_view start = peek(1 << 12);
-    check_encoding(start);
+    if (const auto kind = foreign_kind(start)) throw ReadError("the file is " + std::string{*kind});
     if (start.find('\n') == start.npos && start.find('\r') != start.npos) terminator_ = '\r';
   }
   std::size_t length = 0;  // Of the unread bytes that hold no terminator.

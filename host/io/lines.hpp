@@ -28,8 +28,14 @@ class LineReader {
   // The next `size` bytes as they are, or fewer at the end; valid until the next call.
   std::string_view peek(std::size_t size);
 
+  // For formats whose last record does not show whether it is complete: throws ReadError if the
+  // input has ended, and its compression shows that it was cut.
+  void require_whole() const;
+
   // Whether the last line returned ends with the input, and not with a line break.
   bool is_unterminated() const { return unterminated_; }
+  // The last line returned.
+  std::string_view line() const { return line_; }
   // The number of the last line returned, counted from 1.
   std::int64_t number() const { return number_; }
   // Where that line begins in the input.
@@ -38,13 +44,17 @@ class LineReader {
   Input& input() { return input_; }
 
  private:
+  // The buffer starts small, which is quicker for a small file.
+  static constexpr std::size_t kFirstBytes = 1 << 14;
+  static constexpr std::size_t kUsualBytes = 1 << 18;
+
   bool fill();
   std::optional<std::string_view> next_raw();
   [[noreturn]] void refuse_next(const std::string& problem);
 
   Input input_;
   std::size_t longest_;
-  std::vector<char> buffer_ = std::vector<char>(1 << 18);
+  std::vector<char> buffer_ = std::vector<char>(kFirstBytes);
   std::size_t begin_ = 0;  // The unread bytes are buffer_[begin_, end_).
   std::size_t end_ = 0;
   bool at_end_ = false;

@@ -2,16 +2,21 @@
 #pragma once
 
 #include <cstdio>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "host/io/compress.hpp"
+#include "host/io/file.hpp"
+
 namespace gbio::io {
 
-// Every failure, such as a full disk or a closed pipe, is a FileError that names the file.
+// Every failure, such as a full disk, is a FileError that names the file.
 class Output {
  public:
-  // `path` is a local file, or "-" for standard output. A regular file is written under another
-  // name, and appears or is replaced only in `finish`.
+  // `path` is a local file, or "-" for standard output. Its suffix chooses any compression. A
+  // regular file is written under another name, and appears or is replaced only in `finish`. One
+  // that is read-only is refused.
   explicit Output(const std::string& path = "-");
   ~Output();
   Output(const Output&) = delete;
@@ -24,10 +29,19 @@ class Output {
   void finish();
 
  private:
+  void open_partial(const std::string& path);
+  void write_raw(std::string_view bytes);
+  void close_file();
+  void copy_into_place(const File& from);
+  [[noreturn]] void fail(int code) const;
+
   std::string name_;
   std::string final_path_;
-  std::string partial_path_;  // Empty if the bytes go straight to their place.
+  std::string partial_path_;     // Empty if the bytes go straight to their place,
+  std::unique_ptr<File> spool_;  // or wait here because its folder takes no new file.
   std::FILE* file_ = nullptr;
+  const Compression* compression_;
+  std::string member_;  // Not yet compressed.
 };
 
 // Removes the partial files of all outputs. It is safe in a signal handler.

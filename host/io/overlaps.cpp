@@ -1,13 +1,11 @@
 #include "host/io/overlaps.hpp"
 
-#include <htslib/bgzf.h>
-#include <htslib/sam.h>
-
 #include <algorithm>
 #include <charconv>
 #include <limits>
 
-#include "host/io/error.hpp"
+#include "host/io/alignments.hpp"
+#include "host/io/kinds.hpp"
 #include "host/runtime/message.hpp"
 
 namespace gbio::io {
@@ -22,12 +20,28 @@ constexpr std::size_t kSamColumns = 11;
 
 std::string_view first_word(std::string_view name) { return name.substr(0, name.find(' ')); }
 bool is_strand(std::string_view text) { return text == "+" || text == "-" || text == "*"; }
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-bool may_be_cigar(std::string_view text) {
-  return text == "*" || (!text.empty() && is_digit(text.front()));
+
+// The value of an optional column, as of "\tNM:i:" in a line of SAM.
+std::optional<std::string_view> find_tag(std::string_view line, std::string_view start) {
+  const std::size_t at = line.find(start);
+  if (at == line.npos) return std::nullopt;
+  line.remove_prefix(at + start.size());
+  return line.substr(0, line.find('\t'));
 }
-bool is_sam_header(std::string_view line) {
-  return line.size() > 3 && line[0] == '@' && line[3] == '\t';
+
+std::optional<std::int64_t> number_in_tag(std::string_view line, std::string_view start) {
+  const std::string_view text = find_tag(line, start).value_or("");
+  std::int64_t value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc{})
+    return value;
+  return std::nullopt;
+}
+
+std::uint8_t traits_of_flag(int flag) {
+  const std::string_view mate = mate_suffix(flag);
+  return ((flag & BAM_FSECONDARY) != 0 ? kSecondary : 0) |
+         ((flag & (BAM_FDUP | BAM_FQCFAIL)) != 0 ? kRejected : 0) |
+         (mate == "/1" ? kFirstMate : 0) | (mate == "/2" ? kSecondMate : 0);
 }
 
 // So that a number has one spelling.
@@ -36,12 +50,6 @@ std::string_view without_zeros(std::string_view number) {
 }
 
 }  // namespace
-
-struct OverlapReader::Bam {
-  std::unique_ptr<sam_hdr_t, void (*)(sam_hdr_t*)> header{nullptr, sam_hdr_destroy};
-  std::unique_ptr<bam1_t, void (*)(bam1_t*)> record{bam_init1(), bam_destroy1};
-  std::int64_t count = 0;
-};
 
 OverlapReader::OverlapReader(Input input) : lines_(std::move(input)) {
   try {
@@ -53,7 +61,7 @@ OverlapReader::OverlapReader(Input input) : lines_(std::move(input)) {
 
 OverlapReader::~OverlapReader() = default;
 
-std::int64_t OverlapReader::position() const { return bam_ ? bam_->count : lines_.number(); }
+std::int64_t OverlapReader::position() const { return bam_ ? bam_->count() : lines_.number(); }
 
 void OverlapReader::fail(std::string_view problem) const {
   if (position() == 0) throw FileError(concat(name(), ": ", problem));
@@ -66,35 +74,46 @@ std::optional<std::string_view> OverlapReader::next_line() {
   while (line && line->front() == '#' && std::count(line->begin(), line->end(), '\t') < 10) {
     line = lines_.next();
   }
+  if (!line || lines_.is_unterminated()) lines_.require_whole();
   return line;
 }
 
 void OverlapReader::detect_format() {
-  if (lines_.input().is_bam()) {
+  if (lines_.input().is_bam_or_cram()) {
     format_ = OverlapFormat::bam;
-    bam_ = std::make_unique<Bam>();
-    bam_->header.reset(bam_hdr_read(lines_.input().native()));
-    if (!bam_->header || !bam_->record) fail("the BAM header is truncated or damaged");
-    lines_.input().start_threads();
+    bam_ = std::make_unique<AlignmentFile>(lines_.input());
+    bam_->read_places_only();
+    sam_hdr_t* const header = bam_->header();
+    for (int contig = 0; contig < sam_hdr_nref(header); ++contig) {
+      contigs_.push_back({sam_hdr_tid2name(header, contig), sam_hdr_tid2len(header, contig)});
+    }
+    const char* const whole = sam_hdr_str(header);
+    for (std::string_view text = whole != nullptr ? whole : ""; !text.empty();) {
+      const std::string_view line = text.substr(0, text.find('\n'));
+      if (find_tag(line, "\tM5:")) parse_header(line);
+      text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
     return;
   }
   const auto line = next_line();
   if (!line) return;
   lines_.put_back();
-  const auto tabs = std::count(line->begin(), line->end(), '\t');
-  if (tabs >= 5) split(*line, '\t', 6);
-  if (tabs >= 5 && is_strand(columns_[4])) {
-    format_ = OverlapFormat::paf;
-  } else if (is_sam_header(*line) ||
-             (tabs + 1 >= std::int64_t{kSamColumns} && may_be_cigar(columns_[5]))) {
-    format_ = OverlapFormat::sam;
-  } else if (tabs == 0 && is_digit(line->front())) {
-    format_ = OverlapFormat::mhap;
-  } else if (line->front() == '>' || line->front() == '@') {
-    fail("expected overlaps, but this is FASTA or FASTQ; the order is READS OVERLAPS DRAFT");
-  } else {
-    fail("expected PAF or SAM with tabs, MHAP or BAM, but found " + quote(*line));
+  const TextKind kind = kind_of_line(*line);
+  if (kind == TextKind::fasta_or_fastq || kind == TextKind::gfa) {
+    fail("expected overlaps, but " + describe_line(*line) + "; the order is READS OVERLAPS DRAFT");
   }
+  if (kind == TextKind::unknown) {
+    fail("expected PAF or SAM with tabs, MHAP, BAM or CRAM, but " + describe_line(*line));
+  }
+  format_ = kind == TextKind::paf   ? OverlapFormat::paf
+            : kind == TextKind::sam ? OverlapFormat::sam
+                                    : OverlapFormat::mhap;
+}
+
+std::optional<std::string> OverlapReader::warning() const {
+  // A cut within the optional columns leaves no other trace.
+  if (!lines_.is_unterminated()) return lines_.input().warning();
+  return concat(name(), " ends in line ", position(), " without a line break; is it truncated?");
 }
 
 bool OverlapReader::next(OverlapRecord& record) {
@@ -127,7 +146,11 @@ void OverlapReader::split(std::string_view line, char separator, std::size_t col
 
 std::int32_t OverlapReader::integer(std::size_t column) const {
   std::string_view text = columns_[column];
-  if (text.ends_with(".0")) text.remove_suffix(2);  // As data frames write it, and racon takes it.
+  // As data frames and printf write whole numbers, and racon takes them.
+  const std::size_t last = text.find_last_not_of("0 ");
+  if (last != text.npos && text[last] == '.') text = text.substr(0, last);
+  while (text.starts_with(' ') || text.starts_with('+')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
   std::int32_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size() || value < 0) {
@@ -142,6 +165,8 @@ void OverlapReader::parse_paf(std::string_view line, OverlapRecord& record) {
   record.read = {first_word(columns_[0]), integer(1), integer(2), integer(3)};
   record.target = {first_word(columns_[5]), integer(6), integer(7), integer(8)};
   record.reverse = columns_[4] == "-";
+  record.traits = (find_tag(line, "\ttp:A:") == "S" ? kSecondary : 0) |
+                  (columns_[4] == "*" && columns_[5] == "*" ? kUnmapped : 0);
 }
 
 void OverlapReader::parse_mhap(std::string_view line, OverlapRecord& record) {
@@ -152,9 +177,19 @@ void OverlapReader::parse_mhap(std::string_view line, OverlapRecord& record) {
   record.reverse = integer(4) != integer(8);
 }
 
+void OverlapReader::parse_header(std::string_view line) {
+  const auto name = find_tag(line, "\tSN:");
+  if (!line.starts_with("@SQ\t") || !name) return;
+  contigs_.push_back({std::string{first_word(*name)}, number_in_tag(line, "\tLN:"),
+                      std::string{find_tag(line, "\tM5:").value_or("")}});
+}
+
 // Returns false for a header or an unmapped record.
 bool OverlapReader::parse_sam(std::string_view line, OverlapRecord& record) {
-  if (line.front() == '@') return false;
+  if (line.front() == '@') {
+    parse_header(line);
+    return false;
+  }
   split(line, '\t', kSamColumns);
   const int flag = integer(1);
   if ((flag & BAM_FUNMAP) != 0) return false;
@@ -177,26 +212,20 @@ bool OverlapReader::parse_sam(std::string_view line, OverlapRecord& record) {
   record.read.name = first_word(columns_[0]);
   record.target.name = first_word(columns_[2]);
   apply_cigar(integer(3) - 1, flag, record);
+  if (record.runs.empty() && find_tag(line, "\tCG:B:")) record.traits |= kCigarInTag;
   return true;
 }
 
 bool OverlapReader::read_bam(OverlapRecord& record) {
-  bam1_t* const bam = bam_->record.get();
-  do {
-    ++bam_->count;
-    const int status = bam_read1(lines_.input().native(), bam);
-    if (status < -1) fail("the BAM data is truncated or damaged");
-    if (status == -1) {
-      lines_.input().check_end();
-      return false;
-    }
-  } while ((bam->core.flag & BAM_FUNMAP) != 0);
+  const bam1_t* bam = bam_->next();
+  while (bam != nullptr && (bam->core.flag & BAM_FUNMAP) != 0) bam = bam_->next();
+  if (bam == nullptr) return false;
 
   cigar_.clear();
   for (const std::uint32_t operation : std::span{bam_get_cigar(bam), bam->core.n_cigar}) {
     cigar_.push_back({bam_cigar_oplen(operation), bam_cigar_opchr(operation)});
   }
-  const char* const target = sam_hdr_tid2name(bam_->header.get(), bam->core.tid);
+  const char* const target = sam_hdr_tid2name(bam_->header(), bam->core.tid);
   record.read.name = first_word(bam_get_qname(bam));
   record.target.name = target != nullptr ? target : "*";
   apply_cigar(bam->core.pos, bam->core.flag, record);
@@ -207,6 +236,7 @@ void OverlapReader::apply_cigar(std::int64_t position, int flag, OverlapRecord& 
   if (cigar_.empty()) fail("the record is mapped but has no CIGAR");
   if (position < 0) fail("the record is mapped but has no position");
   record.runs.clear();
+  record.traits = traits_of_flag(flag);
   std::int64_t read = 0;
   std::int64_t target = 0;
   std::int64_t clipped = 0;
@@ -220,6 +250,7 @@ void OverlapReader::apply_cigar(std::int64_t position, int flag, OverlapRecord& 
       read += length;
     } else if (kind == 'D' || kind == 'N') {
       target += length;
+      record.traits |= kind == 'N' ? kSpliced : 0;
     } else if (kind == 'S' || kind == 'H') {
       clipped += length;
     } else if (kind != 'P') {
@@ -229,9 +260,13 @@ void OverlapReader::apply_cigar(std::int64_t position, int flag, OverlapRecord& 
       fail(concat("the CIGAR reaches past base ", kLongest));
     }
   }
-  // As in racon, only the first of two clips counts.
   const auto [first_length, first_kind] = cigar_.front();
-  const std::int64_t skipped = first_kind == 'S' || first_kind == 'H' ? first_length : 0;
+  std::int64_t skipped = first_kind == 'S' || first_kind == 'H' ? first_length : 0;
+  if (first_kind == 'H' && cigar_.size() > 1 && cigar_[1].kind == 'S') {
+    // racon counts only the first of two clips, and reads no BAM.
+    if (bam_) skipped += cigar_[1].length;
+    if (!bam_ && cigar_[1].length > 0) record.traits |= kTwoClips;
+  }
   record.reverse = (flag & BAM_FREVERSE) != 0;
   record.read.length = read + clipped;
   record.read.begin = record.reverse ? clipped - skipped : skipped;
@@ -239,6 +274,38 @@ void OverlapReader::apply_cigar(std::int64_t position, int flag, OverlapRecord& 
   record.target.length = 0;
   record.target.begin = position;
   record.target.end = position + target;
+}
+
+std::optional<std::int64_t> OverlapReader::claimed_mismatches(std::string& bases) const {
+  std::optional<std::int64_t> edits;
+  if (bam_) {
+    if (const std::uint8_t* tag = bam_aux_get(&bam_->record(), "NM")) edits = bam_aux2i(tag);
+    if (edits) decode_bases(bam_->record(), bases);
+  } else if (format_ == OverlapFormat::sam) {
+    edits = number_in_tag(lines_.line(), "\tNM:i:");
+    bases = columns_[9];
+  }
+  if (!edits) return std::nullopt;
+  std::int64_t stored = 0;
+  std::int64_t clipped = 0;
+  for (const auto [length, kind] : cigar_) {
+    if (kind == 'S' && stored == 0) clipped = length;
+    if (kind == 'I' || kind == 'D') *edits -= length;
+    if (std::string_view{"MIS=X"}.find(kind) != std::string_view::npos) stored += length;
+  }
+  if (stored != std::ssize(bases) || *edits < 0) return std::nullopt;
+  bases.erase(0, clipped);
+  return edits;
+}
+
+bool holds_overlaps(const std::string& path) {
+  try {
+    if (!File::open_regular(path, path)) return false;
+    OverlapReader reader{Input{path}};
+    return reader.format() != OverlapFormat::bam || !reader.take_contigs().empty();
+  } catch (const FileError&) {
+    return false;
+  }
 }
 
 }  // namespace gbio::io

@@ -1,4 +1,4 @@
-// Reading PAF, MHAP, SAM and BAM as a stream.
+// Reading PAF, MHAP, SAM, BAM and CRAM as a stream.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "host/io/lines.hpp"
@@ -26,13 +27,36 @@ struct OverlapSide {
   std::int32_t end = 0;
 };
 
+// What else a file says of an overlap, as bits.
+enum OverlapTrait : std::uint8_t {
+  kSecondary = 1,
+  kFirstMate = 2,
+  kSecondMate = 4,
+  kRejected = 8,   // Marked as a duplicate, or as having failed quality control.
+  kSpliced = 16,   // Its CIGAR skips target bases with N.
+  kTwoClips = 32,  // SAM that starts with a hard and a soft clip, of which racon counts the first.
+  kCigarInTag = 64,  // SAM whose true CIGAR is in a CG tag, which racon ignores.
+  kUnmapped = 128,   // A line of PAF that says so.
+};
+
 struct OverlapRecord {
   OverlapSide read, target;
   bool reverse = false;
-  std::vector<PairedRun> runs;  // Only in SAM and BAM.
+  std::vector<PairedRun> runs;  // Not in PAF and MHAP.
+  std::uint8_t traits = 0;
 };
 
+// What a header says of a target.
+struct HeaderContig {
+  std::string name;
+  std::optional<std::int64_t> length;
+  std::string md5;  // Of its bases in upper case, or empty.
+};
+
+// `bam` stands for CRAM too.
 enum class OverlapFormat { paf, mhap, sam, bam };
+
+class AlignmentFile;
 
 // In MHAP, a name is the sequence's number in its file, from 1. Unmapped records of SAM and BAM are
 // left out. Failures are FileErrors that name the file and the line.
@@ -44,16 +68,20 @@ class OverlapReader {
   // Overwrites `record`, whose names are valid until the next call. Returns false at the end.
   bool next(OverlapRecord& record);
 
+  // The mismatches that the last record claims to have, by its NM tag, and in `bases` its read from
+  // the first run on. Nothing if it lacks either.
+  std::optional<std::int64_t> claimed_mismatches(std::string& bases) const;
+  // The contigs of the header lines that were read since the last call.
+  std::vector<HeaderContig> take_contigs() { return std::exchange(contigs_, {}); }
+
   OverlapFormat format() const { return format_; }
   // The number of the last line, or in BAM of the last record, from 1.
   std::int64_t position() const;
-  // Whether the last line has no line break. A cut within optional columns leaves no other trace.
-  bool may_be_truncated() const { return lines_.is_unterminated(); }
+  // Once `next` has returned false: what the user should know about how the file ended.
+  std::optional<std::string> warning() const;
   const std::string& name() const { return lines_.input().name(); }
 
  private:
-  struct Bam;
-
   [[noreturn]] void fail(std::string_view problem) const;
   std::optional<std::string_view> next_line();
   void detect_format();
@@ -61,6 +89,7 @@ class OverlapReader {
   std::int32_t integer(std::size_t column) const;
   void parse_paf(std::string_view line, OverlapRecord& record);
   void parse_mhap(std::string_view line, OverlapRecord& record);
+  void parse_header(std::string_view line);
   bool parse_sam(std::string_view line, OverlapRecord& record);
   bool read_bam(OverlapRecord& record);
   void apply_cigar(std::int64_t position, int flag, OverlapRecord& record) const;
@@ -72,9 +101,13 @@ class OverlapReader {
 
   LineReader lines_;
   OverlapFormat format_ = OverlapFormat::paf;
-  std::unique_ptr<Bam> bam_;
+  std::unique_ptr<AlignmentFile> bam_;
+  std::vector<HeaderContig> contigs_;
   std::vector<std::string_view> columns_;
   std::vector<Operation> cigar_;
 };
+
+// Whether `path` is a regular file that starts as one of overlaps does. Unaligned BAM is not.
+bool holds_overlaps(const std::string& path);
 
 }  // namespace gbio::io

@@ -5,6 +5,7 @@
 #include "host/io/scan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "host/io/sequences.hpp"
@@ -22,9 +23,12 @@ ScannedRecord describe(const Record& record, bool in_place) {
   const auto text = [&](const std::string& bytes, std::optional<std::int64_t> offset) {
     return in_place && offset ? ScannedText{offset, {}} : ScannedText{{}, bytes};
   };
-  return {record.name, std::ssize(record.bases),
+  return {record.name,
+          std::ssize(record.bases),
           record.qualities.find_first_not_of('!') != std::string::npos,
-          text(record.bases, record.bases_offset), text(record.qualities, record.qualities_offset)};
+          starts_with_uracil(record.bases),
+          text(record.bases, record.bases_offset),
+          text(record.qualities, record.qualities_offset)};
 }
 
 // The offset of a line in [begin, end) that seems to start a record of the same kind as the file's.
@@ -61,13 +65,19 @@ class Chunk {
   void parse(const File& file, std::int64_t begin, std::int64_t end) {
     records_.clear();
     text_.clear();
-    text_.reserve(end - begin);  // So that views of it stay valid.
     SequenceReader reader{Input{file, begin, end}};
     while (reader.next(record_)) {
-      ScannedRecord& kept = records_.emplace_back(describe(record_, true));
-      for (std::string_view* view : {&kept.name, &kept.bases.bytes, &kept.qualities.bytes}) {
+      for (const std::string_view* view :
+           views_of(records_.emplace_back(describe(record_, true)))) {
         text_ += *view;
-        *view = std::string_view{text_}.substr(text_.size() - view->size());
+      }
+    }
+    // Only now has the text stopped moving.
+    const char* next = text_.data();
+    for (ScannedRecord& kept : records_) {
+      for (std::string_view* view : views_of(kept)) {
+        *view = {next, view->size()};
+        next += view->size();
       }
     }
   }
@@ -75,6 +85,10 @@ class Chunk {
   const std::vector<ScannedRecord>& records() const { return records_; }
 
  private:
+  static std::array<std::string_view*, 3> views_of(ScannedRecord& record) {
+    return {&record.name, &record.bases.bytes, &record.qualities.bytes};
+  }
+
   Record record_;
   std::string text_;
   std::vector<ScannedRecord> records_;
@@ -112,19 +126,23 @@ bool scan_chunks(const File& file, int threads, const Visit& visit, std::int64_t
 
 }  // namespace
 
-void scan_sequences(const std::string& path, const std::string& name, const File* file, int threads,
-                    const Visit& visit) {
-  Input input{path, threads, name};
-  const bool in_place = file != nullptr && !input.compressed();
+bool starts_with_uracil(std::string_view bases) {
+  const std::string_view start = bases.substr(0, 128);
+  return start.find('U') != start.npos || start.find('u') != start.npos;
+}
+
+std::optional<std::string> scan_sequences(Input input, const File* file,
+                                          const std::string& reference, const Visit& visit) {
   std::int64_t visited = 0;
-  if (in_place && threads > 1 && file->size() >= 2 * kChunkBytes &&
-      scan_chunks(*file, threads, visit, visited)) {
-    return;
+  if (file != nullptr && input.threads() > 1 && file->size() >= 2 * kChunkBytes &&
+      scan_chunks(*file, input.threads(), visit, visited)) {
+    return std::nullopt;
   }
-  SequenceReader reader{std::move(input)};
+  SequenceReader reader{std::move(input), INT32_MAX, reference};
   for (Record record; reader.next(record);) {
-    if (reader.count() > visited) visit(describe(record, in_place));
+    if (reader.count() > visited) visit(describe(record, file != nullptr));
   }
+  return reader.warning();
 }
 
 }  // namespace gbio::io

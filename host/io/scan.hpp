@@ -1,4 +1,4 @@
-// One pass over a FASTA or FASTQ file, on several threads if it is plain and regular.
+// One pass over a file of sequences, on several threads if it is plain and regular.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "host/io/file.hpp"
+#include "host/io/input.hpp"
 
 namespace gbio::io {
 
@@ -21,15 +21,20 @@ struct ScannedRecord {
   std::string_view name;
   std::int64_t length = 0;
   bool has_qualities = false;  // As in racon, qualities that are all '!' are none.
+  bool has_uracil = false;
   ScannedText bases, qualities;
 };
+
+// Whether the bases are RNA, to judge by the first of them.
+bool starts_with_uracil(std::string_view bases);
 
 // The memory that each thread of a scan may hold, unless a record is longer.
 constexpr std::int64_t kScanBytesPerThread = 16 << 20;
 
-// Visits the records in order, on the calling thread. `file` is the same as `path` if that is a
-// regular file, and otherwise null. Fails as SequenceReader does, calling the input `name`.
-void scan_sequences(const std::string& path, const std::string& name, const File* file, int threads,
-                    const std::function<void(const ScannedRecord&)>& visit);
+// Visits the records in order, on the calling thread. `file` is null, or the plain, regular file
+// that `input` reads. Takes `reference`, fails and warns as SequenceReader does.
+std::optional<std::string> scan_sequences(Input input, const File* file,
+                                          const std::string& reference,
+                                          const std::function<void(const ScannedRecord&)>& visit);
 
 }  // namespace gbio::io

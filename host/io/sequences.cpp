@@ -1,8 +1,11 @@
 #include "host/io/sequences.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "host/io/error.hpp"
+#include "host/io/alignments.hpp"
+#include "host/io/bases.hpp"
+#include "host/io/kinds.hpp"
 
 namespace gbio::io {
 namespace {
@@ -14,7 +17,32 @@ bool all_visible(std::string_view text) {
   return greatest <= '~' - '!';
 }
 
+// Removes the first column from `line`.
+std::string_view take_column(std::string_view& line) {
+  const std::string_view column = line.substr(0, line.find('\t'));
+  line.remove_prefix(std::min(column.size() + 1, line.size()));
+  return column;
+}
+
+// BAM has the codes of IUPAC, which are complemented too, as samtools does.
+void restore_strand(Record& record) {
+  reverse_complement(record.bases);
+  reverse(record.qualities);
+  constexpr std::string_view kPairs = "MKRYVBHD";
+  for (char& base : record.bases) {
+    const bool plain = (base == 'A') | (base == 'C') | (base == 'G') | (base == 'T');
+    if (!plain && kPairs.find(base) != kPairs.npos) base = kPairs[kPairs.find(base) ^ 1];
+  }
+}
+
 }  // namespace
+
+SequenceReader::SequenceReader(Input input, std::size_t most_bases, std::string reference)
+    : lines_(std::move(input), 2 * most_bases),
+      most_bases_(most_bases),
+      reference_(std::move(reference)) {}
+
+SequenceReader::~SequenceReader() = default;
 
 void SequenceReader::fail(std::string_view problem) const {
   std::string where = name() + ": record " + std::to_string(std::max<std::int64_t>(count_, 1));
@@ -24,23 +52,80 @@ void SequenceReader::fail(std::string_view problem) const {
 }
 
 bool SequenceReader::next(Record& record) {
+  record.comment.clear();
+  record.bases.clear();
+  record.qualities.clear();
+  record.bases_offset = record.qualities_offset = std::nullopt;
   try {
-    return parse(record);
+    if (lines_.input().is_bam_or_cram()) return read_alignment(record);
+    return is_gfa_ ? parse_gfa(record) : parse(record);
   } catch (const ReadError& error) {
     fail(error.what());
   }
+}
+
+bool SequenceReader::read_alignment(Record& record) {
+  if (!alignments_) {
+    alignments_ = std::make_unique<AlignmentFile>(lines_.input());
+    alignments_->read_bases(reference_);
+  }
+  ++count_;
+  record_name_.clear();
+  const bam1_t* read = alignments_->next();
+  while (read != nullptr && (read->core.flag & (BAM_FSECONDARY | BAM_FSUPPLEMENTARY)) != 0) {
+    read = alignments_->next();
+  }
+  if (read == nullptr) {
+    --count_;
+    return false;
+  }
+  record_name_ = record.name.assign(bam_get_qname(read)).append(mate_suffix(read->core.flag));
+  decode_bases(*read, record.bases);
+  check_length(record);
+  const std::span qualities{bam_get_qual(read), record.bases.size()};
+  constexpr std::uint8_t kNoQuality = 0xFF;
+  if (!qualities.empty() && qualities.front() != kNoQuality) {
+    record.qualities.resize(qualities.size());
+    std::transform(
+        qualities.begin(), qualities.end(), record.qualities.begin(),
+        [](std::uint8_t phred) { return std::min<std::uint8_t>(phred, '~' - '!') + '!'; });
+  }
+  if ((read->core.flag & BAM_FREVERSE) != 0) restore_strand(record);
+  return true;
+}
+
+bool SequenceReader::parse_gfa(Record& record) {
+  while (auto line = lines_.next()) {
+    if (take_column(*line) != "S") continue;
+    ++count_;
+    record_name_ = record.name = take_column(*line);
+    std::string_view bases = take_column(*line);
+    if (bases.find_first_not_of("0123456789") == bases.npos) bases = take_column(*line);  // GFA 2.
+    if (bases.empty() || bases == "*") fail("the segment has no bases; use a GFA that holds them");
+    append_bases(record, bases);
+    if (record.bases_offset) *record.bases_offset += bases.data() - lines_.line().data();
+    return true;
+  }
+  lines_.require_whole();
+  return false;
 }
 
 bool SequenceReader::parse(Record& record) {
   auto line = lines_.next();
   while (line && (line->front() == ';' || line->front() == '#')) line = lines_.next();
   if (!line) return false;
+  const TextKind text = count_ == 0 ? kind_of_line(*line) : TextKind::unknown;
+  if (text == TextKind::gfa) {
+    is_gfa_ = true;
+    lines_.put_back();
+    return parse_gfa(record);
+  }
   ++count_;
   record_name_.clear();
   const char kind = line->front();
-  if (kind != '>' && kind != '@') {
-    fail("expected a FASTA or FASTQ header, which starts with '>' or '@', but found " +
-         quote(*line));
+  if ((kind != '>' && kind != '@') || (kind == '@' && text == TextKind::sam)) {
+    fail("expected a FASTA or FASTQ header, which starts with '>' or '@', but " +
+         (count_ == 1 ? describe_line(*line) : "found " + quote(*line)));
   }
   constexpr std::string_view kSpace = " \t\v\f\r";
   const std::string_view header = line->substr(1);
@@ -48,9 +133,6 @@ bool SequenceReader::parse(Record& record) {
   record_name_ = record.name = header.substr(0, name_end);
   record.comment =
       header.substr(std::min(header.find_first_not_of(kSpace, name_end), header.size()));
-  record.bases.clear();
-  record.qualities.clear();
-  record.bases_offset = record.qualities_offset = std::nullopt;
   kind == '>' ? parse_fasta(record) : parse_fastq(record);
   return true;
 }
@@ -72,6 +154,10 @@ void SequenceReader::append_bases(Record& record, std::string_view line) const {
       record.bases += byte;
     }
   }
+  check_length(record);
+}
+
+void SequenceReader::check_length(const Record& record) const {
   if (record.bases.size() > most_bases_) {
     fail("the sequence is too long: the limit is " + std::to_string(most_bases_) + " bases");
   }
@@ -83,6 +169,7 @@ void SequenceReader::parse_fasta(Record& record) {
     if (line->front() == '+') fail("qualities follow a '>' header; FASTQ headers start with '@'");
     if (line->front() != ';' && line->front() != '#') append_bases(record, *line);
   }
+  lines_.require_whole();
 }
 
 void SequenceReader::parse_fastq(Record& record) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "gbio/poa.hpp"
-#include "host/io/sequences.hpp"
+#include "host/io/sequence_files.hpp"
 
 namespace gbio::io {
 
@@ -42,16 +42,21 @@ class Window {
 // Consecutive records with the same name up to the last '/' form a window.
 class WindowReader {
  public:
-  explicit WindowReader(Input input) : records_(std::move(input), kPoaMaxLength) {}
-  explicit WindowReader(const std::string& path) : WindowReader(Input{path}) {}
+  // The arguments are those of SequenceFiles.
+  WindowReader(const std::vector<std::string>& paths, int threads,
+               const std::string& reference = "")
+      : records_(paths, threads, reference, kPoaMaxLength) {}
+  explicit WindowReader(const std::string& path) : WindowReader({path}, 1) {}
 
   // The next window, or nothing at the end. Throws FileError naming the file and the record.
   std::optional<Window> next();
+  // Once `next` has returned nothing.
+  const std::vector<std::string>& warnings() const { return records_.warnings(); }
 
  private:
   PoaSpan parse_span(std::size_t backbone_length) const;
 
-  SequenceReader records_;
+  SequenceFiles records_;
   Record record_;
   bool pending_ = false;  // Whether `record_` is the backbone of the next window.
   std::size_t last_bytes_ = 0;

@@ -3,6 +3,7 @@ find_package(hwy REQUIRED GLOBAL)
 gbio_add_family(poa
   HOST
     batch.cpp consensus.cpp graph_builder.cpp graph_formats.cpp launch.cpp routine.cpp validate.cpp
+    warnings.cpp
     cpu/aligner.cpp cpu/bundle.cpp cpu/fill.cpp cpu/graph.cpp cpu/ranking.cpp cpu/solver.cpp
     gpu/chunk.cpp gpu/job.cpp
   KERNELS consensus.cu

@@ -4,9 +4,9 @@ endif()
 
 # Tests link the objects with emulated kernels too.
 add_library(gbio_polish_objects OBJECT
-  builder.cpp load.cpp order.cpp packed_bases.cpp parts.cpp pipeline.cpp polish.cpp store.cpp
-  worker.cpp)
-target_link_libraries(gbio_polish_objects PUBLIC gbio_io)
+  budget.cpp builder.cpp fit.cpp forecast.cpp harm.cpp load.cpp order.cpp packed_bases.cpp
+  parts.cpp pipeline.cpp polish.cpp store.cpp warnings.cpp worker.cpp)
+target_link_libraries(gbio_polish_objects PUBLIC gbio_io PRIVATE PkgConfig::htslib)
 
 add_library(gbio_polish STATIC $<TARGET_OBJECTS:gbio_polish_objects>)
 add_library(gbio::polish ALIAS gbio_polish)

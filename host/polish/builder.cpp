@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "host/io/error.hpp"
+#include "host/polish/fit.hpp"
 
 namespace gbio::detail::polish {
 namespace {
@@ -19,8 +20,17 @@ constexpr std::int64_t kBytesPerListedOverlap = 40;
 // racon takes reads of up to this mean length for accurate ones, and does not trim.
 constexpr double kShortReadLength = 1000;
 
+constexpr std::string_view kOverlapIndex = "the index of the overlaps";
+constexpr std::int64_t kBytesPerOverlapEntry = sizeof(Overlap) + kBytesPerListedOverlap;
+constexpr const char* kRenameReads =
+    "give each read, and each mate, a name of its own, and map again";
+
 std::int32_t length_of(const Overlap& overlap) {
   return std::max(overlap.read_span(), overlap.target_span());
+}
+
+bool has_both_mates(int traits) {
+  return (traits & io::kFirstMate) != 0 && (traits & io::kSecondMate) != 0;
 }
 
 }  // namespace
@@ -33,12 +43,12 @@ void JobBuilder::fail(const Parts&... parts) const {
 
 template <class... Parts>
 void JobBuilder::fail_at(const Overlap& overlap, const Parts&... parts) const {
-  fail(names_.overlaps, ": ", names_.overlap_unit, " ", overlap.position, ": ", parts...);
+  fail(names_.overlaps, ": ", overlap_unit_, " ", overlap.position, ": ", parts...);
 }
 
-void JobBuilder::check_length(const std::string& input, std::string_view name,
-                              std::int64_t length) const {
-  if (length <= kMost) return;
+std::int32_t JobBuilder::checked_length(const std::string& input, std::string_view name,
+                                        std::int64_t length) const {
+  if (length <= kMost) return static_cast<std::int32_t>(length);
   fail(input, ": ", quote(name), " has ", length, " bases, and the limit is ", kMost);
 }
 
@@ -60,41 +70,55 @@ std::string JobBuilder::describe_read(std::int32_t read) const {
   return numbered_ ? "read number " + key : "read " + quote(key);
 }
 
-Sequence* JobBuilder::add_target(std::string_view name, std::int64_t length, bool has_qualities) {
-  check_length(names_.draft, name, length);
+Sequence* JobBuilder::add_target(std::string_view name, const Sequence& text) {
   if (std::ssize(job_.targets) == kMost) fail(names_.draft, " has over ", kMost, " sequences");
   job_.budget.take(std::int64_t{sizeof(Target)} + kBytesPerName + 2 * std::ssize(name),
                    "the index of the draft");
-  if (!name.empty() && !targets_.insert_or_assign(std::string{name}, job_.targets.size()).second) {
-    if (repeated_targets_.count++ == 0) repeated_targets_.example = name;
-  }
   const int window = job_.options.window_length;
-  Target& target = job_.targets.emplace_back(Target{
-      .name = std::string{name},
-      .sequence = {.length = static_cast<std::int32_t>(length), .has_qualities = has_qualities},
-      .first_window = job_.summary.windows.total,
-      .windows = (length + window - 1) / window});
-  job_.summary.windows.total += target.windows;
-  job_.longest_target = std::max(job_.longest_target, length);
-  return &target.sequence;
+  const std::int64_t first_window = job_.summary.windows.total;
+  const std::int64_t windows = (std::int64_t{text.length} + window - 1) / window;
+  job_.summary.windows.total += windows;
+  job_.longest_target = std::max<std::int64_t>(job_.longest_target, text.length);
+  if (job_.budget.is_overdrawn()) return nullptr;
+  if (!name.empty() && !targets_.insert_or_assign(std::string{name}, job_.targets.size()).second) {
+    findings_.repeated_targets.add(name);
+  }
+  return &job_.targets.emplace_back(Target{std::string{name}, {}, first_window, windows}).sequence;
 }
 
 void JobBuilder::begin_overlaps(Share share, bool numbered, std::string unit) {
-  if (job_.targets.empty()) fail(names_.draft, " has no sequences to polish");
+  if (job_.targets.empty() && !job_.budget.is_overdrawn()) {
+    fail(names_.draft, " has no sequences to polish");
+  }
   numbered_ = numbered;
-  names_.overlap_unit = std::move(unit);
+  overlap_unit_ = std::move(unit);
   const std::int64_t windows = job_.summary.windows.total;
   job_.share = {windows * share.index / share.count, windows * (share.index + 1) / share.count};
 }
 
-void JobBuilder::add_overlap(const io::OverlapRecord& record, std::int64_t position) {
-  constexpr std::string_view kPurpose = "the index of the overlaps";
+void JobBuilder::count_overlap(const io::OverlapRecord& record) {
+  const std::int64_t windows = unstored_.add(record, job_.options.window_length);
+  const std::int64_t segments = job_.has_alignments ? windows : 0;
+  job_.budget.take(kBytesPerOverlapEntry + segments * std::int64_t{sizeof(Segment)}, kOverlapIndex);
+  last_unstored_read_ = record.read.name;
+}
+
+const Overlap* JobBuilder::add_overlap(const io::OverlapRecord& record, std::int64_t position) {
+  longest_read_ = std::max<std::int64_t>(longest_read_, record.read.length);
+  job_.overlapped_bases += std::max(record.target.end - record.target.begin, 0);
+  job_.cigars_in_tags += (record.traits & io::kCigarInTag) != 0 ? 1 : 0;
   auto read = reads_.find(record.read.name);
-  if (read == reads_.end()) {
-    if (std::ssize(named_) == kMost) fail(names_.overlaps, " names over ", kMost, " reads");
+  if (read == reads_.end() && record.read.name != last_unstored_read_) {
     job_.budget.take(std::int64_t{sizeof(NamedRead) + sizeof(Sequence)} + kBytesPerName +
                          std::ssize(record.read.name),
-                     kPurpose);
+                     kOverlapIndex);
+  }
+  if (job_.budget.is_overdrawn()) {
+    count_overlap(record);
+    return nullptr;
+  }
+  if (read == reads_.end()) {
+    if (std::ssize(named_) == kMost) fail(names_.overlaps, " names over ", kMost, " reads");
     read = reads_.emplace(record.read.name, named_.size()).first;
     named_.push_back({read->first});
     job_.reads.emplace_back();
@@ -111,7 +135,12 @@ void JobBuilder::add_overlap(const io::OverlapRecord& record, std::int64_t posit
                   .target_end = record.target.end,
                   .position = position,
                   .first_segment = std::ssize(job_.segments),
-                  .reverse = record.reverse};
+                  .reverse = record.reverse,
+                  .traits = record.traits};
+  named_[overlap.read].traits |= record.traits;
+  if (overlap.target < 0 && first_unknown_target_.empty() && (record.traits & io::kUnmapped) == 0) {
+    first_unknown_target_ = record.target.name;
+  }
   if (overlap.target >= 0 && overlap.target_end <= job_.targets[overlap.target].sequence.length &&
       job_.windows_of(overlap).within(job_.share).size() > 0) {
     named_[overlap.read].needed = true;
@@ -120,18 +149,20 @@ void JobBuilder::add_overlap(const io::OverlapRecord& record, std::int64_t posit
     job_.segments.insert(job_.segments.end(), segments_.begin(), segments_.end());
     overlap.segments = static_cast<std::int32_t>(segments_.size());
   }
-  job_.budget.take(std::int64_t{sizeof(Overlap)} + kBytesPerListedOverlap +
-                       overlap.segments * std::int64_t{sizeof(Segment)},
-                   kPurpose);
-  job_.overlaps.push_back(overlap);
+  job_.budget.take(kBytesPerOverlapEntry + overlap.segments * std::int64_t{sizeof(Segment)},
+                   kOverlapIndex);
+  return &job_.overlaps.emplace_back(overlap);
 }
 
 void JobBuilder::begin_reads() {
-  if (job_.overlaps.empty()) fail(names_.overlaps, " is empty: it has no overlap or mapped read");
+  if (!job_.overlaps.empty() || job_.budget.is_overdrawn()) return;
+  fail(names_.overlaps, " is empty: it has no overlap or mapped read");
 }
 
-Sequence* JobBuilder::add_read(std::string_view name, std::int64_t length, bool has_qualities) {
-  check_length(names_.reads, name, length);
+Sequence* JobBuilder::add_read(std::string_view name, const Sequence& text) {
+  if (job_.budget.is_overdrawn()) return nullptr;
+  const std::int32_t length = text.length;
+  const bool has_qualities = text.has_qualities;
   const std::int64_t number = ++job_.summary.reads.total;
   read_bases_ += length;
 
@@ -149,37 +180,54 @@ Sequence* JobBuilder::add_read(std::string_view name, std::int64_t length, bool 
   const auto found = numbered_ ? reads_.find(std::to_string(number)) : reads_.find(name);
   if (found == reads_.end()) return nullptr;
   NamedRead& read = named_[found->second];
-  if (read.copies > 0 && repeated_reads_.count++ == 0) repeated_reads_.example = name;
+  Sequence& sequence = job_.reads[found->second];
+  if (read.copies > 0) findings_.repeated_reads.add(name);
+  if (read.needed && !read.is_ambiguous && (read.copies > 0 || as_target >= 0)) {
+    job_.store.flush();
+    read.is_ambiguous =
+        !have_same_bases(text, as_target >= 0 ? job_.targets[as_target].sequence : sequence);
+  }
   read.copies += read.copies < kMost ? 1 : 0;
   read.as_target = as_target;
-  Sequence& sequence = job_.reads[found->second];
   if (as_target >= 0) {
     sequence = job_.targets[as_target].sequence;
     return nullptr;
   }
-  sequence = {.length = static_cast<std::int32_t>(length), .has_qualities = has_qualities};
+  sequence = {.length = length, .has_qualities = has_qualities, .has_uracil = text.has_uracil};
   return read.needed ? &sequence : nullptr;
 }
 
 void JobBuilder::drop_unknown() {
   PolishSummary::Overlaps& counts = job_.summary.overlaps;
+  const std::string unknown_target = "target " + quote(first_unknown_target_);
   std::erase_if(job_.overlaps, [&](const Overlap& overlap) {
     const std::int32_t copies = named_[overlap.read].copies;
-    if (copies == 0) return ++counts.unknown_read > 0;
+    const bool is_mapped = (overlap.traits & io::kUnmapped) == 0;
+    if (copies == 0) {
+      io::Tally& unknown = findings_.unknown_reads;
+      if (is_mapped) unknown.add(unknown.count == 0 ? describe_read(overlap.read) : "");
+      return ++counts.unknown_read > 0;
+    }
     if (const auto length = job_.reads[overlap.read].length; length != overlap.read_length) {
       fail_at(overlap, describe_read(overlap.read), " has ", overlap.read_length,
               " bases here, but ", length, " in ", names_.reads,
               copies > 1 ? concat(", where its name is repeated and means the last of ", copies,
-                                  " reads; give each read, and each mate, a name of its own")
-                         : "; were the overlaps made from other reads?");
+                                  " reads; ", kRenameReads)
+              : has_both_mates(named_[overlap.read].traits)
+                  ? concat("; both mates of a pair have that name, so ", kRenameReads)
+                  : "; were the overlaps made from other reads?");
     }
-    if (overlap.target < 0) return ++counts.unknown_target > 0;
+    if (overlap.target < 0) {
+      if (is_mapped) findings_.unknown_targets.add(unknown_target);
+      return ++counts.unknown_target > 0;
+    }
     const Target& target = job_.targets[overlap.target];
     if (overlap.target_length != 0 && overlap.target_length != target.sequence.length) {
       fail_at(overlap, "target ", quote(target.name), " has ", overlap.target_length,
               " bases here, but ", target.sequence.length, " in ", names_.draft,
-              repeated_targets_.count > 0 ? ", which has repeated names"
-                                          : "; were the overlaps made from another draft?");
+              findings_.repeated_targets.count > 0
+                  ? ", which has repeated names"
+                  : "; were the overlaps made from another draft?");
     }
     job_.fates[overlap.read] |= kHasOverlap;
     return false;
@@ -249,21 +297,77 @@ void JobBuilder::fail_without_overlaps() const {
   // Every overlap names something unknown, so the first does.
   const bool read_known = named_.front().copies > 0;
   const bool swapped = !numbered_ && !read_known && target_named(named_.front().key) >= 0;
+  const bool paired =
+      !read_known && (named_.front().traits & (io::kFirstMate | io::kSecondMate)) != 0;
   fail(start, read_known ? "target " + quote(first_target_key_) : describe_read(0), " is not in ",
        read_known ? names_.draft : names_.reads,
-       swapped ? " but in " + names_.draft + "; are the reads and the draft swapped?" : "");
+       swapped ? " but in " + names_.draft +
+                     "; are the reads and the draft swapped, here or in mapping?"
+       : paired ? concat("; mappers drop /1 and /2 from the names of mates, so ", kRenameReads)
+                : "");
 }
 
-void JobBuilder::warn(const Repeats& repeats, const std::string& input) {
-  if (repeats.count == 0) return;
-  job_.summary.warnings.push_back(concat(input, " has repeated names (", repeats.count,
-                                         " in all, the first ", quote(repeats.example),
-                                         "); a name means the last sequence that has it"));
+void JobBuilder::refuse_ambiguous_reads() const {
+  std::int64_t count = 0;
+  std::int32_t first = 0;
+  for (auto read = static_cast<std::int32_t>(named_.size()); read-- > 0;) {
+    const bool is_ambiguous = named_[read].is_ambiguous || has_both_mates(named_[read].traits);
+    if (!is_ambiguous || (job_.fates[read] & kOverlapUsed) == 0) continue;
+    ++count;
+    first = read;
+  }
+  if (count == 0) return;
+  const NamedRead& read = named_[first];
+  if (read.is_ambiguous && read.as_target >= 0) {
+    fail(describe_read(first), " in ", names_.reads, " has other bases than the last ",
+         quote(job_.targets[read.as_target].name), " in ", names_.draft,
+         "; a read and a target of one name must be the same sequence");
+  }
+  fail(read.is_ambiguous ? names_.reads + " has different reads under the repeated name "
+                         : names_.overlaps + " has both mates of a pair under the name ",
+       quote(read.key), " (", count, count == 1 ? " name" : " names",
+       " in all), so overlaps would use the wrong bases; ", kRenameReads);
+}
+
+// If their lengths differ, those tell which one an overlap means.
+void JobBuilder::refuse_ambiguous_targets() const {
+  if (findings_.repeated_targets.count == 0 || numbered_) return;
+  for (const Target& target : job_.targets) {
+    if (target.name.empty()) continue;
+    const Target& last = job_.targets[target_named(target.name)];
+    if (last.overlaps > 0 && last.sequence.length == target.sequence.length &&
+        !have_same_bases(last.sequence, target.sequence)) {
+      fail(names_.draft, " has different contigs of one length under the repeated name ",
+           quote(target.name), "; give each a name of its own, and map again");
+    }
+  }
+}
+
+// A file has its overlaps in both directions or in one, so a few of them tell which.
+void JobBuilder::look_at_overlaps_between_targets() {
+  constexpr std::size_t kSample = 16;
+  std::vector<std::pair<std::int32_t, std::int32_t>> mirrors;
+  bool has_mirror = false;
+  for (const Overlap& overlap : job_.overlaps) {
+    const std::int32_t source = named_[overlap.read].as_target;
+    if (source < 0) continue;
+    ++findings_.overlaps_between_targets;
+    has_mirror = has_mirror || std::ranges::count(mirrors, std::pair{source, overlap.target}) > 0;
+    if (mirrors.size() < kSample) mirrors.emplace_back(overlap.target, source);
+  }
+  findings_.lacks_mirrored_overlaps = !mirrors.empty() && !has_mirror;
 }
 
 void JobBuilder::finish() {
+  if (job_.budget.is_overdrawn()) {
+    std::erase_if(job_.overlaps, [](const Overlap& overlap) { return overlap.target < 0; });
+    job_.unstored_bytes = unstored_.deepest_bytes();
+    return;
+  }
   PolishSummary& summary = job_.summary;
   if (summary.reads.total == 0) fail(names_.reads, " has no reads");
+  job_.store.flush();
+  summary.spooled_bytes = job_.store.spooled_bytes();
   summary.overlaps.total = std::ssize(job_.overlaps);
   job_.fates.resize(job_.reads.size());
   drop_unknown();
@@ -276,10 +380,19 @@ void JobBuilder::finish() {
   }
   const double mean_length = static_cast<double>(read_bases_) / summary.reads.total;
   job_.trim = job_.options.trim && mean_length > kShortReadLength;
-  warn(repeated_targets_, names_.draft);
-  warn(repeated_reads_, names_.reads);
-  job_.store.flush();
-  summary.spooled_bytes = job_.store.spooled_bytes();
+
+  refuse_ambiguous_reads();
+  refuse_ambiguous_targets();
+  const Misfits misfits = find_misfits(job_);
+  if (misfits.have_most_overlaps) {
+    fail("the reads do not resemble ", quote(misfits.targets.first), " in ", names_.draft,
+         " where ", names_.overlaps,
+         " puts them; were the overlaps made against another draft, or from other "
+         "reads? Map these reads to this draft");
+  }
+  findings_.misfits = misfits.targets;
+  look_at_overlaps_between_targets();
+  warn_of_input(job_, findings_);
 }
 
 }  // namespace gbio::detail::polish

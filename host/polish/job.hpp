@@ -32,6 +32,7 @@ struct Overlap {
   std::int64_t first_segment;  // If the file has alignments.
   std::int32_t segments;
   bool reverse;
+  std::uint8_t traits;  // Bits of io::OverlapTrait.
 
   std::int32_t read_span() const { return read_end - read_begin; }
   std::int32_t target_span() const { return target_end - target_begin; }
@@ -61,6 +62,12 @@ enum ReadFate : std::uint8_t {
   kLayerUsed = 8,
 };
 
+// What messages call the three inputs.
+struct InputNames {
+  std::string reads, overlaps, draft;
+  bool are_files = true;
+};
+
 struct Job {
   Job(const PolishOptions& options, const Budget& budget)
       : options(options), budget(budget), store(budget.for_text()) {}
@@ -73,6 +80,7 @@ struct Job {
   }
 
   const PolishOptions& options;
+  InputNames names;
   Budget budget;
   std::mutex spare_memory;  // Guards the budget's part for scanning, once the job is loaded.
   Store store;
@@ -86,6 +94,14 @@ struct Job {
   bool trim = false;
   WindowRange share;
   PolishSummary summary;
+
+  // For the forecast of memory.
+  std::int64_t overlapped_bases = 0;
+  std::int64_t unstored_bytes = 0;  // What overlaps beyond the budget add to the deepest window.
+  // For warnings.
+  std::int64_t masked_bases = 0;
+  std::int64_t cigars_in_tags = 0;
+  bool mixes_uracil = false;
 };
 
 inline void operator+=(PolishSummary::Layers& sum, const PolishSummary::Layers& more) {

@@ -15,8 +15,8 @@ constexpr std::int64_t kBytesPerTargetBase = 16;
 constexpr std::int64_t kBytesPerWindow = 384;
 
 std::int64_t bytes_of(const Job& job, const Overlap& overlap) {
-  return kBytesPerOverlap + kBytesPerLayer * job.windows_of(overlap).size() +
-         kBytesPerReadBase * std::max(overlap.read_span(), overlap.target_span());
+  return bytes_of_overlap(std::max(overlap.read_span(), overlap.target_span()),
+                          job.windows_of(overlap).size());
 }
 
 std::int64_t bytes_of_window(const Job& job) {
@@ -25,6 +25,10 @@ std::int64_t bytes_of_window(const Job& job) {
 }
 
 }  // namespace
+
+std::int64_t bytes_of_overlap(std::int64_t bases, std::int64_t windows) {
+  return kBytesPerOverlap + kBytesPerLayer * windows + kBytesPerReadBase * bases;
+}
 
 std::int64_t bytes_of_deepest_window(const Job& job) {
   std::vector<std::pair<std::int64_t, std::int64_t>> changes;  // A window, and bytes more or fewer.

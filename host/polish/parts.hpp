@@ -16,6 +16,9 @@ struct Part {
   std::int64_t bytes = 0;  // The host memory that a worker needs for it.
 };
 
+// What a part needs for an overlap of so many bases, in so many windows.
+std::int64_t bytes_of_overlap(std::int64_t bases, std::int64_t windows);
+
 // The least size to which parts can be limited.
 std::int64_t bytes_of_deepest_window(const Job& job);
 

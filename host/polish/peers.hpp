@@ -23,9 +23,10 @@ class Peers {
 // Sees the loaded job, and returns the devices for it. If those are GPUs, they replace the CPU.
 using Reconsider = std::function<std::vector<Device>(const Job&)>;
 
-// As `gbio::polish`, calling each of `paths` by its entry in `names`. With `peers`, every process
-// loads the job and polishes its share, and the first gets all results. Its summary then covers the
-// whole job, but for the times, devices, parts and spooled bytes, which are each process's own.
+// As `gbio::polish`, calling each of `paths` by its entry in `names`, if that has any. With
+// `peers`, every process loads the job and polishes its share, and the first gets all results. Its
+// summary then covers the whole job, but for the times, devices, parts and spooled bytes, which are
+// each process's own.
 PolishSummary polish_files(const std::vector<Device>& devices, const PolishFiles& paths,
                            const PolishFiles& names, const PolishSink& sink,
                            const PolishOptions& options, Peers* peers,

@@ -68,10 +68,6 @@ void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
   // The CPU's matrices are host memory too.
   const auto cpus = std::count_if(devices_.begin(), devices_.end(),
                                   [](const Device& d) { return d.backend() == Backend::cpu; });
-  if (job.budget.capped()) {
-    const std::int64_t deepest = bytes_of_deepest_window(job);
-    job.budget.require(cpus > 0 ? deepest / 3 * 4 + 4 : deepest, "its deepest window");
-  }
   const std::int64_t matrix_bytes = cpus > 0 ? job.budget.left() / 4 : 0;
   const std::int64_t limit = job.budget.left() - matrix_bytes;
   const auto most_workers = static_cast<int>(starting_.size());

@@ -1,17 +1,18 @@
 #include "gbio/polish.hpp"
 
-#include <array>
+#include <charconv>
 #include <cmath>
 #include <cstring>
-#include <iomanip>
 #include <optional>
 #include <utility>
 
 #include "host/io/error.hpp"
 #include "host/poa/validate.hpp"
+#include "host/polish/forecast.hpp"
 #include "host/polish/load.hpp"
 #include "host/polish/peers.hpp"
 #include "host/polish/pipeline.hpp"
+#include "host/polish/warnings.hpp"
 
 namespace gbio {
 namespace detail::polish {
@@ -42,6 +43,7 @@ class Assembler {
       current_.bases.reserve(job_.targets[piece.target].sequence.length / 4 * std::size_t{5});
     }
     current_.bases += piece.bases;
+    harm_ += piece.harm;
     current_.windows += piece.windows;
     current_.polished_windows += piece.polished_windows;
     if (current_.windows == job_.targets[piece.target].windows) finish_before(piece.target + 1);
@@ -53,18 +55,24 @@ class Assembler {
       PolishedSequence done = std::exchange(current_, {.target = current_.target + 1});
       job_.summary.windows.polished += done.polished_windows;
       job_.summary.targets.polished += done.polished_windows > 0 ? 1 : 0;
-      if (done.polished_windows == 0 && !job_.options.include_unpolished) continue;
       const Target& target = job_.targets[done.target];
+      const bool is_dropped = done.polished_windows == 0 && !job_.options.include_unpolished;
+      findings_.add(target, std::exchange(harm_, {}), is_dropped);
+      if (is_dropped) continue;
       done.name = job_.options.fragment_correction ? target.name + 'r' : target.name;
       done.overlaps = target.overlaps;
       sink_(std::move(done));
     }
   }
 
+  const ResultFindings& findings() const { return findings_; }
+
  private:
   Job& job_;
   const PolishSink& sink_;
   PolishedSequence current_;
+  Harm harm_;  // Of the current target.
+  ResultFindings findings_;
 };
 
 template <class T>
@@ -113,13 +121,17 @@ struct ShareHeader {
   std::int64_t pieces;
   PolishSummary::Layers layers;
 };
-using PieceHeader = std::array<std::int64_t, 3>;
+struct PieceHeader {
+  std::int64_t target, windows, polished_windows;
+  Harm harm;
+};
 
 void send_share(const Job& job, const std::vector<Piece>& pieces, Peers& peers) {
   peers.send(bytes_of(ShareHeader{std::ssize(pieces), job.summary.layers}));
   peers.send({reinterpret_cast<const char*>(job.fates.data()), job.fates.size()});
   for (const Piece& piece : pieces) {
-    peers.send(bytes_of(PieceHeader{piece.target, piece.windows, piece.polished_windows}));
+    peers.send(
+        bytes_of(PieceHeader{piece.target, piece.windows, piece.polished_windows, piece.harm}));
     peers.send(piece.bases);
   }
 }
@@ -130,8 +142,8 @@ void receive_share(Job& job, int from, Peers& peers, Assembler& assembler) {
   const std::string fates = peers.receive(from);
   for (std::size_t read = 0; read < fates.size(); ++read) job.fates[read] |= fates[read];
   for (std::int64_t index = 0; index < header.pieces; ++index) {
-    const auto [target, windows, polished] = from_bytes<PieceHeader>(peers.receive(from));
-    assembler.add({target, windows, polished, peers.receive(from)});
+    const auto [target, windows, polished, harm] = from_bytes<PieceHeader>(peers.receive(from));
+    assembler.add({target, windows, polished, peers.receive(from), harm});
   }
 }
 
@@ -152,32 +164,51 @@ void complete_summary(Job& job) {
   }
 }
 
+int count_threads(const std::vector<Device>& devices) {
+  int threads = 0;
+  for (const Device& device : devices) threads += device.threads();
+  return threads;
+}
+
 PolishSummary run(std::vector<Device> devices, const PolishSink& sink, const PolishOptions& options,
                   Peers* peers, const Reconsider& reconsider,
                   const std::function<void(Job&)>& load) {
   validate(devices, sink, options);
-  Job job{options, Budget{options.memory_budget}};
+  Job job{options, Budget::within_limits(options.memory_budget, count_threads(devices))};
   std::optional<Pipeline> pipeline{std::in_place, devices, job.budget};
   load(job);
-  if (peers != nullptr) require_same_job(job, *peers);
-  if (reconsider) devices = reconsider(job);
-  if (reconsider && devices.front().backend() == Backend::gpu)
-    pipeline.emplace(devices, job.budget);
 
   // The first process holds a target until it is whole. The others hold all their results.
   const Share share = peers != nullptr ? peers->share() : Share{};
   const std::int64_t held =
       share.index == 0 ? job.longest_target : job.share.size() * options.window_length;
   job.budget.take(held + held / 8, "the output");
+  require_working_memory(job, devices);
+  if (peers != nullptr) require_same_job(job, *peers);
+  if (reconsider) devices = reconsider(job);
+  if (reconsider && devices.front().backend() == Backend::gpu) {
+    pipeline.emplace(devices, job.budget);
+    require_working_memory(job, devices);
+  }
+
   Assembler assembler{job, sink};
   std::vector<Piece> pieces;
   std::int64_t done = 0;
   if (options.progress) options.progress(done, job.share.size());
-  pipeline->run(job, [&](Piece piece) {
+  const auto emit = [&](Piece piece) {
     done += piece.windows;
     share.index == 0 ? assembler.add(piece) : pieces.push_back(std::move(piece));
     if (options.progress) options.progress(done, job.share.size());
-  });
+  };
+  try {
+    pipeline->run(job, emit);
+  } catch (const OutOfMemory& error) {
+    if (options.memory_budget == 0 || error.code() != 0) throw;
+    const auto bytes = static_cast<std::int64_t>(error.bytes());
+    throw OutOfMemory(concat(error.what(), ". To be sure to fit, the job needs at least ",
+                             mib_for_matrices(job, devices, bytes), " MiB"),
+                      error.bytes());
+  }
 
   if (share.index == 0) {
     for (int from = 1; from < share.count; ++from) receive_share(job, from, *peers, assembler);
@@ -186,6 +217,7 @@ PolishSummary run(std::vector<Device> devices, const PolishSink& sink, const Pol
     send_share(job, pieces, *peers);
   }
   complete_summary(job);
+  if (share.index == 0) assembler.findings().warn(job);
   return std::move(job.summary);
 }
 
@@ -195,13 +227,11 @@ PolishSummary polish_files(const std::vector<Device>& devices, const PolishFiles
                            const PolishFiles& names, const PolishSink& sink,
                            const PolishOptions& options, Peers* peers,
                            const Reconsider& reconsider) {
-  if (paths.overlaps == paths.reads || paths.overlaps == paths.draft) {
-    throw FileError(names.overlaps + " cannot hold both the overlaps and sequences");
-  }
-  int threads = 0;
-  for (const Device& device : devices) threads += device.threads();
   return run(devices, sink, options, peers, reconsider, [&](Job& job) {
-    load_files(job, paths, names, peers != nullptr ? peers->share() : Share{}, threads);
+    const PolishFiles files = expand_folders(paths, job.summary.warnings);
+    check_distinct(files);
+    load_files(job, files, names.draft.empty() ? display_names(files) : names,
+               peers != nullptr ? peers->share() : Share{}, count_threads(devices));
   });
 }
 
@@ -209,16 +239,16 @@ PolishSummary polish_files(const std::vector<Device>& devices, const PolishFiles
 
 std::string PolishedSequence::header() const {
   const double share = windows > 0 ? static_cast<double>(polished_windows) / windows : 0;
-  return detail::concat(name, " LN:i:", bases.size(), " RC:i:", overlaps, " XC:f:", std::fixed,
-                        std::setprecision(6), share);
+  char digits[32];
+  const auto end =
+      std::to_chars(digits, digits + sizeof digits, share, std::chars_format::fixed, 6);
+  return name + " LN:i:" + std::to_string(bases.size()) + " RC:i:" + std::to_string(overlaps) +
+         " XC:f:" + std::string{digits, end.ptr};
 }
 
 PolishSummary polish(const std::vector<Device>& devices, const PolishFiles& files,
                      const PolishSink& sink, const PolishOptions& options) {
-  using io::display_name;
-  const PolishFiles names{display_name(files.reads), display_name(files.overlaps),
-                          display_name(files.draft)};
-  return detail::polish::polish_files(devices, files, names, sink, options, nullptr);
+  return detail::polish::polish_files(devices, files, {}, sink, options, nullptr);
 }
 
 PolishSummary polish(const std::vector<Device>& devices, const PolishData& data,

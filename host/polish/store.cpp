@@ -56,7 +56,23 @@ void Sequence::read_bases(std::int64_t begin, std::span<char> to) const {
   }
 }
 
+bool have_same_bases(const Sequence& a, const Sequence& b) {
+  if (a.length != b.length) return false;
+  if (a.bases == b.bases) return true;
+  std::array<char, kUnpackedBytes> of_a;
+  std::array<char, kUnpackedBytes> of_b;
+  for (std::int64_t begin = 0; begin < a.length; begin += kUnpackedBytes) {
+    const std::size_t size = std::min<std::size_t>(kUnpackedBytes, a.length - begin);
+    a.read_bases(begin, {of_a.data(), size});
+    b.read_bases(begin, {of_b.data(), size});
+    if (!std::equal(of_a.begin(), of_a.begin() + size, of_b.begin())) return false;
+  }
+  return true;
+}
+
 const io::File* Store::open(const std::string& path, const std::string& name) {
+  constexpr std::size_t kMostOpen = 128;  // A process may often have no more than 1,024.
+  if (sources_.size() == kMostOpen) return nullptr;
   return sources_.emplace_back(io::File::open_regular(path, name)).get();
 }
 

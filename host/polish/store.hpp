@@ -32,6 +32,8 @@ class Place {
   explicit Place(const char* memory) : at_(reinterpret_cast<std::intptr_t>(memory)) {}
   Place(const io::File& file, std::int64_t offset) : file_(&file), at_(offset) {}
 
+  bool operator==(const Place&) const = default;
+
   // Fills `to` from byte `begin` on.
   void read(std::int64_t begin, std::span<char> to) const;
 
@@ -44,11 +46,15 @@ struct Sequence {
   Place bases, qualities;
   std::int32_t length = 0;
   bool has_qualities = false;
+  bool has_uracil = false;
   bool is_packed = false;  // Whether `bases` has four to a byte.
 
   // Fills `to` from base `begin` on, in upper case.
   void read_bases(std::int64_t begin, std::span<char> to) const;
 };
+
+// Case aside. Any store that holds them must be flushed.
+bool have_same_bases(const Sequence& a, const Sequence& b);
 
 // Keeps the text that cannot be read again from its source: in memory up to a limit, and beyond
 // that in a temporary file. It also keeps the sources open.
@@ -56,12 +62,12 @@ class Store {
  public:
   explicit Store(std::size_t memory_limit) : memory_left_(memory_limit) {}
 
-  // Null unless `path` is a regular file.
+  // Null unless `path` is a regular file, and few are open yet.
   const io::File* open(const std::string& path, const std::string& name);
   Place keep(std::string_view text);
   // Packs them if it can.
   void keep_bases(std::string_view bases, Sequence& sequence);
-  // Must come between the last `keep` and the first read.
+  // Must come between a `keep` and the first read of its text.
   void flush();
 
   std::int64_t spooled_bytes() const { return spool_ ? spool_->size() : 0; }

@@ -270,8 +270,8 @@ std::vector<Piece> Worker::consensus(const std::vector<PoaWindow>& windows) {
     Piece& piece = pieces.emplace_back(Piece{stretch.target, stretch.windows.size()});
     for (auto window = stretch.windows.begin; window < stretch.windows.end; ++window, ++index) {
       const PoaResult& result = results[index];
+      const Target& target = job_.targets[stretch.target];
       if (result.status != PoaStatus::ok) {
-        const Target& target = job_.targets[stretch.target];
         throw OutOfMemory(
             concat("window ", window - target.first_window, " of ", io::quote(target.name),
                    ", with ", windows[index].size() - 1,
@@ -283,6 +283,9 @@ std::vector<Piece> Worker::consensus(const std::vector<PoaWindow>& windows) {
             result.bytes_needed);
       }
       piece.bases += result.consensus;
+      piece.harm.add(windows[index], result.consensus, job_.trim,
+                     (window - target.first_window) * job_.options.window_length,
+                     target.sequence.length);
       piece.polished_windows += windows[index].size() > 2 ? 1 : 0;
     }
   }

@@ -7,6 +7,7 @@
 
 #include "gbio/align.hpp"
 #include "gbio/buffer.hpp"
+#include "host/polish/harm.hpp"
 #include "host/polish/order.hpp"
 #include "host/polish/parts.hpp"
 
@@ -18,6 +19,7 @@ struct Piece {
   std::int64_t windows = 0;
   std::int64_t polished_windows = 0;
   std::string bases;
+  Harm harm;
 };
 
 class Worker {

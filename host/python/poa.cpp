@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "gbio/error.hpp"
+#include "gbio/poa_warnings.hpp"
 #include "host/python/automatic.hpp"
 #include "host/python/bindings.hpp"
 #include "host/runtime/context_state.hpp"
@@ -242,8 +243,17 @@ std::vector<PoaResult> solve(const Context& ctx, const nb::iterable& groups, con
       chosen = nb::cast<const Context&>(gpu_context(device.ordinal()));
     }
   }
-  const nb::gil_scoped_release unlocked;
-  return poa_consensus(chosen, windows.views(), options, memory_budget);
+  std::vector<PoaResult> results;
+  PoaWarnings warnings{options};
+  {
+    const nb::gil_scoped_release unlocked;
+    results = poa_consensus(chosen, windows.views(), options, memory_budget);
+    warnings.add(windows.views(), ctx.device().threads());
+  }
+  for (const std::string& text : warnings.texts()) {
+    if (PyErr_WarnEx(PyExc_UserWarning, text.c_str(), 2) != 0) throw nb::python_error();
+  }
+  return results;
 }
 
 // A failed window must not pass for one with an empty consensus.
@@ -287,12 +297,14 @@ void bind_graph(nb::module_& module) {
           "gfa",
           [](const PoaGraph& graph, const std::vector<std::string>& names, bool with_consensus) {
             std::ostringstream out;
+            out.exceptions(std::ios::badbit);  // It would hide a lack of memory.
             write_gfa(out, graph, names, with_consensus);
             return utf8(out.view());
           },
           nb::arg("names"), nb::arg("with_consensus") = false)
       .def("dot", [](const PoaGraph& graph) {
         std::ostringstream out;
+        out.exceptions(std::ios::badbit);
         write_dot(out, graph);
         return text(out.view());
       });

@@ -5,7 +5,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "host/choice/polish_cost.hpp"
-#include "host/io/error.hpp"
 #include "host/polish/peers.hpp"
 #include "host/python/automatic.hpp"
 #include "host/python/bindings.hpp"
@@ -15,8 +14,9 @@ namespace {
 
 std::string path_of(const nb::bytes& path) { return {path.c_str(), path.size()}; }
 
-// Returns the fields of each gbio.Polished, the number of unpolished targets, and the warnings. If
-// `automatic`, the one context is the CPU's, and the loaded job may move to a GPU.
+// `paths` are the overlaps, the draft, the reference and then the reads. Returns the fields of each
+// gbio.Polished, and the warnings. If `automatic`, the one context is the CPU's, and the loaded job
+// may move to a GPU.
 nb::tuple polish_files(const std::vector<const Context*>& contexts, bool automatic,
                        const std::vector<nb::bytes>& paths, const Scores& scores, int window_length,
                        double quality_threshold, double error_threshold, bool trim,
@@ -25,7 +25,11 @@ nb::tuple polish_files(const std::vector<const Context*>& contexts, bool automat
   std::vector<Device> devices;
   devices.reserve(contexts.size());
   for (const Context* ctx : contexts) devices.push_back(ctx->device());
-  const PolishFiles files{path_of(paths.at(0)), path_of(paths.at(1)), path_of(paths.at(2))};
+  PolishFiles files{.reads = path_of(paths.at(3)),
+                    .overlaps = path_of(paths.at(0)),
+                    .draft = path_of(paths.at(1)),
+                    .reference = path_of(paths.at(2))};
+  for (std::size_t at = 4; at < paths.size(); ++at) files.more_reads.push_back(path_of(paths[at]));
   const auto report = [&progress](std::int64_t done, std::int64_t total) {
     const nb::gil_scoped_acquire locked;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -58,17 +62,14 @@ nb::tuple polish_files(const std::vector<const Context*>& contexts, bool automat
       return std::vector{choose_device(cost, threads)};
     };
   }
-  const PolishFiles names{io::display_name(files.reads), io::display_name(files.overlaps),
-                          io::display_name(files.draft)};
   PolishSummary summary;
   {
     const nb::gil_scoped_release unlocked;
-    summary =
-        detail::polish::polish_files(devices, files, names, keep, options, nullptr, reconsider);
+    summary = detail::polish::polish_files(devices, files, {}, keep, options, nullptr, reconsider);
   }
   nb::list warnings;
   for (const std::string& warning : summary.warnings) warnings.append(utf8(warning));
-  return nb::make_tuple(results, summary.targets.unpolished, warnings);
+  return nb::make_tuple(results, warnings);
 }
 
 }  // namespace

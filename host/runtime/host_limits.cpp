@@ -1,6 +1,7 @@
 #include "host/runtime/host_limits.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,6 +33,18 @@ const CgroupCaps& own_caps() {
   return caps;
 }
 
+// What `ulimit -v` or `-d` still allows. `field` is the place in statm of the pages that it counts.
+std::int64_t room_under(int resource, int field) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur >= CgroupCaps::kNone) {
+    return CgroupCaps::kNone;
+  }
+  std::ifstream statm{"/proc/self/statm"};
+  std::int64_t pages = 0;
+  for (int at = 0; at <= field; ++at) statm >> pages;
+  return std::max<std::int64_t>(limit.rlim_cur - pages * sysconf(_SC_PAGESIZE), 1 << 20);
+}
+
 }  // namespace
 
 CgroupCaps read_cgroup_caps(const std::string& membership, const std::string& mount) {
@@ -52,7 +65,8 @@ CgroupCaps read_cgroup_caps(const std::string& membership, const std::string& mo
 }
 
 std::int64_t usable_host_bytes() {
-  return std::min<std::int64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), own_caps().bytes);
+  return std::min<std::int64_t>({sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), own_caps().bytes,
+                                 room_under(RLIMIT_AS, 0), room_under(RLIMIT_DATA, 5)});
 }
 
 int usable_host_threads() {

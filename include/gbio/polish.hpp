@@ -40,12 +40,16 @@ struct PolishOptions {
   std::function<void(std::int64_t done, std::int64_t total)> progress;
 };
 
-/// Local files or pipes, each plain, gzip or bgzip; "-" is standard input. Formats are known by
-/// content.
+/// Local files or pipes, each plain, gzip, bgzip, zstd, xz or bzip2; "-" is standard input. Formats
+/// are known by content.
 struct PolishFiles {
-  std::string reads;     ///< FASTA or FASTQ.
-  std::string overlaps;  ///< PAF, MHAP, SAM or BAM, of the reads against the draft.
-  std::string draft;     ///< FASTA or FASTQ. Its sequences are the targets.
+  std::string reads;     ///< FASTA, FASTQ, BAM or CRAM, or a folder of such files.
+  std::string overlaps;  ///< PAF, MHAP, SAM, BAM or CRAM, of the reads against the draft.
+  std::string draft;     ///< FASTA, FASTQ or GFA. Its sequences are the targets.
+  /// Further files or folders of reads.
+  std::vector<std::string> more_reads = {};
+  /// The FASTA that a CRAM of aligned reads was made with, if that is not the draft.
+  std::string reference = {};
 };
 
 /// A read or a target in the caller's memory. Bases are folded to upper case.
@@ -145,19 +149,22 @@ struct PolishSummary {
   std::int64_t parts = 0;
   /// What went to a temporary file.
   std::int64_t spooled_bytes = 0;
-  /// Input that is accepted but suspect, such as repeated names.
+  /// Where racon's rules damage a sequence or waste the input, with a count and the remedy. A clean
+  /// job has none, so show them to the user.
   std::vector<std::string> warnings;
+  /// An estimate of the draft's bases that were cut because few reads cover them.
+  std::int64_t trimmed_bases = 0;
 };
 
 /// Polishes a draft, and passes each finished target to `sink` while the rest is under way.
 ///
 /// @param devices  At least one. They share the draft, each with its own number of host threads.
 /// @throws InvalidArgument naming the option that is wrong, or, if the job cannot keep to the
-///         memory budget, the size that it has needed so far.
+///         memory budget, a budget that it can keep to.
 /// @throws OutOfMemory naming a window whose matrices fit neither a GPU nor the budget. `sink` may
 ///         then have had earlier targets.
-/// @throws FileError naming the file and the record, if the input is malformed or inconsistent, or
-///         has no usable overlap. `sink` has then not been called.
+/// @throws FileError naming the file and the record, if the input is malformed or inconsistent, was
+///         mapped to another draft, or has no usable overlap. `sink` has then not been called.
 /// @throws DeviceError if a GPU fails.
 PolishSummary polish(const std::vector<Device>& devices, const PolishFiles& files,
                      const PolishSink& sink, const PolishOptions& options = {});

@@ -1,7 +1,9 @@
 """What the tests of the gbio command share. The variable GBIO names the program."""
 
+import bz2
 import functools
 import gzip
+import lzma
 import os
 import shutil
 import subprocess
@@ -34,6 +36,9 @@ SAVED_AS: dict[str, Callable[[bytes], bytes]] = {
     "gzip": gzip.compress,
     "joined gzip members": lambda text: gzip.compress(text[:37]) + gzip.compress(text[37:]),
     "bgzip": bgzip,
+    "bgzip and zeros": lambda text: bgzip(text) + bytes(512),
+    "bzip2": bz2.compress,
+    "xz": lambda text: lzma.compress(text, preset=0),
 }
 
 
@@ -87,6 +92,9 @@ class CommandCase(unittest.TestCase):
     def assert_says(self, result: Result, *phrases: str) -> None:
         for phrase in phrases:
             self.assertIn(phrase, result.stderr.decode())
+
+    def assert_no_warning(self, result: Result) -> None:
+        self.assertNotIn(b"warning", result.stderr)
 
     def assert_refused(self, result: Result, *phrases: str) -> None:
         self.assertEqual(result.returncode, 1, result.stderr)

@@ -77,6 +77,27 @@ class Results(CommandCase):
         self.assertEqual(self.gbio("consensus", self.write("empty", b"")), b"")
 
 
+class Warnings(CommandCase):
+    def test_simulated_windows_have_none(self) -> None:
+        self.gbio("simulate", "windows", ".", "--count", 300, "--length", 60, "--depth", 4)
+        for options in ((), ("--plain",)):
+            self.assert_no_warning(self.succeed(GBIO, "consensus", *options, "windows.fq"))
+
+    def test_a_plain_file_of_reads(self) -> None:
+        result = self.succeed(GBIO, "consensus", self.data("reports/reads.fq"))
+        self.assert_says(result, "warning: 6 of 6 windows", "no layer", "gbio spoa")
+
+    def test_windows_whose_records_are_apart(self) -> None:
+        text = WINDOW + WINDOW.replace(b"@w", b"@v") + WINDOW
+        self.assert_says(self.succeed(GBIO, "consensus", "-", input=text), "1 time", "'w'", "sort")
+
+    def test_an_output_named_as_another_format(self) -> None:
+        result = self.succeed(GBIO, "consensus", "-", "-o", "x.fastq.gz", input=WINDOW)
+        self.assert_says(result, "warning: x.fastq.gz is named as .fastq")
+        for options in (("-o", "x.fasta"), ("-r3", "-o", "x.gfa"), ("-o", "x.txt")):
+            self.assert_no_warning(self.succeed(GBIO, "consensus", "-", *options, input=WINDOW))
+
+
 class Files(CommandCase):
     def test_however_it_is_saved(self) -> None:
         self.program("bgzip")
@@ -120,17 +141,15 @@ class Files(CommandCase):
 
     def test_unreadable_files_are_named(self) -> None:
         self.program("bgzip")
-        end_of_file_marker = 28
         for content, problem in [
             (gzip.compress(WINDOW * 9)[:-20], "truncated"),
-            (bgzip(WINDOW)[:-end_of_file_marker], "truncated"),
+            (bgzip(WINDOW)[:-29], "truncated"),
             (WINDOW.decode().encode("utf-16"), "UTF-16"),
         ]:
             for threads in (1, 2):
                 result = self.execute(GBIO, "consensus", "-t", threads, self.write("bad", content))
                 self.assert_refused(result, "bad: record", problem)
         self.assert_refused(self.execute(GBIO, "consensus", "absent.fq"), "absent.fq: No such file")
-        self.assert_refused(self.execute(GBIO, "consensus", "."), "Is a directory")
 
 
 class Failures(CommandCase):
@@ -151,13 +170,6 @@ class Failures(CommandCase):
         with open("/dev/full", "wb") as full:
             result = self.execute(GBIO, "consensus", "-", input=WINDOW, stdout=full)
         self.assert_refused(result, "standard output: No space left")
-
-    def test_closed_pipe(self) -> None:
-        reader, writer = os.pipe()
-        os.close(reader)
-        self.addCleanup(os.close, writer)
-        result = self.execute(GBIO, "consensus", "-", input=WINDOW, stdout=writer)
-        self.assert_refused(result, "standard output: Broken pipe")
 
     def test_the_output_file_appears_only_when_complete(self) -> None:
         self.write("out.fa", b"old")
@@ -201,15 +213,6 @@ class Simulation(CommandCase):
             )
         self.assertAlmostEqual(errors[0], 1000, delta=100)
         self.assertLess(errors[1], errors[0] / 20)
-
-    def test_compare_counts_edits(self) -> None:
-        self.write("truth", b">a\nACGTACGTAC\n>b\nGGGGGCCCCC\n>c\nTT\n")
-        self.write("result", b">b LN:i:10\nGGGGGCCCCC\n>a\nACGAACGAC\n")
-        self.assertEqual(
-            self.gbio("compare", "truth", "result"),
-            b"result: 2 errors in 20 bases, 90.0000% accurate; 1 of 2 sequences exact, 1 absent\n",
-        )
-        self.assert_refused(self.execute(GBIO, "compare", "result", "truth"), "record 3 ('c')")
 
 
 if __name__ == "__main__":

@@ -44,9 +44,11 @@ class Forms(InputCase):
             self.assertEqual(result.stdout, self.racon(*names))
             self.assert_says(result, "30 of 30 used")
 
-    def test_whole_numbers_with_a_point(self) -> None:
-        self.write("overlaps.paf", re.sub(rb"\t(\d+)\b", rb"\t\1.0", self.read("overlaps.paf")))
-        self.assertEqual(self.polish(*FILES).stdout, self.expected)
+    def test_whole_numbers_as_other_programs_write_them(self) -> None:
+        text = self.read("overlaps.paf")
+        for spelling in (rb"\t\1.0", rb"\t\1.000", rb"\t  +\1 ", rb"\t00\1"):
+            self.write("overlaps.paf", re.sub(rb"\t(\d+)\b", spelling, text))
+            self.assertEqual(self.polish(*FILES).stdout, self.expected)
 
     def test_bam_equals_sam(self) -> None:
         self.write_other_overlaps()
@@ -115,7 +117,7 @@ class Forms(InputCase):
         self.assert_says(result, "warning: overlaps.paf ends in line 30", "truncated")
 
     def test_repeated_names_that_racon_accepts_get_a_warning(self) -> None:
-        self.write("reads.fq", fastq({"r3": b"ACGT"}) + self.read("reads.fq"))
+        self.write("reads.fq", fastq({"r3": self.reads["r3"]}) + self.read("reads.fq"))
         self.write("draft.fa", fasta({"contig": b"ACGT"}) + self.read("draft.fa"))
         result = self.polish("-u", *FILES)
         self.assertEqual(result.stdout, self.racon("-u", *FILES))
@@ -146,7 +148,7 @@ class Errors(InputCase):
         self.write_other_overlaps()
         self.write("draft.fa", fasta({"contig": self.draft["contig"][:2000]}))
         self.refuse(FILES, "overlaps.paf: line 1", "'contig'", "2000 in draft.fa")
-        self.refuse(("reads.fq", "overlaps.bam", "draft.fa"), "record 1", "2000 bases", "draft.fa")
+        self.refuse(("reads.fq", "overlaps.bam", "draft.fa"), "another draft", "2000 bases")
 
     def test_a_read_named_like_another_target(self) -> None:
         self.write("reads.fq", self.read("reads.fq") + fastq({"contig": b"ACGT"}))
@@ -161,7 +163,7 @@ class Errors(InputCase):
         cuts += [(1, self.read("overlaps.paf")[:20]), (1, self.read("overlaps.mhap")[:-12])]
         for place, name in enumerate(FILES):
             packed = gzip.compress(self.read(name))
-            cuts += [(place, packed[: len(packed) // 2]), (place, bgzip(self.read(name))[:-28])]
+            cuts += [(place, packed[: len(packed) // 2]), (place, bgzip(self.read(name))[:-29])]
         for index, (place, text) in enumerate(cuts):
             with self.subTest(index):
                 cut = self.write("cut", text)

@@ -102,9 +102,26 @@ class Options(PolishCase):
             ("-m8", "-x-6", "--gap=-8", "-uq", "-1", *FILES, "ignored"),
             ("reads.fq", "--window", "300", "overlaps.paf", "--no-trim", "draft.fa", "--thr=2"),
             ("-w", "0500", "-m", "010", "-x", "-010", "-t", "08", *FILES),
-            ("--version",),
+            ("-w", "300.0", "-m", "4.00", *FILES),
+            ("--vers",),
         ):
-            self.assertEqual(self.succeed(link, *arguments).stdout, self.racon(*arguments))
+            expected = self.racon(*arguments)
+            self.assertEqual(self.succeed(link, *arguments).stdout, expected)
+            self.assertEqual(self.polish(*arguments).stdout, expected)
+
+    def test_a_link_named_racon_prints_its_usage_without_files(self) -> None:
+        link = self.folder / "racon"
+        link.symlink_to(GBIO)
+        for arguments, status in (((), 1), (FILES[:2], 1), (("-h",), 0)):
+            result = self.execute(link, *arguments)
+            self.assertEqual(result.returncode, status)
+            self.assertIn(b"usage: racon [options]", result.stdout.lower())
+
+    def test_a_size_may_have_a_fraction(self) -> None:
+        self.assertEqual(self.polish("--memory", "1.5G", *FILES).stdout, self.expected)
+        self.refuse(("--memory", "0.0078125GiB", *FILES), "budget is 8 MiB")
+        for size in ("1.5X", "1.2.3G", "0.1", "1e30"):
+            self.refuse(("--memory", size, *FILES), "--memory", size)
 
     def test_bad_options_are_named(self) -> None:
         for option, value in (("-m", 200), ("-x", -129), ("-g", 1), ("-w", 0), ("-q", "high")):
@@ -145,7 +162,6 @@ class Options(PolishCase):
         self.assertEqual(self.polish("-o", "out.fa", *FILES).stdout, b"")
         self.assertEqual([path.read_bytes() for path in self.folder.glob("out.*")], [self.expected])
         self.refuse(("-o", "/dev/full", *FILES), "/dev/full")
-        self.refuse(("-o", "out.fa.gz", *FILES), "out.fa.gz", "does not compress")
 
     def test_progress_is_for_terminals_only(self) -> None:
         result = self.polish(*FILES)
@@ -198,12 +214,26 @@ class Memory(PolishCase):
         self.assert_refused(result, "deepest window")
         needed = int(re.findall(rb"at least (\d+) MiB", result.stderr)[0])
         self.assert_refused(self.execute(*job, f"{needed - 2}M"), f"at least {needed} MiB")
-        self.succeed(*job, f"{needed}M", "-q", 90)
+        self.assert_says(self.succeed(*job, f"{needed}M"), "windows: 401 of 401 polished")
+
+    def test_the_first_size_that_a_refusal_names_is_enough_for_the_index(self) -> None:
+        model = "--length 200k --contigs 20 --read-length 60 --read-error 0.01 --coverage 15"
+        self.gbio("simulate", "genome", ".", *model.split())
+        job = (GBIO, "polish", "--backend", "cpu", "-t", 2, "-w", 100, *FILES, "--memory")
+        sizes = []
+        for cap, stage in (("1M", "its threads"), ("30M", "the index of the overlaps")):
+            result = self.execute(*job, cap)
+            self.assert_refused(result, stage)
+            sizes += map(int, re.findall(rb"at least (\d+) MiB", result.stderr))
+        self.assertLess(max(sizes), 60)
+        self.assert_says(self.succeed(*job, f"{min(sizes)}M"), "contigs: 20 of 20 polished")
 
     def test_a_window_too_long_for_the_cap_is_named_with_its_size(self) -> None:
         self.gbio("simulate", "genome", ".", "--length", "20k", "--coverage", 5)
-        options = ("--backend", "cpu", "-t", 1, "-w", 10000, "--memory", "40M")
-        self.refuse((*options, *FILES), "window 0 of", "matrices of")
+        options = ("--backend", "cpu", "-t", 1, "-w", 10000, *FILES, "--memory")
+        result = self.execute(GBIO, "polish", *options, "40M")
+        self.assert_refused(result, "window 0 of", "matrices of")
+        self.polish(*options, re.findall(r"at least (\d+) MiB", result.stderr.decode())[0] + "M")
 
 
 if __name__ == "__main__":

@@ -89,6 +89,54 @@ class Results(CommandCase):
         )
 
 
+class Link(CommandCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.link = self.folder / "spoa"
+        self.link.symlink_to(GBIO)
+
+    def test_it_takes_spoas_spellings(self) -> None:
+        reads = self.data("reports/reads.fq")
+        result = self.succeed(self.link, reads, "-l", 0, "-r", 0, "-g", -2)
+        self.assertEqual(hashlib.md5(result.stdout).hexdigest(), "805df17fc10b46066120a12312fb3e8c")
+        arguments = ("--algo", 1, "--res=2", "--strand", "-m", "5.0", "-q-8", reads)
+        expected = self.succeed(self.program("spoa"), *arguments).stdout
+        result = self.succeed(self.link, *arguments)
+        self.assertEqual((result.stdout, result.stderr), (expected, b""))
+        self.assertEqual(self.gbio("spoa", *arguments), expected)
+        result = self.succeed(self.link, *arguments, "ignored.fa")
+        self.assertEqual(result.stdout, expected)
+        self.assert_says(result, "ignoring 'ignored.fa'")
+
+    def test_its_version_and_usage(self) -> None:
+        self.assertEqual(self.succeed(self.link, "--version").stdout, b"4.1.5\n")
+        result = self.execute(self.link)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn(b"usage: spoa [options]", result.stdout.lower())
+
+
+class Warnings(CommandCase):
+    def test_each_kind_comes_once_with_a_count(self) -> None:
+        read = bytes(random.Random(2).choices(b"ACGT", k=300))
+        other_strand = read[::-1].translate(bytes.maketrans(b"ACGT", b"TGCA"))
+        clean = self.write("clean.fa", fasta((b"a", read), (b"b", read[5:])))
+        self.assert_no_warning(self.succeed(GBIO, "spoa", clean))
+        weightless = b"@a\n%s\n+\n%s\n" % (read, b"!" * 300)
+        for phrase, text in {
+            "no quality above 0": weightless * 2,
+            "with and without qualities": weightless + fasta((b"b", read)),
+            "upper and lower case": fasta((b"a", read), (b"b", read.lower())),
+            "reads with U": fasta((b"a", read), (b"b", read.replace(b"T", b"U"))),
+            "both strands": fasta((b"a", read), (b"b", other_strand)),
+        }.items():
+            result = self.succeed(GBIO, "spoa", clean, self.write("odd", text), "odd")
+            self.assertEqual(result.stderr.count(b"warning"), 1, result.stderr)
+            self.assert_says(result, "2 of 3 groups (the first is odd)", phrase)
+        self.assert_no_warning(self.succeed(GBIO, "spoa", "-s", "odd"))
+        self.assert_says(self.succeed(GBIO, "spoa", "--min-cov", 3, clean), "consensus is empty")
+        self.assert_says(self.succeed(GBIO, "spoa", "-n", 4, clean), "rewards errors")
+
+
 class Files(CommandCase):
     def test_how_a_file_was_saved_changes_nothing(self) -> None:
         low = b"ACGTA\nCGTAC\n+\n#####\n#####\n"

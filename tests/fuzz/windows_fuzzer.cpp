@@ -8,7 +8,7 @@ namespace {
 
 std::string rewritten(std::string_view text) {
   const auto file = file_of(text);
-  io::WindowReader reader{io::Input{*file, 0, file->size()}};
+  io::WindowReader reader{file->path()};
   std::string written;
   while (const auto window = reader.next()) {
     const PoaWindow view = window->view();
@@ -32,7 +32,7 @@ void check(std::string_view text) {
   try {
     once = rewritten(text);
   } catch (const FileError& error) {
-    return require(std::string_view{error.what()}.starts_with("input: record "),
+    return require(std::string_view{error.what()}.find(": record ") != std::string_view::npos,
                    "an error names the file and the record");
   }
   require(rewritten(once) == once, "what was written reads back the same");

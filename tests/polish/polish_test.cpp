@@ -76,6 +76,7 @@ TEST_P(PolishTest, TwoDevicesRestoreTheTruthInOrder) {
   EXPECT_EQ(progress.front(), 18);
   EXPECT_EQ(progress.back(), 0);
   EXPECT_EQ(summary.layers.used, 60);
+  EXPECT_THAT(summary.warnings, ElementsAre());
   ASSERT_EQ(summary.devices.size(), 2);
   std::int64_t windows = 0;
   for (const PoaCounts& counts : summary.devices) {
@@ -100,6 +101,8 @@ TEST_P(PolishTest, TheSummaryGivesEachReadItsReason) {
   EXPECT_EQ(summary.overlaps.not_longest, 1);
   EXPECT_EQ(summary.targets.unpolished, 1);
   EXPECT_EQ(results.size(), 2);
+  EXPECT_THAT(summary.warnings, ElementsAre(HasSubstr("no qualities for 7 reads of 8"),
+                                            HasSubstr("the first 'idle'")));
 }
 
 TEST_P(PolishTest, AWorkerWithoutDeviceMemoryGivesTheSameResults) {
@@ -127,14 +130,14 @@ TEST_P(PolishTest, AnExceptionFromTheSinkEndsTheJob) {
 TEST_P(PolishTest, BadArgumentsAreNamed) {
   const auto refusal = [&] { return message_of([&] { run(); }); };
   EXPECT_THAT(message_of([&] { run(0); }), HasSubstr("devices"));
+  options.memory_budget = 1 << 20;
+  EXPECT_THAT(refusal(), HasSubstr("needs at least"));
   reads[4].qualities = "II";
   EXPECT_THAT(refusal(), HasSubstr("data.reads[4] has 600 bases but 2 qualities"));
   overlaps[3].target_end = 600;
   EXPECT_THAT(refusal(), HasSubstr("data.overlaps[3] has the interval 0-600"));
   overlaps[2].read = 10;
   EXPECT_THAT(refusal(), HasSubstr("data.overlaps[2].read is 10"));
-  options.memory_budget = 1 << 20;
-  EXPECT_THAT(refusal(), HasSubstr("needs at least"));
   options.scores.match = 200;
   EXPECT_THAT(refusal(), HasSubstr("match"));
   options.window_length = 0;

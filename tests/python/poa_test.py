@@ -102,6 +102,10 @@ class Inputs(PythonCase):
             self.assertEqual([r.consensus for r in results], [truth] * 2)
             self.assertEqual([r.touched_band_edge for r in results], [False, device == "gpu"])
 
+    def test_groups_that_cannot_give_a_good_consensus_get_a_warning(self) -> None:
+        with self.assertWarnsRegex(UserWarning, r"1 of 2 groups .* number 1\) mix upper and lower"):
+            gbio.poa_batch([[A, B], [A, B.lower()]])
+
     def test_weights_decide(self) -> None:
         weights = [5, np.int64(5), [5] * 10, np.full(10, 5)]
         for heavy in (gbio.Read(B, "I" * 10), *(gbio.Read(B, weight=w) for w in weights)):

@@ -45,6 +45,16 @@ class Polish(PythonCase):
             )
         self.assertEqual(reports[-1][0], reports[-1][1])
 
+    def test_reads_may_be_a_list(self) -> None:
+        reads, overlaps, draft = (
+            self.data("reports/" + name) for name in ("rna.fq", "overlaps.paf", "draft.fa")
+        )
+        with self.assertWarnsRegex(UserWarning, "uracil"):
+            whole = gbio.polish(reads, overlaps, draft)
+            self.assertEqual(gbio.polish([os.devnull, reads], overlaps, draft), whole)
+        with self.assertRaisesRegex(ValueError, "empty list"):
+            gbio.polish([], overlaps, draft)
+
     def test_an_interrupt_ends_the_job(self) -> None:
         self.addCleanup(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
         signal.signal(signal.SIGINT, signal.default_int_handler)

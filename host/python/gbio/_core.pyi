@@ -86,7 +86,7 @@ def polish(
     include_unpolished: bool,
     memory_budget: int,
     progress: Callable[[int, int], object] | None,
-) -> tuple[list[tuple[str, str, str, int, int, int]], int, list[str]]: ...
+) -> tuple[list[tuple[str, str, str, int, int, int]], list[str]]: ...
 
 asum: Callable[..., None]
 axpy: Callable[..., None]

@@ -23,10 +23,11 @@ class Polished(NamedTuple):
 
 
 def polish(
-    reads: File,
+    reads: File | Sequence[File],
     overlaps: File,
     draft: File,
     *,
+    reference: File = "",
     window_length: int = 500,
     quality_threshold: float = 10.0,
     error_threshold: float = 0.3,
@@ -43,11 +44,16 @@ def polish(
 ) -> list[Polished]:
     """Polishes a draft, with racon's files, options and results.
 
+    `reads` is a file or a folder, or a list of them. `reference` is the FASTA that a CRAM of aligned
+    reads was made with, if that is not the draft.
     `device` may list several, which share the work with `threads` host threads each.
     `memory_budget` caps the bytes of host memory, apart from the results. `progress` is called with
-    the windows done and their total. Suspect input and dropped sequences give a warning.
+    the windows done and their total. Where racon's rules do damage, there is a warning.
     """
-    files = [os.fsencode(file) for file in (reads, overlaps, draft)]
+    read_files = [reads] if isinstance(reads, str | bytes | os.PathLike) else list(reads)
+    if not read_files:
+        raise ValueError("reads is an empty list")
+    files = [os.fsencode(file) for file in (overlaps, draft, reference, *read_files)]
     for file in files:
         if b"\0" in file:
             raise ValueError(f"the path {file!r} holds a null byte")
@@ -55,7 +61,7 @@ def polish(
     automatic = devices == ["auto"]
     if not automatic and "auto" in devices and (best := _core.best_gpu()) >= 0:
         devices = [f"gpu:{best}" if name == "auto" else name for name in devices]
-    results, unpolished, notes = _core.polish(
+    results, notes = _core.polish(
         [named_context(name, threads) for name in devices],
         automatic,
         files,
@@ -69,11 +75,6 @@ def polish(
         memory_budget=checked_budget(memory_budget),
         progress=progress,
     )
-    if unpolished and not include_unpolished:
-        notes.append(
-            f"{unpolished} of the draft's sequences had no polished window and are left out;"
-            " include_unpolished keeps them"
-        )
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return [Polished(*fields) for fields in results]

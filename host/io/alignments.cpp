@@ -1,0 +1,112 @@
+#include "host/io/alignments.hpp"
+
+#include <htslib/bgzf.h>
+#include <htslib/cram.h>
+#include <htslib/hfile.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+
+#include "host/io/sequences.hpp"
+
+namespace gbio::io {
+
+AlignmentFile::AlignmentFile(Input& input) : input_(input) {
+  hFILE* const stream = input.release();
+  file_.reset(hts_hopen(stream, "input", "r"));
+  if (!file_) hclose_abruptly(stream);
+  if (file_) header_.reset(sam_hdr_read(file_.get()));
+  if (!header_ || !record_) throw ReadError("the BAM or CRAM header is truncated or damaged");
+  if (!is_cram()) return;
+  // htslib looks a missing reference up by these two tags, on a public server if need be. Without
+  // them, in the header that its decoder keeps, it has nowhere to look.
+  sam_hdr_t* const own = cram_fd_get_header(file_->fp.cram);
+  for (int contig = 0; contig < sam_hdr_nref(own); ++contig) {
+    const std::string name = sam_hdr_tid2name(own, contig);
+    for (const char* tag : {"M5", "UR"}) {
+      int removed = 1;
+      while (removed == 1) removed = sam_hdr_remove_tag_id(own, "SQ", "SN", name.c_str(), tag);
+      if (removed < 0) throw ReadError("the CRAM header is damaged");
+    }
+  }
+}
+
+void AlignmentFile::read_places_only() {
+  if (!is_cram()) return;
+  hts_set_opt(file_.get(), CRAM_OPT_REQUIRED_FIELDS,
+              SAM_QNAME | SAM_FLAG | SAM_RNAME | SAM_POS | SAM_CIGAR);
+}
+
+void AlignmentFile::read_bases(const std::string& reference) {
+  if (!is_cram()) return;
+  hts_set_opt(file_.get(), CRAM_OPT_REQUIRED_FIELDS, SAM_QNAME | SAM_FLAG | SAM_SEQ | SAM_QUAL);
+  if (sam_hdr_nref(header()) == 0) return;
+  reference_hint_ = (reference.empty() ? ", or needs its reference"
+                                       : ", or was not made with " + display_name(reference)) +
+                    "; name the FASTA that it was made with as the reference (--reference)";
+  if (!reference.empty()) load_reference(reference);
+}
+
+// htslib wants a plain FASTA, and writes an index beside it. So it gets a copy, under a name that
+// lasts until it has opened that.
+void AlignmentFile::load_reference(const std::string& path) {
+  reference_ = File::temporary();
+  SequenceReader reader{path};
+  for (Record contig; reader.next(contig);) {
+    if (contig.bases.empty() || sam_hdr_name2tid(header(), contig.name.c_str()) < 0) continue;
+    reference_->append('>' + contig.name + '\n');
+    reference_->append(contig.bases += '\n');
+  }
+  if (reference_->size() == 0) return;
+  std::string folder = std::filesystem::absolute(temporary_folder()) / "gbio-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) fail_with_errno("cannot create " + folder, errno);
+  const std::string link = folder + "/reference.fa";
+  const bool loaded = symlink(reference_->path().c_str(), link.c_str()) == 0 &&
+                      hts_set_opt(file_.get(), CRAM_OPT_REFERENCE, link.c_str()) == 0;
+  std::filesystem::remove_all(folder);
+  if (!loaded) throw ReadError("cannot index the reference " + reader.name() + " in TMPDIR");
+}
+
+void AlignmentFile::fail_damaged() const {
+  throw ReadError((is_cram() ? "the CRAM" : "the BAM") +
+                  (" data is truncated or damaged" + reference_hint_));
+}
+
+const bam1_t* AlignmentFile::next() {
+  // Only after the header: to read that, htslib asks its reading thread to look at the file's end,
+  // and waits for ever if that thread has already stopped at damaged data.
+  if (count_++ == 0 && input_.threads() > 1 &&
+      hts_set_threads(file_.get(), input_.threads()) != 0) {
+    throw ReadError("cannot start threads to decompress it");
+  }
+  const int status = sam_read1(file_.get(), header(), record_.get());
+  // Before htslib 1.17, an error on one of its threads drops blocks and leaves only this code.
+  if (status < -1 || (!is_cram() && file_->fp.bgzf->errcode != 0)) fail_damaged();
+  if (status >= 0) return record_.get();
+  constexpr int kWithoutEndContainer = 2;
+  if (is_cram() && cram_eof(file_->fp.cram) == kWithoutEndContainer) {
+    throw ReadError("the CRAM data is truncated");
+  }
+  if (file_->format.compression == bgzf && file_->fp.bgzf->no_eof_block != 0) {
+    input_.note_missing_end_block();
+  }
+  return nullptr;
+}
+
+void decode_bases(const bam1_t& record, std::string& bases) {
+  bases.resize(record.core.l_qseq);
+  const std::uint8_t* const packed = bam_get_seq(&record);
+  char* const to = bases.data();
+  for (std::size_t at = 0, size = bases.size(); at < size; ++at) {
+    to[at] = seq_nt16_str[bam_seqi(packed, at)];
+  }
+}
+
+std::string_view mate_suffix(int flag) {
+  const int mate = flag & (BAM_FPAIRED | BAM_FREAD1 | BAM_FREAD2);
+  return mate == (BAM_FPAIRED | BAM_FREAD1) ? "/1" : mate == (BAM_FPAIRED | BAM_FREAD2) ? "/2" : "";
+}
+
+}  // namespace gbio::io
