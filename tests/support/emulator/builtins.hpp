@@ -99,6 +99,9 @@ inline unsigned __viaddmax_s16x2(unsigned a, unsigned b, unsigned c) {
 inline unsigned __vimax3_s16x2(unsigned a, unsigned b, unsigned c) {
   return __vmaxs2(__vmaxs2(a, b), c);
 }
+inline unsigned __vimax3_s16x2_relu(unsigned a, unsigned b, unsigned c) {
+  return __vmaxs2(__vimax3_s16x2(a, b, c), 0);
+}
 inline int __viaddmax_s32(int a, int b, int c) {
   return std::max(static_cast<int>(static_cast<unsigned>(a) + b), c);
 }
