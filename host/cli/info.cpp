@@ -6,7 +6,6 @@
 #include "host/cli/terminal.hpp"
 #include "host/io/output.hpp"
 #include "host/runtime/driver.hpp"
-#include "host/tuning/store.hpp"
 
 namespace gbio::cli {
 namespace {
@@ -52,10 +51,8 @@ void show_info() {
   if (const auto reason = why_no_gpu()) out.write("No GPU: " + *reason + '\n');
   for (int ordinal = 0; ordinal < gpu_count(); ++ordinal) out.write(gpu_summary(ordinal));
   out.write("Tuning cache: " + tuning_directory().value_or("none, since HOME is not set") + '\n');
-  const detail::StoreSources sources = detail::Store::instance().sources();
-  if (sources.frozen) out.write("  ignored, since GBIO_TUNING_FROZEN is set\n");
-  if (!sources.tuning_path.empty())
-    out.write("Tuning path: " + sources.tuning_path.string() + '\n');
+  if (is_tuning_frozen()) out.write("  ignored, since GBIO_TUNING_FROZEN is set\n");
+  if (const auto path = tuning_path()) out.write("Tuning path: " + *path + '\n');
   out.finish();
   if (const auto diagnostic = tuning_diagnostic()) say("gbio: warning: ", *diagnostic);
 }

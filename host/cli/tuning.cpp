@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <memory>
 #include <set>
+#include <tuple>
 
 #include "host/cli/terminal.hpp"
 #include "host/io/input.hpp"
 #include "host/io/output.hpp"
 #include "host/runtime/driver.hpp"
-#include "host/tuning/record.hpp"
-#include "host/tuning/store.hpp"
 
 namespace gbio::cli {
 namespace {
@@ -44,9 +43,12 @@ void list_records(bool built_in) {
 
 // The records of the user cache for whose keys the tuning path has one too.
 std::int64_t count_outranked() {
-  std::set<std::string> seen;
+  std::set<std::tuple<std::string, int, int, std::string>> seen;
   return std::ranges::count_if(tuning_records(), [&](const TuningRecord& record) {
-    return !seen.insert(detail::identity_of(record)).second && record.origin == Origin::user_cache;
+    const bool is_first =
+        seen.emplace(record.device, record.compute_capability, record.multiprocessors, record.key)
+            .second;
+    return !is_first && record.origin == Origin::user_cache;
   });
 }
 
@@ -54,10 +56,9 @@ void export_records(const std::string& path) {
   const std::string text = export_tuning();
   warn_of_damage();
   if (text.empty()) {
-    throw Error(
-        concat("there are no records to export; ", detail::Store::instance().sources().frozen
-                                                       ? "GBIO_TUNING_FROZEN hides the user cache"
-                                                       : "gbio tune makes them"));
+    throw Error(concat(
+        "there are no records to export; ",
+        is_tuning_frozen() ? "GBIO_TUNING_FROZEN hides the user cache" : "gbio tune makes them"));
   }
   if (const std::int64_t count = count_outranked()) {
     say("gbio: warning: GBIO_TUNING_PATH outranks ", counted(count, "record"),

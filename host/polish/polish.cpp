@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "host/io/error.hpp"
-#include "host/poa/validate.hpp"
 #include "host/polish/forecast.hpp"
 #include "host/polish/load.hpp"
 #include "host/polish/peers.hpp"
@@ -27,7 +26,13 @@ void validate(const std::vector<Device>& devices, const PolishSink& sink,
   }
   if (std::isnan(options.quality_threshold)) refuse("polish", "quality_threshold is not a number");
   if (std::isnan(options.error_threshold)) refuse("polish", "error_threshold is not a number");
-  poa::validate_options("polish", {.scores = options.scores});
+  // An empty call checks the scores before the files are loaded.
+  try {
+    poa_consensus(Context{Device::cpu(1)}, {}, {.scores = options.scores});
+  } catch (const InvalidArgument& error) {
+    const std::string_view message = error.what();
+    refuse("polish", message.substr(message.find(": ") + 2));
+  }
 }
 
 // Joins pieces, which come in order, into whole targets.

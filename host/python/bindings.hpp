@@ -4,14 +4,37 @@
 #include <nanobind/nanobind.h>
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "gbio/poa.hpp"
 
 namespace gbio::python {
 
 namespace nb = nanobind;
+
+// The arrays of one POA call.
+struct PoaArrays {
+  std::vector<PyObject*> items;     // The sequences of all groups.
+  std::vector<std::size_t> starts;  // Of each group in `items`, and then the end.
+  std::vector<PoaWindow> views;
+};
+
+// A context that the package keeps from call to call, and that its users never see.
+class HiddenContext : public Context {
+ public:
+  // Without an ordinal it is a CPU context.
+  HiddenContext(std::optional<int> ordinal, int threads, std::optional<std::uintptr_t> stream);
+  ~HiddenContext();
+  HiddenContext(const HiddenContext&) = delete;
+  HiddenContext& operator=(const HiddenContext&) = delete;
+
+  // Kept for the next call, since mapping their pages anew would take longer than filling them.
+  // The GIL guards them.
+  PoaArrays spare_arrays;
+};
 
 void bind_arrays(nb::module_& module);
 void bind_poa(nb::module_& module);

@@ -27,24 +27,6 @@ ContextOptions options_for(std::optional<std::uintptr_t> stream) {
   return {.stream = reinterpret_cast<Stream>(*stream)};
 }
 
-// Python's users see no contexts, and nothing tells when their graphs end. So scratch memory that a
-// captured call uses outlives the context, and stays to the end of the process.
-class HiddenContext : public Context {
- public:
-  // Without an ordinal it is a CPU context.
-  HiddenContext(std::optional<int> ordinal, int threads, std::optional<std::uintptr_t> stream)
-      : Context(ordinal ? Device::gpu(*ordinal).with_threads(threads) : Device::cpu(threads),
-                options_for(stream)) {}
-  HiddenContext(const HiddenContext&) = delete;
-  HiddenContext& operator=(const HiddenContext&) = delete;
-
-  ~HiddenContext() {
-    static auto* const kept = new std::vector<std::shared_ptr<void>>;  // Guarded by the GIL.
-    const auto& captured = detail::ContextState::of(*this).scratch.captured;
-    kept->insert(kept->end(), captured.begin(), captured.end());
-  }
-};
-
 void bind(nb::module_& module) {
   // Later translators are asked first, and OutOfMemory is a DeviceError.
   const nb::exception<DeviceError> device_error(module, "DeviceError", PyExc_RuntimeError);
@@ -64,6 +46,20 @@ void bind(nb::module_& module) {
 }
 
 }  // namespace
+
+HiddenContext::HiddenContext(std::optional<int> ordinal, int threads,
+                             std::optional<std::uintptr_t> stream)
+    : Context(ordinal ? Device::gpu(*ordinal).with_threads(threads) : Device::cpu(threads),
+              options_for(stream)) {}
+
+// Nothing tells when users' graphs end. So scratch memory that a captured call uses outlives the
+// context, and stays to the end of the process.
+HiddenContext::~HiddenContext() {
+  static auto* const kept = new std::vector<std::shared_ptr<void>>;  // Guarded by the GIL.
+  const auto& captured = detail::ContextState::of(*this).scratch.captured;
+  kept->insert(kept->end(), captured.begin(), captured.end());
+}
+
 }  // namespace gbio::python
 
 NB_MODULE(_core, module) { gbio::python::bind(module); }

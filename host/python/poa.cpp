@@ -15,7 +15,6 @@
 #include "gbio/poa_warnings.hpp"
 #include "host/python/automatic.hpp"
 #include "host/python/bindings.hpp"
-#include "host/runtime/context_state.hpp"
 #include "host/runtime/message.hpp"
 #include "host/runtime/parallel.hpp"
 
@@ -80,26 +79,18 @@ std::optional<PoaSequence> peek_sequence(PyObject* item) {
   return sequence;
 }
 
-// The arrays of one call, which the context keeps for the next: mapping their pages anew would take
-// longer than filling them.
-struct Arrays {
-  std::vector<PyObject*> items;     // The sequences of all groups.
-  std::vector<std::size_t> starts;  // Of each group in `items`, and then the end.
-  std::vector<PoaWindow> views;
-};
-
 // A reference to each sequence, so that no other thread can free it while the GIL is released.
-class Held : public Arrays {
+class Held : public PoaArrays {
  public:
-  explicit Held(const Context& ctx) : spare_(detail::ContextState::of(ctx).attachment<Arrays>()) {
-    std::swap<Arrays>(*this, *spare_);
+  explicit Held(PoaArrays& spare) : spare_(spare) {
+    std::swap<PoaArrays>(*this, spare_);
     items.clear();
     starts.assign(1, 0);
   }
 
   ~Held() {
     for_each_item(0, [](PyObject* item) { Py_DECREF(item); });
-    std::swap<Arrays>(*this, *spare_);
+    std::swap<PoaArrays>(*this, spare_);
   }
 
   Held(const Held&) = delete;
@@ -128,14 +119,14 @@ class Held : public Arrays {
     }
   }
 
-  std::shared_ptr<Arrays> spare_;  // Guarded by the GIL.
+  PoaArrays& spare_;  // Guarded by the GIL.
 };
 
 // Views of Python's strings, without copies.
 class Windows {
  public:
   // One thread would take as long to visit the objects as a GPU takes to align them.
-  Windows(const Context& ctx, const nb::iterable& groups) : held_(ctx) {
+  Windows(HiddenContext& ctx, const nb::iterable& groups) : held_(ctx.spare_arrays) {
     for (const nb::handle group : groups) held_.add(group);
     const std::int64_t count = std::ssize(held_.starts) - 1;
     held_.views.resize(count);
@@ -221,7 +212,7 @@ class Windows {
 };
 
 // With `gpu_context`, which gives the context of an ordinal, the work may move there from `ctx`.
-std::vector<PoaResult> solve(const Context& ctx, const nb::iterable& groups, const Scores& scores,
+std::vector<PoaResult> solve(HiddenContext& ctx, const nb::iterable& groups, const Scores& scores,
                              int mode, bool plain, bool trim, std::int64_t max_depth,
                              bool either_strand, std::int64_t min_coverage, bool graph, bool banded,
                              std::size_t memory_budget, const nb::object& gpu_context) {

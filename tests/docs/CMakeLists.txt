@@ -7,6 +7,8 @@ set_tests_properties(manual PROPERTIES ENVIRONMENT GBIO_CACHE_DIR=${CMAKE_CURREN
 
 if(TARGET gbio_cli)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME manual_layers
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
   add_test(NAME manual_pages
     COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/pages_test.py)
   set_tests_properties(manual_pages PROPERTIES ENVIRONMENT GBIO=$<TARGET_FILE:gbio_cli>)

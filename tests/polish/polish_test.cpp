@@ -139,7 +139,7 @@ TEST_P(PolishTest, BadArgumentsAreNamed) {
   overlaps[2].read = 10;
   EXPECT_THAT(refusal(), HasSubstr("data.overlaps[2].read is 10"));
   options.scores.match = 200;
-  EXPECT_THAT(refusal(), HasSubstr("match"));
+  EXPECT_THAT(refusal(), HasSubstr("gbio::polish: scores.match is 200"));
   options.window_length = 0;
   EXPECT_THAT(refusal(), HasSubstr("window_length"));
   EXPECT_TRUE(results.empty());
