@@ -78,6 +78,8 @@ std::string read_all(io::Input& input) {
     if (text.size() > kMaxImportBytes)
       throw Error(concat("it is larger than ", kMaxImportBytes >> 20, " MiB"));
   }
+  if (input.is_cut_between_blocks()) throw Error("the bgzip data is truncated");
+  if (const auto warning = input.warning()) warn(*warning);
   return text;
 }
 

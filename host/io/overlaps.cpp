@@ -283,7 +283,7 @@ std::optional<std::int64_t> OverlapReader::claimed_mismatches(std::string& bases
     if (edits) decode_bases(bam_->record(), bases);
   } else if (format_ == OverlapFormat::sam) {
     edits = number_in_tag(lines_.line(), "\tNM:i:");
-    bases = columns_[9];
+    if (edits) bases = columns_[9];
   }
   if (!edits) return std::nullopt;
   std::int64_t stored = 0;

@@ -296,15 +296,16 @@ void JobBuilder::fail_without_overlaps() const {
   }
   // Every overlap names something unknown, so the first does.
   const bool read_known = named_.front().copies > 0;
-  const bool swapped = !numbered_ && !read_known && target_named(named_.front().key) >= 0;
-  const bool paired =
-      !read_known && (named_.front().traits & (io::kFirstMate | io::kSecondMate)) != 0;
+  std::string hint;
+  if (names_.reads == names_.draft) {
+    hint = ", which is named twice, as both the reads and the draft";
+  } else if (!numbered_ && !read_known && target_named(named_.front().key) >= 0) {
+    hint = " but in " + names_.draft + "; are the reads and the draft swapped, here or in mapping?";
+  } else if (!read_known && (named_.front().traits & (io::kFirstMate | io::kSecondMate)) != 0) {
+    hint = concat("; mappers drop /1 and /2 from the names of mates, so ", kRenameReads);
+  }
   fail(start, read_known ? "target " + quote(first_target_key_) : describe_read(0), " is not in ",
-       read_known ? names_.draft : names_.reads,
-       swapped ? " but in " + names_.draft +
-                     "; are the reads and the draft swapped, here or in mapping?"
-       : paired ? concat("; mappers drop /1 and /2 from the names of mates, so ", kRenameReads)
-                : "");
+       read_known ? names_.draft : names_.reads, hint);
 }
 
 void JobBuilder::refuse_ambiguous_reads() const {

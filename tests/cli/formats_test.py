@@ -10,6 +10,7 @@ import re
 import tarfile
 import unittest
 import zipfile
+import zlib
 
 from command_case import GBIO, bgzip
 from polish_case import FILES, PolishCase, bases, fasta, fastq, reverse_complement, row
@@ -53,6 +54,22 @@ class Compression(FormatCase):
                 damaged = bytearray(whole)
                 damaged[-last // 2 - 3] ^= 0x55
                 self.assert_refused(self.echo(bytes(damaged)), "input: ")
+
+    def test_every_header_field_and_kind_of_block_of_gzip(self) -> None:
+        text = fasta({"a": bases(random.Random(3), 70_000), "b": b"A" * 500})
+        trailer = zlib.crc32(text).to_bytes(4, "little") + len(text).to_bytes(4, "little")
+        extra = b"\xfe\xffRA\xfa\xff" + bytes(0xFFFA)
+        fields = b"\x1f\x8b\x08\x1f" + bytes(6) + extra + b"name\0comment\0"
+        header = fields + zlib.crc32(fields).to_bytes(4, "little")[:2]
+        members = b""
+        ways = ((0, 0), (9, 0), (6, zlib.Z_FIXED), (6, zlib.Z_HUFFMAN_ONLY), (6, zlib.Z_RLE))
+        for level, strategy in ways:
+            packer = zlib.compressobj(level, wbits=-15, strategy=strategy)
+            body = packer.compress(text[:99]) + packer.flush(zlib.Z_FULL_FLUSH)
+            members += header + body + packer.compress(text[99:]) + packer.flush() + trailer
+        self.succeed("gzip", "-t", input=members)
+        self.assertTrue(self.echo(members).stdout == text * len(ways))
+        self.assert_refused(self.echo(members[:-8] + bytes(4) + members[-4:]), "damaged")
 
     def test_what_follows_gzip_data(self) -> None:
         result = self.echo(gzip.compress(GROUP) + b"junk\n")
@@ -197,6 +214,11 @@ class Polishing(FormatCase):
         (self.folder / "run/empty").mkdir()
         self.refuse(("run/empty", *FILES[1:]), "run/empty has no file")
 
+    def test_standard_input_as_both_reads_and_draft(self) -> None:
+        for name in ("reads.fq", "draft.fa"):
+            result = self.execute(GBIO, "polish", "-", FILES[1], "-", input=self.read(name))
+            self.assert_refused(result, "standard input, which is named twice")
+
     def test_more_files_than_may_be_open(self) -> None:
         (self.folder / "run").mkdir()
         for index in range(300):
@@ -225,6 +247,11 @@ class Polishing(FormatCase):
             cut = self.write("cut", self.read(name)[:-2000])
             for threads in (1, 3):
                 self.refuse(("-t", threads, cut, *FILES[1:]), "cut: record", "truncated")
+        result = self.polish(
+            self.write("open.bam", self.read("reads.bam")[:-END_BLOCK]), *FILES[1:]
+        )
+        self.assertEqual(result.stdout, self.expected)
+        self.assert_says(result, "warning: open.bam lacks the end-of-file block")
         self.assert_same("reads.bam", os.devnull, *FILES[1:])
 
     def test_aligned_bam_and_cram_as_overlaps_and_as_reads(self) -> None:
