@@ -5,7 +5,7 @@ gbio_add_family(runtime
     host_limits.cpp lane.cpp memory.cpp
     operands.cpp parallel.cpp plan.cpp routine.cpp
   KERNELS fill.cu
-  CUDA_ONLY driver_cuda.cpp gpus_cuda.cpp
+  CUDA_ONLY driver_cuda.cpp gpus_cuda.cpp pool_cuda.cpp
   WITHOUT_CUDA driver_absent.cpp kernels_absent.cpp
   LIBRARIES TBB::tbb)
 

@@ -21,10 +21,15 @@ Queue::Queue(const Device& device, const ContextOptions& options)
   if (device.backend() == Backend::cpu) return;
   const DeviceScope scope{device};
   stream = owns_stream ? driver().create_stream() : *options.stream;
+  driver().add_pool_user();
 }
 
 Queue::~Queue() {
-  if (owns_stream) release_on(device, [this] { driver().destroy(stream); });
+  if (device.backend() == Backend::cpu) return;
+  release_on(device, [this] {
+    if (owns_stream) driver().destroy(stream);
+    driver().remove_pool_user();
+  });
 }
 
 ContextState::ContextState(const Device& device, const ContextOptions& options)
@@ -126,6 +131,11 @@ void Context::release_memory() const {
   state_->attachments.clear();
   state_->scratch.memory.reset();
   state_->scratch.bytes = 0;
+  if (backend() == Backend::cpu) return;
+  // The pool can give back only what it has seen freed.
+  const DeviceScope scope{device()};
+  if (!driver().is_capturing(stream())) driver().synchronize(stream());
+  driver().trim_pool();
 }
 
 void Context::set_override(const std::string& selector, const Params& params) const {

@@ -20,6 +20,7 @@ class Driver : public Gpus {
   // Makes a device current until the thread's next pop.
   virtual void push_device(int ordinal) = 0;
   virtual void pop_device() noexcept = 0;
+  // With what the pool keeps for later allocations.
   virtual std::size_t free_memory() = 0;
 
   virtual Stream create_stream() = 0;
@@ -39,6 +40,10 @@ class Driver : public Gpus {
   // For every kind but Memory::host.
   virtual void* allocate(std::size_t bytes, Memory memory, Stream stream) = 0;
   virtual void deallocate(void* pointer, Memory memory, Stream stream) noexcept = 0;
+  // While it has users, the pool of device memory keeps what is freed, until it is trimmed.
+  virtual void add_pool_user() = 0;
+  virtual void remove_pool_user() noexcept = 0;
+  virtual void trim_pool() = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
   virtual void fill(void* to, unsigned char value, std::size_t bytes, Stream stream) = 0;
 

@@ -8,6 +8,7 @@
 #include "host/runtime/cuda_launch.hpp"
 #include "host/runtime/driver.hpp"
 #include "host/runtime/gpus_cuda.hpp"
+#include "host/runtime/pool_cuda.hpp"
 
 namespace gbio::detail {
 namespace {
@@ -96,7 +97,7 @@ class CudaDriver final : public Driver {
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "querying free GPU memory");
-    return free;
+    return free + pools_.idle_bytes();
   }
 
   Stream create_stream() override {
@@ -163,7 +164,8 @@ class CudaDriver final : public Driver {
       kind = "managed";
       code = cudaMallocManaged(&pointer, bytes);
     } else {
-      code = has_pool() ? cudaMallocAsync(&pointer, bytes, stream) : cudaMalloc(&pointer, bytes);
+      code = Pools::are_supported() ? pools_.allocate(&pointer, bytes, stream)
+                                    : cudaMalloc(&pointer, bytes);
     }
     if (code == cudaSuccess) return pointer;
     const std::string action = concat("allocating ", bytes, " bytes of ", kind, " memory");
@@ -174,9 +176,25 @@ class CudaDriver final : public Driver {
 
   void deallocate(void* pointer, Memory memory, Stream stream) noexcept override {
     const OutsideCapture outside;
-    if (memory == Memory::device && has_pool()) return ignore(cudaFreeAsync(pointer, stream));
+    if (memory == Memory::device && Pools::are_supported())
+      return ignore(cudaFreeAsync(pointer, stream));
     ignore(cudaStreamSynchronize(stream));
     ignore(memory == Memory::pinned ? cudaFreeHost(pointer) : cudaFree(pointer));
+  }
+
+  void add_pool_user() override {
+    const OutsideCapture outside;
+    pools_.add_user();
+  }
+
+  void remove_pool_user() noexcept override {
+    const OutsideCapture outside;
+    pools_.remove_user();
+  }
+
+  void trim_pool() override {
+    const OutsideCapture outside;
+    pools_.trim();
   }
 
   void copy(void* to, const void* from, std::size_t bytes, Stream stream) override {
@@ -215,15 +233,7 @@ class CudaDriver final : public Driver {
   void pop_range() noexcept override { nvtxDomainRangePop(domain_); }
 
  private:
-  // Some virtual GPUs have no stream-ordered allocator.
-  static bool has_pool() noexcept {
-    int ordinal = 0;
-    int supported = 0;
-    cudaGetDevice(&ordinal);
-    cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, ordinal);
-    return supported != 0;
-  }
-
+  Pools pools_;
   nvtxDomainHandle_t domain_ = nvtxDomainCreateA("gbio");
 };
 

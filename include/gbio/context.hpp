@@ -35,8 +35,8 @@ class Allocator {
                           Stream stream) noexcept = 0;
 };
 
-/// The allocator that a context uses unless it is given another. Device memory comes from CUDA's
-/// stream-ordered pool.
+/// The allocator that a context uses unless it is given another. Device memory comes from a
+/// stream-ordered pool, which keeps what is freed while any context on that GPU lives.
 std::shared_ptr<Allocator> default_allocator(Backend backend);
 
 /// A point in a context's work.
@@ -93,7 +93,7 @@ class Context {
   /// captured call keeps using this memory, so its graph must not outlive the context, nor run at
   /// the same time as the context's other work.
   void reserve_scratch(std::size_t bytes) const;
-  /// Frees the scratch and staging memory kept for later calls, except what captured calls use.
+  /// Waits, and gives back all memory kept for later calls, except what captured calls use.
   void release_memory() const;
 
   /// Makes later calls on this context use `params`. `selector` is the text of one `TuningKey`, or

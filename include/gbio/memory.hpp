@@ -8,7 +8,7 @@
 
 namespace gbio {
 
-/// The bytes of a GPU's memory that no process has taken at this moment; 0 for the host.
+/// The bytes of a GPU's memory that are free, or idle in gbio's pool, just now; 0 for the host.
 /// @throws DeviceError if the GPU cannot be asked.
 std::size_t free_gpu_bytes(const Device& device);
 

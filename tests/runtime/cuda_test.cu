@@ -34,6 +34,30 @@ TEST_P(Cuda, StaticSharedMemoryCountsTowardsOptingIn) {
   EXPECT_EQ(out.to_host(), (std::vector{16382, 16380}));
 }
 
+TEST_P(Cuda, ThePoolKeepsFreedMemoryUntilItIsReleased) {
+  constexpr std::uint64_t kBytes = 256 << 20;
+  cudaMemPool_t pool = nullptr;
+  {
+    const Buffer<char> buffer{ctx(), kBytes};
+    const auto query =
+        detail::driver_function<decltype(cuPointerGetAttribute)>("cuPointerGetAttribute");
+    ASSERT_EQ(query(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+                    reinterpret_cast<CUdeviceptr>(buffer.data())),
+              0);
+  }
+  if (pool == nullptr) GTEST_SKIP() << "this GPU has no pools";
+  const auto held = [&] {
+    std::uint64_t bytes = 0;
+    EXPECT_EQ(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &bytes), 0);
+    return bytes;
+  };
+  ctx().synchronize();
+  EXPECT_GE(held(), kBytes);
+  ctx().reserve_scratch(kBytes);
+  ctx().release_memory();
+  EXPECT_LT(held(), kBytes / 2);
+}
+
 // A thread without a context would have to create one on GPU 0 to select that again.
 TEST_P(Cuda, AVisitToAGpuLeavesAThreadWithoutAContext) {
   std::thread{[&] {

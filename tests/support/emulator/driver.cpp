@@ -57,6 +57,9 @@ class EmulatedDriver final : public Driver {
   void deallocate(void* pointer, Memory, Stream) noexcept override {
     ::operator delete(pointer, kAlignment);
   }
+  void add_pool_user() override {}
+  void remove_pool_user() noexcept override {}
+  void trim_pool() override {}
   void copy(void* to, const void* from, std::size_t bytes, Stream) override {
     std::memmove(to, from, bytes);
   }
