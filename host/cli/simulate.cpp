@@ -124,6 +124,11 @@ void add_genome(Command parent) {
       .with_units(1000)
       .range(1, 1e7);
   command.option("--read-error", &model.read_error, "Errors for each base of a read").range(0, 0.5);
+  command
+      .option("--homopolymer-error", &model.homopolymer_error,
+              "Chance that a read gives two equal bases a wrong length; it grows with the square "
+              "of a longer run")
+      .range(0, 0.5);
   command.option("--draft-error", &model.draft_error, "Errors for each base of the draft")
       .range(0, 0.5);
   command.option("--seed", &model.seed, "The same seed gives the same files");

@@ -37,7 +37,8 @@ void Genome::append_read(std::int64_t index, std::string& fastq, std::string& pa
   const std::int64_t end = std::min<std::int64_t>(start + length, std::ssize(contig.truth));
   const std::string_view source = std::string_view{contig.truth}.substr(begin, end - begin);
   NoisyCopy read;
-  while (read.bases.empty()) read = add_noise(random, source, model_.read_error);
+  while (read.bases.empty())
+    read = add_noise(random, source, model_.read_error, model_.homopolymer_error);
   const bool reverse = random.chance(0.5);
   if (reverse) {
     io::reverse_complement(read.bases);

@@ -17,6 +17,7 @@ struct GenomeModel {
   double read_error = 0.08;
   double draft_error = 0.02;
   std::uint64_t seed = 1;
+  double homopolymer_error = 0;  // The `slip` of the reads.
 };
 
 struct Contig {

@@ -10,6 +10,14 @@ constexpr std::string_view kBases = "ACGT";
 constexpr std::string_view kQualitiesIfRight = "+5555555555555??";
 constexpr std::string_view kQualitiesIfWrong = "&++5";
 
+// Only the first base of a homopolymer can.
+bool slips_at(Random& random, std::string_view bases, std::size_t at, double slip) {
+  if (at > 0 && bases[at - 1] == bases[at]) return false;
+  const std::size_t end = std::min(bases.find_first_not_of(bases[at], at), bases.size());
+  const auto repeated = static_cast<double>(end - at - 1);
+  return repeated > 0 && random.chance(std::min(slip * repeated * repeated, 0.5));
+}
+
 }  // namespace
 
 std::string random_bases(Random& random, std::int64_t length) {
@@ -25,7 +33,7 @@ std::int64_t NoisyCopy::offset_of(std::int64_t count) const {
   return count + before(insertions) - before(deletions);
 }
 
-NoisyCopy add_noise(Random& random, std::string_view original, double error) {
+NoisyCopy add_noise(Random& random, std::string_view original, double error, double slip) {
   NoisyCopy copy;
   copy.bases.reserve(original.size() + original.size() / 16);
   copy.qualities.reserve(copy.bases.capacity());
@@ -37,7 +45,14 @@ NoisyCopy add_noise(Random& random, std::string_view original, double error) {
   for (std::int64_t at = 0; at < std::ssize(original); ++at) {
     const char base = original[at];
     const std::uint64_t bits = random.next();
-    if (bits >> 32 >= threshold) {
+    if (slip > 0 && slips_at(random, original, at, slip)) {
+      if (random.below(3) > 0) {
+        copy.deletions.push_back(at);
+        continue;
+      }
+      for (const int shift : {0, 4}) call(base, kQualitiesIfRight, bits >> shift);
+      copy.insertions.push_back(at);
+    } else if (bits >> 32 >= threshold) {
       call(base, kQualitiesIfRight, bits);
     } else if (const std::int64_t kind = random.below(10); kind < 4) {
       call(kBases[(kBases.find(base) + 1 + random.below(3)) % 4], kQualitiesIfWrong, bits);

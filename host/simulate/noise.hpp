@@ -46,7 +46,8 @@ struct NoisyCopy {
 };
 
 // Copies A, C, G and T with `error` errors a base: 40% substitutions, 30% insertions, 30%
-// deletions.
-NoisyCopy add_noise(Random& random, std::string_view original, double error);
+// deletions. A homopolymer of n bases also gets a wrong length with the chance `slip` * (n - 1)^2,
+// up to a half. Two in three of those are a base too short, and their qualities do not show it.
+NoisyCopy add_noise(Random& random, std::string_view original, double error, double slip = 0);
 
 }  // namespace gbio::simulate
