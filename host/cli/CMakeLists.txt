@@ -22,7 +22,8 @@ add_executable(gbio_cli
   spoa.cpp
   terminal.cpp
   tune.cpp
-  tuning.cpp)
+  tuning.cpp
+  vcf.cpp)
 # Each subcommand has an `Arguments` and a `run` of its own, so their files cannot be joined.
 set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio UNITY_BUILD OFF)
 target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")

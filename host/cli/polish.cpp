@@ -6,6 +6,7 @@
 #include "host/choice/polish_cost.hpp"
 #include "host/cli/ranks.hpp"
 #include "host/cli/terminal.hpp"
+#include "host/cli/vcf.hpp"
 #include "host/io/error.hpp"
 #include "host/io/output.hpp"
 #include "host/io/overlaps.hpp"
@@ -21,6 +22,9 @@ using detail::polish::Share;
 struct Arguments {
   PolishFiles files;
   PolishOptions options;
+  std::string method = "racon";
+  bool accurate = false;
+  std::string vcf;
   bool no_trimming = false;
   bool no_mpi = false;
   DeviceChoice where;
@@ -52,7 +56,8 @@ void sort_files(Arguments& arguments) {
 }
 
 // The draft may be replaced by its polished form, unless it has a graph that FASTA cannot hold.
-void check_output(const PolishFiles& files, const std::string& output) {
+void check_output(const PolishFiles& files, const Arguments& arguments) {
+  const std::string& output = arguments.output;
   std::vector<std::string> inputs = detail::polish::read_paths(files);
   inputs.push_back(files.overlaps);
   if (!io::is_same_file(files.reference, files.draft)) inputs.push_back(files.reference);
@@ -60,7 +65,12 @@ void check_output(const PolishFiles& files, const std::string& output) {
     inputs.push_back(files.draft);
   }
   io::check_outputs(inputs, {output});
-  check_suffix(output, ".fa");
+  check_suffix(output, arguments.options.qualities ? ".fq" : ".fa");
+  if (arguments.vcf.empty()) return;
+  inputs.push_back(files.draft);
+  io::check_outputs(inputs, {arguments.vcf});
+  io::check_outputs({}, {output, arguments.vcf});
+  check_suffix(arguments.vcf, ".vcf");
 }
 
 // As in "  reads: 9 of 12 used; 3 without an overlap". Reasons that count nothing are left out.
@@ -99,6 +109,8 @@ void report_job(const PolishSummary& summary, const PolishOptions& options, doub
              {{summary.targets.unpolished,
                options.include_unpolished ? "printed unpolished"
                                           : "dropped, with no polished window (-u keeps them)"}});
+  if (options.method == PolishMethod::accurate)
+    say("  ", counted(summary.changed_bases, "base"), " changed");
   if (summary.trimmed_bases > 0) {
     say("  about ", counted(summary.trimmed_bases, "base"), " trimmed, where few reads cover them");
   }
@@ -115,7 +127,8 @@ void report_work(const PolishSummary& summary, const std::vector<Device>& device
           : "");
   say(indent, "polishing: ", counted(summary.parts, "part"), " in ", s(time.polish),
       "; over all workers, fetch ", s(time.fetch), ", align ", s(time.align), ", cut ", s(time.cut),
-      ", consensus ", s(time.consensus), ", write ", s(time.write));
+      ", consensus ", s(time.consensus), time.rescore > 0 ? ", rescore " + s(time.rescore) : "",
+      ", write ", s(time.write));
   for (std::size_t index = 0; index < devices.size(); ++index) {
     const PoaCounts& routes = summary.devices[index];
     const bool on_gpu = devices[index].backend() == Backend::gpu;
@@ -125,7 +138,21 @@ void report_work(const PolishSummary& summary, const std::vector<Device>& device
   }
 }
 
+PolishOptions options_of(const Arguments& arguments) {
+  PolishOptions options = arguments.options;
+  options.trim = !arguments.no_trimming;
+  options.changes = !arguments.vcf.empty();
+  if (arguments.accurate || arguments.method == "accurate") {
+    options.method = PolishMethod::accurate;
+    options.include_unpolished = true;
+  } else if (options.qualities || options.changes) {
+    throw InvalidArgument(concat(options.qualities ? "--fastq" : "--vcf", " needs --accurate"));
+  }
+  return options;
+}
+
 void run(const Arguments& arguments, Ranks* ranks) {
+  PolishOptions options = options_of(arguments);
   Progress progress;
   const Share share = ranks != nullptr ? ranks->share() : Share{};
   Placement placement{arguments.where, ranks != nullptr ? ranks->local() : LocalRank{}};
@@ -135,7 +162,7 @@ void run(const Arguments& arguments, Ranks* ranks) {
   detail::polish::check_distinct(paths);
   if (share.index == 0) {
     warn(warnings);
-    check_output(paths, arguments.output);
+    check_output(paths, arguments);
   }
   io::Output output{share.index == 0 ? arguments.output : "-"};
   if (ranks != nullptr) {
@@ -144,15 +171,17 @@ void run(const Arguments& arguments, Ranks* ranks) {
     }
     for (std::string& path : paths.more_reads) path = ranks->share_input(path);
   }
-  PolishOptions options = arguments.options;
-  options.trim = !arguments.no_trimming;
+  std::optional<VcfWriter> vcf;
+  if (share.index == 0 && options.changes) vcf.emplace(arguments.vcf);
   progress.show("loading");
   options.progress = [&](std::int64_t done, std::int64_t total) {
     if (done == 0) progress.clear();
     progress.show(concat(grouped(done), " of ", counted(total, "window")));
   };
   const auto write = [&](const PolishedSequence& sequence) {
-    output.write_fasta(sequence.header(), sequence.bases);
+    options.qualities ? output.write_fastq(sequence.header(), sequence.bases, sequence.qualities)
+                      : output.write_fasta(sequence.header(), sequence.bases);
+    if (vcf) vcf->add(sequence);
   };
   // With `auto` this is the CPU, until the loaded job shows what it costs.
   std::vector<Device> devices = placement.devices_for({});
@@ -172,6 +201,7 @@ void run(const Arguments& arguments, Ranks* ranks) {
                            counted(summary.targets.unpolished, "contig"),
                            " with no polished window would be lost; give -u, or another output"));
   }
+  if (vcf) vcf->finish();
   output.finish();
 
   progress.clear();
@@ -200,6 +230,13 @@ void add_polish(Command gbio) {
   command.option("DRAFT", &arguments->files.draft, "FASTA, FASTQ or GFA").required();
   command.option("MORE", &arguments->more_files,
                  "For several files of reads: READS... OVERLAPS DRAFT");
+  command
+      .option("--method", &arguments->method,
+              "racon for racon's bytes, or accurate for fewer errors")
+      .one_of({"racon", "accurate"});
+  command.flag("--accurate", &arguments->accurate, "Short for --method accurate");
+  command.flag("--fastq", &options.qualities, "Write FASTQ, with a quality for each base");
+  command.option("--vcf", &arguments->vcf, "List the changes to the draft in this VCF file");
   command.flag("-u,--include-unpolished", &options.include_unpolished,
                "Also print contigs with no polished window");
   command.flag("-f,--fragment-correction", &options.fragment_correction,

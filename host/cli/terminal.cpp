@@ -73,7 +73,7 @@ void check_suffix(const std::string& path, const std::string& written) {
                                            ".sam", ".bam",   ".cram", ".vcf",   ".zip", ".lz4"};
   const std::string suffix = io::format_suffix(path);
   if (std::ranges::count(kFormats, suffix) == 0 || suffix == written ||
-      (suffix == ".fasta" && written == ".fa")) {
+      (suffix == ".fasta" && written == ".fa") || (suffix == ".fastq" && written == ".fq")) {
     return;
   }
   warn(path + " is named as " + suffix + ", but will not have that format; name it " + written);

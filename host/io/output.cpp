@@ -107,6 +107,13 @@ void Output::write_fasta(std::string_view header, std::string_view bases) {
   for (const std::string_view piece : {">"sv, header, "\n"sv, bases, "\n"sv}) write(piece);
 }
 
+void Output::write_fastq(std::string_view header, std::string_view bases,
+                         std::string_view qualities) {
+  using namespace std::string_view_literals;
+  for (const std::string_view part : {"@"sv, header, "\n"sv, bases, "\n+\n"sv, qualities, "\n"sv})
+    write(part);
+}
+
 void Output::flush() {
   if (std::fflush(file_) != 0) fail(errno);
 }

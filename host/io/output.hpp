@@ -24,6 +24,7 @@ class Output {
 
   void write(std::string_view text);
   void write_fasta(std::string_view header, std::string_view bases);
+  void write_fastq(std::string_view header, std::string_view bases, std::string_view qualities);
   void flush();
   // Must follow the last write.
   void finish();

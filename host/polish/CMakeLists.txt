@@ -4,8 +4,9 @@ endif()
 
 # Tests link the objects with emulated kernels too.
 add_library(gbio_polish_objects OBJECT
-  budget.cpp builder.cpp fit.cpp forecast.cpp harm.cpp load.cpp order.cpp packed_bases.cpp
-  parts.cpp pipeline.cpp polish.cpp store.cpp warnings.cpp worker.cpp)
+  accurate_method.cpp budget.cpp builder.cpp changes.cpp cutting.cpp edges.cpp fit.cpp forecast.cpp
+  harm.cpp load.cpp order.cpp packed_bases.cpp part_text.cpp parts.cpp pipeline.cpp polish.cpp
+  racon_method.cpp store.cpp warnings.cpp)
 target_link_libraries(gbio_polish_objects PUBLIC gbio_io PRIVATE PkgConfig::htslib)
 
 add_library(gbio_polish STATIC $<TARGET_OBJECTS:gbio_polish_objects>)

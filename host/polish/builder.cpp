@@ -93,7 +93,8 @@ void JobBuilder::begin_overlaps(Share share, bool numbered, std::string unit) {
   numbered_ = numbered;
   overlap_unit_ = std::move(unit);
   const std::int64_t windows = job_.summary.windows.total;
-  job_.share = {windows * share.index / share.count, windows * (share.index + 1) / share.count};
+  job_.share = {job_.block_of(windows * share.index / share.count).begin,
+                job_.block_of(windows * (share.index + 1) / share.count).begin};
 }
 
 void JobBuilder::count_overlap(const io::OverlapRecord& record) {
@@ -142,7 +143,7 @@ const Overlap* JobBuilder::add_overlap(const io::OverlapRecord& record, std::int
     first_unknown_target_ = record.target.name;
   }
   if (overlap.target >= 0 && overlap.target_end <= job_.targets[overlap.target].sequence.length &&
-      job_.windows_of(overlap).within(job_.share).size() > 0) {
+      job_.windows_needing(overlap).within(job_.share).size() > 0) {
     named_[overlap.read].needed = true;
     SegmentCutter cutter{overlap.target_begin, job_.options.window_length, segments_};
     for (const io::PairedRun run : record.runs) cutter.add(run);
@@ -380,7 +381,7 @@ void JobBuilder::finish() {
     job_.fates[overlap.read] |= kOverlapUsed;
   }
   const double mean_length = static_cast<double>(read_bases_) / summary.reads.total;
-  job_.trim = job_.options.trim && mean_length > kShortReadLength;
+  job_.trim = !job_.is_accurate() && job_.options.trim && mean_length > kShortReadLength;
 
   refuse_ambiguous_reads();
   refuse_ambiguous_targets();

@@ -52,9 +52,9 @@ void require_working_memory(Job& job, const std::vector<Device>& devices) {
   const std::int64_t cpus = count_cpus(devices);
   const std::int64_t deepest = bytes_of_deepest_window(job) + job.unstored_bytes;
   const std::int64_t least = cpus > 0 ? deepest / 3 * 4 + 4 : deepest;
-  job.budget.require(least, "its deepest window",
-                     kLeftPerMatrixByte * cpus * guess_matrix_bytes(job),
-                     job.has_alignments ? 0 : kDeepestWindowsInAFastPart * least);
+  job.budget.require(
+      least, "its deepest window", kLeftPerMatrixByte * cpus * guess_matrix_bytes(job),
+      job.has_alignments || job.is_accurate() ? 0 : kDeepestWindowsInAFastPart * least);
 }
 
 std::int64_t mib_for_matrices(const Job& job, const std::vector<Device>& devices,

@@ -16,6 +16,11 @@
 
 namespace gbio::detail::polish {
 
+// The accurate method learns from blocks of about so many bases. A block's windows depend on the
+// draft and the reads up to its reach beyond it.
+constexpr int kBlockBases = 1 << 16;
+constexpr std::int32_t kBlockReach = 2560;
+
 struct Target {
   std::string name;
   Sequence sequence;
@@ -77,6 +82,40 @@ struct Job {
     const std::int64_t first = targets[overlap.target].first_window;
     return {first + overlap.target_begin / options.window_length,
             first + (overlap.target_end - 1) / options.window_length + 1};
+  }
+
+  bool is_accurate() const { return options.method == PolishMethod::accurate; }
+  // How far beyond a block its reads and its draft matter.
+  std::int32_t reach() const { return is_accurate() ? kBlockReach : 0; }
+
+  std::int64_t target_of(std::int64_t window) const {
+    const auto is_before = [&](const Target& t) { return t.first_window + t.windows <= window; };
+    return std::ranges::partition_point(targets, is_before) - targets.begin();
+  }
+
+  // The windows that are polished together with this one, and so are in one part and one share. A
+  // target's last block also takes what is left over. racon's method has a block for each window.
+  WindowRange block_of(std::int64_t window) const {
+    if (!is_accurate() || window >= summary.windows.total) return {window, window + 1};
+    const Target& target = targets[target_of(window)];
+    const std::int64_t size = std::max(kBlockBases / options.window_length, 1);
+    const std::int64_t last = std::max<std::int64_t>(target.windows / size, 1) - 1;
+    const std::int64_t block = std::min((window - target.first_window) / size, last);
+    return {target.first_window + block * size,
+            target.first_window + (block == last ? target.windows : (block + 1) * size)};
+  }
+
+  // The windows of all blocks that need an overlap.
+  WindowRange windows_needing(const Overlap& overlap) const {
+    if (!is_accurate() || overlap.target_span() <= 0) return windows_of(overlap);
+    const Target& target = targets[overlap.target];
+    const auto block_at = [&](std::int64_t position) {
+      return block_of(target.first_window +
+                      std::clamp<std::int64_t>(position / options.window_length, 0,
+                                               std::max<std::int64_t>(target.windows - 1, 0)));
+    };
+    return {block_at(std::int64_t{overlap.target_begin} - reach()).begin,
+            block_at(std::int64_t{overlap.target_end} + reach()).end};
   }
 
   const PolishOptions& options;

@@ -25,12 +25,13 @@ int workers_of(const Device& device) {
   return device.backend() == Backend::gpu ? std::clamp(device.threads(), 2, kWorkersPerGpu) : 1;
 }
 
-void add_up(const Worker& worker, std::size_t device, PolishSummary& summary) {
+void add_up(const Work& worker, std::size_t device, PolishSummary& summary) {
   summary.seconds.fetch += worker.seconds.fetch;
   summary.seconds.align += worker.seconds.align;
   summary.seconds.cut += worker.seconds.cut;
   summary.seconds.consensus += worker.seconds.consensus;
-  summary.layers += worker.layer_counts;
+  summary.seconds.rescore += worker.seconds.rescore;
+  summary.layers += worker.layers;
   summary.devices[device].gpu += worker.routes.gpu;
   summary.devices[device].gpu_retry += worker.routes.gpu_retry;
   summary.devices[device].cpu += worker.routes.cpu;
@@ -72,7 +73,10 @@ void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
   const std::int64_t limit = job.budget.left() - matrix_bytes;
   const auto most_workers = static_cast<int>(starting_.size());
   std::vector<Part> parts =
-      divide(job, std::min(kPartBytes, limit / most_workers * 3 / 4), limit, most_workers);
+      divide(job,
+             std::min(kPartBytes * (job.is_accurate() ? kAccurateMemoryFactor : 1),
+                      limit / most_workers * 3 / 4),
+             limit, most_workers);
   std::int64_t largest = 1;
   for (const Part& part : parts) largest = std::max(largest, part.bytes);
   summary.parts = std::ssize(parts);
@@ -89,7 +93,7 @@ void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
         });
     return std::min(kDeviceBytesPerWorker, started.free_bytes / 4 * 3 / on_this_gpu + 1);
   };
-  std::vector<std::optional<Worker>> running(workers);
+  std::vector<std::optional<PartText>> running(workers);
   auto next = parts.begin();
   run_in_order(
       static_cast<int>(workers),
@@ -100,7 +104,8 @@ void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
           running[index].emplace(job, started.ctx, kernel_budget(started),
                                  devices_[starting_[index].device].threads());
         }
-        return running[index]->polish(std::move(part));
+        running[index]->load(std::move(part));
+        return (job.is_accurate() ? polish_accurately : polish_as_racon)(*running[index]);
       },
       [&](std::vector<Piece> pieces) {
         for (Piece& piece : pieces) emit(std::move(piece));
@@ -108,8 +113,8 @@ void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
 
   std::int64_t aligned_on_cpu = 0;
   for (std::size_t index = 0; index < workers; ++index) {
-    add_up(*running[index], starting_[index].device, summary);
-    aligned_on_cpu += running[index]->alignments_left_to_cpu;
+    add_up(running[index]->work, starting_[index].device, summary);
+    aligned_on_cpu += running[index]->work.alignments_left_to_cpu;
   }
   if (aligned_on_cpu > 0) {
     summary.warnings.push_back(

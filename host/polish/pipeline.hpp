@@ -8,7 +8,7 @@
 #include <future>
 #include <vector>
 
-#include "host/polish/worker.hpp"
+#include "host/polish/methods.hpp"
 
 namespace gbio::detail::polish {
 

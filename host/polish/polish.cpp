@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <optional>
+#include <sstream>
 #include <utility>
 
 #include "host/io/error.hpp"
@@ -33,6 +34,9 @@ void validate(const std::vector<Device>& devices, const PolishSink& sink,
     const std::string_view message = error.what();
     refuse("polish", message.substr(message.find(": ") + 2));
   }
+  if (options.method != PolishMethod::accurate && (options.qualities || options.changes)) {
+    refuse("polish", options.qualities ? "qualities" : "changes", " needs the accurate method");
+  }
 }
 
 // Joins pieces, which come in order, into whole targets.
@@ -42,16 +46,21 @@ class Assembler {
 
   void add(const Piece& piece) {
     const Timed timed{job_.summary.seconds.write};
-    finish_before(piece.target);
+    finish_before(piece.counts.target);
     // Room that is never touched costs nothing, while growing would hold two copies.
-    if (current_.windows == 0 && piece.windows < job_.targets[piece.target].windows) {
-      current_.bases.reserve(job_.targets[piece.target].sequence.length / 4 * std::size_t{5});
+    if (current_.windows == 0 && piece.counts.windows < job_.targets[piece.counts.target].windows) {
+      current_.bases.reserve(job_.targets[piece.counts.target].sequence.length / 4 *
+                             std::size_t{5});
     }
     current_.bases += piece.bases;
-    harm_ += piece.harm;
-    current_.windows += piece.windows;
-    current_.polished_windows += piece.polished_windows;
-    if (current_.windows == job_.targets[piece.target].windows) finish_before(piece.target + 1);
+    current_.qualities += piece.qualities;
+    current_.changes.insert(current_.changes.end(), piece.changes.begin(), piece.changes.end());
+    job_.summary.changed_bases += piece.counts.changed_bases;
+    harm_ += piece.counts.harm;
+    current_.windows += piece.counts.windows;
+    current_.polished_windows += piece.counts.polished_windows;
+    if (current_.windows == job_.targets[piece.counts.target].windows)
+      finish_before(piece.counts.target + 1);
   }
 
   // A target without bases has no pieces.
@@ -61,10 +70,12 @@ class Assembler {
       job_.summary.windows.polished += done.polished_windows;
       job_.summary.targets.polished += done.polished_windows > 0 ? 1 : 0;
       const Target& target = job_.targets[done.target];
-      const bool is_dropped = done.polished_windows == 0 && !job_.options.include_unpolished;
+      const bool is_dropped =
+          done.polished_windows == 0 && !job_.options.include_unpolished && !job_.is_accurate();
       findings_.add(target, std::exchange(harm_, {}), is_dropped);
       if (is_dropped) continue;
       done.name = job_.options.fragment_correction ? target.name + 'r' : target.name;
+      done.draft_length = target.sequence.length;
       done.overlaps = target.overlaps;
       sink_(std::move(done));
     }
@@ -101,7 +112,8 @@ std::size_t fingerprint(const Job& job) {
   const PolishOptions& options = job.options;
   add(options.window_length, options.quality_threshold, options.error_threshold,
       options.scores.match, options.scores.mismatch, options.scores.gap, job.trim,
-      options.fragment_correction, options.include_unpolished, job.reads.size());
+      options.fragment_correction, options.include_unpolished, options.method, options.qualities,
+      options.changes, job.reads.size());
   for (const Target& target : job.targets) {
     add(std::hash<std::string>{}(target.name), target.sequence.length);
   }
@@ -126,18 +138,35 @@ struct ShareHeader {
   std::int64_t pieces;
   PolishSummary::Layers layers;
 };
-struct PieceHeader {
-  std::int64_t target, windows, polished_windows;
-  Harm harm;
-};
+
+std::string text_of(const std::vector<PolishChange>& changes) {
+  std::string text;
+  for (const PolishChange& change : changes) {
+    text +=
+        concat(change.position, ' ', change.draft, ' ', change.polished, ' ', change.quality, ' ');
+  }
+  return text;
+}
+
+std::vector<PolishChange> changes_in(const std::string& text) {
+  std::istringstream words{text};
+  words.imbue(std::locale::classic());
+  words.exceptions(std::ios::badbit);
+  std::vector<PolishChange> changes;
+  for (PolishChange next; words >> next.position >> next.draft >> next.polished >> next.quality;) {
+    changes.push_back(next);
+  }
+  return changes;
+}
 
 void send_share(const Job& job, const std::vector<Piece>& pieces, Peers& peers) {
   peers.send(bytes_of(ShareHeader{std::ssize(pieces), job.summary.layers}));
   peers.send({reinterpret_cast<const char*>(job.fates.data()), job.fates.size()});
   for (const Piece& piece : pieces) {
-    peers.send(
-        bytes_of(PieceHeader{piece.target, piece.windows, piece.polished_windows, piece.harm}));
+    peers.send(bytes_of(piece.counts));
     peers.send(piece.bases);
+    peers.send(piece.qualities);
+    peers.send(text_of(piece.changes));
   }
 }
 
@@ -147,8 +176,8 @@ void receive_share(Job& job, int from, Peers& peers, Assembler& assembler) {
   const std::string fates = peers.receive(from);
   for (std::size_t read = 0; read < fates.size(); ++read) job.fates[read] |= fates[read];
   for (std::int64_t index = 0; index < header.pieces; ++index) {
-    const auto [target, windows, polished, harm] = from_bytes<PieceHeader>(peers.receive(from));
-    assembler.add({target, windows, polished, peers.receive(from), harm});
+    assembler.add({from_bytes<Piece::Counts>(peers.receive(from)), peers.receive(from),
+                   peers.receive(from), changes_in(peers.receive(from))});
   }
 }
 
@@ -187,7 +216,8 @@ PolishSummary run(std::vector<Device> devices, const PolishSink& sink, const Pol
   const Share share = peers != nullptr ? peers->share() : Share{};
   const std::int64_t held =
       share.index == 0 ? job.longest_target : job.share.size() * options.window_length;
-  job.budget.take(held + held / 8, "the output");
+  job.budget.take((held + held / 8) * (1 + (options.qualities ? 1 : 0) + (options.changes ? 1 : 0)),
+                  "the output");
   require_working_memory(job, devices);
   if (peers != nullptr) require_same_job(job, *peers);
   if (reconsider) devices = reconsider(job);
@@ -201,7 +231,7 @@ PolishSummary run(std::vector<Device> devices, const PolishSink& sink, const Pol
   std::int64_t done = 0;
   if (options.progress) options.progress(done, job.share.size());
   const auto emit = [&](Piece piece) {
-    done += piece.windows;
+    done += piece.counts.windows;
     share.index == 0 ? assembler.add(piece) : pieces.push_back(std::move(piece));
     if (options.progress) options.progress(done, job.share.size());
   };

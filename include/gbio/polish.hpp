@@ -1,7 +1,8 @@
 /// @file
 /// Polishing a draft with reads and their overlaps. Link with `gbio::polish`.
 ///
-/// Results equal those of racon 1.5.0 on the CPU, byte for byte, on any set of devices.
+/// Results are the same bytes on any set of devices. With racon's method they equal those of racon
+/// 1.5.0 on the CPU.
 #pragma once
 
 #include <cstddef>
@@ -16,6 +17,15 @@
 #include "gbio/span.hpp"
 
 namespace gbio {
+
+/// How the reads are turned into a result.
+enum class PolishMethod {
+  /// racon's: each window of the draft is replaced by its consensus.
+  racon,
+  /// Windows meet where the reads agree, a pair HMM rescores their consensus, and the draft wins
+  /// doubtful sites. It trims nothing and keeps every target, run of N and uncovered region.
+  accurate,
+};
 
 /// How a draft is polished. The defaults are racon's.
 struct PolishOptions {
@@ -38,6 +48,11 @@ struct PolishOptions {
   /// Called on the calling thread with the windows done so far, and their total. An exception
   /// from it ends the job.
   std::function<void(std::int64_t done, std::int64_t total)> progress;
+  PolishMethod method = PolishMethod::racon;
+  /// Returns a quality for each base. It needs the accurate method.
+  bool qualities = false;
+  /// Lists the changes to each target. It needs the accurate method.
+  bool changes = false;
 };
 
 /// Local files or pipes, each plain, gzip, bgzip, zstd, xz or bzip2; "-" is standard input. Formats
@@ -77,6 +92,15 @@ struct PolishData {
   Span<const PolishSequence> draft;
 };
 
+/// A place where the result differs from the draft. As in VCF, a pure insertion or deletion also
+/// has the base before it, so neither sequence is empty.
+struct PolishChange {
+  std::int64_t position = 0;  ///< In the draft, from 0.
+  std::string draft;
+  std::string polished;
+  int quality = 0;  ///< The Phred score of the chance that the draft was right.
+};
+
 /// What became of a target.
 struct PolishedSequence {
   std::int64_t target = 0;  ///< Its index in the draft.
@@ -85,6 +109,9 @@ struct PolishedSequence {
   std::int64_t overlaps = 0;  ///< Those that passed the filters.
   std::int64_t windows = 0;
   std::int64_t polished_windows = 0;  ///< Those with two layers or more.
+  std::int64_t draft_length = 0;
+  std::string qualities = {};  ///< With `PolishOptions::qualities`, a Phred+33 byte for each base.
+  std::vector<PolishChange> changes = {};  ///< With `PolishOptions::changes`, in order.
 
   /// racon's FASTA header without the `>`, as in "contig1 LN:i:47676 RC:i:181 XC:f:1.000000".
   std::string header() const;
@@ -141,6 +168,7 @@ struct PolishSummary {
     double cut = 0;
     double consensus = 0;
     double write = 0;
+    double rescore = 0;
   } seconds;
 
   /// For each device given, the routes that its windows took.
@@ -154,6 +182,8 @@ struct PolishSummary {
   std::vector<std::string> warnings;
   /// An estimate of the draft's bases that were cut because few reads cover them.
   std::int64_t trimmed_bases = 0;
+  /// The bases that the accurate method has replaced, inserted or deleted.
+  std::int64_t changed_bases = 0;
 };
 
 /// Polishes a draft, and passes each finished target to `sink` while the rest is under way.

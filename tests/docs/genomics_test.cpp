@@ -1,7 +1,9 @@
+#include <cmath>
 #include <fstream>
 #include <numeric>
 
 #include "gbio/align.hpp"
+#include "gbio/pair_hmm.hpp"
 #include "gbio/poa.hpp"
 #include "gbio/polish.hpp"
 #include "gbio/select.hpp"
@@ -27,6 +29,22 @@ TEST_P(Manual, PoaModes) {
   const std::vector<std::string> rows = gbio::poa_msa(*results[0].graph);
 
   EXPECT_THAT(rows, ElementsAre("ACGTACGTAC", "ACGTTCGTAC", "ACGTACGTAC"));
+}
+
+TEST_P(Manual, PairHmm) {
+  const Context& ctx = this->ctx();
+
+  const std::string text = "GTCAAAACGTGTCAAAAACGT";
+  const std::vector<gbio::TextRange> ranges{{0, 10}, {10, 11}};
+  const std::vector<gbio::HmmRates> rates(text.size());
+  const std::vector<gbio::HmmModel> models(1);
+  const std::vector<gbio::HmmPair> pairs{{0, 0}, {0, 1}};
+  const gbio::HmmResults results =
+      gbio::pair_hmm_batch(ctx, {{text, ranges}, {}, {text, ranges}, rates, models, pairs});
+  const float log_odds = results.log_likelihoods[0] - results.log_likelihoods[1];
+
+  // Any of five bases may have been skipped, each one time in a hundred.
+  EXPECT_NEAR(log_odds, -std::log(5 * 0.01), 0.3);
 }
 
 TEST_P(Manual, CudapoaLoop) {

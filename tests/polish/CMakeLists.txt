@@ -1,6 +1,6 @@
 gbio_add_test(polish
   SOURCES damaged_bam_test.cpp polish_test.cpp store_test.cpp
-  FAMILIES align poa
+  FAMILIES poa rescore
   LIBRARIES gbio_io gbio_simulate)
 foreach(program IN ITEMS polish_test polish_emulated_test)
   if(TARGET ${program})

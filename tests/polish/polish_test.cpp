@@ -11,8 +11,8 @@
 #include "host/io/bases.hpp"
 #include "host/io/sequences.hpp"
 #include "host/polish/load.hpp"
+#include "host/polish/methods.hpp"
 #include "host/polish/order.hpp"
-#include "host/polish/worker.hpp"
 #include "host/simulate/noise.hpp"
 #include "tests/support/backends.hpp"
 
@@ -110,13 +110,14 @@ TEST_P(PolishTest, AWorkerWithoutDeviceMemoryGivesTheSameResults) {
   if (!on_gpu()) GTEST_SKIP() << "the CPU has nothing to fall back on";
   Job job{options, Budget{0}};
   load_data(job, {reads, overlaps, draft});
-  Worker worker{job, ctx(), 1024};
-  const std::vector<Piece> pieces = worker.polish(divide(job, 1 << 30, 1 << 30, 1).at(0));
+  PartText part{job, ctx(), 1024, 1};
+  part.load(divide(job, 1 << 30, 1 << 30, 1).at(0));
+  const std::vector<Piece> pieces = polish_as_racon(part);
   ASSERT_EQ(pieces.size(), 3);
   EXPECT_EQ(pieces[0].bases, truths[0]);
   EXPECT_EQ(pieces[2].bases, truths[2]);
-  EXPECT_GE(worker.routes.cpu, 12);
-  EXPECT_EQ(worker.alignments_left_to_cpu, std::ssize(job.overlaps));
+  EXPECT_GE(part.work.routes.cpu, 12);
+  EXPECT_EQ(part.work.alignments_left_to_cpu, std::ssize(job.overlaps));
 }
 
 TEST_P(PolishTest, AnExceptionFromTheSinkEndsTheJob) {

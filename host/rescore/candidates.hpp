@@ -1,0 +1,11 @@
+// The edits of a locus that its reads suggest.
+#pragma once
+
+#include "host/rescore/locus.hpp"
+
+namespace gbio::detail::rescore {
+
+// The short edits of the core that enough of the aligned layers have, in order of position.
+std::vector<Edit> find_candidates(const Locus& locus, const ReadText& text);
+
+}  // namespace gbio::detail::rescore
