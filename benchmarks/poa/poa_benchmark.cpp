@@ -75,6 +75,9 @@ struct Case {
     if (gaps == "convex") options.scores = {5, -4, -8, -6, -10, -4};
     if (gaps == "smoothxg") options.scores = {1, -19, -39, -3, -81, -1};
     options.plain = gaps == "smoothxg";
+    if (shape.word("matrix", {"off", "on"}) == "on") {
+      options.matrix = ScoreMatrix::dna(options.scores.match, options.scores.mismatch);
+    }
   }
 
   const io::Window& window(std::int64_t index) const { return set[index % set.size()]; }
@@ -231,6 +234,7 @@ std::string random_shape(std::mt19937_64& random) {
 int run_all(int argc, char** argv) {
   Suite suite{
       "poa/set:NAME/windows:N[/mode:local|semi_global][/gaps:affine|convex|smoothxg][/band:on]\n"
+      "[/matrix:on] gives match and mismatch as a substitution matrix.\n"
       "Without a set, the windows are simulated: [/length:BASES][/depth:LAYERS][/error:PERCENT]",
       {},
       set_up,
@@ -255,6 +259,7 @@ int run_all(int argc, char** argv) {
           "/peer:libspoa");
     }
   }
+  add("noisy-500x30/windows:50000/matrix:on");
   add("repeats/windows:50000");
   add("pangenome/windows:4000/mode:local/gaps:smoothxg", "/peer:libspoa");
   suite.shapes.emplace_back("poa/length:10000/depth:10/error:1/windows:512");

@@ -44,6 +44,9 @@ PoaBatch::PoaBatch(const Device& device, std::size_t memory_budget, const PoaOpt
     refuse("PoaBatch", "memory_budget is ", memory_budget, ", below ", kLeastBudget);
   }
   detail::poa::validate_options("PoaBatch", options);
+  if (!options.min_coverages.empty()) {
+    refuse("PoaBatch", "min_coverages is set, but the windows are not known yet");
+  }
   static std::atomic<std::uint64_t> next_id = 0;
   state_ = std::make_unique<State>(State{Context{device}, memory_budget, options, next_id++});
 }

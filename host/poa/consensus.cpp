@@ -49,6 +49,7 @@ std::vector<PoaResult> poa_consensus_uploaded(const Context& ctx, Span<const Poa
                                               std::size_t memory_budget) {
   constexpr std::string_view kRoutine = "poa_consensus";
   detail::poa::validate_options(kRoutine, options);
+  detail::poa::validate_min_coverages(kRoutine, options.min_coverages, windows.size());
   const auto validate_in_order = [&] {
     for (std::int64_t i = 0; i < windows.size(); ++i) {
       detail::poa::validate_window(kRoutine, windows[i], i, options);

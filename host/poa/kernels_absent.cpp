@@ -4,5 +4,6 @@
 namespace gbio::detail::poa {
 
 Kernel<Job> consensus_kernel(Recurrence) { return {}; }
+Kernel<PairTablePart> pair_table_kernel() { return {}; }
 
 }  // namespace gbio::detail::poa

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 
 #include "host/runtime/message.hpp"
 #include "host/runtime/occupancy.hpp"
 #include "host/runtime/policy.hpp"
+#include "kernels/common/rounding.hpp"
 
 namespace gbio::detail::poa {
 namespace {
@@ -52,6 +54,27 @@ int team_shared_bytes(Recurrence recurrence, const PoaPolicy& policy) {
 
 int clamp_to_int(std::int64_t value) {
   return static_cast<int>(std::min<std::int64_t>(value, INT32_MAX));
+}
+
+const PairTable* plan_pair_table(const ScoreMatrix& matrix, Plan& plan) {
+  PairTable table{};
+  for (int byte = 0; byte <= UINT8_MAX; ++byte) {
+    table.letters[byte] = matrix.index_of(static_cast<char>(byte));
+  }
+  std::ranges::fill(table.scores, -1);
+  for (int node = 0; node < matrix.size(); ++node) {
+    for (int base = 0; base < matrix.size(); ++base) {
+      table.scores[node * PairTable::kPitch + base] =
+          static_cast<std::int8_t>(matrix.at(base, node));
+    }
+  }
+  auto* const on_device = plan.scratch<std::byte>(sizeof table);
+  for (std::size_t at = 0; at < sizeof table; at += PairTablePart::kBytes) {
+    PairTablePart part{on_device + at};
+    std::memcpy(part.bytes, reinterpret_cast<const std::byte*>(&table) + at, sizeof part.bytes);
+    plan.launch(pair_table_kernel(), {{1}, {PairTablePart::kBytes}}, part);
+  }
+  return reinterpret_cast<const PairTable*>(on_device);
 }
 
 }  // namespace
@@ -103,7 +126,9 @@ PoaPolicy Launcher::default_policy(const DeviceInfo& device) const {
                         (has_linear_gaps ? kCacheBytes : 0);
   const int share = whole_shared_units(for_warps / resident_warps(recurrence_));
   const auto ring_within = [&](int bytes) {
-    return std::max(whole_shared_units(bytes), widest_row_bytes(recurrence_));
+    const int for_scan =
+        round_up(scan_bytes(kShortestSeed) - plans_bytes(recurrence_), kSharedUnit);
+    return std::max({whole_shared_units(bytes), widest_row_bytes(recurrence_), for_scan});
   };
   PoaPolicy policy{
       .warps = 1,
@@ -198,7 +223,10 @@ std::size_t Launcher::lay_out(const PoaPolicy& policy, Job& job) const {
   place(scratch.notes, rows);
   place(scratch.end_rows, rows);
   place(scratch.boundaries, rows);
+  place(scratch.hits, length / kShortestSeed);
+  place(scratch.anchors, length / kShortestSeed + 2);
   place(scratch.paired_rows, length);
+  place(scratch.deviations, length);
   place(scratch.other_strand, length);
   place(scratch.row_map, rows);
   place(scratch.stack, edges + rows);
@@ -221,7 +249,8 @@ std::size_t Launcher::team_bytes(const PoaPolicy& policy) const {
 }
 
 std::size_t Launcher::least_scratch_bytes(const PoaPolicy& policy) const {
-  return team_bytes(policy) + 2 * Plan::kScratchAlignment;
+  const std::size_t table = options_.matrix ? sizeof(PairTable) + Plan::kScratchAlignment : 0;
+  return team_bytes(policy) + table + 2 * Plan::kScratchAlignment;
 }
 
 std::size_t Launcher::least_scratch_bytes(const Params& params) const {
@@ -251,10 +280,11 @@ std::int64_t Launcher::teams(const PoaPolicy& policy, const DeviceInfo& device) 
 
 Settings Launcher::settings(const PoaPolicy& policy) const {
   const std::int64_t depth = options_.max_depth != 0 ? options_.max_depth : INT32_MAX;
-  return {.scoring = resolve(options_.scores),
+  return {.scoring = resolve(options_),
+          .pairs = nullptr,
+          .coverage = CoverageRule::of(options_),
           .mode = options_.mode,
           .max_sequences = clamp_to_int(std::int64_t{clamp_to_int(depth)} + 1),
-          .min_coverage = clamp_to_int(options_.min_coverage),
           .trim = options_.trim,
           .plain = options_.plain,
           .either_strand = options_.either_strand,
@@ -283,12 +313,13 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
                     input.weights.empty() ? bytes(input.qualities) : nullptr,
                     data_or_null(input.weights), data_or_null(input.spans), text.size(),
                     clamp_to_int(sequences), clamp_to_int(windows_), plan.scratch<int>(1),
-                    data_or_null(input.sequences.ranges)},
+                    data_or_null(input.sequences.ranges), data_or_null(options_.min_coverages)},
           .output = {output.offsets.data(), output.consensus.data(), data_or_null(output.coverage),
                      output.outcomes.data(), output.consensus.size()},
           .trace = trace,
           .settings = settings(policy),
           .capacity = capacity_};
+  if (options_.matrix) job.settings.pairs = plan_pair_table(*options_.matrix, plan);
   job.team_count = static_cast<int>(teams(policy, plan.device()));
   job.team_bytes = lay_out(policy, job);
   job.memory = plan.scratch<std::byte>(job.team_count * job.team_bytes);

@@ -114,6 +114,7 @@ void Poa::validate() const {
   check.array("input.qualities", input_.qualities, text_of(input_).size(), true);
   check.array("input.weights", input_.weights, text_of(input_).size(), true);
   check.array("input.spans", input_.spans, sequence_count(input_), true);
+  check.array("options.min_coverages", options_.min_coverages, windows, true);
   check.array("output.offsets", output_.offsets, windows + 1);
   check.array("output.consensus", output_.consensus);
   check.array("output.outcomes", output_.outcomes, windows);
@@ -165,7 +166,8 @@ void Poa::run_cpu(const Context& ctx) const {
       output_.outcomes[index] = {PoaStatus::invalid_input};
     }
   }
-  const auto results = detail::poa::solve_on_cpu(windows, options_, ctx.device().threads());
+  const auto results =
+      detail::poa::solve_some_on_cpu(windows, indices, options_, ctx.device().threads());
   for (std::size_t i = 0; i < results.size(); ++i) write_result(results[i], output_, indices[i]);
 }
 

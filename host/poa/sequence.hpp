@@ -35,11 +35,6 @@ struct Oriented {
     return sequence.weight;
   }
 
-  // What the sequence adds to the edge into `position`.
-  std::int64_t edge_weight(std::int32_t position) const {
-    return weight(position - 1) + weight(position);
-  }
-
   std::int32_t source(std::int32_t position) const {
     return strand == Strand::reversed ? size() - 1 - position : position;
   }

@@ -48,14 +48,15 @@ void check_sequence(const PoaSequence& sequence, const Fail& fail) {
 }  // namespace
 
 void validate_options(std::string_view routine, const PoaOptions& options) {
+  const int most = options.plain ? INT16_MAX : INT8_MAX;
   const auto check_score = [&](const char* name, std::optional<int> score, int highest) {
-    if (score && (*score < INT8_MIN || *score > highest)) {
-      refuse(routine, "scores.", name, " is ", *score, ", outside -128 to ", highest);
+    if (score && (*score < -most - 1 || *score > highest)) {
+      refuse(routine, "scores.", name, " is ", *score, ", outside ", -most - 1, " to ", highest);
     }
   };
   const PoaScores& scores = options.scores;
-  check_score("match", scores.match, INT8_MAX);
-  check_score("mismatch", scores.mismatch, INT8_MAX);
+  check_score("match", scores.match, most);
+  check_score("mismatch", scores.mismatch, most);
   check_score("gap", scores.gap, 0);
   check_score("extend", scores.extend, 0);
   check_score("gap2", scores.gap2, 0);
@@ -70,9 +71,25 @@ void validate_options(std::string_view routine, const PoaOptions& options) {
   if (options.banded && options.either_strand) {
     refuse(routine, "banded and either_strand are both set, but a band cannot compare strands");
   }
+  if (options.banded && options.matrix) {
+    refuse(routine, "banded and matrix are both set, but a band takes only match and mismatch");
+  }
+  if (!(options.min_coverage_share >= 0 && options.min_coverage_share <= 1)) {
+    refuse(routine, "min_coverage_share is ", options.min_coverage_share, ", outside 0 to 1");
+  }
   if (options.max_depth < 0) refuse(routine, "max_depth is ", options.max_depth, ", below 0");
   if (options.min_coverage < 0) {
     refuse(routine, "min_coverage is ", options.min_coverage, ", below 0");
+  }
+}
+
+void validate_min_coverages(std::string_view routine, Span<const std::int64_t> counts,
+                            std::int64_t windows) {
+  if (!counts.empty() && counts.size() != windows) {
+    refuse(routine, "min_coverages has ", counts.size(), " entries for ", windows, " windows");
+  }
+  for (std::int64_t at = 0; at < counts.size(); ++at) {
+    if (counts[at] < 0) refuse(routine, "min_coverages[", at, "] is ", counts[at], ", below 0");
   }
 }
 

@@ -9,8 +9,11 @@
 
 namespace gbio::detail::poa {
 
-// Both throw InvalidArgument in the name of `routine`. Layers past the depth limit are checked too.
+// These throw InvalidArgument in the name of `routine`. Layers past the depth limit are checked
+// too.
 void validate_options(std::string_view routine, const PoaOptions& options);
+void validate_min_coverages(std::string_view routine, Span<const std::int64_t> counts,
+                            std::int64_t windows);
 void validate_window(std::string_view routine, const PoaWindow& window, std::int64_t index,
                      const PoaOptions& options);
 

@@ -170,7 +170,7 @@ std::vector<std::string> PoaWarnings::texts() const {
                                    kind.first, ") ", kProblemTexts[index]));
   }
   const PoaScores& scores = options_.scores;
-  if (scores.mismatch > 0 || scores.mismatch >= scores.match) {
+  if (!options_.matrix && (scores.mismatch > 0 || scores.mismatch >= scores.match)) {
     texts.push_back(detail::concat("a mismatch scores ", scores.mismatch, " and a match ",
                                    scores.match,
                                    ", which rewards errors; a mismatch should score "

@@ -215,16 +215,21 @@ class Windows {
 std::vector<PoaResult> solve(HiddenContext& ctx, const nb::iterable& groups, const Scores& scores,
                              int mode, bool plain, bool trim, std::int64_t max_depth,
                              bool either_strand, std::int64_t min_coverage, bool graph, bool banded,
+                             const std::optional<nb::bytes>& matrix, double min_coverage_share,
+                             const std::vector<std::int64_t>& min_coverages,
                              std::size_t memory_budget, const nb::object& gpu_context) {
-  const PoaOptions options{.scores = scores_of(scores),
-                           .trim = trim,
-                           .max_depth = max_depth,
-                           .mode = static_cast<PoaMode>(mode),
-                           .plain = plain,
-                           .either_strand = either_strand,
-                           .min_coverage = min_coverage,
-                           .graph = graph,
-                           .banded = banded};
+  PoaOptions options{.scores = scores_of(scores),
+                     .trim = trim,
+                     .max_depth = max_depth,
+                     .mode = static_cast<PoaMode>(mode),
+                     .plain = plain,
+                     .either_strand = either_strand,
+                     .min_coverage = min_coverage,
+                     .graph = graph,
+                     .banded = banded,
+                     .min_coverage_share = min_coverage_share,
+                     .min_coverages = min_coverages};
+  if (matrix) options.matrix = ScoreMatrix::load({matrix->c_str(), matrix->size()});
   const Windows windows{ctx, groups};
   Context chosen = ctx;
   if (!gpu_context.is_none()) {
@@ -323,6 +328,7 @@ void bind_poa(nb::module_& module) {
   module.def("poa", solve, nb::arg("context"), nb::arg("groups"), nb::arg("scores"),
              nb::arg("mode"), nb::arg("plain"), nb::arg("trim"), nb::arg("max_depth"),
              nb::arg("either_strand"), nb::arg("min_coverage"), nb::arg("graph"), nb::arg("banded"),
+             nb::arg("matrix").none(), nb::arg("min_coverage_share"), nb::arg("min_coverages"),
              nb::arg("memory_budget"), nb::arg("gpu_context").none());
 }
 

@@ -14,6 +14,7 @@
 
 #include "gbio/context.hpp"
 #include "gbio/poa_graph.hpp"
+#include "gbio/score_matrix.hpp"
 #include "gbio/span.hpp"
 
 namespace gbio {
@@ -23,7 +24,8 @@ constexpr std::int64_t kPoaMaxLength = 1 << 22;
 /// The greatest weight of a base.
 constexpr std::uint32_t kPoaMaxWeight = 0x7FFFFFFF;
 
-/// Alignment scores, each from -128 to 127; no gap score may be positive. The defaults are racon's.
+/// Alignment scores, each from -128 to 127, or with `PoaOptions::plain` from -32,768 to 32,767. No
+/// gap score may be positive. The defaults are racon's.
 ///
 /// As in spoa, a gap of k bases scores
 /// - k * gap if `gap >= extend` (linear gaps),
@@ -66,8 +68,17 @@ struct PoaOptions {
   /// Lets a GPU align layers of 1,024 bases or more within a band of 128 columns that follows the
   /// best scores. This is for long, similar sequences in global mode, and may change the result.
   /// A layer whose traceback needs a cell beyond the band is aligned again in full. The CPU is
-  /// always exact. It is refused together with `either_strand`.
+  /// always exact. It is refused together with `either_strand` or `matrix`.
   bool banded = false;
+  /// Scores each pair in place of `scores.match` and `scores.mismatch`. A sequence's base picks the
+  /// row, and a node's the column. Only equal bytes share a node, whatever they score.
+  std::optional<ScoreMatrix> matrix = {};
+  /// As `min_coverage`, but as a share, from 0 to 1, of the sequences that each window uses. The
+  /// count is rounded up.
+  double min_coverage_share = 0;
+  /// As `min_coverage`, but empty or with a count for each window. The highest of the three holds.
+  /// It lies where the windows do: for `Poa`, in the device's memory. `PoaBatch` refuses it.
+  Span<const std::int64_t> min_coverages = {};
 };
 
 /// The half-open interval of the backbone that a layer covers. {0, 0} means all of it.

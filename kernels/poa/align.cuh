@@ -11,36 +11,53 @@ template <Recurrence kRecurrence>
 class Aligner {
   // A shorter layer's whole matrix is about as quick as a sliding band.
   static constexpr int kShortestBanded = 1024;
+  // A shorter one has too few strips to leave any tiles out.
+  static constexpr int kShortestBounded = 2048;
 
  public:
   GBIO_DEVICE Aligner(const Team& team, Progress& progress)
       : team_(team), now_(progress), costs_{team.settings} {}
 
-  // Sets up the layer's first fill.
-  GBIO_DEVICE PoaStatus start() const {
+  // Works out the layer's matrix, and describes its rows.
+  GBIO_DEVICE PoaStatus describe() const {
     const Graph graph = now_.graph;
     const Layer layer = now_.layer;
+    const bool is_acgt = read_bases(layer);
     Shape shape{};
 #pragma unroll 1
-    for (bool packed = read_bases(layer);; packed = false) {
+    for (bool packed = is_acgt;; packed = false) {
       shape = shape_for<kRecurrence>(team_, layer.length, packed);
       if (scores_fit(costs_, shape, graph)) break;
       if (!packed) return PoaStatus::overflow;
     }
-    const PoaSpan span = spelled_out(given_span(team_, layer.index), graph.backbone_length);
+    PoaSpan span = spelled_out(given_span(team_, layer.index), graph.backbone_length);
     const bool whole = team_.settings.plain || uses_whole_graph(span, graph.backbone_length);
-    const Rows rows = RowDescriber(team_, graph, whole ? PoaSpan{0, graph.backbone_length} : span,
-                                   whole, shape.ring_rows)
-                          .run();
+    if (whole) span = {0, graph.backbone_length};
+    const Described wanted{graph.rows, graph.edge_count, span.begin, whole ? 0 : span.end,
+                           shape.ring_rows};
+    const Rows rows = now_.described == wanted
+                          ? now_.matrix.rows
+                          : RowDescriber(team_, graph, span, whole, shape.ring_rows).run();
     if (rows.far_count > team_.capacity.far_rows) return PoaStatus::too_large;
 
     const bool both = team_.settings.either_strand;
-    publish(now_.cells, now_.cells + std::int64_t{rows.present} * layer.length * (both ? 2 : 1));
-    publish(now_.exact_shape, shape);
-    publish(now_.matrix, {layer.offset, both, layer.length, rows, shape, {}});
-    plan_fill(team_.settings.banded && layer.length >= kShortestBanded);
-    publish(now_.goal, both ? Goal::kScoringOther : Goal::kEnding);
+    publish_with([&] {
+      now_.cells += std::int64_t{rows.present} * layer.length * (both ? 2 : 1);
+      now_.described = wanted;
+      now_.exact_shape = shape;
+      now_.matrix = {layer.offset, both, layer.length, rows, shape, {}};
+      now_.is_acgt = is_acgt;
+    });
     return PoaStatus::ok;
+  }
+
+  GBIO_DEVICE void plan_first_fill() const {
+    const bool slides = team_.settings.banded && now_.matrix.length >= kShortestBanded;
+    plan_fill(slides);
+    if (!slides) publish(now_.pass.most_loss, guess_most_loss());
+    // A sliding band overwrites the rows' coordinates.
+    if (slides) publish(now_.described, {});
+    publish(now_.goal, team_.settings.either_strand ? Goal::kScoringOther : Goal::kEnding);
   }
 
   // Returns true if the fill has completed the alignment, and else sets up another.
@@ -52,6 +69,7 @@ class Aligner {
     if (now_.goal != Goal::kTracing) {
       const int best = best_end_score(team_, matrix.rows);
       if (now_.goal != Goal::kEnding && !settles_strand(best)) return false;
+      if (now_.pass.most_loss != 0 && !is_within_bound(best)) return false;
       if (best == kNoScore) return give_up_sliding();
       cursor = find_end(team_, graph, matrix, best);
       previous_column = INT32_MAX;
@@ -77,6 +95,9 @@ class Aligner {
   GBIO_DEVICE bool read_bases(const Layer& layer) const {
     const std::uint8_t* bases = team_.input.bases + layer.offset;
     prefetch_after(bases, 0, layer.length - 1);
+    if (team_.input.qualities != nullptr) {
+      prefetch_after(team_.input.qualities + layer.offset, 0, layer.length - 1);
+    }
     bool other_bytes = false;
 #pragma unroll 1
     for (int at = warp::lane(); at < layer.length; at += 4 * kLanes) {
@@ -112,7 +133,42 @@ class Aligner {
     publish(now_.matrix.band, slides ? sliding_band()
                                      : band_through(Word24x8::of(rows.span.begin, 0), 0, lanes,
                                                     rows, now_.matrix.length, shape));
-    publish(now_.pass, {rows.last, shape.strips, true, slides});
+    publish(now_.pass, {rows.last, shape.strips, true, slides, 0});
+  }
+
+  // A bound that is too low costs a second fill, and never changes the result. Convex gaps have
+  // none, since their traceback also reads cells beside the best paths.
+  GBIO_DEVICE int guess_most_loss() const {
+    const Scoring& scoring = team_.settings.scoring;
+    const int mismatch_loss = scoring.match - scoring.mismatch;
+    if (kRecurrence == Recurrence::convex || costs_.mode() != PoaMode::global ||
+        team_.settings.either_strand || now_.matrix.length < kShortestBounded ||
+        !scoring.has_losses()) {
+      return 0;
+    }
+    // Before any other evidence, a layer is taken to differ from the graph in one base of six.
+    const float usual = now_.loss_per_base > 0 ? now_.loss_per_base
+                                               : static_cast<float>(mismatch_loss) * (1.0F / 6);
+    return usable_bound(1.25F * usual * static_cast<float>(now_.matrix.length) +
+                        static_cast<float>(64 * mismatch_loss));
+  }
+
+  // Minus infinity must not be live.
+  GBIO_DEVICE int usable_bound(float loss) const {
+    const int limit = now_.matrix.shape.packed ? -PackedCells::kMinusInfinity : -kNoScore;
+    return loss < static_cast<float>(limit - 256) ? static_cast<int>(loss) : 0;
+  }
+
+  // If it is not, the matrix is to be filled again with a higher bound.
+  GBIO_DEVICE bool is_within_bound(int best) const {
+    const int loss = costs_.match() * now_.matrix.length - best;
+    if (loss <= now_.pass.most_loss) {
+      publish(now_.loss_per_base,
+              __fdividef(static_cast<float>(loss + 1), static_cast<float>(now_.matrix.length)));
+      return true;
+    }
+    publish(now_.pass.most_loss, usable_bound(3 * static_cast<float>(now_.pass.most_loss)));
+    return false;
   }
 
   // The given strand is filled second, since it wins ties and most often wins.
@@ -161,8 +217,8 @@ class Aligner {
             previous_column - cursor.column < lanes * shape.lane_columns()
                 ? upright_band(cursor.column, lanes, shape)
                 : band_through(position, cursor.column, lanes, matrix.rows, matrix.length, shape));
-    publish(now_.pass,
-            {cursor.row, cursor.column / (kLanes * shape.lane_columns()) + 1, false, false});
+    publish(now_.pass, {cursor.row, cursor.column / (kLanes * shape.lane_columns()) + 1, false,
+                        false, now_.pass.most_loss});
     publish(now_.cursor, cursor);
     publish(now_.band_has_missed, true);
     publish(now_.goal, Goal::kTracing);

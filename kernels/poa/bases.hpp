@@ -1,6 +1,7 @@
-// The rules for qualities, complements and spans, which both back ends follow.
+// The rules for qualities, complements, spans and coverage, which both back ends follow.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "gbio/poa.hpp"
@@ -27,5 +28,25 @@ GBIO_HOST_DEVICE inline bool uses_whole_graph(PoaSpan span, std::int32_t backbon
   const std::int32_t margin = backbone_length / 100;
   return span.begin < margin && span.end - 1 > backbone_length - margin;
 }
+
+// How many sequences must agree with a base of the consensus.
+struct CoverageRule {
+  // A share is rounded down to so many binary places, so that 0.1 of 10 is 1.
+  static constexpr int kShareBits = 31;
+
+  std::uint32_t count;
+  std::uint32_t share;
+
+  static CoverageRule of(const PoaOptions& options) {
+    return {static_cast<std::uint32_t>(std::min<std::int64_t>(options.min_coverage, UINT32_MAX)),
+            static_cast<std::uint32_t>(options.min_coverage_share * (1U << kShareBits))};
+  }
+
+  // `own` is the window's entry in PoaOptions::min_coverages.
+  GBIO_HOST_DEVICE std::int64_t least(std::int64_t sequences, std::int64_t own) const {
+    const std::int64_t by_share = (sequences * share + (1U << kShareBits) - 1) >> kShareBits;
+    return std::max(std::max<std::int64_t>(count, own), by_share);
+  }
+};
 
 }  // namespace gbio::detail::poa

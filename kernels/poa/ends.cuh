@@ -20,12 +20,13 @@ GBIO_DEVICE int best_end_score(const Team& team, const Rows& rows) {
   return warp::maximum(best);
 }
 
-// The row of the lowest rank that has this score.
-GBIO_DEVICE int end_row(const Team& team, const Graph& graph, const Rows& rows, int best) {
+// Of the rows that `offer_all` hands to its argument, the one with the lowest rank.
+template <class OfferAll>
+GBIO_DEVICE int lowest_ranked(const Team& team, const Graph& graph, const Rows& rows,
+                              const OfferAll& offer_all) {
   int first = INT32_MAX;
   int last = 0;
-  for_each_end(team, rows, [&](int row, int score) {
-    if (score != best) return;
+  offer_all([&](int row) {
     first = min(first, row);
     last = max(last, row);
   });
@@ -36,17 +37,19 @@ GBIO_DEVICE int end_row(const Team& team, const Graph& graph, const Rows& rows, 
   rank_rows(team, graph, GraphView(team, graph.half).column_begin(first), rows.last,
             [&](int row) { return row >= rows.first && !(records[row].has(RowRecord::kAbsent)); });
   LowestRank lowest;
-  for_each_end(team, rows, [&](int row, int score) {
-    if (score == best) lowest.offer(team, row);
-  });
+  offer_all([&](int row) { lowest.offer(team, row); });
   return lowest.winner();
 }
 
 GBIO_DEVICE Cursor find_end(const Team& team, const Graph& graph, const Matrix& matrix, int best) {
   if (team.settings.mode == PoaMode::local && best <= 0) return {Cursor::kDone, 0, 0, 0};
-  const int row = end_row(team, graph, matrix.rows, best);
+  const int row = lowest_ranked(team, graph, matrix.rows, [&](const auto& offer) {
+    for_each_end(team, matrix.rows, [&](int end, int score) {
+      if (score == best) offer(end);
+    });
+  });
   if (team.settings.mode == PoaMode::global) return {Cursor::kDiagonal, row, matrix.length, 0};
-  const int lane = team.mine(&Scratch::notes)[row].end_lane;
+  const int lane = team.mine(&Scratch::notes)[row].end_place;
   return {Cursor::kFindingEnd, row, lane * matrix.shape.lane_columns(), 0};
 }
 

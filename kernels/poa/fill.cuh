@@ -2,6 +2,8 @@
 // shared memory, and only those that a later row asks for in global memory.
 #pragma once
 
+#include "kernels/poa/bound.cuh"
+#include "kernels/poa/records.cuh"
 #include "kernels/poa/sliding.cuh"
 
 namespace gbio::detail::poa {
@@ -15,6 +17,9 @@ class Strip {
 
   static constexpr int kPlanBytes = sizeof(Plan);
   static constexpr int kRowBytes = Row::kRowWords * kLanes * sizeof(Word);
+  // Long layers have no narrower lanes, and only they have a bound on their loss.
+  static constexpr bool kMayBeBounded =
+      kRecurrence != Recurrence::convex && kWords >= kWideLaneWords;
   // The distant rows are the spilled ones, the start row, and then the far ones.
   static constexpr int kStartSlot = kSpillRows;
 
@@ -25,10 +30,11 @@ class Strip {
         matrix_(matrix),
         pass_(pass),
         costs_{team.settings},
-        plans_(team.shared + shared_bytes(kRecurrence, team.warp, team.settings.ring_bytes)) {}
+        plans_(team.own_shared(kRecurrence).address) {}
 
   GBIO_DEVICE void start(int strip) {
     strip_ = strip;
+    live_ = {};
     row_.start(team_, matrix_, first_column());
     row_.store(distant(kStartSlot));
     ring_place_ = warp::lane() % static_cast<unsigned>(matrix_.shape.ring_rows) + 1;
@@ -38,11 +44,28 @@ class Strip {
 
   // Fills up to 32 rows.
   GBIO_DEVICE void fill(int first_row) {
-    plan_rows(first_row + warp::lane());
+    const int row = first_row + warp::lane();
+    const RowLinks record = next_record_;
+    plan_rows(row);
+    const bool is_bounded = kMayBeBounded && pass_.most_loss != 0;
+    if (is_bounded && !live_.is_needed(costs_, pass_.most_loss, record, left_column(),
+                                       Cells::last(own_plan().store.left_score))) {
+      return skip_rows(first_row, record);
+    }
+    fill_rows(first_row);
+    if (!is_bounded) return;
+    if (strip_ + 1 == pass_.strips) return live_.note_live();
+    warp::sync();
+    const Word right = team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)].score;
+    live_.note_filled(costs_, pass_.most_loss, links_of(row), left_column(), kLanes * Row::kColumns,
+                      Cells::last(right));
+  }
+
+ private:
+  GBIO_DEVICE void fill_rows(int first_row) {
     const int stored_row_words = matrix_.band.lanes * Row::kBandWords;
     const unsigned lane_bit = 1U << warp::lane();
-    Word* slot =
-        team_.mine(&Scratch::band) + matrix_.band.slot(first_row, matrix_lane()) * Row::kBandWords;
+    Word* slot = band_slot(first_row);
     int plan = plans_;
     MergePlan merge = plan_at(plan).merge;
     StorePlan store{};
@@ -67,7 +90,37 @@ class Strip {
     } while (!(store.rare & StorePlan::kLast));
   }
 
- private:
+  // Leaves minus infinity wherever later rows or the traceback may look. The last column of the
+  // strip before stays for the next one, since it is not live.
+  GBIO_DEVICE void skip_rows(int first_row, const RowLinks& record) {
+    const int row = first_row + warp::lane();
+    const bool is_row = row <= pass_.last_row;
+    row_.forget();
+    if (live_.note_skipped()) {
+#pragma unroll 1
+      for (int slot = 0; slot < kSpillRows; ++slot) {
+        row_.store(distant(slot));
+        if (slot < matrix_.shape.ring_rows) row_.store(ring(ring_address(slot + 1)));
+      }
+    }
+    if (strip_ == 0 && is_row) {
+      team_.mine(&Scratch::boundaries)[row] = row_.right_boundary();
+      if (pass_.notes_ends) team_.mine(&Scratch::notes)[row].end_score = kNoScore;
+    }
+    const bool is_read = own_plan().store.band_lanes != 0 || record.has(RowLinks::kReadFromFar);
+#pragma unroll 1
+    for (unsigned rows = warp::ballot(is_row && is_read); rows != 0; rows &= rows - 1) {
+      const int at = warp::first_lane(rows);
+      const StorePlan store = plan_at(plans_ + at * kPlanBytes).store;
+      if (store.band_lanes >> warp::lane() & 1) row_.store_for_traceback(band_slot(first_row + at));
+      if (store.rare & RowLinks::kReadFromFar) row_.store(far(first_row + at));
+    }
+  }
+
+  GBIO_DEVICE Word* band_slot(int row) const {
+    return team_.mine(&Scratch::band) + matrix_.band.slot(row, matrix_lane()) * Row::kBandWords;
+  }
+  GBIO_DEVICE int left_column() const { return strip_ * kLanes * Row::kColumns - 1; }
   GBIO_DEVICE int matrix_lane() const { return strip_ * kLanes + warp::lane(); }
   GBIO_DEVICE int first_column() const { return matrix_lane() * Row::kColumns; }
 
@@ -80,6 +133,7 @@ class Strip {
 
   static GBIO_DEVICE Word* ring(int address) { return at_shared_address<Word>(address); }
   static GBIO_DEVICE Plan& plan_at(int address) { return *at_shared_address<Plan>(address); }
+  GBIO_DEVICE Plan& own_plan() const { return plan_at(plans_ + warp::lane() * kPlanBytes); }
   GBIO_DEVICE int ring_address(int place) const {
     return plans_ + plans_bytes(kRecurrence) + (place - 1) * kRowBytes;
   }
@@ -103,10 +157,9 @@ class Strip {
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
     const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
                                       : team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)];
-    Plan& plan = plan_at(plans_ + warp::lane() * kPlanBytes);
+    Plan& plan = own_plan();
     plan.merge = plan_merge(
-        record, Cells::row_key(record.base(), costs_.match(), costs_.mismatch()),
-        in_ring(matrix_.shape.ring_rows) | 1,
+        record, costs_.template row_key<Cells>(record.base()), in_ring(matrix_.shape.ring_rows) | 1,
         [&](int distance) { return in_ring_before(ring_place_, distance); },
         [&](int place) { return ring_address(place); });
     plan.store = plan_store(record, left.score);
@@ -155,12 +208,8 @@ class Strip {
       }
     }
     if (!(rest & MergePlan::kFar)) return;
-    const GraphView view(team_, graph_.half);
-    view.for_each_tail(row, [&](int tail) {
-      if (row - tail <= kNearRows) return;
-      const int lowest_id = matrix_.rows.span.begin;
-      if (lowest_id == 0 || view.nodes[tail].id() >= lowest_id) row_.merge(far(tail));
-    });
+    for_each_far_predecessor(team_, graph_, matrix_.rows, row,
+                             [&](int tail) { row_.merge(far(tail)); });
   }
 
   GBIO_DEVICE void finish_rare(unsigned flags, int row) const {
@@ -187,7 +236,7 @@ class Strip {
     RowNotes& notes = team_.mine(&Scratch::notes)[row];
     if (warp::lane() == 0 && (strip_ == 0 || score > notes.end_score)) {
       notes.end_score = score;
-      notes.end_lane = strip_ * kLanes + (~key & (kLanes - 1));
+      notes.end_place = strip_ * kLanes + (~key & (kLanes - 1));
     }
   }
 
@@ -202,6 +251,7 @@ class Strip {
   int chunk_ring_place_ = 0;
   int ring_step_ = 0;
   RowLinks next_record_{};
+  LiveTiles<kRecurrence> live_;
   Row row_{};  // Without a value, its registers would count as live all through the kernel.
 };
 

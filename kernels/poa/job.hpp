@@ -6,6 +6,8 @@
 
 #include "gbio/plan.hpp"
 #include "gbio/poa_routine.hpp"
+#include "kernels/poa/bases.hpp"
+#include "kernels/poa/credit.hpp"
 #include "kernels/poa/scoring.hpp"
 #include "kernels/poa/storage.hpp"
 
@@ -28,7 +30,10 @@ struct Scratch {
   Offset<int> end_rows;
   Offset<Boundary> boundaries;
   Offset<unsigned> bitmaps[kBitmaps];
+  Offset<int> hits;
+  Offset<Anchor> anchors;
   Offset<int> paired_rows;
+  Offset<int> deviations;
   Offset<std::uint8_t> other_strand;
   Offset<int> row_map;
   Offset<int> stack;
@@ -59,6 +64,7 @@ struct Input {
   int window_count;
   int* next_window;
   const TextRange* ranges;
+  const std::int64_t* min_coverages;  // Null, or one for each window.
 };
 
 struct Output {
@@ -83,11 +89,31 @@ constexpr LaneWidths kForShortLayers{
 constexpr LaneWidths kForLongLayers{
     {kNarrowLaneWords, kWideLaneWords, kWideLaneWords, kMaxLaneWords}};
 
+// A substitution matrix, as the kernel reads it.
+struct PairTable {
+  // The letter of the columns without a base, which scores -1.
+  static constexpr int kNoLetter = ScoreMatrix::kMaxLetters;
+  static constexpr int kPitch = kNoLetter + 2;
+
+  std::uint8_t letters[256];
+  std::int8_t scores[ScoreMatrix::kMaxLetters * kPitch];  // A row for each letter of a node.
+};
+
+// The table is too large for a kernel's argument, and so is written in parts.
+struct PairTablePart {
+  static constexpr int kBytes = sizeof(PairTable) / 3;
+  static_assert(3 * kBytes == sizeof(PairTable));
+
+  std::byte* to;
+  std::byte bytes[kBytes];
+};
+
 struct Settings {
   Scoring scoring;
+  const PairTable* pairs;  // Null without a matrix.
+  CoverageRule coverage;
   PoaMode mode;
   int max_sequences;
-  int min_coverage;
   bool trim;
   bool plain;
   bool either_strand;
@@ -140,6 +166,15 @@ GBIO_HOST_DEVICE constexpr int shared_bytes(Recurrence recurrence, int warps, in
   return kProgressBytes + warps * (plans_bytes(recurrence) + ring_bytes);
 }
 
+// The scan for seeds uses a warp's plans and ring: for two rows of each seed, a set of seeds for
+// each letter and round, and one for each of the latest rows and each round but the last.
+constexpr int kScanLetters = 5;
+constexpr int kScanRingRows = 64;
+GBIO_HOST_DEVICE constexpr int scan_bytes(int seed_length) {
+  return 8 * (kScanSeeds + seed_length * kScanLetters + (seed_length - 1) * kScanRingRows);
+}
+
 Kernel<Job> consensus_kernel(Recurrence recurrence);
+Kernel<PairTablePart> pair_table_kernel();
 
 }  // namespace gbio::detail::poa

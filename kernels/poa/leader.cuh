@@ -3,46 +3,65 @@
 
 #include "kernels/poa/align.cuh"
 #include "kernels/poa/output.cuh"
+#include "kernels/poa/skip.cuh"
 #include "kernels/poa/update.cuh"
 
 namespace gbio::detail::poa {
 
-// Each step returns the next, as the table in consensus.cu shows. A loop around one switch has the
-// code of each step only once, and all that lasts from step to step is in Progress.
+// Each step returns the next, as the table in consensus.cu shows. One loop has the code of each
+// step only once, and all that lasts from step to step is in Progress.
 template <Recurrence kRecurrence>
 class Leader {
  public:
   GBIO_DEVICE Leader(const Team& team, Progress& progress)
-      : team_(team), now_(progress), aligner_(team, progress) {}
+      : team_(team), now_(progress), aligner_(team, progress), skipper_(team, progress) {}
 
   // Goes on until Progress::goal names the team's next pass.
   GBIO_DEVICE void advance() const {
-    Step step = now_.goal == Goal::kNone ? Step::kTakeWindow : Step::kUseFill;
-    while (step != Step::kPass) step = take(step);
-  }
-
- private:
-  enum class Step { kTakeWindow, kTakeLayer, kPlanFill, kUseFill, kAddLayer, kFinishWindow, kPass };
-
-  GBIO_DEVICE Step take(Step step) const {
-    switch (step) {
-      case Step::kTakeWindow:
-        return take_window();
-      case Step::kTakeLayer:
-        return take_layer();
-      case Step::kPlanFill:
-        return unless_failed(aligner_.start(), Step::kPass);
-      case Step::kUseFill:
-        return aligner_.use_fill() ? Step::kAddLayer : Step::kPass;
-      case Step::kAddLayer:
-        return add_layer();
-      default:
-        return finish_window();
+    Step step = step_after(now_.goal);
+    while (step != Step::kPass) {
+      if (step == Step::kUseBoxes) step = step_after(skipper_.use_boxes());
+      if (step == Step::kAnchor) step = step_after(skipper_.anchor());
+      if (step == Step::kEndSkip) step = end_skip();
+      if (step == Step::kUseFill) step = aligner_.use_fill() ? Step::kAddLayer : Step::kPass;
+      if (step == Step::kAddLayer) step = add_layer();
+      if (step == Step::kTakeLayer) step = take_layer();
+      if (step == Step::kDescribe) step = describe();
+      if (step == Step::kPlanFill) step = plan_fill();
+      if (step == Step::kFinishWindow) step = finish_window();
+      if (step == Step::kTakeWindow) step = take_window();
     }
   }
 
-  GBIO_DEVICE Step unless_failed(PoaStatus status, Step next) const {
-    if (status == PoaStatus::ok) return next;
+ private:
+  enum class Step {
+    kTakeWindow,
+    kTakeLayer,
+    kDescribe,
+    kAnchor,
+    kUseBoxes,
+    kEndSkip,
+    kPlanFill,
+    kUseFill,
+    kAddLayer,
+    kFinishWindow,
+    kPass
+  };
+
+  static GBIO_DEVICE Step step_after(Goal goal) {
+    if (goal == Goal::kNone) return Step::kTakeWindow;
+    if (goal == Goal::kScanning) return Step::kAnchor;
+    if (goal == Goal::kKeepingStep) return Step::kAddLayer;
+    return has_boxes(goal) ? Step::kUseBoxes : Step::kUseFill;
+  }
+
+  static GBIO_DEVICE Step step_after(Skip skip) {
+    if (skip == Skip::kNeedsPass) return Step::kPass;
+    if (skip == Skip::kNeedsAnchors) return Step::kAnchor;
+    return skip == Skip::kAligned ? Step::kEndSkip : Step::kPlanFill;
+  }
+
+  GBIO_DEVICE Step fail(PoaStatus status) const {
     publish(now_.window.status, status);
     return Step::kFinishWindow;
   }
@@ -56,6 +75,7 @@ class Leader {
     Progress fresh{};
     fresh.window = open_window(team_, index);
     fresh.layer.index = fresh.window.first_sequence - 1;
+    if (now_.goal != Goal::kNone) fresh.backoff = now_.backoff.for_next_window();
     publish(now_, fresh);
     return Step::kTakeLayer;
   }
@@ -68,7 +88,24 @@ class Leader {
     do layer = layer_at(team_.input, layer.index + 1);
     while (layer.length == 0);
     publish(now_.layer, layer);
-    return now_.layers_added == 0 ? Step::kAddLayer : Step::kPlanFill;
+    return now_.layers_added == 0 ? Step::kAddLayer : Step::kDescribe;
+  }
+
+  GBIO_DEVICE Step describe() const {
+    const PoaStatus status = aligner_.describe();
+    return status == PoaStatus::ok ? step_after(skipper_.start()) : fail(status);
+  }
+
+  GBIO_DEVICE Step end_skip() const {
+    skipper_.finish();
+    if (team_.settings.teams == 1) return Step::kAddLayer;
+    publish(now_.goal, Goal::kKeepingStep);
+    return Step::kPass;
+  }
+
+  GBIO_DEVICE Step plan_fill() const {
+    aligner_.plan_first_fill();
+    return Step::kPass;
   }
 
   GBIO_DEVICE Step add_layer() const {
@@ -82,7 +119,7 @@ class Leader {
     const Growth growth = Update(team_, graph, layer, alignment, is_backbone).run();
     publish(now_.graph, growth.graph);
     publish(now_.layers_added, now_.layers_added + 1);
-    return unless_failed(growth.status, Step::kTakeLayer);
+    return growth.status == PoaStatus::ok ? Step::kTakeLayer : fail(growth.status);
   }
 
   GBIO_DEVICE Step finish_window() const {
@@ -101,6 +138,7 @@ class Leader {
   const Team& team_;
   Progress& now_;
   Aligner<kRecurrence> aligner_;
+  Skipper<kRecurrence> skipper_;
 };
 
 }  // namespace gbio::detail::poa

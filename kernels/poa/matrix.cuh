@@ -25,8 +25,33 @@ struct Costs {
   GBIO_DEVICE int open(int line) const { return settings.scoring.open[line]; }
   GBIO_DEVICE int extend(int line) const { return settings.scoring.extend[line]; }
 
-  GBIO_DEVICE int start_row(int column) const {
-    if (kTilted || mode() == PoaMode::local || column == 0) return 0;
+  GBIO_DEVICE bool has_matrix() const { return settings.pairs != nullptr; }
+  GBIO_DEVICE int letter(unsigned base) const { return settings.pairs->letters[base]; }
+  GBIO_DEVICE int in_table(int row, int letter) const {
+    return settings.pairs->scores[row * PairTable::kPitch + letter];
+  }
+  GBIO_DEVICE int pair(unsigned node, unsigned base) const {
+    if (has_matrix()) return in_table(letter(node), letter(base)) + tilt();
+    return node == base ? match() : mismatch();
+  }
+
+  // What `Cells` need to know of a node's base.
+  template <class Cells>
+  GBIO_DEVICE Word row_key(unsigned node) const {
+    if (!has_matrix()) return Cells::row_key(node, match(), mismatch());
+    const int row = letter(node);
+    if (Cells::kPerWord == 1) return row;
+    Word key = 0;
+#pragma unroll
+    for (int code = 0; code < 4; ++code) {
+      key |= ((in_table(row, letter(base_of(code))) + tilt()) & 0xFFU) << 8 * code;
+    }
+    return key;
+  }
+
+  GBIO_DEVICE int start_row(int column) const { return start_row(column, mode()); }
+  GBIO_DEVICE int start_row(int column, PoaMode borders) const {
+    if (kTilted || borders == PoaMode::local || column == 0) return 0;
     return max(open(0) + (column - 1) * extend(0), open(1) + (column - 1) * extend(1));
   }
 };
@@ -79,12 +104,11 @@ GBIO_DEVICE bool scores_fit(Costs<kRecurrence> costs, const Shape& shape, const 
   const std::int64_t pairs = width < graph.columns ? width : graph.columns;
   const int best_pair = max(max(scoring.match, scoring.mismatch), 0);
   const std::int64_t highest = best_pair * pairs + costs.tilt() * width;
-  constexpr int kThreeSteps = 3 * INT8_MIN;
-  std::int64_t lowest = kThreeSteps;
+  std::int64_t lowest = 3 * scoring.lowest_step();
   if (costs.mode() != PoaMode::local) lowest += scoring.gap(graph.columns);
   if (costs.mode() != PoaMode::local && !costs.kTilted) lowest += scoring.gap(width);
   if (!shape.packed) return highest < -kNoScore && lowest > kNoScore;
-  return highest <= INT16_MAX && lowest > PackedCells::kMinusInfinity &&
+  return highest <= INT16_MAX && lowest > PackedCells::kMinusInfinity && scoring.fits_bytes() &&
          max(costs.match(), costs.mismatch()) <= INT8_MAX;
 }
 
@@ -156,6 +180,7 @@ struct Pass {
   int strips;
   bool notes_ends;
   bool slides;
+  int most_loss;  // If it is not 0, tiles are left out whose cells all lose more.
 };
 
 }  // namespace gbio::detail::poa

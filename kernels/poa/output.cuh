@@ -15,6 +15,8 @@ class ConsensusWriter {
         facts_(team.mine(&Scratch::facts)),
         used_(used),
         is_backbone_(!team.settings.plain && used == 1),
+        least_coverage_(team.settings.coverage.least(
+            used, team.input.min_coverages != nullptr ? team.input.min_coverages[window] : 0)),
         offset_(team.output.offsets[window]),
         room_(team.output.offsets[window + 1] - offset_) {}
 
@@ -31,8 +33,8 @@ class ConsensusWriter {
 #pragma unroll 1
     for (int chunk = 0; chunk < path.length; chunk += kLanes) {
       const int row = path.rows[min(chunk + warp::lane(), path.length - 1)];
-      const bool stays = chunk + warp::lane() < path.length &&
-                         (is_backbone_ || coverage(row) >= team_.settings.min_coverage);
+      const bool stays =
+          chunk + warp::lane() < path.length && (is_backbone_ || coverage(row) >= least_coverage_);
       const unsigned staying = warp::ballot(stays);
       const int at = length + warp::count_below(staying);
       length += __popc(staying);
@@ -87,6 +89,7 @@ class ConsensusWriter {
   const NodeFacts* facts_;
   int used_;
   bool is_backbone_;
+  std::int64_t least_coverage_;
   std::int64_t offset_;
   std::int64_t room_;
 };

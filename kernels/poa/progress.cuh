@@ -10,11 +10,28 @@ namespace gbio::detail::poa {
 // What the team's next pass is for.
 enum class Goal {
   kNone,          // There has been no pass yet.
+  kScanning,      // The hits of the layer's seeds.
+  kJoining,       // The boxes between neighbouring anchors.
+  kRejoining,     // Those between cuts that were no neighbours.
+  kKeepingStep,   // Nothing: a layer has needed no fill, while other teams of the block may.
   kScoringOther,  // The best score of the reverse complement.
   kScoringGiven,  // That of the given strand, and its end cell if it wins.
   kEnding,        // The end cell, and the stored band for the traceback.
   kTracing,       // Another band, for a traceback that has left the last one.
   kExit,          // No window is left.
+};
+
+GBIO_DEVICE bool has_boxes(Goal goal) { return goal == Goal::kJoining || goal == Goal::kRejoining; }
+
+// What the rows' records were written for. They serve the next layer too if this stays the same.
+struct Described {
+  int rows;
+  int edges;
+  int span_begin;
+  int span_end;  // 0 for the whole graph.
+  int ring_rows;
+
+  bool operator==(const Described&) const = default;
 };
 
 struct Progress {
@@ -28,21 +45,36 @@ struct Progress {
   bool touched_band_edge;
   bool band_has_missed;
 
+  Described described;
   Matrix matrix;
   Shape exact_shape;
   Pass pass;
   Cursor cursor;
   int end_column;
   int other_score;
+  float loss_per_base;  // Of the latest layer that had a bound on its loss, or 0.
+
+  bool is_acgt;  // The layer has no other bytes.
+  Backoff backoff;
+  Seeds seeds;
+  int is_noisy;
+  int attempts;
+  int last_anchor;
 };
 static_assert(sizeof(Scratch) + sizeof(Progress) <= kProgressBytes);
+
+// Has one lane of the first warp write to Progress.
+template <class Write>
+GBIO_DEVICE void publish_with(const Write& write) {
+  warp::sync();
+  if (warp::lane() == 0) write();
+  warp::sync();
+}
 
 // Stores a value that all lanes of the first warp have.
 template <class T>
 GBIO_DEVICE void publish(T& place, const std::type_identity_t<T> value) {
-  warp::sync();
-  if (warp::lane() == 0) place = value;
-  warp::sync();
+  publish_with([&] { place = value; });
 }
 
 }  // namespace gbio::detail::poa

@@ -1,6 +1,8 @@
 // A lane's part of one row, and the step from its predecessors to it.
 #pragma once
 
+#include <array>
+
 #include "kernels/poa/matrix.cuh"
 
 namespace gbio::detail::poa {
@@ -27,6 +29,7 @@ class LaneRow {
   static constexpr int kPlanes = RowCosts::kPlanes;
   static constexpr int kLines = RowCosts::kLines;
   static constexpr int kLeft = kWords * (1 + kPlanes);
+  using Pairs = std::array<Word, kWords>;
 
  public:
   static constexpr int kColumns = kWords * Cells::kPerWord;
@@ -36,23 +39,33 @@ class LaneRow {
   // Becomes the start row of the lane's columns from `first_column` on.
   GBIO_DEVICE void start(const Team& team, const Matrix& matrix, int first_column) {
     const RowCosts costs{team.settings};
-    const std::uint8_t* before = matrix.bases(team) + first_column - 1;
-    const int in_reach = matrix.length - first_column;
+    start(costs, costs.mode(), matrix.bases(team), matrix.length, first_column);
+  }
+  // The same for any bases, with the borders of any mode.
+  GBIO_DEVICE void start(RowCosts costs, PoaMode mode, const std::uint8_t* bases, int length,
+                         int first_column) {
+    const std::uint8_t* before = bases + first_column - 1;
+    const int in_reach = length - first_column;
     const auto base = [&](int place) -> unsigned {
       return place <= in_reach && (place > 0 || first_column > 0) ? before[place] : kNoBase;
     };
-    const auto score = [&](int column) { return costs.start_row(column); };
+    const auto score = [&](int column) {
+      return max(costs.start_row(column, mode), Cells::kMinusInfinity);
+    };
     clear();
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
       const int column = first_column + k;
       column_keys_[k] = Cells::column_key(base(k), Cells::kPerWord == 2 ? base(k + kWords) : 0);
+      if (reads_table(costs)) {
+        column_keys_[k] = base(k) == kNoBase ? PairTable::kNoLetter : costs.letter(base(k));
+      }
       words_[k] = Cells::pack(score(column), score(column + kWords));
     }
     words_[kLeft] = Cells::pack(first_column == 0 ? Cells::kMinusInfinity : score(first_column - 1),
                                 score(first_column + kWords - 1));
-    const int floor = costs.mode() == PoaMode::local ? 0 : Cells::kMinusInfinity;
-    const bool starts_free = costs.mode() == PoaMode::semi_global && first_column == 0;
+    const int floor = mode == PoaMode::local ? 0 : Cells::kMinusInfinity;
+    const bool starts_free = mode == PoaMode::semi_global && first_column == 0;
     floor_ = Cells::splat(floor);
     first_floor_ = Cells::pack(starts_free ? 0 : floor, floor);
     least_highest_ = Cells::splat(in_reach >= 0 ? Cells::kMinusInfinity : Cells::kGreatest);
@@ -65,10 +78,22 @@ class LaneRow {
     if (kPlanes == 0) extend_[0] = open_[0];
   }
 
+  // With tilted cells: lets the lane pass on `score` in place of any lower one, and so wait for
+  // fewer carries.
+  GBIO_DEVICE void ignore_below(int score) {
+    least_highest_ = Cells::larger(least_highest_, Cells::splat(score));
+  }
+
   // The recurrence needs only the greatest score of all predecessors in each column.
   GBIO_DEVICE void clear() {
 #pragma unroll
     for (Word& word : words_) word = Cells::splat(Cells::kMinusInfinity);
+  }
+  // Also clears the horizontal gaps.
+  GBIO_DEVICE void forget() {
+    clear();
+#pragma unroll
+    for (Word& word : horizontal_) word = Cells::splat(Cells::kMinusInfinity);
   }
   GBIO_DEVICE void load(const Word* row) {
     read(row, [](Word /*own*/, Word other) { return other; });
@@ -115,12 +140,30 @@ class LaneRow {
     }
   }
 
+  // The same planes, `pitch` words apart, for lanes of one word whose neighbours lie beside them.
+  GBIO_DEVICE void store_planes(Word* cells, int pitch) const {
+    static_assert(kWords == 1);
+#pragma unroll
+    for (int plane = 0; plane <= 2 * kPlanes; ++plane) {
+      cells[plane * pitch] = plane < kLeft ? words_[plane] : horizontal_[plane - kLeft];
+    }
+  }
+  GBIO_DEVICE void merge_planes(const Word* cells, int pitch, bool has_left) {
+    const Word left = has_left ? cells[-1] : Cells::splat(Cells::kMinusInfinity);
+    words_[kLeft] = Cells::larger(words_[kLeft], Cells::entering(left, cells[0]));
+#pragma unroll
+    for (int plane = 0; plane < kLeft; ++plane) {
+      words_[plane] = Cells::larger(words_[plane], cells[plane * pitch]);
+    }
+  }
+
   // Turns the merged predecessors into the row whose base has `row_key`.
   GBIO_DEVICE void advance(RowCosts costs, Word row_key, const Boundary& left) {
+    const Pairs pairs = pair_scores(costs, row_key);
     if constexpr (RowCosts::kTilted) {
-      advance_tilted(costs, row_key, left.score);
+      advance_tilted(pairs, left.score);
     } else {
-      step_down(costs, row_key);
+      step_down(pairs);
       step_right(costs, left);
     }
   }
@@ -176,8 +219,25 @@ class LaneRow {
     });
   }
 
-  GBIO_DEVICE Word pair_score(RowCosts costs, Word row_key, int k) const {
-    return Cells::pair_score(row_key, column_keys_[k], costs.match(), costs.mismatch());
+  // Packed cells have a matrix's scores in the row's key, and a sliding band takes no matrix.
+  static GBIO_DEVICE bool reads_table(RowCosts costs) {
+    return Cells::kPerWord == 1 && kWords == kWideLaneWords && costs.has_matrix();
+  }
+
+  GBIO_DEVICE Pairs pair_scores(RowCosts costs, Word row_key) const {
+    Pairs pairs;
+    if (reads_table(costs)) {
+#pragma unroll
+      for (int k = 0; k < kWords; ++k) {
+        pairs[k] = costs.in_table(row_key, column_keys_[k]) + costs.tilt();
+      }
+      return pairs;
+    }
+#pragma unroll
+    for (int k = 0; k < kWords; ++k) {
+      pairs[k] = Cells::pair_score(row_key, column_keys_[k], costs.match(), costs.mismatch());
+    }
+    return pairs;
   }
 
   static GBIO_DEVICE Word from_lane_below(Word word, Word boundary) {
@@ -185,14 +245,14 @@ class LaneRow {
     return warp::lane() == 0 ? boundary : below;
   }
 
-  GBIO_DEVICE void advance_tilted(RowCosts costs, Word row_key, Word boundary) {
+  GBIO_DEVICE void advance_tilted(const Pairs& pairs, Word boundary) {
     const Word gap = open_[0];
     Word diagonal = words_[kLeft];
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
       const Word above = words_[k];
       const Word gaps = k == 0 ? Cells::add(above, gap) : Cells::add_max(above, gap, words_[k - 1]);
-      words_[k] = Cells::add_max(diagonal, pair_score(costs, row_key, k), gaps);
+      words_[k] = Cells::add_max(diagonal, pairs[k], gaps);
       diagonal = above;
     }
     // A running maximum seldom crosses a whole lane, so one shuffle nearly always settles it.
@@ -210,13 +270,13 @@ class LaneRow {
   }
 
   // Leaves in H the best of all moves but the horizontal one.
-  GBIO_DEVICE void step_down(RowCosts costs, Word row_key) {
+  GBIO_DEVICE void step_down(const Pairs& pairs) {
     Word diagonal = words_[kLeft];
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
       const Word above = words_[k];
       Word best = k == 0 ? first_floor_ : floor_;
-      best = Cells::add_max(diagonal, pair_score(costs, row_key, k), best);
+      best = Cells::add_max(diagonal, pairs[k], best);
       if (kPlanes == 0) best = Cells::add_max(above, open_[0], best);
 #pragma unroll
       for (int line = 0; line < kPlanes; ++line) {

@@ -102,13 +102,33 @@ struct alignas(16) RowRecord : RowLinks {
 struct RowNotes {
   int far_slot;
   int end_score;
-  int end_lane;  // The first lane, counted over all strips, that has this score.
+  // The first lane that has this score, counted over all strips. In a box, the first column.
+  int end_place;
 };
 
 // A row's scores in the last column of a strip.
 struct alignas(16) Boundary {
   Word score;
   Word horizontal[2];
+};
+
+// A cell that a seed's only hit ends in, and the piece of the alignment that begins there.
+struct alignas(16) Anchor {
+  // In place of a loss.
+  static constexpr int kUnfilled = -1;
+  static constexpr int kUnjoined = -2;
+
+  int row;
+  int column;
+  int counted;  // The seeds up to its own that are anchors or have no hit.
+  int next;     // The anchor in which the piece ends.
+  int loss;
+  union {
+    int most_loss;  // Until the piece is filled: a guess at its loss, or a bound on it.
+    int margin;
+  };
+  int balance;
+  int slack;
 };
 
 // A node in the search that finds spoa's ranks.

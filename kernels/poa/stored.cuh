@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/poa/matrix.cuh"
+#include "kernels/poa/records.cuh"
 
 namespace gbio::detail::poa {
 
@@ -43,9 +44,7 @@ class StoredCells {
   }
 
   GBIO_DEVICE RowRecord record(int row) const {
-    // As four words it takes one access.
-    const uint4 words = reinterpret_cast<const uint4*>(records_)[max(row, first_row_)];
-    return {{{words.x}, {words.y}}, std::uint64_t{words.w} << 32 | words.z};
+    return load_record(records_, max(row, first_row_));
   }
   GBIO_DEVICE bool holds(const RowRecord& record, const Column& column) const {
     return band_.holds(band_.first_lane(record.position), column.lane);

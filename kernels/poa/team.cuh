@@ -12,6 +12,11 @@ namespace gbio::detail::poa {
 using warp::kLanes;
 constexpr int kLaneBits = 5;
 
+struct SharedPart {
+  int address;
+  int bytes;
+};
+
 struct Team {
   const Input& input;
   const Output& output;
@@ -48,6 +53,12 @@ struct Team {
   GBIO_DEVICE bool leads() const { return warp == 0; }
   GBIO_DEVICE void sync() const { warps == 1 ? warp::sync() : __syncthreads(); }
 
+  // This warp's plans and ring. Outside a fill, they are free for the step at hand.
+  GBIO_DEVICE SharedPart own_shared(Recurrence recurrence) const {
+    return {shared + shared_bytes(recurrence, warp, settings.ring_bytes),
+            plans_bytes(recurrence) + settings.ring_bytes};
+  }
+
   template <class T>
   GBIO_DEVICE T* at(Offset<T> offset) const {
     return reinterpret_cast<T*>(memory + offset.bytes);
@@ -65,6 +76,17 @@ GBIO_DEVICE void for_each_index(int begin, int end, const Action& action) {
 #pragma unroll 1
   for (int at = begin + warp::lane(); at < end; at += kLanes) action(at);
 }
+
+// Counts, over successive chunks, the lanes before this one that say yes.
+struct Tally {
+  int total = 0;
+
+  GBIO_DEVICE int before(unsigned votes) {
+    const int count = total + warp::count_below(votes);
+    total += __popc(votes);
+    return count;
+  }
+};
 
 // The windows in flight far exceed the L2 cache, so each step asks for what it will soon read.
 GBIO_DEVICE void prefetch([[maybe_unused]] const void* address) {

@@ -1,9 +1,9 @@
-// Adds an aligned sequence to the graph. Its bases, a lane each, write their new nodes and edges
-// into the other half of the arrays. The old ones then move into the gaps between them.
+// Adds an aligned sequence to the graph. The bases that reinforce.cuh has listed, a lane each,
+// write their new nodes and edges into the other half of the arrays. The old ones then move into
+// the gaps between them.
 #pragma once
 
-#include "kernels/poa/graph.cuh"
-#include "kernels/poa/window.cuh"
+#include "kernels/poa/reinforce.cuh"
 
 namespace gbio::detail::poa {
 
@@ -12,40 +12,9 @@ struct Growth {
   Graph graph;
 };
 
-// Gives each lane the value of the lane below, and the first lane that of the last one before.
-class FromPreviousBase {
- public:
-  GBIO_DEVICE unsigned operator()(unsigned value) {
-    const unsigned rotated = warp::from(value, (warp::lane() + kLanes - 1) % kLanes);
-    const unsigned previous = warp::lane() == 0 ? kept_ : rotated;
-    kept_ = rotated;
-    return previous;
-  }
-
- private:
-  unsigned kept_ = 0;
-};
-
-// Counts, over successive chunks, the lanes before this one that say yes.
-struct Tally {
-  int total = 0;
-
-  GBIO_DEVICE int before(unsigned votes) {
-    const int count = total + warp::count_below(votes);
-    total += __popc(votes);
-    return count;
-  }
-};
-
 class Update {
   // Chunks whose loads are in flight together.
   static constexpr int kBatch = 4;
-
-  struct Base {
-    unsigned base;
-    GivenWeight weight;
-    int paired_row;
-  };
 
   // What a base finds in the column that it is paired with.
   struct Place {
@@ -63,37 +32,48 @@ class Update {
         graph_(graph),
         layer_(layer),
         alignment_(alignment),
+        read_(team, layer, alignment, keeps_bytes),
         old_(team, graph.half),
         new_(team, 1 - graph.half),
         new_rows_(team, 0),
         rows_with_new_edge_(team, 1),
-        new_edges_(team, 2),
-        keeps_bytes_(keeps_bytes) {}
+        new_edges_(team, 2) {}
 
   GBIO_DEVICE Growth run() {
     if (graph_.rows == 0 && warp::lane() < 2)
       old_.nodes[warp::lane()] = {{}, Word24x8::of(kMaxGraphSize, 0)};
+    warp::sync();
+    const Reinforced reinforced = Reinforcement(team_, graph_, read_).run();
+    if (warp::any(reinforced.heaviest > read_.most_weight())) {
+      return {PoaStatus::invalid_input, graph_};
+    }
+    sums_ = reinforced.sums;
+    if (reinforced.listed == 0)
+      return {has_overflowed() ? PoaStatus::overflow : PoaStatus::ok, graph_};
+
     new_rows_.clear(graph_.rows + layer_.length + 1);
     rows_with_new_edge_.clear(graph_.rows + layer_.length + 1);
     new_edges_.clear(graph_.edge_count + layer_.length);
     warp::sync();
     const int first_paired = alignment_.first_paired_row;
     anchor_ = first_paired != 0 ? old_.column_begin(first_paired) : graph_.rows + 1;
-    // Each round loads the bases of the next.
-    Base base = read_base(warp::lane());
+    const auto entry_at = [&](int index) {
+      return index < reinforced.listed ? team_.mine(&Scratch::deviations)[index]
+                                       : Deviation::of(layer_.length, true);
+    };
+    int next = entry_at(warp::lane());
 #pragma unroll 1
-    for (int chunk = 0; chunk < layer_.length; chunk += kLanes) {
-      const Base next = read_base(chunk + kLanes + warp::lane());
-      add_bases(chunk + warp::lane(), base);
-      base = next;
+    for (int chunk = 0; chunk < reinforced.listed; chunk += kLanes) {
+      const int entry = next;
+      next = entry_at(chunk + kLanes + warp::lane());
+      add_bases(Deviation::position(entry), !Deviation::is_context(entry));
     }
     warp::sync();
 
     const Graph grown{graph_.rows + nodes_.total, graph_.edge_count + edges_.total,
                       graph_.columns + new_columns_,
                       graph_.rows == 0 ? layer_.length : graph_.backbone_length, 1 - graph_.half};
-    if (warp::any(bad_weight_)) return {PoaStatus::invalid_input, grown};
-    if (warp::any(too_heavy_)) return {PoaStatus::overflow, grown};
+    if (has_overflowed()) return {PoaStatus::overflow, grown};
     if (grown.rows > team_.capacity.nodes || grown.edge_count > team_.capacity.edges) {
       return {PoaStatus::too_large, grown};
     }
@@ -105,6 +85,8 @@ class Update {
   }
 
  private:
+  GBIO_DEVICE bool has_overflowed() const { return warp::any(sums_ >= Edge::kFromBackbone); }
+
   GBIO_DEVICE Place find_place(int paired_row, unsigned base) const {
     if (paired_row == 0) return {};
     Place place{old_.nodes[paired_row], {}, 0, 0, 0};
@@ -139,39 +121,11 @@ class Update {
     return graph_.rows + layer_.length - alignment_.end + new_before;
   }
 
-  // Adds to the edge between two old rows, if there is one.
-  GBIO_DEVICE bool strengthen(int tail, int begin, int end, unsigned weight) {
-#pragma unroll 1
-    for (int at = begin; at < end; ++at) {
-      const Edge edge = old_.edges[at];
-      if (edge.tail() != tail) continue;
-      too_heavy_ |= edge.weight() + weight >= Edge::kFromBackbone;
-      old_.edges[at].flagged_weight = edge.flagged_weight + weight;
-      return true;
-    }
-    return false;
-  }
-
-  GBIO_DEVICE Base read_base(int at) {
-    const int last = layer_.length - 1;
-    const std::int64_t source =
-        layer_.offset + (alignment_.reversed ? max(last - at, 0) : min(at, last));
-    const bool is_traced = at >= alignment_.traced_begin && at < alignment_.end;
-    return {team_.input.bases[source],
-            {team_.input, source},
-            is_traced ? team_.mine(&Scratch::paired_rows)[at] : 0};
-  }
-
-  GBIO_DEVICE unsigned as_added(unsigned base) const {
-    if (!team_.settings.either_strand || keeps_bytes_) return base;
-    return alignment_.reversed ? complement_of(base) : complement_of(complement_of(base));
-  }
-
-  GBIO_DEVICE void add_bases(int at, const Base& given) {
-    const bool is_base = at < layer_.length;
-    const unsigned base = as_added(given.base);
-    const unsigned own_weight = given.weight.get(team_.input);
-    bad_weight_ |= own_weight > kPoaMaxWeight;
+  // A lane without `is_base` only tells the next one where it stands.
+  GBIO_DEVICE void add_bases(int at, bool is_base) {
+    const AlignedLayer::Base given = read_.read(at);
+    const unsigned base = read_.letter_of(given);
+    const unsigned own_weight = read_.weight_of(given);
     const Place place = find_place(given.paired_row, base);
 
     const unsigned paired_lanes = warp::ballot(given.paired_row != 0);
@@ -179,8 +133,6 @@ class Update {
     const bool is_new = is_base && place.row == 0;
     // A new edge follows the node's old ones.
     const int old_edges_end = old_.first_edge(place.row == 0 ? anchor : place.row + 1);
-    prefetch_after(old_.nodes, anchor_, graph_.rows);
-    prefetch_after(old_.edges, warp::from(old_edges_end, kLanes - 1), graph_.edge_count);
     const unsigned new_lanes = warp::ballot(is_new);
     const int new_before = nodes_.before(new_lanes);
     new_columns_ += __popc(new_lanes & ~paired_lanes);
@@ -194,19 +146,20 @@ class Update {
                        previous_weight_(own_weight | (on_backbone ? Edge::kFromBackbone : 0))};
     const unsigned weight = edge_in.weight() + own_weight;
     const bool has_edge =
-        place.row != 0 && strengthen(old_tail, place.node.first_edge(), old_edges_end, weight);
+        is_base && place.row != 0 && place.node.first_edge() < old_edges_end &&
+        strengthen(old_.edges, old_.edges[place.node.first_edge()], place.node.first_edge(),
+                   old_edges_end, old_tail, weight, sums_);
     const bool needs_edge = is_base && at > 0 && !has_edge;
     const int edge = old_edges_end + edges_.before(warp::ballot(needs_edge));
     if (!is_base) return;
 
-    too_heavy_ |= at > 0 && weight >= Edge::kFromBackbone;
+    if (at > 0) sums_ |= weight;
     if (needs_edge) {
       new_.edges[edge] = {edge_in.from, edge_in.flagged_weight + own_weight};
       new_edges_.insert(edge);
       rows_with_new_edge_.insert(row);
     }
-    // A sequence covers a node through an edge, and one of a single base has none.
-    const unsigned coverage = layer_.length > 1 ? 1 : 0;
+    const unsigned coverage = read_.coverage();
     NodeFacts& facts = team_.mine(&Scratch::facts)[id];
     if (is_new) {
       new_.nodes[row] = {Word24x8::of(edge, column_index), Word24x8::of(id, base)};
@@ -216,11 +169,7 @@ class Update {
     } else {
       atomicAdd(&facts.coverage, coverage);
     }
-    if (team_.trace.nodes != nullptr) {
-      team_.trace.nodes[layer_.offset + at] = id;
-      team_.trace.partners[layer_.offset + at] =
-          is_new && given.paired_row != 0 ? place.partner.id() : -1;
-    }
+    read_.trace(at, id, is_new && given.paired_row != 0 ? place.partner.id() : -1);
   }
 
   // The bits of a batch's chunks.
@@ -299,12 +248,12 @@ class Update {
   const Graph& graph_;
   const Layer& layer_;
   const Alignment& alignment_;
+  AlignedLayer read_;
   GraphView old_;
   GraphView new_;
   Bitmap new_rows_;
   Bitmap rows_with_new_edge_;
   Bitmap new_edges_;
-  bool keeps_bytes_;  // A backbone that stands for its window is returned as it was given.
   Tally nodes_;
   Tally edges_;
   FromPreviousBase previous_old_row_;
@@ -312,8 +261,7 @@ class Update {
   FromPreviousBase previous_weight_;
   int new_columns_ = 0;
   int anchor_ = 0;
-  bool bad_weight_ = false;
-  bool too_heavy_ = false;
+  unsigned sums_ = 0;  // As in `strengthen`.
 };
 
 }  // namespace gbio::detail::poa

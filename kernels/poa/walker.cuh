@@ -72,38 +72,19 @@ class Walker {
     at_.row = row;
     record_ = record;
     score_ = score;
-    unasked_ = record.has(RowRecord::kUnlisted) ? 0 : record.distances;
-  }
-
-  struct Predecessor {
-    int row;  // Negative if it is outside the subgraph.
-    bool is_last;
-  };
-
-  // A source has the start row. For a row without a list, `unasked_` counts the edges instead.
-  GBIO_DEVICE Predecessor next_predecessor() {
-    if (record_.has(RowRecord::kUnlisted)) {
-      const GraphView view(team_, graph_.half);
-      const int edge = view.first_edge(at_.row) + static_cast<int>(unasked_++);
-      const int row = view.tail(edge);
-      return {view.nodes[row].id() >= matrix_.rows.span.begin ? row : -1,
-              edge + 1 == view.first_edge(at_.row + 1)};
-    }
-    const int distance = static_cast<int>(unasked_ & 0xFF);
-    unasked_ >>= 8;
-    return {distance == 0 ? 0 : at_.row - distance, unasked_ == 0};
+    unasked_ = Unasked(record);
   }
 
   // This and the steps below return false if the walk ends, or the band lacks a cell.
   GBIO_DEVICE bool ask() {
     const bool diagonal = at_.state == Cursor::kDiagonal;
-    const auto [row, is_last] = next_predecessor();
+    const auto [row, is_last] = unasked_.take(team_, graph_, matrix_.rows, at_.row, record_);
     read_base_before();
     if (row >= 0) {
       const Column column = cells_.locate(at_.column - (diagonal ? 1 : 0));
       const RowRecord record = cells_.record(row);
       const int score = cells_.score(row, column);
-      const int pair = record_.base() == base_ ? costs_.match() : costs_.mismatch();
+      const int pair = costs_.pair(record_.base(), base_);
       const int paired_before = at_.column > earlier_.column ? paired_rows_[at_.column - 1] : 0;
       const Verdict verdict =
           diagonal ? (score + pair == score_ ? kEnds : kNo) : judge_up(row, column, score);
@@ -224,7 +205,7 @@ class Walker {
   int score_ = 0;
   unsigned base_ = 0;
   unsigned base_before_ = 0;
-  std::uint64_t unasked_ = 0;  // As in RowRecord::distances.
+  Unasked unasked_;
 };
 
 }  // namespace gbio::detail::poa

@@ -37,21 +37,6 @@ GBIO_DEVICE PoaSpan given_span(const Team& team, int sequence) {
                                                             : team.input.spans[sequence];
 }
 
-// The weight of a base as it is loaded, so that the load need not be waited for at once.
-struct GivenWeight {
-  std::uint32_t value = 1;
-
-  GBIO_DEVICE GivenWeight(const Input& input, std::int64_t offset) {
-    if (input.weights != nullptr) value = input.weights[offset];
-    if (input.qualities != nullptr) value = input.qualities[offset];
-  }
-  // Those that are out of range come back above kPoaMaxWeight.
-  GBIO_DEVICE std::uint32_t get(const Input& input) const {
-    if (input.qualities == nullptr) return value;
-    return value - kPhredOffset <= kMaxPhred ? value - kPhredOffset : ~0U;
-  }
-};
-
 GBIO_DEVICE bool is_range(std::int64_t begin, std::int64_t end, std::int64_t size) {
   return 0 <= begin && begin <= end && end <= size;
 }

@@ -6,7 +6,8 @@ set_target_properties(gbio_random_windows PROPERTIES GBIO_UNWATCHED ON)
 
 gbio_emulate(poa)
 gbio_add_test(poa
-  SOURCES consensus_test.cpp modes_test.cpp recorded_test.cpp routine_test.cpp
+  SOURCES consensus_test.cpp modes_test.cpp recorded_test.cpp routine_test.cpp scoring_test.cpp
+    skipping_test.cpp
   FAMILIES poa
   LIBRARIES PkgConfig::htslib gbio_io gbio_random_windows gbio_spoa_reference)
 

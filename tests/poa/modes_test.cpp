@@ -158,7 +158,8 @@ TEST_P(PoaGroups, OfAnySizeShareOneCall) {
 TEST_P(PoaGroups, FinishBesideOneThatExceedsTheBudget) {
   constexpr std::size_t kBudget = 8 << 20;
   const std::string read = random_dna(4, 100000);
-  const std::vector<PoaWindow> groups = {kGroup, {{read}, {read}}, kGroup};
+  const std::string other = random_dna(5, 100000);
+  const std::vector<PoaWindow> groups = {kGroup, {{read}, {other}}, kGroup};
   const std::vector<PoaResult> results = poa_consensus(ctx(), groups, plain(), kBudget);
   EXPECT_EQ(results.at(0).consensus, kA);
   EXPECT_EQ(results.at(2).consensus, kA);

@@ -140,7 +140,65 @@ PoaWindow random_window(Dice& dice, const WindowLimits& limits, WindowSet& set) 
   return window;
 }
 
+// Unique stretches between short tandem repeats.
+std::string truth_with_repeats(Dice& dice, std::string_view alphabet, int length) {
+  std::string truth;
+  while (std::ssize(truth) < length) {
+    truth += dice.text(alphabet, dice.any_scale(60));
+    const std::string unit = dice.text(alphabet, dice.any_scale(9));
+    for (int copies = dice.any_scale(7); copies > 0; --copies) truth += unit;
+  }
+  return truth.substr(0, length);
+}
+
+void add_tying_error(Dice& dice, std::string& read, std::string_view alphabet) {
+  const std::size_t at = dice.below(read.size());
+  const int length = dice.percent(60) ? 1 : dice.any_scale(dice.percent(85) ? 8 : 300);
+  const int kind = dice.between(0, 9);
+  if (kind < 3) read[at] = alphabet[dice.below(alphabet.size())];
+  if (kind >= 3 && kind < 6 && std::ssize(read) > 2 * length) read.erase(at, length);
+  if (kind >= 6 && kind < 8) read.insert(at, read.substr(at, length));
+  if (kind == 8) read.insert(at, dice.text(alphabet, length));
+  // Errors at the ends make several sources and sinks.
+  if (kind == 9 && std::ssize(read) > 8) {
+    const int cut = dice.between(0, 3);
+    read.replace(dice.percent(50) ? 0 : read.size() - cut, cut,
+                 dice.text(alphabet, dice.between(0, 3)));
+  }
+}
+
+PoaWindow tied_window(Dice& dice, const WindowLimits& limits, WindowSet& set) {
+  const std::string_view alphabet = dice.one_of({"ACGT", "ACGT", "ACGT", "ACT", "AG"});
+  const int length = dice.between(limits.max_length / 4, limits.max_length);
+  const int most_errors = dice.one_of({1, 2, 4}) * (length / 150 + 1);
+  const auto with_few_errors = [&](std::string read) {
+    for (int i = dice.between(0, most_errors); i > 0; --i) add_tying_error(dice, read, alphabet);
+    return read;
+  };
+  std::vector<std::string> alleles = {truth_with_repeats(dice, alphabet, length)};
+  PoaWindow window = {{set.keep(alleles[0])}};
+  for (int depth = dice.between(2, limits.max_depth); depth > 0; --depth) {
+    if (dice.percent(15)) {
+      const PoaSpan span = random_span(dice, length);
+      const std::string part = alleles[0].substr(span.begin, span.end - span.begin);
+      window.push_back({.bases = set.keep(with_few_errors(part)), .span = span});
+      continue;
+    }
+    const std::string read = with_few_errors(alleles[dice.below(alleles.size())]);
+    if (dice.percent(25)) alleles.push_back(read);
+    window.push_back({set.keep(read)});
+  }
+  return window;
+}
+
 }  // namespace
+
+WindowSet tied_windows(std::uint64_t seed, int count, const WindowLimits& limits) {
+  Dice dice(seed);
+  WindowSet set;
+  for (int i = 0; i < count; ++i) set.windows.push_back(tied_window(dice, limits, set));
+  return set;
+}
 
 WindowSet random_windows(std::uint64_t seed, int count, const WindowLimits& limits) {
   Dice dice(seed);

@@ -34,6 +34,10 @@ struct WindowLimits {
 // layers, and each way to give weights. The same seed gives the same windows on every platform.
 WindowSet random_windows(std::uint64_t seed, int count, const WindowLimits& limits = {});
 
+// Accurate reads of two to four letters, whose few errors mostly fall in repeats, recur between
+// layers, and include long gaps and unrelated ends. No sequence is empty.
+WindowSet tied_windows(std::uint64_t seed, int count, const WindowLimits& limits);
+
 // `depth` whole copies of one random DNA sequence, each with `error_percent` errors.
 WindowSet noisy_group(std::uint64_t seed, int length, int depth, int error_percent);
 

@@ -1,5 +1,5 @@
-// The kernel's update, fill and traceback, each alone on one warp of the emulator. What a step
-// takes from the one before comes from libspoa or from a plain loop here.
+// The kernel's update, fill, traceback and skipping, each alone on one warp of the emulator. What a
+// step takes from the one before comes from libspoa or from a plain loop here.
 
 #include <gmock/gmock.h>
 
@@ -11,6 +11,9 @@
 
 #include "gbio/buffer.hpp"
 #include "kernels/poa/fill.cuh"
+#include "kernels/poa/pieces.cuh"
+#include "kernels/poa/scan.cuh"
+#include "kernels/poa/skip.cuh"
 #include "kernels/poa/traceback.cuh"
 #include "kernels/poa/update.cuh"
 #include "tests/poa/random_windows.hpp"
@@ -18,15 +21,15 @@
 namespace gbio::detail::poa {
 namespace {
 
-constexpr int kLength = 64;
+constexpr int kLength = 400;
 constexpr int kStoredLanes = 16;
 constexpr int kNever = -1000000;
 
 // A team's memory, and the same graph in libspoa. The sequences are added one by one.
 class Bench {
  public:
-  Bench(std::uint64_t seed, const PoaScores& scores) {
-    const test::WindowSet group = test::noisy_group(seed, kLength - 20, 6, 20);
+  Bench(std::uint64_t seed, const PoaScores& scores, int length = 44, int error_percent = 20) {
+    const test::WindowSet group = test::noisy_group(seed, length, 6, error_percent);
     for (const PoaSequence& sequence : group.windows[0]) {
       text_ += sequence.bases;
       offsets_.push_back(std::ssize(text_));
@@ -128,7 +131,7 @@ class Bench {
   }
 
   Context ctx_{Device::gpu()};
-  Buffer<std::byte> scratch_{ctx_, 4 << 20};
+  Buffer<std::byte> scratch_{ctx_, 16 << 20};
   std::string text_;
   std::vector<std::int64_t> offsets_{0};
   LaunchShape shape_;
@@ -217,7 +220,7 @@ void expect_plain_scores(const PoaScores& scores) {
     PlainMatrix::Plane found(bench.graph.rows + 1, std::vector<int>(matrix.length + 1));
     bench.run([&](const Team& team) {
       fill_strips<kRecurrence, Cells, kWords>(team, bench.graph, matrix,
-                                              {matrix.rows.last, 1, true, false});
+                                              {matrix.rows.last, 1, true, false, 0});
       const StoredCells<kRecurrence> cells(team, matrix);
       const int tilt = Costs<kRecurrence>{team.settings}.tilt();
       for_each_index(0, bench.graph.rows + 1, [&](int row) {
@@ -284,6 +287,40 @@ TEST(PoaSteps, TracebackPairsTheBasesAsSpoaDoes) {
     expect_pairs_of_spoa<Recurrence::tilted>(seed, {3, -5, -4});
     expect_pairs_of_spoa<Recurrence::affine>(seed, {5, -4, -8, -6});
   }
+}
+
+template <Recurrence kRecurrence>
+Skip skip_cells(const Team& team, Progress& now) {
+  const Skipper<kRecurrence> skipper(team, now);
+  const SharedPart shared = team.own_shared(kRecurrence);
+  if (skipper.start() != Skip::kNeedsPass) return Skip::kNeedsMatrix;
+  scan_seeds(team, now, shared.address);
+  Skip next = Skip::kNeedsAnchors;
+  while (next == Skip::kNeedsAnchors || next == Skip::kNeedsPass) {
+    if (next == Skip::kNeedsPass) align_pieces<kRecurrence>(team, now, shared);
+    warp::sync();
+    next = next == Skip::kNeedsPass ? skipper.use_boxes() : skipper.anchor();
+  }
+  return next;
+}
+
+template <Recurrence kRecurrence>
+void expect_skipping(const PoaScores& scores) {
+  for (Bench bench(1, scores, kLength - 20, 1); bench.has_layer(); bench.add()) {
+    Progress now{
+        .graph = bench.graph, .matrix = bench.describe<kRecurrence>(true), .is_acgt = true};
+    int* const pairs = bench.array(bench.job.scratch.paired_rows);
+    std::fill_n(pairs, now.matrix.length, -1);
+    Skip outcome{};
+    bench.run([&](const Team& team) { outcome = skip_cells<kRecurrence>(team, now); });
+    EXPECT_EQ(outcome, Skip::kAligned);
+    EXPECT_EQ(std::vector<int>(pairs, pairs + now.matrix.length), bench.expected_pairs());
+  }
+}
+
+TEST(PoaSteps, SkippingPairsAccurateLayersAsSpoaDoesWithoutAMatrix) {
+  expect_skipping<Recurrence::tilted>({3, -5, -4});
+  expect_skipping<Recurrence::affine>({5, -4, -8, -6});
 }
 
 }  // namespace

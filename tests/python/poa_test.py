@@ -113,6 +113,22 @@ class Inputs(PythonCase):
                 (result,) = gbio.poa_consensus([[A, heavy, A]], device=device)
                 self.assertEqual((result.consensus, result.coverage), (B, [3] * 10))
 
+    def test_a_matrix_decides_which_letters_pair(self) -> None:
+        # BLOSUM62 scores I against L with 2, and against D with -3.
+        for device in DEVICES:
+            for group, gapped in ((["WLDW", "WIW"], "WI-W"), (["WDLW", "WIW"], "W-IW")):
+                _, rows = gbio.poa(group, 1, g=-430, e=-430, matrix="BLOSUM62", device=device)
+                self.assertEqual(rows, [group[0], gapped])
+
+    def test_each_group_has_its_own_minimum_coverage(self) -> None:
+        groups = [[A, B, A], [A, B, A], [A, B, A, A]]
+        cut = "ACGTCGTAC"
+        for device in DEVICES:
+            by_count = gbio.poa_batch(groups, min_coverage=[3, None, 4], device=device)
+            self.assertEqual([r.consensus for r in by_count], [cut, A, cut])
+            by_share = gbio.poa_batch(groups, min_coverage_share=0.75, device=device)
+            self.assertEqual([r.consensus for r in by_share], [cut, cut, A])
+
     def test_the_graph_spells_its_sequences_and_outlives_the_result(self) -> None:
         graph = gbio.poa_consensus([[A, B, A]], graph=True)[0].graph
         assert graph is not None
@@ -134,6 +150,8 @@ class Inputs(PythonCase):
             (ValueError, "qualit", [[A, gbio.Read(A, "II")]], {}),
             (ValueError, "match", [[A]], {"match": 200}),
             (ValueError, "banded", [[A]], {"banded": True, "mode": "local"}),
+            (ValueError, "2 entries for 1 windows", [[A]], {"min_coverage": [1, 2]}),
+            (ValueError, "min_coverage_share", [[A]], {"min_coverage_share": 50}),
             (ValueError, "mode is 'fast'", [[A]], {"mode": "fast"}),
             (ValueError, "device is 'tpu'", [[A]], {"device": "tpu"}),
             (ValueError, "threads", [[A]], {"threads": -1}),

@@ -60,6 +60,7 @@ TEST_P(Variants, OfPoaOptions) {
        {PoaOptions{.trim = true}, PoaOptions{.banded = true},
         PoaOptions{.scores = kConvex, .banded = true}, PoaOptions{.scores = {120, -100, -110}},
         PoaOptions{.scores = kAffine, .mode = PoaMode::semi_global, .min_coverage = 2},
+        PoaOptions{.plain = true, .matrix = ScoreMatrix::dna(120, -100)},
         PoaOptions{.plain = true, .either_strand = true, .graph = true}}) {
     const auto expected = poa_consensus(Context{Device::cpu(1)}, windows, options);
     // One window a call: initcheck misses writes when several host threads launch at once.

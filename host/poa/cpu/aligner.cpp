@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "host/poa/cpu/matrix.hpp"
+#include "kernels/poa/credit.hpp"
 
 namespace gbio::detail::poa {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 // Whether every score that matters stays clear of both ends of a cell's range.
 template <class Cell>
 bool fits(const Rows& rows, std::int64_t length, const Scoring& scoring, PoaMode mode) {
-  constexpr std::int64_t kTwoSteps = 2 * 128;
+  const std::int64_t two_steps = 2 * std::int64_t{scoring.lowest_step()};
   const std::int64_t best_pair = std::max({scoring.match, scoring.mismatch, 0});
   const std::int64_t highest = best_pair * std::min<std::int64_t>(length, rows.size());
   std::int64_t lowest = 0;
@@ -23,36 +24,50 @@ bool fits(const Rows& rows, std::int64_t length, const Scoring& scoring, PoaMode
     const std::int64_t half_row = (length + vector_lanes(sizeof(Cell))) / 2;
     lowest = std::min(scoring.gap(length) + scoring.gap(depth), half_row * scoring.extend[0]);
   }
-  return highest <= std::numeric_limits<Cell>::max() && lowest - kTwoSteps > kMinusInfinity<Cell>;
+  return highest <= std::numeric_limits<Cell>::max() && lowest + two_steps > kMinusInfinity<Cell>;
+}
+
+PoaMode borders_of(PoaMode mode, Corners corners) {
+  return corners.starts_in_anchor ? PoaMode::global : mode;
 }
 
 template <class Cell>
 class Aligner {
  public:
   Aligner(const Rows& rows, std::string_view bases, const Scoring& scoring, PoaMode mode,
-          Workspace& workspace)
+          Corners corners, Workspace& workspace)
       : rows_(rows),
         bases_(bases),
         scoring_(scoring),
         mode_(mode),
+        borders_(borders_of(mode, corners)),
+        corners_(corners),
         planes_(gap_planes(scoring.model)),
-        matrix_(rows, bases, scoring, mode, workspace) {}
+        matrix_(rows, bases, scoring, borders_, workspace) {}
 
   Alignment run() {
     if (!find_end()) return {};
     Alignment alignment{.end = column_, .score = score()};
     alignment.nodes.assign(bases_.size(), kNone);
+    const bool has_margin = scoring_.model == GapModel::convex && scoring_.has_losses();
     while (row_ != 0 && column_ != 0) {
       matrix_.reach(row_);
-      if (mode_ == PoaMode::local && score() == 0) break;
+      const std::int32_t here = score();
+      if (borders_ == PoaMode::local && here == 0) break;
       const std::int32_t node = rows_[row_].node;
       if (step_diagonally()) {
         alignment.nodes[column_] = node;
-      } else if (!step_up()) {
-        step_left();
+        continue;
       }
+      int length = step_up();
+      if (length == 0) length = step_left();
+      if (has_margin) alignment.margin += here - score() - worse_gap(scoring_, length);
     }
-    alignment.begin = mode_ == PoaMode::global ? 0 : column_;
+    // What is left of the path is one gap.
+    if (has_margin && corners_.starts_in_anchor) {
+      alignment.margin += score() - worse_gap(scoring_, column_ + rows_[row_].depth);
+    }
+    alignment.begin = borders_ == PoaMode::global ? 0 : column_;
     return alignment;
   }
 
@@ -60,32 +75,38 @@ class Aligner {
   std::int32_t score() const { return matrix_.score(row_, column_); }
 
   // Fills the matrix, and moves to the best cell that may end the alignment: the first of its row,
-  // in the first row that has one.
+  // in the first row that has one. An anchor's row and column are inside the whole matrix.
   bool find_end() {
     const auto length = static_cast<std::int32_t>(bases_.size());
-    const std::int32_t first_column = mode_ == PoaMode::global ? length : 1;
-    std::int32_t best = mode_ == PoaMode::local ? 0 : INT32_MIN;
-    for (std::int32_t row = 1; row < rows_.size(); ++row) {
+    const std::int32_t first = corners_.starts_in_anchor ? 0 : 1;
+    const std::int32_t first_column = mode_ == PoaMode::global ? length : first;
+    std::int32_t best = borders_ == PoaMode::local ? 0 : INT32_MIN;
+    for (std::int32_t row = first; row < rows_.size(); ++row) {
       matrix_.reach(row);
       const std::int32_t before = best;
-      if (mode_ == PoaMode::local) {
+      if (corners_.ends_in_anchor) continue;
+      if (borders_ == PoaMode::local) {
         best = std::max(best, matrix_.row_best(row));
-      } else if (rows_[row].last_successor == 0) {
+      } else if (mode_ == PoaMode::local || rows_[row].last_successor == 0) {
         for (auto column = first_column; column <= length; ++column) {
           best = std::max(best, matrix_.score(row, column));
         }
       }
       if (best > before) row_ = row;
     }
-    if (row_ == 0) return false;
+    if (corners_.ends_in_anchor) {
+      row_ = rows_.size() - 1;
+      column_ = length;
+      return true;
+    }
+    if (row_ < first) return false;
     matrix_.reach(row_);
     for (column_ = first_column; score() != best;) ++column_;
     return true;
   }
 
   bool step_diagonally() {
-    const bool same = rows_[row_].base == static_cast<std::uint8_t>(bases_[column_ - 1]);
-    const std::int32_t before = score() - (same ? scoring_.match : scoring_.mismatch);
+    const std::int32_t before = score() - scoring_.pair(rows_[row_].base, bases_[column_ - 1]);
     for (const std::int32_t above : rows_.predecessors(row_)) {
       if (matrix_.score(above, column_ - 1) == before) {
         row_ = above;
@@ -104,18 +125,20 @@ class Aligner {
     return matrix_.score(above, column_) + scoring_.open[line];
   }
 
-  bool step_up() {
+  // This and step_left return the length of the gap that they have followed.
+  int step_up() {
     const std::int32_t here = score();
     for (const std::int32_t above : rows_.predecessors(row_)) {
       for (int line = 0; line < std::max(planes_, 1); ++line) {
         const bool in_gap = planes_ > 0 && here == extended(line, above);
         if (!in_gap && here != opened(line, above)) continue;
         row_ = above;
-        for (bool running = in_gap; running && row_ != 0;) running = continue_up();
-        return true;
+        int length = 1;
+        for (bool running = in_gap; running && row_ != 0; ++length) running = continue_up();
+        return length;
       }
     }
-    return false;
+    return 0;
   }
 
   // One more step of a vertical gap; returns whether the gap goes on. With affine gaps spoa takes
@@ -139,10 +162,11 @@ class Aligner {
     return goes_on;
   }
 
-  void step_left() {
+  int step_left() {
+    const std::int32_t end = column_;
     if (planes_ == 0) {
       --column_;
-      return;
+      return 1;
     }
     find_horizontal_gaps();
     const std::int32_t here = score();
@@ -161,6 +185,7 @@ class Aligner {
             horizontal_[column_][line] + scoring_.extend[line] == horizontal_[column_ + 1][line];
       }
     }
+    return end - column_;
   }
 
   // Horizontal gaps follow from the scores of their row, so the matrix does not keep them.
@@ -183,6 +208,8 @@ class Aligner {
   std::string_view bases_;
   Scoring scoring_;
   PoaMode mode_;
+  PoaMode borders_;  // The mode that says where the alignment may start.
+  Corners corners_;
   int planes_;
   Matrix<Cell> matrix_;
   std::int32_t row_ = 0;
@@ -194,12 +221,12 @@ class Aligner {
 }  // namespace
 
 Alignment align(const Rows& rows, std::string_view bases, const Scoring& scoring, PoaMode mode,
-                Workspace& workspace) {
-  if (fits<std::int16_t>(rows, std::ssize(bases), scoring, mode)) {
-    return Aligner<std::int16_t>(rows, bases, scoring, mode, workspace).run();
+                Workspace& workspace, Corners corners) {
+  if (fits<std::int16_t>(rows, std::ssize(bases), scoring, borders_of(mode, corners))) {
+    return Aligner<std::int16_t>(rows, bases, scoring, mode, corners, workspace).run();
   }
-  if (fits<std::int32_t>(rows, std::ssize(bases), scoring, mode)) {
-    return Aligner<std::int32_t>(rows, bases, scoring, mode, workspace).run();
+  if (fits<std::int32_t>(rows, std::ssize(bases), scoring, borders_of(mode, corners))) {
+    return Aligner<std::int32_t>(rows, bases, scoring, mode, corners, workspace).run();
   }
   throw Unsolvable{PoaStatus::overflow};
 }

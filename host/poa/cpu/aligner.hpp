@@ -10,8 +10,15 @@
 
 namespace gbio::detail::poa {
 
-// Neither the graph nor the sequence may be empty. Throws Unsolvable.
+// Where a box of the matrix has a corner in an anchor, the mode does not apply: the alignment
+// starts in row 0 and column 0, or ends in the last row and column.
+struct Corners {
+  bool starts_in_anchor = false;
+  bool ends_in_anchor = false;
+};
+
+// Only a box that starts in an anchor may lack nodes or bases. Throws Unsolvable.
 Alignment align(const Rows& rows, std::string_view bases, const Scoring& scoring, PoaMode mode,
-                Workspace& workspace);
+                Workspace& workspace, Corners corners = {});
 
 }  // namespace gbio::detail::poa

@@ -133,7 +133,11 @@ class Recurrence {
   HWY_INLINE void move_down(std::int32_t predecessor, std::int32_t row, Vector* gaps) const {
     const Cell* above = matrix_.cells[predecessor];
     Cell* cells = matrix_.cells[row];
-    const Vector base = broadcast((*matrix_.rows)[row].base);
+    const std::uint8_t byte = (*matrix_.rows)[row].base;
+    const Vector base = broadcast(byte);
+    const ScoreMatrix* letters = matrix_.scoring.matrix;
+    const Cell* mismatches = matrix_.mismatches;
+    if (letters != nullptr) mismatches += letters->index_of(static_cast<char>(byte)) * width_;
     Vector diagonal =
         shift<1>(hn::Load(kTag, above + width_ - kLanes), broadcast(matrix_.border[predecessor]));
     for (int k = 0; k < kLines; ++k) gaps[k] = broadcast(kMinusInfinity<Cell>);
@@ -142,7 +146,7 @@ class Recurrence {
       const auto matches = hn::Eq(hn::Load(kTag, matrix_.bases + at), base);
       const Vector up = hn::Load(kTag, above + at);
       Vector score =
-          add(diagonal, hn::IfThenElse(matches, match_, hn::Load(kTag, matrix_.mismatches + at)));
+          add(diagonal, hn::IfThenElse(matches, match_, hn::Load(kTag, mismatches + at)));
       diagonal = up;
       if constexpr (kPlanes == 0) score = hn::Max(score, add(up, lines_[0].open));
       for (int k = 0; k < kPlanes; ++k) {

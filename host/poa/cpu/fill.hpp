@@ -23,11 +23,13 @@ struct StripedMatrix {
   Scoring scoring;
   bool local;
   std::int32_t segments;
-  const Cell* bases;       // A plane of the sequence; no base equals the padding.
-  const Cell* mismatches;  // A plane of mismatch scores, negative in the padding.
-  const Cell* border;      // Column 0, by row.
-  Cell* const* cells;      // Where each row is kept.
-  Cell* row_best;          // In local mode, receives the greatest score of each row.
+  const Cell* bases;  // A plane of the sequence; no base equals the padding.
+  // A plane of mismatch scores, negative in the padding. With a matrix, no base equals any cell of
+  // `bases`, and there is a plane for each letter that a node may have.
+  const Cell* mismatches;
+  const Cell* border;  // Column 0, by row.
+  Cell* const* cells;  // Where each row is kept.
+  Cell* row_best;      // In local mode, receives the greatest score of each row.
 };
 
 // How many cells of this size are in one of the vectors that `fill` uses.

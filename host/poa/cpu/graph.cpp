@@ -10,34 +10,64 @@ void Graph::clear() {
   aligned_.clear();
 }
 
+inline std::int32_t Graph::find_in_column(std::int32_t member, char base) const {
+  if (nodes_[member].base == base) return member;
+  for (const std::int32_t other : aligned(member)) {
+    if (nodes_[other].base == base) return other;
+  }
+  return kNone;
+}
+
+inline void Graph::add_edge(std::int32_t tail, std::int32_t head, std::int64_t weight) {
+  for (Edge& edge : edges_[nodes_[head].in_edges]) {
+    if (edge.tail == tail) {
+      edge.weight += weight;
+      return;
+    }
+  }
+  edges_.append(nodes_[head].in_edges, {tail, head, weight});
+}
+
 void Graph::add(const Oriented& read, const Alignment& alignment, std::int32_t* nodes,
                 std::int32_t* partners) {
   if (read.size() >= INT32_MAX - size()) throw std::bad_alloc();
   std::fill_n(partners, read.size(), kNone);
   // Both unaligned ends get their ids before the aligned part does.
   std::int32_t next = size();
+  const std::int32_t end = alignment.end;
   for (std::int32_t at = 0; at < alignment.begin; ++at) nodes[at] = next++;
-  for (std::int32_t at = alignment.end; at < read.size(); ++at) nodes[at] = next++;
-  for (std::int32_t at = alignment.begin; at < alignment.end; ++at) {
+  for (std::int32_t at = end; at < read.size(); ++at) nodes[at] = next++;
+  for (std::int32_t at = alignment.begin; at < end; ++at) {
     const std::int32_t paired = alignment.nodes[at];
     nodes[at] = paired == kNone ? kNone : find_in_column(paired, read.base(at));
     if (nodes[at] != kNone) continue;
     nodes[at] = next++;
     partners[at] = paired;
   }
-  retrace(read, nodes, partners);
+  add_path(read, nodes, partners, next);
 }
 
 void Graph::retrace(const Oriented& read, const std::int32_t* nodes, const std::int32_t* partners) {
+  add_path(read, nodes, partners,
+           std::max(size(), *std::max_element(nodes, nodes + read.size()) + 1));
+}
+
+void Graph::add_path(const Oriented& read, const std::int32_t* nodes, const std::int32_t* partners,
+                     std::int32_t new_size) {
   const std::int32_t length = read.size();
   const std::int32_t first_new = size();
-  nodes_.resize(std::max(first_new, *std::max_element(nodes, nodes + length) + 1));
+  nodes_.resize(new_size);
+  std::int64_t previous_weight = 0;
   for (std::int32_t at = 0; at < length; ++at) {
     const std::int32_t node = nodes[at];
-    if (node >= first_new) nodes_[node].base = read.base(at);
-    if (partners[at] != kNone) join_column(node, partners[at]);
-    if (at > 0) add_edge(nodes[at - 1], node, read.edge_weight(at));
+    const std::int64_t weight = read.weight(at);
+    if (node >= first_new) {
+      nodes_[node].base = read.base(at);
+      if (partners[at] != kNone) join_column(node, partners[at]);
+    }
+    if (at > 0) add_edge(nodes[at - 1], node, previous_weight + weight);
     if (length > 1) ++nodes_[node].coverage;
+    previous_weight = weight;
   }
 }
 
@@ -54,14 +84,6 @@ std::uint32_t Graph::column_coverage(std::int32_t node) const {
   return sum;
 }
 
-std::int32_t Graph::find_in_column(std::int32_t member, char base) const {
-  if (nodes_[member].base == base) return member;
-  for (const std::int32_t other : aligned(member)) {
-    if (nodes_[other].base == base) return other;
-  }
-  return kNone;
-}
-
 void Graph::join_column(std::int32_t node, std::int32_t partner) {
   const auto link = [&](std::int32_t other) {
     aligned_.append(nodes_[node].aligned, other);
@@ -69,16 +91,6 @@ void Graph::join_column(std::int32_t node, std::int32_t partner) {
   };
   for (const std::int32_t other : aligned(partner)) link(other);
   link(partner);
-}
-
-void Graph::add_edge(std::int32_t tail, std::int32_t head, std::int64_t weight) {
-  for (Edge& edge : edges_[nodes_[head].in_edges]) {
-    if (edge.tail == tail) {
-      edge.weight += weight;
-      return;
-    }
-  }
-  edges_.append(nodes_[head].in_edges, {tail, head, weight});
 }
 
 }  // namespace gbio::detail::poa

@@ -14,6 +14,9 @@ struct Alignment {
   std::int32_t begin = 0;
   std::int32_t end = 0;
   std::int32_t score = 0;
+  // How far below the score the paths lie whose cells the traceback has compared. A convex gap also
+  // reads the line that it is not on.
+  std::int32_t margin = 0;
   std::vector<std::int32_t> nodes;  // By position: the node that a base is paired with, or kNone.
 };
 
@@ -30,12 +33,14 @@ class Graph {
   void retrace(const Oriented& read, const std::int32_t* nodes, const std::int32_t* partners);
 
   std::int32_t size() const { return static_cast<std::int32_t>(nodes_.size()); }
+  std::int32_t edge_count() const { return edges_.size(); }
   char base(std::int32_t node) const { return nodes_[node].base; }
   auto in_edges(std::int32_t node) const { return edges_[nodes_[node].in_edges]; }
   // Those of one tail are in order of first use.
   std::vector<Edge> edges_by_tail() const;
   // The other nodes of its column.
   auto aligned(std::int32_t node) const { return aligned_[nodes_[node].aligned]; }
+  bool is_alone(std::int32_t node) const { return nodes_[node].aligned.empty(); }
 
   // The sequences that use an edge of the node, and their sum over its column.
   std::uint32_t coverage(std::int32_t node) const { return nodes_[node].coverage; }
@@ -49,6 +54,8 @@ class Graph {
     char base = 0;
   };
 
+  void add_path(const Oriented& read, const std::int32_t* nodes, const std::int32_t* partners,
+                std::int32_t new_size);
   std::int32_t find_in_column(std::int32_t member, char base) const;
   void join_column(std::int32_t node, std::int32_t partner);
   void add_edge(std::int32_t tail, std::int32_t head, std::int64_t weight);

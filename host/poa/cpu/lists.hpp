@@ -38,6 +38,7 @@ class ListPool {
 
  public:
   void clear() { entries_.clear(); }
+  std::int32_t size() const { return static_cast<std::int32_t>(entries_.size()); }
 
   void append(List& list, T value) {
     if (entries_.size() == INT32_MAX) throw std::bad_alloc();

@@ -23,7 +23,7 @@ class Matrix {
          Workspace& workspace)
       : rows_(rows),
         lanes_(vector_lanes(sizeof(Cell))),
-        segments_(static_cast<std::int32_t>((bases.size() + lanes_ - 1) / lanes_)),
+        segments_(std::max(static_cast<std::int32_t>((bases.size() + lanes_ - 1) / lanes_), 1)),
         width_(std::int64_t{segments_} * lanes_),
         cells_(rows.size()),
         border_(rows.size()),
@@ -32,7 +32,8 @@ class Matrix {
     for (std::int32_t lane = 0, column = 1; lane < lanes_; ++lane) {
       for (std::int32_t s = 0; s < segments_; ++s) offsets_[column++] = s * lanes_ + lane;
     }
-    Cell* planes = place_rows(1 + gap_planes(scoring.model), workspace);
+    const int letters = scoring.matrix != nullptr ? scoring.matrix->size() : 1;
+    Cell* planes = place_rows(1 + gap_planes(scoring.model), 1 + letters, workspace);
     stripe(bases, scoring, planes, planes + width_);
     set_borders(scoring, mode);
     view_ = {&rows,           scoring,        mode == PoaMode::local, segments_,       planes,
@@ -65,11 +66,11 @@ class Matrix {
 
   std::int32_t block_begin(std::int32_t row) const { return row - (row - 1) % block_rows_; }
 
-  // Gives each row its place, and returns two more planes.
-  Cell* place_rows(int planes, Workspace& workspace) {
+  // Gives each row its place, and returns `more_planes` after them.
+  Cell* place_rows(int planes, int more_planes, Workspace& workspace) {
     const std::int64_t row_size = planes * width_;
     const auto bytes_for = [&](std::int64_t rows) {
-      return (rows * row_size + 2 * width_) * sizeof(Cell);
+      return (rows * row_size + more_planes * width_) * sizeof(Cell);
     };
     const std::int32_t nodes = rows_.size() - 1;
     const bool whole = bytes_for(rows_.size()) <= std::min(kWholeBytes, workspace.limit());
@@ -97,6 +98,15 @@ class Matrix {
       const bool padding = at >= std::ssize(sequence);
       bases[offsets_[at + 1]] = padding ? -1 : static_cast<std::uint8_t>(sequence[at]);
       mismatches[offsets_[at + 1]] = padding ? -1 : scoring.mismatch;
+    }
+    if (scoring.matrix == nullptr) return;
+    std::fill_n(bases, width_, -1);
+    std::fill_n(mismatches, scoring.matrix->size() * width_, -1);
+    for (std::int64_t at = 0; at < std::ssize(sequence); ++at) {
+      const int own = scoring.matrix->index_of(sequence[at]);
+      for (int letter = 0; letter < scoring.matrix->size(); ++letter) {
+        mismatches[letter * width_ + offsets_[at + 1]] = scoring.matrix->at(own, letter);
+      }
     }
   }
 

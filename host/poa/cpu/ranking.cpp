@@ -1,15 +1,17 @@
 #include "host/poa/cpu/ranking.hpp"
 
-#include <algorithm>
+#include <utility>
 
 namespace gbio::detail::poa {
 
 const Rows& Ranking::whole(const Graph& graph) {
+  if (is_ranked(graph, {})) return rows_;
   marks_.assign(graph.size(), {State::waiting});
   return rank_waiting_nodes(graph);
 }
 
 const Rows& Ranking::part(const Graph& graph, PoaSpan span) {
+  if (is_ranked(graph, span)) return rows_;
   marks_.assign(graph.size(), {State::absent});
   stack_.clear();
   const auto reach = [&](std::int32_t node) {
@@ -27,12 +29,35 @@ const Rows& Ranking::part(const Graph& graph, PoaSpan span) {
   return rank_waiting_nodes(graph);
 }
 
+bool Ranking::is_ranked(const Graph& graph, PoaSpan span) {
+  const std::array wanted{graph.size(), graph.edge_count(), span.begin, span.end};
+  return std::exchange(ranked_, wanted) == wanted;
+}
+
+inline void Ranking::add_row(const Graph& graph, std::int32_t node) {
+  Row row = rows_.begin_row(node, graph.base(node));
+  for (const Graph::Edge& edge : graph.in_edges(node)) {
+    if (marks_[edge.tail].state != State::absent) rows_.follow(row, marks_[edge.tail].row);
+  }
+  if (row.predecessor_count == 0) rows_.follow(row, 0);
+  marks_[node].row = rows_.add(row);
+}
+
 const Rows& Ranking::rank_waiting_nodes(const Graph& graph) {
-  rows_.rows.assign(1, {});
-  rows_.predecessor_rows.clear();
-  rows_.max_depth = 0;
+  rows_.clear();
   for (std::int32_t node = 0; node < graph.size(); ++node) {
-    if (marks_[node].state == State::waiting) visit(graph, node);
+    if (marks_[node].state != State::waiting) continue;
+    // Most nodes are alone in their column, and come after their predecessors anyway.
+    bool waits = !graph.is_alone(node);
+    for (const Graph::Edge& edge : graph.in_edges(node)) {
+      waits |= marks_[edge.tail].state == State::waiting;
+    }
+    if (waits) {
+      visit(graph, node);
+    } else {
+      marks_[node].state = State::finished;
+      add_row(graph, node);
+    }
   }
   return rows_;
 }
@@ -67,27 +92,6 @@ void Ranking::visit(const Graph& graph, std::int32_t root) {
       if (marks_[other].state != State::absent) add_row(graph, other);
     }
   }
-}
-
-void Ranking::add_row(const Graph& graph, std::int32_t node) {
-  const std::int32_t index = rows_.size();
-  Row row{.node = node,
-          .first_predecessor = static_cast<std::int32_t>(rows_.predecessor_rows.size()),
-          .depth = INT32_MAX,
-          .base = static_cast<std::uint8_t>(graph.base(node))};
-  const auto follow = [&](std::int32_t predecessor) {
-    rows_.predecessor_rows.push_back(predecessor);
-    rows_.rows[predecessor].last_successor = index;
-    row.depth = std::min(row.depth, rows_[predecessor].depth + 1);
-    ++row.predecessor_count;
-  };
-  for (const Graph::Edge& edge : graph.in_edges(node)) {
-    if (marks_[edge.tail].state != State::absent) follow(marks_[edge.tail].row);
-  }
-  if (row.predecessor_count == 0) follow(0);
-  rows_.max_depth = std::max(rows_.max_depth, row.depth);
-  rows_.rows.push_back(row);
-  marks_[node].row = index;
 }
 
 }  // namespace gbio::detail::poa

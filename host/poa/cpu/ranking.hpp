@@ -1,6 +1,7 @@
 // Puts nodes in spoa's topological order, in which the nodes of a column are neighbours.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -9,9 +10,12 @@
 
 namespace gbio::detail::poa {
 
-// Each result is valid until the next call.
+// Each result is valid until the next call. It is kept while the graph gains no node and no edge.
 class Ranking {
  public:
+  // Must be called before the rows of another graph are asked for.
+  void forget() { ranked_ = {-1}; }
+
   const Rows& whole(const Graph& graph);
 
   // The nodes that the span's last backbone node reaches through predecessors and aligned nodes,
@@ -26,6 +30,8 @@ class Ranking {
     std::int32_t row;
   };
 
+  // Whether the rows are those of this graph and span already. Afterwards they count as such.
+  bool is_ranked(const Graph& graph, PoaSpan span);
   const Rows& rank_waiting_nodes(const Graph& graph);
   void visit(const Graph& graph, std::int32_t root);
   void add_row(const Graph& graph, std::int32_t node);
@@ -33,6 +39,7 @@ class Ranking {
   std::vector<Mark> marks_;
   std::vector<std::int32_t> stack_;
   Rows rows_;
+  std::array<std::int32_t, 4> ranked_{-1};
 };
 
 }  // namespace gbio::detail::poa

@@ -1,6 +1,7 @@
 // A graph, or a part of it, as the rows of an alignment matrix.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -29,6 +30,30 @@ struct Rows {
   // In the order of the node's in-edges.
   Span<const std::int32_t> predecessors(std::int32_t row) const {
     return {&predecessor_rows[rows[row].first_predecessor], rows[row].predecessor_count};
+  }
+
+  // Rows are built in order: each is begun, follows its predecessors, and is added.
+  void clear() {
+    rows.assign(1, {});
+    predecessor_rows.clear();
+    max_depth = 0;
+  }
+  Row begin_row(std::int32_t node, std::uint8_t base) const {
+    return {.node = node,
+            .first_predecessor = static_cast<std::int32_t>(predecessor_rows.size()),
+            .depth = INT32_MAX,
+            .base = base};
+  }
+  void follow(Row& row, std::int32_t predecessor) {
+    predecessor_rows.push_back(predecessor);
+    rows[predecessor].last_successor = size();
+    row.depth = std::min(row.depth, rows[predecessor].depth + 1);
+    ++row.predecessor_count;
+  }
+  std::int32_t add(const Row& row) {
+    max_depth = std::max(max_depth, row.depth);
+    rows.push_back(row);
+    return size() - 1;
   }
 };
 

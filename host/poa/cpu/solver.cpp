@@ -7,6 +7,7 @@
 #include "host/poa/cpu/aligner.hpp"
 #include "host/poa/cpu/bundle.hpp"
 #include "host/poa/cpu/ranking.hpp"
+#include "host/poa/cpu/skipper.hpp"
 #include "host/poa/graph_builder.hpp"
 #include "host/poa/validate.hpp"
 #include "host/runtime/host_limits.hpp"
@@ -26,22 +27,26 @@ class CpuSolver::State {
  public:
   explicit State(std::size_t memory_limit) : workspace_(memory_limit) {}
 
-  PoaResult solve(const PoaWindow& window, const PoaOptions& options) {
+  PoaResult solve(const PoaWindow& window, std::int64_t index, const PoaOptions& options) {
     select_sequences(window, options, used_);
     if (!options.plain && used_.size() == 1) return backbone_result(window, options);
 
     PoaResult result;
     result.sequences_used = std::ssize(used_);
     graph_.clear();
+    ranking_.forget();
+    backoff_ = {};
     nodes_.clear();
     reversed_.clear();
     for (const PoaSequence* sequence : used_) result.cells += add(*sequence, options);
 
     const Rows& rows = ranking_.whole(graph_);
     const std::vector<std::int32_t> consensus = heaviest_bundle(graph_, rows);
+    const std::int64_t least_coverage = CoverageRule::of(options).least(
+        result.sequences_used, options.min_coverages.empty() ? 0 : options.min_coverages[index]);
     for (const std::int32_t node :
          options.trim ? trimmed(consensus) : Span<const std::int32_t>(consensus)) {
-      if (graph_.coverage(node) < options.min_coverage) continue;
+      if (graph_.coverage(node) < least_coverage) continue;
       result.consensus += graph_.base(node);
       result.coverage.push_back(graph_.column_coverage(node));
     }
@@ -61,7 +66,8 @@ class CpuSolver::State {
       const Rows& rows = rows_for(sequence, options);
       const auto align_strand = [&](std::string_view bases) {
         cells += (rows.size() - 1) * std::ssize(bases);
-        return align(rows, bases, resolve(options.scores), options.mode, workspace_);
+        if (auto found = skip_cells(rows, bases, options)) return std::move(*found);
+        return align(rows, bases, resolve(options), options.mode, workspace_);
       };
       alignment = align_strand(sequence.bases);
       if (options.either_strand) {
@@ -80,6 +86,18 @@ class CpuSolver::State {
                &partners_[offset]);
     reversed_.push_back(reversed);
     return cells;
+  }
+
+  std::optional<Alignment> skip_cells(const Rows& rows, std::string_view bases,
+                                      const PoaOptions& options) {
+    if (options.either_strand) return {};
+    if (backoff_.rest > 0) {
+      --backoff_.rest;
+      return {};
+    }
+    auto found = align_by_skipping(rows, bases, resolve(options), options.mode, workspace_);
+    backoff_ = found ? Backoff{} : backoff_.after_miss();
+    return found;
   }
 
   const Rows& rows_for(const PoaSequence& layer, const PoaOptions& options) {
@@ -104,6 +122,7 @@ class CpuSolver::State {
   Workspace workspace_;
   Graph graph_;
   Ranking ranking_;
+  Backoff backoff_;
   std::vector<const PoaSequence*> used_;
   std::vector<std::int32_t> nodes_;
   std::vector<std::int32_t> partners_;
@@ -116,9 +135,9 @@ CpuSolver::~CpuSolver() = default;
 CpuSolver::CpuSolver(CpuSolver&& other) noexcept = default;
 CpuSolver& CpuSolver::operator=(CpuSolver&& other) noexcept = default;
 
-PoaResult CpuSolver::solve(const PoaWindow& window, const PoaOptions& options) {
+PoaResult CpuSolver::solve(const PoaWindow& window, std::int64_t index, const PoaOptions& options) {
   try {
-    return state_->solve(window, options);
+    return state_->solve(window, index, options);
   } catch (const Unsolvable& failure) {
     return {.status = failure.status, .bytes_needed = failure.bytes_needed};
   } catch (const std::bad_alloc&) {
@@ -137,7 +156,7 @@ std::vector<PoaResult> solve_on_cpu(Span<const PoaWindow> windows, const PoaOpti
 
   std::vector<PoaResult> results(windows.size());
   parallel_for(workers, windows.size(), [&](int worker, std::int64_t index) {
-    results[index] = solvers[worker].solve(windows[index], options);
+    results[index] = solvers[worker].solve(windows[index], index, options);
   });
   if (workers == 1) return results;
 
@@ -145,10 +164,21 @@ std::vector<PoaResult> solve_on_cpu(Span<const PoaWindow> windows, const PoaOpti
   CpuSolver alone(limit);
   for (std::int64_t index = 0; index < windows.size(); ++index) {
     if (results[index].status == PoaStatus::out_of_memory) {
-      results[index] = alone.solve(windows[index], options);
+      results[index] = alone.solve(windows[index], index, options);
     }
   }
   return results;
+}
+
+std::vector<PoaResult> solve_some_on_cpu(Span<const PoaWindow> windows,
+                                         Span<const std::int64_t> indices, PoaOptions options,
+                                         int threads) {
+  std::vector<std::int64_t> min_coverages;
+  if (!options.min_coverages.empty()) {
+    for (const std::int64_t index : indices) min_coverages.push_back(options.min_coverages[index]);
+  }
+  options.min_coverages = min_coverages;
+  return solve_on_cpu(windows, options, threads);
 }
 
 }  // namespace gbio::detail::poa

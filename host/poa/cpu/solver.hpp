@@ -18,7 +18,8 @@ class CpuSolver {
   CpuSolver(CpuSolver&& other) noexcept;
   CpuSolver& operator=(CpuSolver&& other) noexcept;
 
-  PoaResult solve(const PoaWindow& window, const PoaOptions& options);
+  // `index` is the window's place in `options.min_coverages`.
+  PoaResult solve(const PoaWindow& window, std::int64_t index, const PoaOptions& options);
 
  private:
   class State;
@@ -29,5 +30,9 @@ class CpuSolver {
 // number of threads: a window that needs more than one thread's share runs alone afterwards.
 std::vector<PoaResult> solve_on_cpu(Span<const PoaWindow> windows, const PoaOptions& options,
                                     int threads, std::size_t memory_limit = 0);
+// The same for windows that have these indices in a larger batch, to which the options belong.
+std::vector<PoaResult> solve_some_on_cpu(Span<const PoaWindow> windows,
+                                         Span<const std::int64_t> indices, PoaOptions options,
+                                         int threads);
 
 }  // namespace gbio::detail::poa

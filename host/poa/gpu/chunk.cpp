@@ -71,7 +71,8 @@ std::size_t staged_bytes(const Item& item, const PoaOptions& options) {
     per_sequence += 1;
     per_slot += sizeof(std::int32_t);
   }
-  return 2 * sizeof(std::int64_t) + sizeof(PoaOutcome) + item.bases * per_base +
+  const std::size_t numbers = options.min_coverages.empty() ? 2 : 3;
+  return numbers * sizeof(std::int64_t) + sizeof(PoaOutcome) + item.bases * per_base +
          item.sequences * per_sequence + item.slot * per_slot;
 }
 
@@ -92,6 +93,7 @@ Arrays::Arrays(Lane& lane, const Totals& totals, const PoaOptions& options,
   window_offsets_ = lane.input<std::int64_t>(totals.windows + 1);
   slot_offsets_ = lane.input<std::int64_t>(totals.windows + 1);
   spans_ = lane.input<PoaSpan>(totals.sequences);
+  if (!options.min_coverages.empty()) min_coverages_ = lane.input<std::int64_t>(totals.windows);
   window_offsets_.host[0] = slot_offsets_.host[0] = 0;
   if (uploaded_) {
     ranges_ = lane.input<TextRange>(totals.sequences);
@@ -158,9 +160,11 @@ Poa Arrays::routine(const PoaLimits& limits) const {
     input.sequences = {{uploaded_->bases.device, uploaded_->bases.host.size()}, ranges_.device};
     input.qualities = {uploaded_->qualities.device, uploaded_->qualities.host.size()};
   }
+  PoaOptions options = options_;
+  options.min_coverages = min_coverages_.device;
   return {input,
           output(),
-          options_,
+          options,
           limits,
           {traced_nodes_.device.data(), traced_partners_.device.data(),
            traced_consensus_.device.data(), traced_strands_.device.data()}};

@@ -76,6 +76,10 @@ class Arrays {
   void place(const Item& item, const Totals& before) const;
   // Once all windows have their places, several threads may pack different ones.
   void pack(std::int64_t place, const PoaWindow& window) const;
+  // `index` is the window's place in the whole batch.
+  void pack_min_coverage(std::int64_t place, std::int64_t index) const {
+    if (!min_coverages_.host.empty()) min_coverages_.host[place] = options_.min_coverages[index];
+  }
 
   PoaOutput output() const {
     return {slot_offsets_.device, consensus_.device, outcomes_.device, coverage_.device};
@@ -91,7 +95,7 @@ class Arrays {
 
   const PoaOptions& options_;
   std::optional<Uploaded> uploaded_;  // Nothing if the bases are packed.
-  Staged<std::int64_t> window_offsets_, slot_offsets_, sequence_offsets_;
+  Staged<std::int64_t> window_offsets_, slot_offsets_, sequence_offsets_, min_coverages_;
   Staged<TextRange> ranges_;
   Staged<PoaSpan> spans_;
   Staged<char> bases_, qualities_;

@@ -53,6 +53,7 @@ class ConsensusJob final : public BatchJob {
     }
     PoaOptions options = options_;
     options.graph = false;
+    options.min_coverages = {};
     const Poa whole{
         {unplaced<std::int64_t>(totals.windows + 1)},
         {unplaced<std::int64_t>(totals.windows + 1), {}, unplaced<PoaOutcome>(totals.windows)},
@@ -83,6 +84,7 @@ class ConsensusJob final : public BatchJob {
     chunk.for_each([&](std::int64_t place, std::int64_t index) {
       validate(index);
       arrays.pack(place, windows_[index]);
+      arrays.pack_min_coverage(place, index);
     });
     chunk.lane.enqueue(arrays.routine(totals.limits(scratch)), params);
     chunk.lane.finish();
@@ -104,7 +106,7 @@ class ConsensusJob final : public BatchJob {
     std::vector<PoaWindow> windows;
     windows.reserve(entries.size());
     for (const std::int64_t index : entries) windows.push_back(windows_[index]);
-    auto solved = solve_on_cpu(windows, options_, cpu.device().threads());
+    auto solved = solve_some_on_cpu(windows, entries, options_, cpu.device().threads());
     for (std::int64_t i = 0; i < entries.size(); ++i) results()[entries[i]] = std::move(solved[i]);
   }
 

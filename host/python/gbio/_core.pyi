@@ -70,6 +70,9 @@ def poa(
     min_coverage: int,
     graph: bool,
     banded: bool,
+    matrix: bytes | None,
+    min_coverage_share: float,
+    min_coverages: Sequence[int],
     memory_budget: int,
     gpu_context: Callable[[int], Context] | None,
 ) -> list[PoaResult]: ...

@@ -1,5 +1,6 @@
 """Partial order alignment."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -26,6 +27,7 @@ class Read(NamedTuple):
 
 
 Group = Iterable[str | bytes | Read]
+Matrix = str | os.PathLike[str]
 
 
 def poa_consensus(
@@ -42,18 +44,21 @@ def poa_consensus(
     trim: bool = False,
     max_depth: int = 0,
     either_strand: bool = False,
-    min_coverage: int = 0,
+    min_coverage: int | Iterable[int] = 0,
     graph: bool = False,
     banded: bool = False,
+    matrix: Matrix | None = None,
+    min_coverage_share: float = 0,
     device: str = "auto",
     threads: int = 0,
     memory_budget: int = 0,
 ) -> list[_core.PoaResult]:
     """The consensus of each window, a backbone and its layers, as racon computes it.
 
-    The options are those of the C++ `PoaOptions`. `device` is "auto", "cpu", "gpu" or "gpu:N". A
-    window that exceeds the memory budget spoils no other: its result is not `ok`, and reading its
-    consensus raises MemoryError.
+    The options are those of the C++ `PoaOptions`. `min_coverage` is one count, or a count for each
+    window. `matrix` names a substitution matrix, such as "BLOSUM62", or a file in NCBI's format.
+    `device` is "auto", "cpu", "gpu" or "gpu:N". A window that exceeds the memory budget spoils no
+    other: its result is not `ok`, and reading its consensus raises MemoryError.
     """
     if mode not in _MODES:
         raise ValueError(f"mode is {mode!r}, not one of {_MODES}")
@@ -66,12 +71,20 @@ def poa_consensus(
         trim=trim,
         max_depth=max_depth,
         either_strand=either_strand,
-        min_coverage=min_coverage,
+        min_coverage=0 if isinstance(min_coverage, Iterable) else min_coverage,
+        min_coverages=list(min_coverage) if isinstance(min_coverage, Iterable) else [],
+        min_coverage_share=min_coverage_share,
+        matrix=None if matrix is None else os.fsencode(matrix),
         graph=graph,
         banded=banded,
         memory_budget=checked_budget(memory_budget),
         gpu_context=(lambda ordinal: context(ordinal, threads)) if device == "auto" else None,
     )
+
+
+def _count(min_coverage: int | None) -> int:
+    """pyspoa takes None or a negative number for no minimum."""
+    return max(int(min_coverage or 0), 0)
 
 
 def poa_batch(
@@ -84,13 +97,18 @@ def poa_batch(
     e: int = -6,
     q: int = -10,
     c: int = -4,
-    min_coverage: int | None = None,
+    min_coverage: int | Iterable[int | None] | None = None,
     *,
+    matrix: Matrix | None = None,
+    min_coverage_share: float = 0,
     device: str = "auto",
     threads: int = 0,
     memory_budget: int = 0,
 ) -> list[_core.PoaResult]:
-    """`poa` for many groups, on a GPU if that is faster. Each has a `consensus` and an `msa`."""
+    """`poa` for many groups, on a GPU if that is faster. Each has a `consensus` and an `msa`.
+
+    `min_coverage` is one count, or a count for each group.
+    """
     if algorithm not in _ALGORITHMS:
         raise ValueError(f"algorithm is {algorithm!r}, not one of {_ALGORITHMS}")
     return poa_consensus(
@@ -103,7 +121,13 @@ def poa_batch(
         extend2=c,
         mode=_ALGORITHMS[algorithm],
         plain=True,
-        min_coverage=max(int(min_coverage or 0), 0),
+        min_coverage=(
+            map(_count, min_coverage)
+            if isinstance(min_coverage, Iterable)
+            else _count(min_coverage)
+        ),
+        min_coverage_share=min_coverage_share,
+        matrix=matrix,
         graph=bool(genmsa),
         device=device,
         threads=threads,
@@ -123,6 +147,7 @@ def poa(
     c: int = -4,
     min_coverage: int | None = None,
     *,
+    matrix: Matrix | None = None,
     device: str = "cpu",
 ) -> tuple[str, list[str]]:
     """The consensus and the alignment of one group, with pyspoa's arguments and result.
@@ -132,6 +157,6 @@ def poa(
     on the CPU unless `device` says otherwise; `poa_batch` is the fast way.
     """
     (result,) = poa_batch(
-        [sequences], algorithm, genmsa, m, n, g, e, q, c, min_coverage, device=device
+        [sequences], algorithm, genmsa, m, n, g, e, q, c, min_coverage, matrix=matrix, device=device
     )
     return result.consensus, result.msa

@@ -1,0 +1,264 @@
+// Chooses anchors among the seeds, joins those between which nothing is lost, and finds the cuts. A
+// lane has a seed or an anchor.
+#pragma once
+
+#include "kernels/poa/progress.cuh"
+
+namespace gbio::detail::poa {
+
+// The cells from one anchor to a later one. Its row 0 and column 0 are those of the first anchor.
+struct BoxShape {
+  // Cells have 16 bits. No box can gain more than this, and one that loses more joins nothing.
+  static constexpr int kMostScore = 1 << 13;
+  static constexpr int kAnyLoss = 3 * kMostScore;
+  static constexpr int kTileColumns = PackedCells::kPerWord * kLanes;
+
+  int row_offset;
+  int rows;  // The last row, and the last column.
+  int columns;
+
+  GBIO_DEVICE BoxShape(const Rows& all, const Anchor& from, const Anchor& to)
+      : row_offset(from.row == 0 ? all.first - 1 : from.row),
+        rows(to.row - row_offset),
+        columns(to.column - from.column) {}
+
+  GBIO_DEVICE int plane_words() const { return columns / PackedCells::kPerWord + 1; }
+  GBIO_DEVICE std::size_t words(int gap_planes) const {
+    return static_cast<std::size_t>(rows + 1) * ((1 + 2 * gap_planes) * plane_words());
+  }
+};
+
+// The words of scratch memory that each warp has for a box.
+GBIO_DEVICE std::size_t box_room(const Team& team) {
+  return team.capacity.band_words >> (32 - __clz(team.warps - 1));
+}
+
+// Anchor 0 is the alignment's start, and the last one its end. `join` and `cut` return the work
+// that they leave for the boxes, in rows of one tile.
+class Chain {
+ public:
+  static constexpr int kTooMuchWork = 1 << 25;
+
+  GBIO_DEVICE Chain(const Team& team, const Progress& progress, int gap_planes, int cell_match)
+      : team_(team),
+        now_(progress),
+        gap_planes_(gap_planes),
+        cell_match_(cell_match),
+        anchors_(team.mine(&Scratch::anchors)) {}
+
+  // Lists the anchors, and returns the index of the last. If two are out of order, it drops both
+  // and returns 0.
+  GBIO_DEVICE int choose() const {
+    const Seeds seeds = now_.seeds;
+    const int reach = seeds.length * (2 * now_.graph.rows / now_.graph.backbone_length + 1);
+    Tally anchors{1};
+    Tally counted;
+#pragma unroll 1
+    for (int chunk = 0; chunk < seeds.count; chunk += kLanes) {
+      const int seed = chunk + warp::lane();
+      const auto hit = [&](int at) { return at >= 0 && at < seeds.count ? hits()[at] : kManyHits; };
+      const int row = hit(seed);
+      const bool is_chosen = is_anchor(hit, seed, reach);
+      const int index = anchors.before(warp::ballot(is_chosen));
+      const int before = counted.before(warp::ballot(is_chosen || row == kNoHit));
+      if (is_chosen) anchors_[index] = {row, seeds.end_column(seed), before + 1};
+    }
+    const int last = anchors.total;
+    if (warp::lane() == 0) {
+      anchors_[0] = {};
+      anchors_[last] = {now_.matrix.rows.last, now_.matrix.length, counted.total + 1};
+    }
+    warp::sync();
+    const auto is_out_of_order = [&](int at) { return anchors_[at].row >= anchors_[at + 1].row; };
+    return drop_pairs(1, last - 1, is_out_of_order) ? 0 : last;
+  }
+
+  // Drops the anchors at both ends of each box that has no path, and returns whether there was one.
+  GBIO_DEVICE bool drop_unjoined() const {
+    return drop_pairs(0, now_.last_anchor,
+                      [&](int at) { return anchors_[at].loss == Anchor::kUnjoined; });
+  }
+
+  // Gives the loss 0 to each piece that has none, and leaves the others to boxes.
+  GBIO_DEVICE int join() const {
+    int work = 0;
+    for_each_index(0, now_.last_anchor, [&](int at) {
+      const Anchor from = anchors_[at];
+      const Anchor to = anchors_[at + 1];
+      const bool is_lossless =
+          at + 1 == now_.last_anchor
+              ? from.column == to.column && record(from.row).has(RowLinks::kEnd)
+              : to.counted == from.counted + 1 && walk_back(from, to);
+      anchors_[at].next = at + 1;
+      anchors_[at].loss = is_lossless ? 0 : Anchor::kUnfilled;
+      anchors_[at].most_loss = is_lossless ? 0 : usual_loss(to.column - from.column);
+      if (!is_lossless) work = with_box(work, from, to);
+    });
+    return total(work);
+  }
+
+  // Works out each anchor's slack, and leaves a box between each two cuts that were no neighbours.
+  GBIO_DEVICE int cut() const {
+    note_balances();
+    const int last = now_.last_anchor;
+    int least_ahead = INT32_MAX;
+    int next_cut = last;
+    int work = 0;
+#pragma unroll 1
+    for (int top = last; top >= 0; top -= kLanes) {
+      const int at = top - warp::lane();
+      const Anchor own = anchors_[max(at, 0)];
+      const int ahead = exclusive_scan(own.balance - now_.seeds.credit, least_ahead,
+                                       [](int a, int b) { return min(a, b); });
+      const bool is_inner = at > 0 && at < last;
+      const int slack = is_inner ? min(ahead - own.slack, kMostSlack) : kMostSlack;
+      const bool is_cut = at >= 0 && slack > 0;
+      const int next =
+          exclusive_scan(is_cut ? at : last, next_cut, [](int a, int b) { return min(a, b); });
+      warp::sync();
+      if (at < 0) continue;
+      anchors_[at].slack = slack;
+      if (!is_cut || next <= at + 1) continue;
+      anchors_[at].next = next;
+      anchors_[at].loss = Anchor::kUnfilled;
+      const int credit = (anchors_[next].counted - own.counted) * now_.seeds.credit;
+      anchors_[at].most_loss =
+          min(credit - anchors_[next].balance + own.balance, +BoxShape::kAnyLoss);
+      work = at == 0 && next == last ? kTooMuchWork : with_box(work, own, anchors_[next]);
+    }
+    return total(work);
+  }
+
+  // Whether every traceback through convex gaps has read only cells that its box has right.
+  GBIO_DEVICE bool has_safe_margins() const {
+    bool is_unsafe = false;
+    for_each_index(0, now_.last_anchor, [&](int at) {
+      const Anchor own = anchors_[at];
+      if (own.slack > 0) is_unsafe |= own.margin >= min(own.slack, anchors_[own.next].slack);
+    });
+    return !warp::any(is_unsafe);
+  }
+
+ private:
+  // A margin below this leaves the cells that were read far above minus infinity.
+  static constexpr int kMostSlack = BoxShape::kMostScore / 2;
+
+  GBIO_DEVICE int* hits() const { return team_.mine(&Scratch::hits); }
+  GBIO_DEVICE RowRecord record(int row) const {
+    return load_record(team_.mine(&Scratch::records), row);
+  }
+
+  // Combines `carry` with the values of the lanes below this one, and takes it past the last lane.
+  template <class Combine>
+  static GBIO_DEVICE int exclusive_scan(int value, int& carry, const Combine& combine) {
+    const int inclusive = combine(carry, warp::inclusive_scan(value, combine));
+    const int below = warp::from_below(inclusive, 1);
+    const int exclusive = warp::lane() == 0 ? carry : below;
+    carry = warp::from(inclusive, kLanes - 1);
+    return exclusive;
+  }
+
+  template <class Test>
+  GBIO_DEVICE bool drop_pairs(int begin, int end, const Test& test) const {
+    bool drops = false;
+    for_each_index(begin, end, [&](int at) {
+      if (!test(at)) return;
+      drops = true;
+      if (at > 0) hits()[now_.seeds.seed_at(anchors_[at].column)] = kManyHits;
+      hits()[now_.seeds.seed_at(anchors_[at + 1].column)] = kManyHits;
+    });
+    warp::sync();
+    return warp::any(drops);
+  }
+
+  // That of a mismatch for every eighth base, and one more.
+  GBIO_DEVICE int usual_loss(int bases) const {
+    const Scoring& scoring = team_.settings.scoring;
+    return min((scoring.match - scoring.mismatch) * (bases / 8 + 1), +BoxShape::kAnyLoss);
+  }
+
+  GBIO_DEVICE int with_box(int work, const Anchor& from, const Anchor& to) const {
+    constexpr int kRowsOfOverhead = 8;
+    const BoxShape box(now_.matrix.rows, from, to);
+    const bool fits = box.columns * cell_match_ <= BoxShape::kMostScore &&
+                      box.words(gap_planes_) <= box_room(team_) &&
+                      box.words(gap_planes_) < kTooMuchWork;
+    if (!fits) return kTooMuchWork;
+    const int tiles = box.columns / BoxShape::kTileColumns + 1;
+    return min(work + (box.rows + kRowsOfOverhead) * tiles, kTooMuchWork);
+  }
+  static GBIO_DEVICE int total(int work) {
+    warp::sync();
+    return warp::sum(work);
+  }
+
+  // Searches depth first for a walk of matches, in the order of the in-edges. The first that it
+  // finds is the one that a traceback takes. The rows paired so far are its stack.
+  GBIO_DEVICE bool walk_back(const Anchor& from, const Anchor& to) const {
+    const bool starts_anywhere = from.row == 0 && team_.settings.mode != PoaMode::global;
+    const std::uint8_t* bases = now_.matrix.bases(team_);
+    int* const paired_rows = team_.mine(&Scratch::paired_rows);
+    int base = to.column - 1;
+    int row = paired_rows[base] = to.row;
+    RowRecord own = record(row);
+    Unasked unasked(own);
+    int dead_end = 0;  // The predecessors up to this one have been tried.
+#pragma unroll 1
+    for (int steps = most_walk_steps(to.column - from.column); steps > 0; --steps) {
+      const auto [above, is_last] = unasked.take(team_, now_.graph, now_.matrix.rows, row, own);
+      if (dead_end != 0) {
+        if (above == dead_end) dead_end = 0;
+      } else if (base == from.column) {
+        if (above == from.row || starts_anywhere) return true;
+      } else if (above > from.row) {
+        const RowRecord other = record(above);
+        if (other.base() == bases[base - 1]) {
+          row = paired_rows[--base] = above;
+          own = other;
+          unasked = Unasked(own);
+          continue;
+        }
+      }
+      if (!is_last) continue;
+      if (++base == to.column) return false;
+      dead_end = row;
+      row = paired_rows[base];
+      own = record(row);
+      unasked = Unasked(own);
+    }
+    return false;
+  }
+
+  // An anchor's balance is the credit of the seeds up to it, less the loss of the pieces. Its slack
+  // is the highest balance before it, until `cut` takes that from the least one after it.
+  GBIO_DEVICE void note_balances() const {
+    const int last = now_.last_anchor;
+    int lost = 0;
+    int most_behind = INT32_MIN;
+#pragma unroll 1
+    for (int chunk = 0; chunk <= last; chunk += kLanes) {
+      const int at = chunk + warp::lane();
+      const Anchor own = anchors_[min(at, last)];
+      int balance =
+          own.counted * now_.seeds.credit -
+          exclusive_scan(at < last ? own.loss : 0, lost, [](int a, int b) { return a + b; });
+      if (at == 0) balance += now_.seeds.discount;
+      if (at == last) balance -= now_.seeds.discount;
+      const int behind =
+          exclusive_scan(balance, most_behind, [](int a, int b) { return max(a, b); });
+      warp::sync();
+      if (at > last) continue;
+      anchors_[at].balance = balance;
+      anchors_[at].slack = behind;
+    }
+    warp::sync();
+  }
+
+  const Team& team_;
+  const Progress& now_;
+  int gap_planes_;
+  int cell_match_;  // What a match adds to a cell.
+  Anchor* anchors_;
+};
+
+}  // namespace gbio::detail::poa

@@ -1,0 +1,104 @@
+// Aligns a layer without its whole matrix, where that provably gives the same result: the leader's
+// steps between the scan and the two passes over boxes. docs/internals/poa.md has the proof.
+#pragma once
+
+#include "kernels/poa/anchors.cuh"
+
+namespace gbio::detail::poa {
+
+enum class Skip { kNeedsPass, kNeedsAnchors, kAligned, kNeedsMatrix };
+
+template <Recurrence kRecurrence>
+class Skipper {
+  static constexpr int kPlanes = gap_planes(kRecurrence);
+
+ public:
+  GBIO_DEVICE Skipper(const Team& team, Progress& progress) : team_(team), now_(progress) {}
+
+  // Asks for the scan, if the layer, its scores and the latest attempts speak for it.
+  GBIO_DEVICE Skip start() const {
+    const int bases = now_.matrix.length;
+    if (!now_.is_acgt || team_.settings.either_strand || cell_match() > INT8_MAX) {
+      return Skip::kNeedsMatrix;
+    }
+    if (now_.backoff.rest > 0) {
+      publish(now_.backoff.rest, now_.backoff.rest - 1);
+      return Skip::kNeedsMatrix;
+    }
+    int length = seed_length_for(bases, now_.matrix.rows.present);
+#pragma unroll 1
+    while (scan_bytes(length) > team_.own_shared(kRecurrence).bytes) --length;
+    const Seeds seeds = cut_into_seeds(bases, length, team_.settings.scoring, team_.settings.mode);
+    if (!seeds.allow_skipping()) return Skip::kNeedsMatrix;
+    publish_with([&] {
+      now_.seeds = seeds;
+      now_.is_noisy = now_.attempts = 0;
+      now_.goal = Goal::kScanning;
+    });
+    return Skip::kNeedsPass;
+  }
+
+  // After the scan, and again after anchors have been dropped.
+  GBIO_DEVICE Skip anchor() const {
+    if (now_.is_noisy != 0 || now_.attempts == kMostAnchorings) return give_up();
+    const int last = chain().choose();
+    publish_with([&] {
+      ++now_.attempts;
+      now_.last_anchor = last;
+      now_.alignment = {0, now_.matrix.length};
+    });
+    if (last == 0) return Skip::kNeedsAnchors;
+    // From two inner anchors on, all are cuts if nothing is lost.
+    if (last < 3) return give_up();
+    const int work = chain().join();
+    return work == 0 ? Skip::kAligned : ask_for_boxes(work, Goal::kJoining);
+  }
+
+  GBIO_DEVICE Skip use_boxes() const {
+    const bool is_first_pass = now_.goal == Goal::kJoining;
+    if (chain().drop_unjoined()) return is_first_pass ? Skip::kNeedsAnchors : give_up();
+    const int work = is_first_pass ? chain().cut() : 0;
+    if (work > 0) return ask_for_boxes(work, Goal::kRejoining);
+    const bool is_safe = kRecurrence != Recurrence::convex || chain().has_safe_margins();
+    return is_safe ? Skip::kAligned : give_up();
+  }
+
+  // Completes Progress::alignment. Some base is paired, since a cut's is.
+  GBIO_DEVICE void finish() const {
+    const int* const paired_rows = team_.mine(&Scratch::paired_rows);
+    int row = 0;
+#pragma unroll 1
+    for (int base = now_.alignment.begin; row == 0; ++base) row = paired_rows[base];
+    publish_with([&] {
+      now_.alignment.traced_begin = now_.alignment.begin;
+      now_.alignment.first_paired_row = row;
+      now_.backoff = {};
+    });
+  }
+
+ private:
+  GBIO_DEVICE Chain chain() const { return {team_, now_, kPlanes, cell_match()}; }
+  GBIO_DEVICE int cell_match() const { return Costs<kRecurrence>{team_.settings}.match(); }
+
+  // A box takes several times as long for a cell as the whole matrix does, whose rows each cost
+  // some 256 columns more than they have.
+  GBIO_DEVICE Skip ask_for_boxes(int work, Goal goal) const {
+    constexpr int kColumnsForOneTile = 1536 / (2 + kPlanes);
+    const std::int64_t matrix = std::int64_t{now_.matrix.rows.present} * (now_.matrix.length + 256);
+    if (work >= Chain::kTooMuchWork || std::int64_t{work} * kColumnsForOneTile > matrix) {
+      return give_up();
+    }
+    publish(now_.goal, goal);
+    return Skip::kNeedsPass;
+  }
+
+  GBIO_DEVICE Skip give_up() const {
+    publish(now_.backoff, now_.backoff.after_miss());
+    return Skip::kNeedsMatrix;
+  }
+
+  const Team& team_;
+  Progress& now_;
+};
+
+}  // namespace gbio::detail::poa
