@@ -23,19 +23,38 @@ constexpr float kBasesPerErrorOfRoughDraft = 150;
 // than one error in so many bases, those are more often right.
 constexpr int kLongHomopolymer = 8;
 constexpr float kBasesPerErrorOfGoodDraft = 3300;
+// Noisy reads tend to lose a base of the same homopolymers, from this length on. However many reads
+// say that one is shorter, they count as so many.
+constexpr int kSlippingHomopolymer = 4;
+constexpr int kWitnessesOfASlip = 4;
 
-bool resizes_long_homopolymer(const Locus& locus, const Edit& edit) {
+// The greater length of the homopolymer that an edit only lengthens or shortens, else 0.
+std::size_t resized_run(const Locus& locus, const Edit& edit) {
   const std::string_view sequence = locus.sequence;
-  if (edit.removed > 0 && !edit.inserted.empty()) return false;
+  if (edit.removed > 0 && !edit.inserted.empty()) return 0;
   const std::string_view unit =
       edit.removed > 0 ? sequence.substr(edit.position, edit.removed) : edit.inserted;
   const char base = unit.front();
-  if (unit.find_first_not_of(base) != unit.npos) return false;
+  if (unit.find_first_not_of(base) != unit.npos) return 0;
   const std::size_t begin = sequence.substr(0, edit.position).find_last_not_of(base) + 1;
   const std::size_t end =
       std::min(sequence.find_first_not_of(base, edit.position), sequence.size());
-  return end - begin + edit.inserted.size() >= kLongHomopolymer &&
-         end - begin > static_cast<std::size_t>(edit.removed);
+  return end - begin > static_cast<std::size_t>(edit.removed) ? end - begin + edit.inserted.size()
+                                                              : 0;
+}
+
+bool resizes_long_homopolymer(const Locus& locus, const Edit& reversion) {
+  return resized_run(locus, reversion) >= kLongHomopolymer;
+}
+
+// What a change gains, as far as its reads are independent witnesses.
+float evidence_for(const Locus& locus, const Edit& reversion) {
+  const bool may_be_shared =
+      reversion.growth() > 0 && resized_run(locus, reversion) >= kSlippingHomopolymer;
+  const int witnesses =
+      may_be_shared ? std::min(reversion.reads, kWitnessesOfASlip) : reversion.reads;
+  return -reversion.gain * static_cast<float>(witnesses) /
+         static_cast<float>(std::max(reversion.reads, 1));
 }
 
 // As VCF has it: a pure insertion or deletion lies as far left as it can, and has the base before
@@ -80,7 +99,10 @@ Judge::Judge(Span<const Comparison> comparisons, Span<const Locus> loci) {
     bases += static_cast<float>(comparison.core.size());
   for (const Locus& locus : loci) {
     for (const Edit& reversion : locus.edits) {
-      errors += -reversion.gain > kClearGain && !resizes_long_homopolymer(locus, reversion) ? 1 : 0;
+      errors +=
+          evidence_for(locus, reversion) > kClearGain && !resizes_long_homopolymer(locus, reversion)
+              ? 1
+              : 0;
     }
   }
   const float bases_per_error = std::max(bases, 1.0F) / std::max(errors, 1.0F);
@@ -95,7 +117,7 @@ std::int64_t Judge::settle(const Comparison& comparison, const DraftText& draft,
   std::int32_t limit = comparison.core.begin;
   for (std::size_t index = 0; index < locus.edits.size(); ++index) {
     const Edit& reversion = locus.edits[index];
-    const float margin = -reversion.gain - least_gain_;
+    const float margin = evidence_for(locus, reversion) - least_gain_;
     const bool is_kept = margin > 0 && reversion.reads >= kLeastReads &&
                          !(trusts_long_homopolymers_ && resizes_long_homopolymer(locus, reversion));
     locus.doubts[!is_kept && reversion.inserted.empty() ? reversion.end() : reversion.position] +=

@@ -19,12 +19,13 @@ constexpr int kLeastDrift = 8;
 // An aligner may put the same drift of a repeat at another place in the next read.
 constexpr int kDriftClearance = 70;
 constexpr int kBlockEdgeRange = kBlockReach - 512;
-constexpr int kLongestWindowFactor = 8;
+// An edge may move so far to get past a tandem repeat.
+constexpr int kFarthestEdge = 3500;
 
 // An edge's cost is its reads' mean number of errors in the anchor, and these.
 constexpr float kCostOfDrift = 20;  // If all reads drift.
 constexpr float kCostOfRepeat = 2;
-constexpr float kCostOfMoving = 1;  // By a window's length.
+constexpr float kCostOfMoving = 0.002F;  // By one base.
 
 // For each place of an interval, how many of the intervals added cover it.
 class Cover {
@@ -65,12 +66,8 @@ void add_drift(const Alignment& read, Cover& drifting) {
 
 class EdgeFinder {
  public:
-  EdgeFinder(const DraftText& draft, Interval range, Span<const Alignment> reads, int length)
-      : draft_(draft),
-        length_(static_cast<float>(length)),
-        depth_(range),
-        errors_(range),
-        drifting_(range) {
+  EdgeFinder(const DraftText& draft, Interval range, Span<const Alignment> reads)
+      : draft_(draft), depth_(range), errors_(range), drifting_(range) {
     for (const Alignment& read : reads) {
       depth_.add({read.begin, read.end});
       for (const Difference& d : read.differences) {
@@ -87,7 +84,7 @@ class EdgeFinder {
     float least = std::numeric_limits<float>::infinity();
     const std::int32_t farthest = std::max(ideal - allowed.begin, allowed.end - ideal);
     for (std::int32_t distance = 0; distance <= farthest; ++distance) {
-      const float moving = kCostOfMoving * static_cast<float>(distance) / length_;
+      const float moving = kCostOfMoving * static_cast<float>(distance);
       if (moving >= least) break;
       for (const std::int32_t edge : {ideal - distance, ideal + distance}) {
         if (edge < allowed.begin || edge > allowed.end) continue;
@@ -115,7 +112,6 @@ class EdgeFinder {
   }
 
   const DraftText& draft_;
-  float length_;
   Cover depth_, errors_, drifting_;
 };
 
@@ -148,7 +144,7 @@ std::vector<EdgedWindow> choose_windows(const DraftText& draft, Interval block,
                                         Span<const Alignment> reads, int length) {
   const Interval target{0, draft.target_length};
   const Interval range = widened(block, kBlockReach, target);
-  const EdgeFinder finder{draft, range, reads, length};
+  const EdgeFinder finder{draft, range, reads};
   for (std::int32_t* edge : {&block.begin, &block.end}) {
     if (*edge == target.begin || *edge == target.end) continue;
     *edge = finder.best(*edge, widened({*edge, *edge}, kBlockEdgeRange, target));
@@ -162,7 +158,7 @@ std::vector<EdgedWindow> choose_windows(const DraftText& draft, Interval block,
       if (const std::int32_t left = own.end - begin; left > length + length / 2) {
         end = finder.best(begin + length,
                           {begin + (length + 1) / 2,
-                           begin + std::min(kLongestWindowFactor * length, left - length / 2)});
+                           begin + std::min(length + kFarthestEdge, left - length / 2)});
       }
       windows.push_back({{begin, end}, widened({begin, end}, kMargin, island), false});
       begin = end;

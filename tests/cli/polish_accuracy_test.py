@@ -34,7 +34,7 @@ class AccuracyCase(PolishCase):
 
 
 class RealReads(AccuracyCase):
-    def errors_left(self, name, reads="reads*", draft="draft"):
+    def errors_left(self, name, reads="reads*", draft="draft", options=()):
         folder = self.data("accuracy/polish/" + name)
         files = sorted(folder.glob(reads))
         draft, truth = (next(folder.glob(stem + ".fa*")) for stem in (draft, "truth"))
@@ -42,7 +42,7 @@ class RealReads(AccuracyCase):
         mapped = self.succeed(self.program("minimap2"), "-x", preset, draft, *files)
         self.write("overlaps.paf", mapped.stdout)
         results = {
-            self.accurate("--backend", backend, *files, "overlaps.paf", draft).stdout
+            self.accurate("--backend", backend, *options, *files, "overlaps.paf", draft).stdout
             for backend in backends()
         }
         self.assertEqual(len(results), 1)
@@ -68,6 +68,12 @@ class RealReads(AccuracyCase):
         jobs = [("r10-lambda", f"reads-{file}.*") for file in range(1, 7)]
         jobs += [(name, "reads*") for name in ("r10-chr19", "r10-chr6", "hifi-hap1", "hifi-hap2")]
         self.assertLessEqual(sum(self.errors_left(*job, "truth") for job in jobs), 3)
+
+    def test_reads_that_share_their_slips_do_little_harm(self):
+        self.assertLessEqual(self.errors_left("r9-ecoli", draft="truth"), 15)
+
+    def test_short_windows_do_not_split_a_tandem_repeat(self):
+        self.assertLessEqual(self.errors_left("hifi-hap1", options=("-w", 50)), 3)
 
 
 class SimulatedReads(AccuracyCase):
