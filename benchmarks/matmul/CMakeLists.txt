@@ -1,8 +1,9 @@
 add_library(gbio_matmul_cases OBJECT cases.cpp)
 target_link_libraries(gbio_matmul_cases PUBLIC gbio_settings)
 if(GBIO_CUDA)
-  target_sources(gbio_matmul_cases PRIVATE peers.cpp)
-  target_link_libraries(gbio_matmul_cases PUBLIC CUDA::cublas)
+  add_library(gbio_cublas_peers STATIC peers.cpp)
+  target_link_libraries(gbio_cublas_peers PUBLIC gbio_settings CUDA::cublas)
+  target_link_libraries(gbio_matmul_cases PUBLIC gbio_cublas_peers)
   target_compile_definitions(gbio_matmul_cases PRIVATE GBIO_BENCHMARK_CUDA)
 endif()
 

@@ -84,6 +84,34 @@ void add_cublas_gemm(Workload& work, NumberType type, Op op_a, Op op_b, const An
       }};
 }
 
+void add_cublas_grouped_gemm(Workload& work, NumberType type, const std::vector<int>& m,
+                             const std::vector<int>& n, const std::vector<int>& k,
+                             const void* a_pointers, const void* b_pointers,
+                             const void* c_pointers) {
+#if CUBLAS_VERSION >= 120500
+  const bool is_double = type == NumberType::f64;
+  const cudaDataType data = is_double                 ? CUDA_R_64F
+                            : type == NumberType::f32 ? CUDA_R_32F
+                                                      : CUDA_R_16F;
+  const std::vector<cublasOperation_t> plain(m.size(), CUBLAS_OP_N);
+  const std::vector<int> group_sizes(m.size(), 1);
+  const std::vector<double> wide_ones(m.size(), 1), zeros(m.size(), 0);
+  const std::vector<float> narrow_ones(m.size(), 1);
+  work.peer = {
+      "cuBLAS", [=, stream = work.ctx().stream()] {
+        check(cublasGemmGroupedBatchedEx(
+            handle_for(stream), plain.data(), plain.data(), m.data(), n.data(), k.data(),
+            is_double ? static_cast<const void*>(wide_ones.data()) : narrow_ones.data(),
+            static_cast<const void* const*>(a_pointers), data, m.data(),
+            static_cast<const void* const*>(b_pointers), data, k.data(), zeros.data(),
+            static_cast<void* const*>(c_pointers), data, m.data(), static_cast<int>(m.size()),
+            group_sizes.data(), is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F));
+      }};
+#else
+  throw InvalidArgument("this cuBLAS has no grouped gemm");
+#endif
+}
+
 void add_cublas_trsm(Workload& work, NumberType type, Side side, const AnyMatrix& a,
                      const AnyMatrix& b) {
   if (type == NumberType::f32) add_trsm(work, cublasStrsm, cublasStrsmBatched, 1.0F, side, a, b);

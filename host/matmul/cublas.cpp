@@ -12,12 +12,17 @@
 namespace gbio::detail::level3 {
 namespace {
 
-// The header overloads this name for C++.
+// The header overloads these names for C++.
 using GemmFunction = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int,
                                         int, int, const void*, const void*, cudaDataType, int,
                                         long long, const void*, cudaDataType, int, long long,
                                         const void*, void*, cudaDataType, int, long long, int,
                                         cublasComputeType_t, cublasGemmAlgo_t);
+using TableGemmFunction = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t,
+                                             int, int, int, const void*, const void* const*,
+                                             cudaDataType, int, const void* const*, cudaDataType,
+                                             int, const void*, void* const*, cudaDataType, int, int,
+                                             cublasComputeType_t, cublasGemmAlgo_t);
 
 constexpr std::size_t kBytesForAHandle = std::size_t{256} << 20;
 
@@ -60,7 +65,8 @@ class Cublas {
   }
 
   // cuBLAS is column-major, so it computes the transpose of c from b and a.
-  void multiply(const ProductCall& call, bool allow_tf32, Span<char> workspace, Stream stream) {
+  void multiply(const ProductCall& call, bool allow_tf32, void* const* tables, Span<char> workspace,
+                Stream stream) {
     const std::lock_guard lock{mutex_};
     cublasHandle_t handle = handle_of_current_device();
     check(set_stream_(handle, stream), "cublasSetStream");
@@ -68,17 +74,26 @@ class Cublas {
     const Product& p = call.product;
     const cudaDataType type = data_type_of(call.type);
     const cudaDataType result_type = p.keeps_wide ? CUDA_R_32F : type;
+    const cublasComputeType_t compute = compute_type_of(call.type, allow_tf32);
+    const cublasOperation_t op_a = op_of(p.a, p.a.along_depth), op_b = op_of(p.b, !p.b.along_depth);
     with_type(call.type, [&]<class T>(T) {
       const auto scalars = call.scalars<T>();
       alignas(16) const Wide<T> alpha = scalars.alpha.value;
       alignas(16) const Wide<T> beta = scalars.beta.value;
       for (std::int64_t entry = 0; entry < p.batch_count; entry += kMaxEntries) {
+        const auto count = static_cast<int>(std::min(kMaxEntries, p.batch_count - entry));
+        const auto table = [&](int operand) { return tables + operand * p.batch_count + entry; };
+        if (tables != nullptr) {
+          check(table_gemm_(handle, op_b, op_a, p.n, p.m, p.k, &alpha, table(1), type, p.b.ld,
+                            table(0), type, p.a.ld, &beta, table(2), result_type, p.c.ld, count,
+                            compute, CUBLAS_GEMM_DEFAULT),
+                "cublasGemmBatchedEx");
+          continue;
+        }
         void* c = static_cast<char*>(p.c.first) + entry * p.c.stride * result_size_of(call);
-        check(gemm_(handle, op_of(p.b, !p.b.along_depth), op_of(p.a, p.a.along_depth), p.n, p.m,
-                    p.k, &alpha, p.b.at<T>(entry, 0, 0), type, p.b.ld, p.b.stride,
-                    p.a.at<T>(entry, 0, 0), type, p.a.ld, p.a.stride, &beta, c, result_type, p.c.ld,
-                    p.c.stride, std::min(kMaxEntries, p.batch_count - entry),
-                    compute_type_of(call.type, allow_tf32), CUBLAS_GEMM_DEFAULT),
+        check(gemm_(handle, op_b, op_a, p.n, p.m, p.k, &alpha, p.b.at<T>(entry, 0, 0), type, p.b.ld,
+                    p.b.stride, p.a.at<T>(entry, 0, 0), type, p.a.ld, p.a.stride, &beta, c,
+                    result_type, p.c.ld, p.c.stride, count, compute, CUBLAS_GEMM_DEFAULT),
               "cublasGemmStridedBatchedEx");
       }
     });
@@ -97,7 +112,7 @@ class Cublas {
     };
     if (library != nullptr && find(create_, "cublasCreate_v2") &&
         find(set_stream_, "cublasSetStream_v2") && find(set_workspace_, "cublasSetWorkspace_v2") &&
-        find(set_math_mode_, "cublasSetMathMode")) {
+        find(set_math_mode_, "cublasSetMathMode") && find(table_gemm_, "cublasGemmBatchedEx")) {
       find(gemm_, "cublasGemmStridedBatchedEx");
     }
   }
@@ -118,20 +133,23 @@ class Cublas {
   decltype(&cublasSetWorkspace_v2) set_workspace_ = nullptr;
   decltype(&cublasSetMathMode) set_math_mode_ = nullptr;
   GemmFunction gemm_ = nullptr;
+  TableGemmFunction table_gemm_ = nullptr;
   std::mutex mutex_;
   std::map<int, cublasHandle_t> handles_;
 };
 
 }  // namespace
 
-bool plan_on_cublas(const ProductCall& call, bool allow_tf32, Plan& plan) {
+bool has_cublas() { return Cublas::get() != nullptr; }
+
+bool plan_on_cublas(const ProductCall& call, bool allow_tf32, Plan& plan, void* const* tables) {
   Cublas* cublas = Cublas::get();
   if (cublas == nullptr) return false;
   // The sizes that NVIDIA recommends. A workspace for each context keeps results repeatable.
   const std::int64_t bytes = (plan.device().compute_capability >= 90 ? 32 : 4) << 20;
   char* workspace = plan.scratch<char>(bytes);
   plan.enqueue([=](Stream stream) {
-    cublas->multiply(call, allow_tf32, {workspace, bytes}, stream);
+    cublas->multiply(call, allow_tf32, tables, {workspace, bytes}, stream);
   });
   return true;
 }

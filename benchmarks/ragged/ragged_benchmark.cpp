@@ -1,0 +1,192 @@
+// The routines on arrays of pointers: of one size beside the strided call, and of unequal sizes
+// beside cuBLAS.
+#include <numeric>
+
+#include "benchmarks/matmul/peers.hpp"
+#include "benchmarks/support/harness.hpp"
+#include "gbio/ragged.hpp"
+#include "gbio/transpose.hpp"
+#include "host/runtime/message.hpp"
+
+namespace gbio::bench {
+namespace {
+
+using detail::concat;
+using Extents = std::vector<std::int32_t>;
+
+#ifdef GBIO_BENCHMARK_CUDA
+constexpr bool kCanUseCublas = true;
+#else
+constexpr bool kCanUseCublas = false;
+#endif
+
+constexpr const char* kRaggedHelp =
+    "gemm, syrk, trsm, transpose, gemv, axpy or dot, then /size:N for one size or /upto:N for "
+    "sizes from 1"
+    " to N that each entry and axis draws for itself, then [/type:float|double|half][/mib:N]. The "
+    "operands fill"
+    " 512 MiB by default. gemm with /upto takes [/peer:padded|grouped]";
+
+template <class T>
+class RaggedCase {
+ public:
+  RaggedCase(const Shape& shape, Workload& work)
+      : shape_(shape),
+        work_(work),
+        is_uniform_(shape.has("size")),
+        largest_(static_cast<int>(shape.integer(is_uniform_ ? "size" : "upto"))) {}
+
+  void set_up() {
+    const std::string& name = shape_.routine();
+    const bool of_vectors = name == "axpy" || name == "dot";
+    const double mean = is_uniform_ ? largest_ : (largest_ + 1) / 2.0;
+    const double elements = (of_vectors ? mean : mean * mean) * (name == "gemm"   ? 3
+                                                                 : name == "gemv" ? 1
+                                                                                  : 2);
+    count_ = 1 + static_cast<std::int64_t>(static_cast<double>(shape_.integer("mib", 512) << 20) /
+                                           (elements * sizeof(T)));
+    const Extents m = draw(), n = draw(), k = draw(), one(count_, 1);
+    if (name == "gemm") {
+      gemm(m, n, k);
+    } else if (name == "syrk") {
+      const Operand a = operand(m, k), c = operand(m, m, true);
+      use(Ragged::syrk(Triangle::lower, Op::none, 1, a.matrices, 0, c.matrices),
+          Syrk{Triangle::lower, Op::none, 1, a.strided, 0, c.strided});
+    } else if (name == "trsm") {
+      if constexpr (sizeof(T) > 2) {
+        // With a unit diagonal and small elements beside it, the solutions stay in range.
+        const Operand a = operand(m, m, false, 1e-3 / largest_), b = operand(m, n, true);
+        work_.bytes += b.bytes;
+        use(Ragged::trsm(Side::left, Triangle::lower, Op::none, Diagonal::unit, 1, a.matrices,
+                         b.matrices),
+            Trsm{Side::left, Triangle::lower, Op::none, Diagonal::unit, 1, a.strided, b.strided});
+      }
+    } else if (name == "transpose") {
+      const Operand a = operand(m, n), b = operand(n, m, true);
+      use(Ragged::transpose(a.matrices, b.matrices), Transpose{a.strided, b.strided});
+    } else if (name == "gemv") {
+      const Operand a = operand(m, k), x = operand(k, one), y = operand(m, one, true);
+      use(Ragged::gemv(Op::none, 1, a.matrices, x.vectors, 0, y.vectors),
+          Gemv{Op::none, 1, a.strided, x.strided.column(0), 0, y.strided.column(0)});
+    } else if (name == "axpy") {
+      const Operand x = operand(m, one), y = operand(m, one, true);
+      work_.bytes += y.bytes;
+      use(Ragged::axpy(1, x.vectors, y.vectors), Axpy{1, x.strided.column(0), y.strided.column(0)});
+    } else if (name == "dot") {
+      const Operand x = operand(m, one), y = operand(m, one);
+      const Span<T> sums{work_.output<T>(count_, sum_tolerance<T>(largest_)), count_};
+      use(Ragged::dot(x.vectors, y.vectors, sums),
+          Dot{x.strided.column(0), y.strided.column(0), sums});
+    }
+  }
+
+ private:
+  // One entry after another, in column-major order.
+  struct Operand {
+    RaggedMatrixBatch<T> matrices;
+    RaggedVectorBatch<T> vectors;
+    MatrixBatch<T> strided;  // Valid if the sizes are equal.
+    T* const* pointers;
+    double bytes;
+  };
+
+  Extents draw() {
+    Extents sizes(count_, largest_);
+    for (std::int32_t& size : sizes)
+      size = is_uniform_ ? size : 1 + static_cast<int>(random_() % largest_);
+    return sizes;
+  }
+
+  Sizes on_device(const Extents& sizes) {
+    return is_uniform_ ? Sizes{sizes[0]}
+                       : Sizes{work_.keep(Buffer<std::int32_t>{work_.ctx(), sizes})};
+  }
+
+  Operand operand(const Extents& rows, const Extents& cols, bool is_output = false,
+                  double scale = 1) {
+    const std::int64_t elements =
+        std::inner_product(rows.begin(), rows.end(), cols.begin(), std::int64_t{0});
+    T* const data = is_output ? work_.output<T>(elements, sum_tolerance<T>(largest_))
+                              : work_.input<T>(elements, scale);
+    std::vector<T*> addresses(count_, data);
+    for (std::int64_t b = 1; b < count_; ++b)
+      addresses[b] = addresses[b - 1] + rows[b - 1] * cols[b - 1];
+    const Buffer<T*>& pointers = work_.keep(Buffer<T*>{work_.ctx(), addresses});
+    const Sizes heights = on_device(rows);
+    const auto bytes = static_cast<double>(elements * sizeof(T));
+    work_.bytes += bytes;
+    return {{pointers, heights, on_device(cols), Order::column_major},
+            {pointers, heights},
+            {data, MatrixLayout::packed(rows[0], cols[0], Order::column_major, count_)},
+            pointers.data(),
+            bytes};
+  }
+
+  template <class Strided>
+  void use(const Ragged& routine, const Strided& strided) {
+    work_.routine = std::make_unique<Ragged>(routine);
+    if (is_uniform_) work_.peer = {"strided", [strided, ctx = work_.ctx()] { strided.run(ctx); }};
+  }
+
+  void gemm(const Extents& m, const Extents& n, const Extents& k) {
+    const Operand a = operand(m, k), b = operand(k, n), c = operand(m, n, true);
+    use(Ragged::matmul(a.matrices, b.matrices, c.matrices),
+        Matmul{a.strided, b.strided, c.strided});
+    for (std::int64_t i = 0; i < count_; ++i) work_.flop += 2.0 * m[i] * n[i] * k[i];
+    work_.set_hopper_peak(sizeof(T) == 2 ? 4096 : 256);
+    if constexpr (kCanUseCublas) {
+      if (is_uniform_ || work_.ctx().backend() == Backend::cpu) return;
+      constexpr detail::NumberType kType = detail::NumberTraits<T>::type;
+      if (shape_.word("peer", {"padded", "grouped"}) == "grouped") {
+        return add_cublas_grouped_gemm(work_, kType, m, n, k, a.pointers, b.pointers, c.pointers);
+      }
+      const auto padded = [&] {
+        const auto layout = MatrixLayout::packed(largest_, largest_, Order::column_major, count_);
+        return MatrixBatch<T>{work_.input<T>(layout.span()), layout};
+      };
+      add_cublas_gemm(work_, kType, Op::none, Op::none, padded(), padded(), 0, padded());
+    }
+  }
+
+  const Shape& shape_;
+  Workload& work_;
+  bool is_uniform_;
+  int largest_;
+  std::int64_t count_ = 0;
+  std::mt19937_64 random_{1};
+};
+
+void set_up_ragged(const Shape& shape, Workload& work) {
+  const std::string type = shape.word("type", {"float", "double", "half"});
+  if (type == "float") RaggedCase<float>{shape, work}.set_up();
+  if (type == "double") RaggedCase<double>{shape, work}.set_up();
+  if (type == "half") RaggedCase<half>{shape, work}.set_up();
+}
+
+std::vector<std::string> ragged_shapes() {
+  std::vector<std::string> shapes;
+  const auto add = [&](const char* routine, std::initializer_list<const char*> types,
+                       std::initializer_list<const char*> sizes) {
+    for (const char* type : types) {
+      for (const char* size : sizes) shapes.push_back(concat(routine, "/type:", type, '/', size));
+    }
+  };
+  add("gemm", {"float", "double", "half"},
+      {"upto:32", "upto:128", "size:4", "size:8", "size:16", "size:32", "size:64", "size:128",
+       "size:512"});
+  add("gemm", {"float", "double"}, {"upto:32/mib:64/peer:grouped", "upto:128/peer:grouped"});
+  for (const char* routine : {"syrk", "trsm", "transpose", "gemv"}) {
+    add(routine, {"float", "double"}, {"upto:32", "upto:128", "size:8", "size:32", "size:128"});
+  }
+  for (const char* routine : {"axpy", "dot"})
+    add(routine, {"float", "double"}, {"upto:256", "size:64", "size:1K", "size:1M"});
+  return shapes;
+}
+
+}  // namespace
+}  // namespace gbio::bench
+
+int main(int argc, char** argv) {
+  using namespace gbio::bench;
+  return run(argc, argv, {kRaggedHelp, ragged_shapes(), set_up_ragged});
+}

@@ -1,0 +1,225 @@
+// The ragged routines: their checks, their reduction to one Problem, and their choice of kernel.
+#include "gbio/ragged.hpp"
+
+#include <algorithm>
+
+#include "host/blas/call.hpp"
+#include "host/matmul/operands.hpp"
+#include "host/matmul/toolkit.hpp"
+#include "host/ragged/any_sizes.hpp"
+#include "host/ragged/cpu.hpp"
+#include "host/ragged/uniform.hpp"
+#include "host/runtime/description.hpp"
+#include "host/runtime/policy.hpp"
+
+namespace gbio {
+
+using namespace detail;
+using namespace detail::ragged;
+
+namespace {
+
+using blas::MapOp;
+using blas::ReduceOp;
+
+// A routine, and the names of the operands in RaggedCall. Those that it lacks have none.
+struct RaggedRow {
+  const char* name;
+  Kind kind;
+  const char *a, *b, *c;
+  MapOp map = {};
+  ReduceOp reduce = {};
+};
+
+// In the order of RaggedOp.
+constexpr RaggedRow kRaggedRows[] = {
+    {"copy", Kind::map, "x", nullptr, "y", MapOp::copy},
+    {"swap", Kind::map, "x", nullptr, "y", MapOp::swap},
+    {"scal", Kind::map, nullptr, nullptr, "x", MapOp::scal},
+    {"axpy", Kind::map, "x", nullptr, "y", MapOp::axpy},
+    {"axpby", Kind::map, "x", nullptr, "y", MapOp::axpby},
+    {"multiply", Kind::map, "x", "y", "z", MapOp::multiply},
+    {"divide", Kind::map, "x", "y", "z", MapOp::divide},
+    {"dot", Kind::reduce, "x", "y", "result", {}, ReduceOp::dot},
+    {"dotc", Kind::reduce, "x", "y", "result", {}, ReduceOp::dot},
+    {"nrm2", Kind::reduce, "x", nullptr, "result", {}, ReduceOp::nrm2},
+    {"asum", Kind::reduce, "x", nullptr, "result", {}, ReduceOp::asum},
+    {"iamax", Kind::reduce, "x", nullptr, "result", {}, ReduceOp::iamax},
+    {"gemv", Kind::gemv, "a", "x", "y"},
+    {"gemm", Kind::product, "a", "b", "c"},
+    {"syrk", Kind::product, "a", nullptr, "c"},
+    {"herk", Kind::product, "a", nullptr, "c"},
+    {"trsm", Kind::solve, "a", nullptr, "b"},
+    {"transpose", Kind::transpose, "a", nullptr, "b"}};
+
+const RaggedRow& row_of(const RaggedCall& call) {
+  return kRaggedRows[static_cast<int>(call.routine)];
+}
+
+bool is_symmetric(const RaggedCall& call) {
+  return call.routine == RaggedOp::syrk || call.routine == RaggedOp::herk;
+}
+
+Operand applied(const AnyRagged& view, Op op) {
+  return {view, true, op != Op::none, op == Op::conjugate_transpose};
+}
+
+void turn(Operand& operand) { operand.is_turned = !operand.is_turned; }
+
+level3::Part part_of(bool is_lower) { return is_lower ? level3::Part::lower : level3::Part::upper; }
+
+Problem problem_of(const RaggedCall& call) {
+  const RaggedRow& row = row_of(call);
+  const bool is_complex = level3::is_complex(call.type);
+  const std::int64_t count = call.c.batch_count;
+  Problem problem{.a = applied(row.a != nullptr ? call.a : call.c, call.op_a),
+                  .b = row.b != nullptr ? applied(call.b, call.op_b) : Operand{},
+                  .c = applied(call.c, Op::none),
+                  .alpha = blas::coefficient_of(call.alpha, count),
+                  .beta = blas::coefficient_of(call.beta, count),
+                  .batch_count = count,
+                  .status = call.status.empty() ? nullptr : call.status.data(),
+                  .kind = row.kind,
+                  .map = call.keep_zeros ? MapOp::divide_keeping_zeros : row.map,
+                  .reduce = row.reduce,
+                  .is_hermitian = call.routine == RaggedOp::herk && is_complex,
+                  .unit_diagonal = call.diagonal == Diagonal::unit};
+  const bool is_lower = call.triangle == Triangle::lower;
+  switch (row.kind) {
+    case Kind::map:
+      if (row.b == nullptr && row.map != MapOp::copy && row.map != MapOp::scal)
+        problem.b = problem.c;
+      break;
+    case Kind::reduce:
+      problem.a.conjugate = call.routine == RaggedOp::dotc;
+      problem.results = call.c.base;
+      problem.c = {};
+      break;
+    case Kind::gemv:
+    case Kind::product:
+      turn(problem.b);
+      if (!is_symmetric(call)) break;
+      problem.b = problem.a;
+      problem.b.conjugate = problem.is_hermitian && !problem.a.conjugate;
+      problem.part = part_of(is_lower);
+      break;
+    case Kind::solve:
+      // x * a = b is the transpose of a system on the left.
+      if (call.side == Side::right) {
+        turn(problem.a);
+        turn(problem.c);
+      }
+      problem.part = part_of(is_lower != problem.a.is_turned);
+      break;
+    case Kind::transpose:
+      problem.a.conjugate = problem.a.conjugate && is_complex;
+  }
+  // The lanes that write a tile should find its sums side by side.
+  if (row.kind == Kind::product && call.c.form == AnyRagged::Form::column_major) {
+    std::swap(problem.a, problem.b);
+    turn(problem.c);
+    if (is_symmetric(call)) problem.part = part_of(!is_lower);
+  }
+  return problem;
+}
+
+}  // namespace
+
+void Ragged::validate() const {
+  const RaggedRow& row = row_of(call_);
+  const Check check = Check{row.name}.taking_interleaved();
+  check.op(row.b != nullptr && row.kind == Kind::product ? "op_a" : "op", call_.op_a);
+  check.op("op_b", call_.op_b);
+  level3::check_either(row.name, "side", call_.side, "Side");
+  level3::check_either(row.name, "triangle", call_.triangle, "Triangle");
+  level3::check_either(row.name, "diagonal", call_.diagonal, "Diagonal");
+  if (row.kind == Kind::transpose && call_.op_a == Op::none)
+    refuse(row.name, "op is none, but must be a kind of transpose");
+  const Op wrong = call_.routine == RaggedOp::herk ? Op::transpose : Op::conjugate_transpose;
+  if (is_symmetric(call_) && level3::is_complex(call_.type) && call_.op_a == wrong) {
+    refuse(row.name, "op has the wrong kind of transpose: herk conjugates, and syrk does not");
+  }
+  const std::int64_t count = call_.c.batch_count;
+  check.output(row.c, call_.c);
+  if (count > kMostEntries)
+    refuse(row.name, row.c, " has ", count, " entries, but the most is ", kMostEntries);
+  for (const auto& [name, view] : {std::pair{row.a, &call_.a}, {row.b, &call_.b}}) {
+    if (name == nullptr) continue;
+    const bool is_written = call_.routine == RaggedOp::swap;
+    is_written ? check.output(name, *view) : check.input(name, *view);
+    if (view->batch_count != count && (view->batch_count != 1 || is_written)) {
+      refuse(row.name, name, " has ", view->batch_count, " entries, but ", row.c, " has ", count);
+    }
+  }
+  check.scalar("alpha", call_.alpha, count);
+  check.scalar("beta", call_.beta, count);
+  check.array("status", call_.status, count, true);
+}
+
+void Ragged::describe(Description& description) const {
+  const Problem problem = problem_of(call_);
+  description.kernel("ragged", 1)
+      .add("routine", row_of(call_).name)
+      .add("type", problem.kind == Kind::transpose ? "any" : name_of(call_.type))
+      .add("bytes", problem.a.view.element_bytes)
+      .add_bucket("elements", mean_elements(problem))
+      .add_bucket("batch", problem.batch_count);
+  const std::optional<Uniform> uniform = Uniform::of(problem, call_);
+  if (!uniform) return static_cast<void>(description.ignore_target());
+  const UniformProduct& p = uniform->product();
+  description.add_bucket("m", p.m).add_bucket("n", p.n).add_bucket("k", p.k).add_exact(
+      p.a.ld, p.b.ld, p.c.ld,
+      Fingerprint::bytes(p.a.along_depth, p.b.along_depth, p.a.conjugate, p.b.conjugate),
+      Fingerprint::bytes(call_.alpha.in_memory, call_.beta.in_memory, call_.beta.is(0)));
+}
+
+Params Ragged::default_params(const DeviceInfo& device) const {
+  const Problem problem = problem_of(call_);
+  const std::optional<Uniform> uniform = Uniform::of(problem, call_);
+  return to_params(uniform ? uniform->preferred(device)
+                           : AnySizes{problem, call_.type}.preferred(device));
+}
+
+std::vector<Params> Ragged::variants(const DeviceInfo& device) const {
+  const Problem problem = problem_of(call_);
+  const std::optional<Uniform> uniform = Uniform::of(problem, call_);
+  std::vector<RaggedPolicy> all = AnySizes{problem, call_.type}.worth_trying(device);
+  if (uniform) std::ranges::copy(uniform->worth_trying(device), std::back_inserter(all));
+  return to_params(all);
+}
+
+std::optional<std::string> Ragged::why_unusable(const Params& params,
+                                                const DeviceInfo& device) const {
+  const auto kernel = params.find("kernel").value_or(-1);
+  if (kernel < 0 || kernel >= kRaggedMethods)
+    return concat("kernel must be from 0 to ", kRaggedMethods - 1);
+  if (auto reason = why_malformed<RaggedPolicy>(params)) return reason;
+  const auto policy = from_params<RaggedPolicy>(params);
+  const Problem problem = problem_of(call_);
+  if (policy.method == RaggedMethod::any_sizes)
+    return AnySizes{problem, call_.type}.why_unusable(policy, device);
+  if (const auto uniform = Uniform::of(problem, call_))
+    return uniform->why_unusable(policy, device);
+  return concat("kernel ", kernel, " is for gemm and syrk on entries of one shape");
+}
+
+void Ragged::plan(const Params& params, Plan& plan) const {
+  const auto policy = from_params<RaggedPolicy>(params);
+  const Problem problem = problem_of(call_);
+  const AnySizes any_sizes{problem, call_.type};
+  const std::optional<Uniform> uniform = Uniform::of(problem, call_);
+  if (!uniform || policy.method == RaggedMethod::any_sizes) return any_sizes.plan(policy, plan);
+  if (policy.is_staged()) return uniform->plan_staged(policy, plan);
+  if (plan.target() == Plan::Target::graph || !level3::has_cublas())
+    return uniform->plan_staged(uniform->fastest_staged(plan.device()), plan);
+  if (!uniform->may_leave_entries()) return uniform->plan_on_cublas({}, plan);
+  const TaskList list = any_sizes.plan_empty_list(plan);
+  uniform->plan_on_cublas(list, plan);
+  any_sizes.plan_listed(list, plan);
+}
+
+void Ragged::run_cpu(const Context& ctx) const {
+  run_on_cpu(problem_of(call_), call_.type, ctx.device().threads());
+}
+
+}  // namespace gbio

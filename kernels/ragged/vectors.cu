@@ -1,0 +1,263 @@
+// The level 1 routines and gemv on ragged batches.
+//
+// Work split: see schedule.cuh. The lanes of a team take adjacent elements of a vector. In gemv
+//   they spread along whichever axis of the matrix has adjacent elements.
+// Memory: straight from and to global memory. A lane issues several loads before it uses the first.
+// Invariants:
+//   - Lanes and parts merge in a fixed order, so the same call gives the same bits.
+#include "kernels/common/pack.cuh"
+#include "kernels/ragged/schedule.cuh"
+
+namespace gbio::detail::ragged {
+namespace {
+
+template <class T, Kind kWhich>
+struct VectorWork {
+  using Element = T;
+  static constexpr Kind kKind = kWhich;
+  static constexpr int kWarpBytes = 0;
+  static constexpr int kLeastBlocks = sizeof(T) <= 4 ? 7 : sizeof(T) == 8 ? 5 : 4;
+};
+
+// A lane's elements of a vector: `count` of them, `step` apart.
+template <class T>
+struct Stride {
+  T* next;
+  std::int64_t step;
+
+  GBIO_DEVICE Stride(const Matrix& vector, std::int64_t first, int lanes)
+      : next(vector.at<T>(first)), step(vector.row_step * lanes) {}
+
+  GBIO_DEVICE Pack<T, kInFlight> load(int count) const {
+    Pack<T, kInFlight> values{};
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (i < count) values[i] = next[i * step];
+    }
+    return values;
+  }
+  GBIO_DEVICE void store(const Pack<T, kInFlight>& values, int count) const {
+#pragma unroll
+    for (int i = 0; i < kInFlight; ++i) {
+      if (i < count) next[i * step] = values[i];
+    }
+  }
+  GBIO_DEVICE void advance() { next += kInFlight * step; }
+};
+
+// How many of the elements from `first` to `end` fall to the lane that takes `first`.
+GBIO_DEVICE int share_of(std::int64_t first, std::int64_t end, int lanes) {
+  return first < end ? (static_cast<int>(end - first - 1) >> (31 - __clz(lanes))) + 1 : 0;
+}
+
+// Gives every lane of a team the fold of all of them.
+template <class Fold>
+GBIO_DEVICE void merge_team(Fold& fold, int lanes) {
+#pragma unroll 1
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    auto words = bit_cast<Pack<std::uint32_t, sizeof(Fold) / 4>>(fold);
+#pragma unroll
+    for (std::uint32_t& word : words.items) word = warp::from_xor(word, distance);
+    fold.merge(bit_cast<Fold>(words));
+  }
+}
+
+template <class T>
+struct MapWork : VectorWork<T, Kind::map> {
+  static GBIO_DEVICE int size_of(const Problem&, const Job& job) { return job.m; }
+  static GBIO_DEVICE int lanes_for(const Problem&, int mean, int) {
+    return team_of(mean * 3 / (2 * kInFlight));
+  }
+
+  static GBIO_DEVICE void run(const Args& args, const Task& task) {
+    const Problem& problem = args.problem;
+    const Job& job = *task.job;
+    const std::int64_t first = task.first * task.lanes * kInFlight + task.lane();
+    Stride<T> a{job.a, first, task.lanes}, b{job.b, first, task.lanes}, c{job.c, first, task.lanes};
+    const auto alpha = problem.alpha.at<Wide<T>>({task.entry, 0, 0});
+    const auto beta = problem.beta.at<Wide<T>>({task.entry, 0, 0});
+#pragma unroll 1
+    for (int left = share_of(first, min(task.end * task.lanes * kInFlight, std::int64_t{job.m}),
+                             task.lanes);
+         left > 0; left -= kInFlight) {
+      Pack<T, kInFlight> x = a.load(left);
+      const Pack<T, kInFlight> y = b.load(problem.b.is_used ? left : 0);
+      if (problem.map == blas::MapOp::swap) a.store(y, left);
+      update(problem, alpha, beta, x, y);
+      c.store(x, left);
+      a.advance();
+      b.advance();
+      c.advance();
+    }
+  }
+
+ private:
+  // The usual routines get loops of their own, without a branch for each element.
+  static GBIO_DEVICE void update(const Problem& problem, Wide<T> alpha, Wide<T> beta,
+                                 Pack<T, kInFlight>& x, const Pack<T, kInFlight>& y) {
+    const auto for_all = [&](blas::MapOp op) {
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) x[i] = mapped(op, alpha, beta, x[i], y[i]);
+    };
+    if (problem.map == blas::MapOp::axpy) {
+      for_all(blas::MapOp::axpy);
+    } else if (problem.map == blas::MapOp::scal) {
+      for_all(blas::MapOp::scal);
+    } else if (blas::is_combination(problem.map)) {
+      for_all(problem.map);
+    }
+  }
+};
+
+template <class Fold>
+struct ReduceWork : VectorWork<typename Fold::Element, Kind::reduce> {
+  using T = typename Fold::Element;
+
+  static GBIO_DEVICE int size_of(const Problem&, const Job& job) { return job.m; }
+  static GBIO_DEVICE int lanes_for(const Problem&, int mean, int largest) {
+    return team_of(max(mean * 3 / (2 * kInFlight), largest / (4 * kInFlight)));
+  }
+
+  static GBIO_DEVICE void run(const Args& args, const Task& task) {
+    const Job& job = *task.job;
+    const std::int64_t first = task.first * kReduceItems + task.lane();
+    Stride<T> a{job.a, first, task.lanes}, b{job.b, first, task.lanes};
+    auto position = static_cast<std::uint32_t>(first);
+    Fold fold{};
+#pragma unroll 1
+    for (int left = share_of(first, min(task.end * kReduceItems, std::int64_t{job.m}), task.lanes);
+         left > 0; left -= kInFlight) {
+      const Pack<T, kInFlight> x = a.load(left);
+      const Pack<T, kInFlight> y = b.load(Fold::kProduct ? left : 0);
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i, position += task.lanes) {
+        if (i < left) blas::add_term(fold, x[i], y[i], args.problem.a.conjugate, position);
+      }
+      a.advance();
+      b.advance();
+    }
+    merge_team(fold, task.lanes);
+    if (task.lane() != 0 || task.first >= task.end) return;
+    if (task.part < 0) return args.problem.emit(fold, task.entry);
+    static_cast<Fold*>(args.parts)[task.part] = fold;
+  }
+
+  // A warp for each listed entry.
+  static GBIO_DEVICE void merge(const Args& args) {
+    const List<ReduceWork> list{args};
+    for (auto index = static_cast<int>(warp_of_grid()); index < list.count();
+         index += warps_of_grid()) {
+      const std::int64_t entry = args.list.entries[index].entry;
+      Job job{};
+      job.m = static_cast<int>(
+          args.problem.a.view.rows[args.problem.a.view.batch_count == 1 ? 0 : entry]);
+      const Fold* parts = static_cast<const Fold*>(args.parts) + list.first_turn(index);
+      const std::int64_t count = list.turns_of(job);
+      Fold fold{};
+#pragma unroll 4
+      for (std::int64_t part = warp::lane(); part < count; part += warp::kLanes)
+        fold.merge(Fold{parts[part]});
+      merge_team(fold, warp::kLanes);
+      if (warp::lane() == 0) args.problem.emit(fold, entry);
+    }
+  }
+};
+
+template <class T>
+struct GemvWork : VectorWork<T, Kind::gemv> {
+  using Sum = blas::SumOfProducts<T>;
+
+  static GBIO_DEVICE int size_of(const Problem& problem, const Job& job) {
+    return sums_along_lanes(problem) ? job.k : job.m;
+  }
+  static GBIO_DEVICE int lanes_for(const Problem& problem, int mean, int largest) {
+    return team_of(sums_along_lanes(problem) ? max(mean / 3, largest / 16) : mean);
+  }
+
+  static GBIO_DEVICE void run(const Args& args, const Task& task) {
+    // The teams of a warp have a task each or none, unless the warp is one team.
+    std::int64_t number = task.first;
+#pragma unroll 1
+    do {
+      const level3::Blend<T> blend = args.problem.blend<T>(*task.job, task.entry);
+      const int k = number < task.end && blend.needs_sum() ? task.job->k : 0;
+      const bool is_along = sums_along_lanes(args.problem);
+      const std::int64_t row = is_along ? number * kGemvRows : number * task.lanes + task.lane();
+      const auto finish = [&](std::int64_t i, const Sum& sum) {
+        if (number < task.end && i < task.job->m)
+          level3::update_element(blend, *task.job->c.at<T>(i), sum.sum, false);
+      };
+      if (is_along) {
+        sum_along(args.problem, task, row, k, finish);
+      } else if (row < task.job->m) {
+        finish(row, sum_across(args.problem, *task.job, row, k));
+      }
+    } while (++number < task.end);
+  }
+
+ private:
+  static GBIO_DEVICE Sum sum_across(const Problem& problem, const Job& job, std::int64_t row,
+                                    int k) {
+    Stride<T> a{{job.a.at<T>(row), job.a.col_step, 0}, 0, 1},
+        x{{job.b.first, job.b.col_step, 0}, 0, 1};
+    Sum sum{};
+#pragma unroll 1
+    for (; k > 0; k -= kInFlight, a.advance(), x.advance()) {
+      const Pack<T, kInFlight> from_a = a.load(k), from_x = x.load(k);
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        if (i < k) sum.add(from_a[i], from_x[i], problem.a.conjugate);
+      }
+    }
+    return sum;
+  }
+
+  template <class Finish>
+  static GBIO_DEVICE void sum_along(const Problem& problem, const Task& task, std::int64_t row,
+                                    int k, const Finish& finish) {
+    constexpr int kSteps = sizeof(T) <= 4 ? 4 : 2;
+    const Job& job = *task.job;
+    const T* a = job.a.at<T>(row, task.lane());
+    const T* x = job.b.at<T>(0, task.lane());
+    const std::int64_t a_step = job.a.col_step * task.lanes, x_step = job.b.col_step * task.lanes,
+                       row_step = job.a.row_step;
+    const auto rows = static_cast<int>(min(job.m - row, std::int64_t{kGemvRows}));
+    Sum sums[kGemvRows] = {};
+#pragma unroll 1
+    for (int left = share_of(task.lane(), k, task.lanes); left > 0; left -= kSteps) {
+      T from_a[kSteps][kGemvRows] = {}, from_x[kSteps] = {};
+#pragma unroll
+      for (int s = 0; s < kSteps; ++s, a += a_step, x += x_step) {
+        if (s < left) from_x[s] = *x;
+#pragma unroll
+        for (int r = 0; r < kGemvRows; ++r) {
+          if (s < left && r < rows) from_a[s][r] = a[r * row_step];
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < kSteps * kGemvRows; ++i) {
+        sums[i % kGemvRows].add(from_a[i / kGemvRows][i % kGemvRows], from_x[i / kGemvRows],
+                                problem.a.conjugate);
+      }
+    }
+#pragma unroll
+    for (int r = 0; r < kGemvRows; ++r) {
+      merge_team(sums[r], task.lanes);
+      if (task.lane() == (r & (task.lanes - 1))) finish(row + r, sums[r]);
+    }
+  }
+};
+
+}  // namespace
+
+RaggedKernel vector_kernel(const Problem& problem, NumberType type) {
+  if (problem.kind == Kind::reduce) {
+    return blas::with_fold(problem.reduce, type,
+                           []<class Fold>(Fold) { return ragged_kernel<ReduceWork<Fold>>(); });
+  }
+  return with_type(type, [&]<class T>(T) {
+    return problem.kind == Kind::map ? ragged_kernel<MapWork<T>>() : ragged_kernel<GemvWork<T>>();
+  });
+}
+
+}  // namespace gbio::detail::ragged
