@@ -1,2 +1,2 @@
 gbio_add_benchmark(vectors SOURCES vectors.cpp FAMILIES blas
-  CUDA_SOURCES call_overhead.cu CUDA_LIBRARIES CUDA::cublas)
+  CUDA_SOURCES call_overhead.cu CUDA_LIBRARIES gbio_cublas_peers)

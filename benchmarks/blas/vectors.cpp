@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <complex>
 
+#include "benchmarks/matmul/peers.hpp"
 #include "benchmarks/support/harness.hpp"
 #include "gbio/blas.hpp"
+#include "host/runtime/message.hpp"
 
 #ifdef GBIO_BENCHMARK_CUDA
 #include <cublas_v2.h>
@@ -38,7 +40,8 @@ Scalar<ScalarOf<T>> alpha_of(const Shape& shape, Workload& work, std::int64_t co
 template <class T>
 void set_up_vectors(const Shape& shape, Workload& work) {
   const std::string& name = shape.routine();
-  const bool two_vectors = name == "copy" || name == "swap" || name == "axpy" || name == "dot";
+  const bool two_vectors =
+      name == "copy" || name == "swap" || name == "axpy" || name == "axpby" || name == "dot";
   const std::int64_t bytes_per_item = (two_vectors ? 2 : 1) * sizeof(T);
   const std::int64_t n = shape.integer("n", kOperandBytes / bytes_per_item);
   const std::int64_t count = batch_count(shape, std::max<std::int64_t>(n, 1) * bytes_per_item);
@@ -56,7 +59,7 @@ void set_up_vectors(const Shape& shape, Workload& work) {
     return Span<R>{work.output<R>(count, sum_tolerance<T>(n)), count};
   };
   const int passes = name == "swap"                  ? 4
-                     : name == "axpy"                ? 3
+                     : name.starts_with("axp")       ? 3
                      : two_vectors || name == "scal" ? 2
                                                      : 1;
   work.bytes = static_cast<double>(passes * n * count * sizeof(T));
@@ -69,6 +72,8 @@ void set_up_vectors(const Shape& shape, Workload& work) {
     work.routine = std::make_unique<Scal>(alpha_of<T>(shape, work, count), output());
   } else if (name == "axpy") {
     work.routine = std::make_unique<Axpy>(alpha_of<T>(shape, work, count), input(), output());
+  } else if (name == "axpby") {
+    work.routine = std::make_unique<Axpby>(alpha_of<T>(shape, work, count), input(), 0.5, output());
   } else if (name == "dot") {
     work.routine = std::make_unique<Dot>(input(), input(), result(T{}));
   } else if (name == "nrm2") {
@@ -134,10 +139,15 @@ void set_up_matrices(const Shape& shape, Workload& work) {
   work.bytes = static_cast<double>((rows * cols + rows + cols + (beta != 0 ? results : 0)) * count *
                                    sizeof(T));
 #ifdef GBIO_BENCHMARK_CUDA
+  if (work.ctx().backend() == Backend::cpu) return;
+  const auto as_columns = [](const VectorBatch<T>& v) {
+    return MatrixBatch{v.data(),
+                       MatrixLayout::packed(v.n(), 1, Order::column_major, v.batch_count())};
+  };
+  add_cublas_gemm(work, detail::NumberTraits<T>::type, op, Op::none, a, as_columns(x),
+                  static_cast<double>(beta), as_columns(y));
   if constexpr (std::is_same_v<T, float>) {
-    if (work.ctx().backend() == Backend::gpu && beta == 0) {
-      work.peer = cublas_gemv(work.ctx().stream(), op, a, x, y);
-    }
+    if (beta == 0) work.peer = cublas_gemv(work.ctx().stream(), op, a, x, y);
   }
 #endif
 }
@@ -188,17 +198,28 @@ std::vector<std::string> standard_shapes() {
   return shapes;
 }
 
+// With extents up to a million, up to ten million entries, and at most 2^24 elements an operand.
 std::string random_shape(std::mt19937_64& random) {
-  const std::vector<std::string> routines{"copy", "scal",  "axpy", "dot",       "nrm2",
-                                          "asum", "iamax", "ger",  "gemv/op:n", "gemv/op:t"};
+  constexpr std::int64_t kMostElements = 1 << 24, kLongest = 1'000'000;
+  const std::vector<std::string> routines{"copy",  "swap", "scal",      "axpy",
+                                          "axpby", "dot",  "nrm2",      "asum",
+                                          "iamax", "ger",  "gemv/op:n", "gemv/op:t"};
   const std::string& routine = routines[random() % routines.size()];
-  const std::string start = routine + "/type:" + kTypes[random() % kTypes.size()];
-  const auto size = [&](std::int64_t most) { return std::to_string(random_size(random, 2, most)); };
-  if (routine.starts_with("ge")) {
-    const std::string rows = size(2048);
-    return start + "/size:" + rows + "x" + size(2048);
+  const bool has_matrix = routine.starts_with("ge");
+  std::int64_t rows = random_size(random, 1, kLongest);
+  std::int64_t cols =
+      has_matrix ? random_size(random, 1, std::min(kLongest, kMostElements / rows)) : 1;
+  const std::int64_t fullest = std::min<std::int64_t>(kMostElements / (rows * cols), 10'000'000);
+  std::string shape = detail::concat(routine, "/type:", kTypes[random() % kTypes.size()]);
+  shape += detail::concat("/batch:", random_size(random, fullest / 4 + 1, fullest));
+  if (has_matrix) {
+    if (random() % 2 == 0) std::swap(rows, cols);
+    return shape + detail::concat("/size:", rows, 'x', cols);
   }
-  return start + (random() % 5 == 0 ? "/layout:interleaved" : "") + "/n:" + size(1 << 20);
+  if (random() % 3 == 0) shape += random() % 2 == 0 ? "/layout:interleaved" : "/layout:padded";
+  if ((routine == "scal" || routine.starts_with("axp")) && random() % 3 == 0)
+    shape += "/alpha:per_entry";
+  return shape + detail::concat("/n:", rows);
 }
 
 }  // namespace
@@ -207,7 +228,7 @@ std::string random_shape(std::mt19937_64& random) {
 int main(int argc, char** argv) {
   using namespace gbio::bench;
   return run(argc, argv,
-             {"{copy,swap,scal,axpy,dot,nrm2,asum,iamax}/type:T/n:N/batch:B/"
+             {"{copy,swap,scal,axpy,axpby,dot,nrm2,asum,iamax}/type:T/n:N/batch:B/"
               "layout:{packed,interleaved,padded}/offset:ELEMENTS/alpha:{host,per_entry}, "
               "gemv/type:T/op:{n,t}/size:MxN/batch:B/beta:{0,1} "
               "or ger/type:T/size:MxN/batch:B. Without batch or n, the operands take 1 GiB.",
