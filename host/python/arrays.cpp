@@ -33,9 +33,35 @@ void call_axpy(const Context& ctx, Number alpha, const Input& x, const Output& y
   });
 }
 
+void call_axpby(const Context& ctx, Number alpha, Number beta, const Input& x, const Output& y) {
+  with_operands("axpby", y, batch_count_of(y, 1), [&](auto as) {
+    axpby(ctx, as.scalar("alpha", alpha), as.vectors("x", x), as.scalar("beta", beta),
+          as.vectors("y", y));
+  });
+}
+
+void call_multiply(const Context& ctx, const Input& x, const Input& y, const Output& out) {
+  with_operands("multiply", out, batch_count_of(out, 1), [&](auto as) {
+    multiply(ctx, as.vectors("x", x), as.vectors("y", y), as.vectors("out", out));
+  });
+}
+
+void call_divide(const Context& ctx, bool keep_zeros, const Input& x, const Input& y,
+                 const Output& out) {
+  with_operands("divide", out, batch_count_of(out, 1), [&](auto as) {
+    divide(ctx, as.vectors("x", x), as.vectors("y", y), as.vectors("out", out), {keep_zeros});
+  });
+}
+
 void call_dot(const Context& ctx, bool reproducible, bool conjugate, const Input& x, const Input& y,
               const Output& out) {
   with_operands("dot", x, batch_count_of(out, 0), [&]<class T>(Operands<T> as) {
+    if constexpr (sizeof(T) == 2) {
+      if (out.dtype() == dtype_of<float>()) {
+        return dot(ctx, as.vectors("x", x), as.vectors("y", y),
+                   as.template values<float>("out", out), {reproducible});
+      }
+    }
     const Span<T> result = as.template values<T>("out", out);
     if (conjugate) return dotc(ctx, as.vectors("x", x), as.vectors("y", y), result, {reproducible});
     dot(ctx, as.vectors("x", x), as.vectors("y", y), result, {reproducible});
@@ -80,9 +106,17 @@ void call_gemv(const Context& ctx, bool reproducible, Number alpha, Number beta,
 
 void call_matmul(const Context& ctx, bool reproducible, Number alpha, Number beta, const Input& a,
                  const Input& b, const Output& c) {
-  with_operands("matmul", c, batch_count_of(c, 2), [&](auto as) {
-    gemm(ctx, Op::none, Op::none, as.scalar("alpha", alpha), as.matrices("a", a),
-         as.matrices("b", b), as.scalar("beta", beta), as.matrices("c", c), {reproducible});
+  const std::int64_t count = batch_count_of(c, 2);
+  with_operands("matmul", a, count, [&]<class T>(Operands<T> as) {
+    const auto multiply_into = [&](auto result) {
+      gemm(ctx, Op::none, Op::none, as.scalar("alpha", alpha), as.matrices("a", a),
+           as.matrices("b", b), as.scalar("beta", beta), result, {reproducible});
+    };
+    if constexpr (sizeof(T) == 2) {
+      if (c.dtype() == dtype_of<float>())
+        return multiply_into(Operands<float>{"matmul", count}.matrices("c", c));
+    }
+    multiply_into(as.matrices("c", c));
   });
 }
 
@@ -96,15 +130,24 @@ void call_syrk(const Context& ctx, bool reproducible, bool lower, Number alpha, 
   });
 }
 
-void call_trsm(const Context& ctx, bool left, bool lower, bool unit, Number alpha, const Input& a,
-               const Output& b) {
+void call_herk(const Context& ctx, bool reproducible, bool lower, Number alpha, Number beta,
+               const Input& a, const Output& c) {
+  if (alpha.imag() != 0 || beta.imag() != 0) detail::refuse("herk", "alpha and beta must be real");
+  with_operands("herk", c, batch_count_of(c, 2), [&](auto as) {
+    herk(ctx, triangle_of(lower), Op::none, alpha.real(), as.matrices("a", a), beta.real(),
+         as.matrices("c", c), {reproducible});
+  });
+}
+
+void call_trsm(const Context& ctx, bool reproducible, bool left, bool lower, bool unit,
+               Number alpha, const Input& a, const Output& b) {
   with_operands("trsm", b, batch_count_of(b, 2), [&]<class T>(Operands<T> as) {
     if constexpr (sizeof(T) == 2) {
       throw nb::type_error("gbio::trsm: elements must not be float16 or bfloat16");
     } else {
       trsm(ctx, left ? Side::left : Side::right, triangle_of(lower), Op::none,
            unit ? Diagonal::unit : Diagonal::stored, as.scalar("alpha", alpha), as.matrices("a", a),
-           as.matrices("b", b));
+           as.matrices("b", b), {reproducible});
     }
   });
 }
@@ -134,6 +177,9 @@ void bind_arrays(nb::module_& module) {
       .def("swap", call_swap)
       .def("scal", call_scal)
       .def("axpy", call_axpy)
+      .def("axpby", call_axpby)
+      .def("multiply", call_multiply)
+      .def("divide", call_divide)
       .def("dot", call_dot)
       .def("nrm2", call_nrm2)
       .def("asum", call_asum)
@@ -142,6 +188,7 @@ void bind_arrays(nb::module_& module) {
       .def("gemv", call_gemv)
       .def("matmul", call_matmul)
       .def("syrk", call_syrk)
+      .def("herk", call_herk)
       .def("trsm", call_trsm)
       .def("transpose", call_transpose);
 }

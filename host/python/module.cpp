@@ -35,7 +35,8 @@ void bind(nb::module_& module) {
   module.attr("__version__") = GBIO_VERSION;
   module.def("gpu_count", gpu_count, "The number of GPUs; 0 if this build can use none.");
   nb::class_<Context>(module, "ContextBase")
-      .def("reserve_scratch", &Context::reserve_scratch, nb::call_guard<nb::gil_scoped_release>());
+      .def("reserve_scratch", &Context::reserve_scratch, nb::call_guard<nb::gil_scoped_release>())
+      .def("release_memory", &Context::release_memory, nb::call_guard<nb::gil_scoped_release>());
   nb::class_<HiddenContext, Context>(module, "Context")
       .def(nb::init<std::optional<int>, int, std::optional<std::uintptr_t>>(),
            nb::arg("ordinal").none(), nb::arg("threads"), nb::arg("stream").none());

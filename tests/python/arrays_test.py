@@ -84,6 +84,42 @@ class OnNumpy(PythonCase):
             self.same(gbio.transpose(self.put(a), out), a.swapaxes(1, 2))
             self.same(gbio.transpose(self.put(a), out, conjugate=True), a.conj().swapaxes(1, 2))
 
+    def test_what_solvers_need(self) -> None:
+        for dtype in TYPES:
+            x, y, a = numbers(dtype, 3, 5), numbers(dtype, 3, 6)[:, 1:], numbers(dtype, 3, 4, 5)
+            self.same(gbio.axpby(2, self.put(x), -1, self.put(y)), 2 * x - y)
+            self.same(gbio.multiply(self.put(x), self.put(y[:1])), x * y[0])
+            quotient = gbio.divide(self.put(2 * x.real), self.put(x.real), keep_zeros=True)
+            self.same(quotient, 2 * (x.real != 0))
+            self.same(gbio.herk(self.put(a), alpha=2), np.tril(2 * a @ a.conj().swapaxes(1, 2)))
+
+    def test_sums_of_float16_can_stay_in_float32(self) -> None:
+        ones = self.put(np.ones((1, 70_001), "float16"))
+        self.same(gbio.dot(ones, ones, self.put(np.zeros(1, "float32"))), [70_001])
+        self.same(gbio.matmul(ones, ones.T, self.put(np.zeros((1, 1), "float32"))), [[70_001]])
+
+    def test_an_output_that_is_not_given_is_made(self) -> None:
+        x, a = numbers("complex64", 3, 5), numbers("complex64", 4, 5)
+        dx, da, magnitudes = self.put(x), self.put(a), abs(x.real) + abs(x.imag)
+        for found, expected in [
+            (gbio.copy(dx), x),
+            (gbio.dot(dx[0], dx), x @ x[0]),
+            (gbio.dot(dx[0], dx[1]), np.array(x[0] @ x[1])),
+            (gbio.asum(dx), magnitudes.sum(1)),
+            (gbio.iamax(dx), magnitudes.argmax(1)),
+            (gbio.gemv(da, dx), x @ a.T),
+            (gbio.matmul(da[None], dx[:, :, None]), a @ x[:, :, None]),
+            (gbio.matmul(da[None], dx[:0, :, None]), a @ x[:0, :, None]),
+            (gbio.syrk(da, lower=False), np.triu(a @ a.T)),
+            (gbio.transpose(da), a.T),
+        ]:
+            self.assertIs(type(found), type(dx))
+            self.assertEqual((found.shape, self.get(found).dtype), (expected.shape, expected.dtype))
+            self.same(found, expected)
+        self.assertRaisesRegex(ValueError, "beta is 1, so", gbio.matmul, da, da.T, beta=1)
+        self.assertRaisesRegex(ValueError, "b has 1 axes", gbio.matmul, da, dx[0])
+        self.assertRaisesRegex(TypeError, "x is a list", gbio.copy, [1.0])
+
     def test_empty_batches(self) -> None:
         a = np.zeros((0, 2, 2))
         self.same(gbio.matmul(self.put(a), self.put(a), self.put(a)), a)
@@ -183,24 +219,20 @@ class OnPytorch(OnNumpy):
                 gbio.asum(x, out, stream=cupy.cuda.Stream(non_blocking=True))
             torch.cuda.synchronize()
 
-        def used_bytes() -> int:
-            torch.cuda.synchronize()
-            runtime = cupy.cuda.runtime
-            pool = runtime.deviceGetDefaultMemPool(0)
-            return runtime.memPoolGetAttribute(pool, runtime.cudaMemPoolAttrUsedMemCurrent)
-
-        before = used_bytes()
+        before = torch.cuda.mem_get_info()[0]
         # This context is the 33rd, so another one's memory is freed during the capture.
         use_other_streams()
         with torch.cuda.graph(graph, stream=stream):
             out.zero_()
             self.assertRaisesRegex(ValueError, "call reserve_scratch", gbio.asum, x, out)
-        gbio.reserve_scratch(1 << 20, stream)
+        gbio.reserve_scratch(1 << 30, stream)
+        gbio.reserve_scratch(1 << 31, torch.cuda.Stream())
         use_other_streams()
         with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), stream=stream):
             gbio.asum(x, out)
         gbio.release_memory()
-        self.assertEqual(used_bytes() - before, 1 << 20)
+        torch.cuda.synchronize()
+        self.assertAlmostEqual(before - torch.cuda.mem_get_info()[0], 1 << 30, delta=1 << 28)
         x *= 2
         graph.replay()
         self.assertEqual(out.item(), 2 << 22)

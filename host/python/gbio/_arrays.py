@@ -1,9 +1,10 @@
 """Vector and matrix routines on NumPy, PyTorch, CuPy or any other DLPack arrays, without copies.
 
-An array may have a leading batch axis; an input without one serves every entry. The last array is
-the output, which the caller allocates and the call returns. All arrays are on one device, where the
-routine runs. On a GPU it is enqueued on `stream`, by default the current stream of the output's
-library, and the call returns at once.
+An array may have a leading batch axis; an input without one, or with one entry, serves every entry.
+The last array is the output, which the call returns. Where it is optional, the default is a new
+array of the first input's library. All arrays are on one device, where the routine runs. On a GPU
+it is enqueued on `stream`, by default the current stream of the output's library, and the call
+returns at once.
 """
 
 import contextlib
@@ -102,6 +103,50 @@ def _run(routine: Callable[..., None], stream: object, *values: complex, **array
     routine(context(ordinal, stream=handle, owner=stream), *values, *capsules)
 
 
+def _shapes(axes: int, **arrays: Any) -> list[tuple[int, ...]]:
+    """The batch axis that these inputs call for, if any, and then the shape of an entry of each."""
+    for name, array in arrays.items():
+        _ordinal(name, array)
+        if array.ndim not in (axes, axes + 1):
+            raise ValueError(f"{name} has {array.ndim} axes, not {axes} or {axes + 1}")
+    shapes = [tuple(array.shape) for array in arrays.values()]
+    return [_common(*(shape[:-axes] for shape in shapes)), *(shape[-axes:] for shape in shapes)]
+
+
+def _common(*batches: tuple[int, ...]) -> tuple[int, ...]:
+    """The routine itself refuses counts that disagree."""
+    return max(batches, key=lambda batch: (len(batch), batch != (1,)))
+
+
+def _new(like: Any, shape: tuple[int, ...], kind: str = "same", *, beta: complex = 0) -> Any:
+    """An output beside `like`. `kind` is "same", "zeros", "real" or "index"."""
+    if beta != 0:
+        raise ValueError(f"beta is {beta}, so the output must be given")
+    for name, array_type in ("numpy", "ndarray"), ("cupy", "ndarray"), ("torch", "Tensor"):
+        if (library := sys.modules.get(name)) and isinstance(like, getattr(library, array_type)):
+            break
+    else:
+        raise TypeError(f"the output must be given, since gbio cannot make a {type(like).__name__}")
+    dtype = library.int64 if kind == "index" else (like.real if kind == "real" else like).dtype
+    place = {"device": like.device} if name == "torch" else {}
+    with like.device if name == "cupy" else contextlib.nullcontext():
+        return (library.zeros if kind == "zeros" else library.empty)(shape, dtype=dtype, **place)
+
+
+def _new_vectors(**inputs: Array) -> Any:
+    batch, shape, *_ = _shapes(1, **inputs)
+    return _new(inputs["x"], batch + shape)
+
+
+def _new_results(kind: str, **inputs: Array) -> Any:
+    return _new(inputs["x"], _shapes(1, **inputs)[0], kind)
+
+
+def _new_triangles(a: Array, beta: complex) -> Any:
+    batch, (rows, _) = _shapes(2, a=a)
+    return _new(a, (*batch, rows, rows), "zeros", beta=beta)
+
+
 def reserve_scratch(size: int, stream: object, *, device: str | None = None) -> None:
     """Sets aside `size` bytes for calls on `stream`, which cannot allocate while it is captured.
 
@@ -117,8 +162,9 @@ def reserve_scratch(size: int, stream: object, *, device: str | None = None) -> 
     context(ordinal, stream=_handle(stream), owner=stream, keep=True).reserve_scratch(size)
 
 
-def copy(x: Array, y: Out, *, stream: object = None) -> Out:
+def copy(x: Array, y: Array | None = None, *, stream: object = None) -> Any:
     """y = x."""
+    y = _new_vectors(x=x) if y is None else y
     _run(_core.copy, stream, x=x, y=y)
     return y
 
@@ -140,34 +186,67 @@ def axpy(alpha: complex, x: Array, y: Out, *, stream: object = None) -> Out:
     return y
 
 
+def axpby(alpha: complex, x: Array, beta: complex, y: Out, *, stream: object = None) -> Out:
+    """y = alpha * x + beta * y."""
+    _run(_core.axpby, stream, alpha, beta, x=x, y=y)
+    return y
+
+
+def multiply(x: Array, y: Array, out: Array | None = None, *, stream: object = None) -> Any:
+    """out = x * y, element by element."""
+    out = _new_vectors(x=x, y=y) if out is None else out
+    _run(_core.multiply, stream, x=x, y=y, out=out)
+    return out
+
+
+def divide(
+    x: Array, y: Array, out: Array | None = None, *, keep_zeros: bool = False, stream: object = None
+) -> Any:
+    """out = x / y, element by element. With `keep_zeros`, 0 / 0 is 0."""
+    out = _new_vectors(x=x, y=y) if out is None else out
+    _run(_core.divide, stream, keep_zeros, x=x, y=y, out=out)
+    return out
+
+
 def dot(
     x: Array,
     y: Array,
-    out: Out,
+    out: Array | None = None,
     *,
     conjugate: bool = False,
     reproducible: bool = False,
     stream: object = None,
-) -> Out:
-    """out[b] = the sum of x[b] * y[b], with x conjugated on request."""
+) -> Any:
+    """out[b] = the sum of x[b] * y[b], with x conjugated on request.
+
+    For 16-bit inputs, out may be float32.
+    """
+    out = _new_results("same", x=x, y=y) if out is None else out
     _run(_core.dot, stream, reproducible, conjugate, x=x, y=y, out=out)
     return out
 
 
-def nrm2(x: Array, out: Out, *, reproducible: bool = False, stream: object = None) -> Out:
+def nrm2(
+    x: Array, out: Array | None = None, *, reproducible: bool = False, stream: object = None
+) -> Any:
     """out[b] = the Euclidean norm of x[b]. For complex x, out has the type of its real part."""
+    out = _new_results("real", x=x) if out is None else out
     _run(_core.nrm2, stream, reproducible, x=x, out=out)
     return out
 
 
-def asum(x: Array, out: Out, *, reproducible: bool = False, stream: object = None) -> Out:
+def asum(
+    x: Array, out: Array | None = None, *, reproducible: bool = False, stream: object = None
+) -> Any:
     """out[b] = the sum of |re| + |im| over x[b]. out has the type that it has for `nrm2`."""
+    out = _new_results("real", x=x) if out is None else out
     _run(_core.asum, stream, reproducible, x=x, out=out)
     return out
 
 
-def iamax(x: Array, out: Out, *, stream: object = None) -> Out:
+def iamax(x: Array, out: Array | None = None, *, stream: object = None) -> Any:
     """out[b] = the first index of the largest |re| + |im| in x[b], as int64."""
+    out = _new_results("index", x=x) if out is None else out
     _run(_core.iamax, stream, x=x, out=out)
     return out
 
@@ -183,14 +262,17 @@ def ger(
 def gemv(
     a: Array,
     x: Array,
-    y: Out,
+    y: Array | None = None,
     *,
     alpha: complex = 1,
     beta: complex = 0,
     reproducible: bool = False,
     stream: object = None,
-) -> Out:
+) -> Any:
     """y = alpha * a @ x + beta * y."""
+    if y is None:
+        batch, (rows, _) = _shapes(2, a=a)
+        y = _new(a, (*_common(batch, _shapes(1, x=x)[0]), rows), beta=beta)
     _run(_core.gemv, stream, reproducible, alpha, beta, a=a, x=x, y=y)
     return y
 
@@ -198,30 +280,53 @@ def gemv(
 def matmul(
     a: Array,
     b: Array,
-    c: Out,
+    c: Array | None = None,
     *,
     alpha: complex = 1,
     beta: complex = 0,
     reproducible: bool = False,
     stream: object = None,
-) -> Out:
-    """c = alpha * a @ b + beta * c. A transposed view costs nothing."""
+) -> Any:
+    """c = alpha * a @ b + beta * c. A transposed view costs nothing.
+
+    For 16-bit inputs, c may be float32.
+    """
+    if c is None:
+        batch, (rows, _), (_, cols) = _shapes(2, a=a, b=b)
+        c = _new(a, (*batch, rows, cols), beta=beta)
     _run(_core.matmul, stream, reproducible, alpha, beta, a=a, b=b, c=c)
     return c
 
 
 def syrk(
     a: Array,
-    c: Out,
+    c: Array | None = None,
     *,
     lower: bool = True,
     alpha: complex = 1,
     beta: complex = 0,
     reproducible: bool = False,
     stream: object = None,
-) -> Out:
-    """One triangle of c = alpha * a @ a.T + beta * c. The other is neither read nor written."""
+) -> Any:
+    """One triangle of c = alpha * a @ a.T + beta * c. The other is left alone, or 0 in a new c."""
+    c = _new_triangles(a, beta) if c is None else c
     _run(_core.syrk, stream, reproducible, lower, alpha, beta, a=a, c=c)
+    return c
+
+
+def herk(
+    a: Array,
+    c: Array | None = None,
+    *,
+    lower: bool = True,
+    alpha: float = 1,
+    beta: float = 0,
+    reproducible: bool = False,
+    stream: object = None,
+) -> Any:
+    """The same as `syrk` for a @ a.conj().T, whose diagonal is real."""
+    c = _new_triangles(a, beta) if c is None else c
+    _run(_core.herk, stream, reproducible, lower, alpha, beta, a=a, c=c)
     return c
 
 
@@ -233,14 +338,20 @@ def trsm(
     lower: bool = True,
     unit_diagonal: bool = False,
     alpha: complex = 1,
+    reproducible: bool = False,
     stream: object = None,
 ) -> Out:
     """Replaces b with the x of a @ x = alpha * b, or of x @ a, reading one triangle of a."""
-    _run(_core.trsm, stream, left, lower, unit_diagonal, alpha, a=a, b=b)
+    _run(_core.trsm, stream, reproducible, left, lower, unit_diagonal, alpha, a=a, b=b)
     return b
 
 
-def transpose(a: Array, out: Out, *, conjugate: bool = False, stream: object = None) -> Out:
+def transpose(
+    a: Array, out: Array | None = None, *, conjugate: bool = False, stream: object = None
+) -> Any:
     """out[b] = the transpose of a[b], for any element type."""
+    if out is None:
+        batch, (rows, cols) = _shapes(2, a=a)
+        out = _new(a, (*batch, cols, rows))
     _run(_core.transpose, stream, conjugate, a=a, out=out)
     return out

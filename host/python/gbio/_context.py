@@ -18,11 +18,16 @@ _Entry = tuple[list[object], _core.Context]
 
 # These stay however many other streams are used.
 _reserved: dict[_Key, _Entry] = {}
+# Those whose pools may hold memory.
+_used_gpus: set[int] = set()
 
 
 @functools.lru_cache(maxsize=32)
 def _recent(key: _Key) -> _Entry:
-    return [], _core.Context(*key[:3])
+    made = _core.Context(*key[:3])
+    if key[0] is not None:
+        _used_gpus.add(key[0])
+    return [], made
 
 
 def context(
@@ -64,14 +69,21 @@ def checked_budget(memory_budget: int) -> int:
     return memory_budget
 
 
+def _end_contexts() -> None:
+    _reserved.clear()
+    _recent.cache_clear()
+
+
 def release_memory() -> None:
     """Frees the memory that gbio keeps for later calls, and lets go of the streams it was given.
 
     Scratch memory that a captured call uses is never freed, so its graph can still be replayed.
     """
-    _reserved.clear()
-    _recent.cache_clear()
+    _end_contexts()
+    # That memory would also keep its GPU's pool from shrinking by itself.
+    while _used_gpus:
+        _core.Context(_used_gpus.pop(), 0, None).release_memory()
 
 
 # The contexts must end while CUDA is still loaded.
-atexit.register(release_memory)
+atexit.register(_end_contexts)

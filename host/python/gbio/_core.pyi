@@ -8,6 +8,7 @@ class DeviceError(RuntimeError):
 class Context:
     def __init__(self, ordinal: int | None, threads: int, stream: int | None) -> None: ...
     def reserve_scratch(self, size: int, /) -> None: ...
+    def release_memory(self) -> None: ...
 
 class PoaGraph:
     @property
@@ -92,13 +93,17 @@ def polish(
 ) -> tuple[list[tuple[str, str, str, int, int, int]], list[str]]: ...
 
 asum: Callable[..., None]
+axpby: Callable[..., None]
 axpy: Callable[..., None]
 copy: Callable[..., None]
+divide: Callable[..., None]
 dot: Callable[..., None]
 gemv: Callable[..., None]
 ger: Callable[..., None]
+herk: Callable[..., None]
 iamax: Callable[..., None]
 matmul: Callable[..., None]
+multiply: Callable[..., None]
 nrm2: Callable[..., None]
 scal: Callable[..., None]
 swap: Callable[..., None]
