@@ -15,6 +15,7 @@ add_executable(gbio_cli
   info.cpp
   links.cpp
   main.cpp
+  map.cpp
   poa_arguments.cpp
   polish.cpp
   ranks.cpp
@@ -28,7 +29,8 @@ add_executable(gbio_cli
 set_target_properties(gbio_cli PROPERTIES OUTPUT_NAME gbio UNITY_BUILD OFF)
 target_compile_definitions(gbio_cli PRIVATE GBIO_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gbio_cli PRIVATE
-  gbio_choice gbio_polish gbio_io gbio_simulate CLI11::CLI11 ${GBIO_EDLIB_LIBRARY})
+  gbio_choice gbio_mapping gbio_polish gbio_io gbio_simulate CLI11::CLI11
+  ${GBIO_EDLIB_LIBRARY})
 # Each library that is loaded adds to the time of a small job.
 target_link_options(gbio_cli PRIVATE LINKER:--as-needed)
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -66,6 +66,7 @@ class Command {
 void add_compare(Command gbio);
 void add_consensus(Command gbio);
 void add_info(Command gbio);
+void add_map(Command gbio);
 void add_polish(Command gbio);
 void add_simulate(Command gbio);
 void add_spoa(Command gbio);

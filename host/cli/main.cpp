@@ -19,6 +19,7 @@ namespace {
 
 void declare(Command gbio) {
   gbio.version("gbio " GBIO_VERSION);
+  add_map(gbio);
   add_polish(gbio);
   add_consensus(gbio);
   add_spoa(gbio);

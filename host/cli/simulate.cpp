@@ -119,6 +119,7 @@ void add_genome(Command parent) {
       .with_units(1000)
       .range(1, 1e11);
   command.option("--contigs", &model.contigs, "Contigs, of equal length").range(1, 1e7);
+  command.flag("--repeats", &model.repeats, "Make a third of each contig repeats, as in humans");
   command.option("--coverage", &model.coverage, "Mean depth of the reads").range(0, 1e4);
   command.option("--read-length", &model.read_length, "Mean length of a read")
       .with_units(1000)

@@ -5,6 +5,7 @@
 
 #include "host/io/bases.hpp"
 #include "host/runtime/message.hpp"
+#include "host/simulate/repeats.hpp"
 
 namespace gbio::simulate {
 
@@ -17,6 +18,7 @@ Genome::Genome(const GenomeModel& model) : model_(model) {
     Contig& contig = contigs_.emplace_back();
     contig.name = "contig" + std::to_string(index + 1);
     contig.truth = random_bases(random, (model.length + index) / model.contigs);
+    if (model.repeats) add_repeats(random, contig.truth);
     contig.draft = add_noise(random, contig.truth, model.draft_error);
     contig.draft.qualities = std::string{};
   }

@@ -16,6 +16,7 @@ struct GenomeModel {
   int read_length = 10'000;  // The mean; lengths are uniform from half of it to one and a half.
   double read_error = 0.08;
   double draft_error = 0.02;
+  bool repeats = false;  // As `add_repeats` makes them, in each contig.
   std::uint64_t seed = 1;
   double homopolymer_error = 0;  // The `slip` of the reads.
 };

@@ -1,0 +1,321 @@
+// The second round's scores and parents, for the anchors of one piece in order.
+//
+// Each anchor first tries the active anchor of the greatest priority within reach in x and y, and
+// then scans those nearby by falling y. A crew takes a group of anchors at a time, one for each
+// member. Each searches for its own among the anchors before the group, which is most of the work
+// and has no dependences. Only the offers within the group are serial.
+#pragma once
+
+#include "kernels/map/active.cuh"
+
+namespace gbio::detail::map {
+
+// An anchor, and the indices of the anchors that are active for it.
+struct Query {
+  int x, y, span;
+  int oldest, oldest_near, end;
+  int near_top;  // The keys of the near list below its y.
+};
+
+// What is left to do for an anchor after it has tried its favourite.
+constexpr int kScanNear = 1, kTryTies = 2;
+
+// What one member knows of its anchor and of the piece.
+template <class Crew>
+class Seeker {
+ public:
+  GBIO_DEVICE Seeker(const ChainArgs& args, const Task& piece)
+      : args_(args),
+        piece_(piece),
+        read_begin_(static_cast<int>(args.offsets[piece.read])),
+        tree_{args.tree + 2 * std::int64_t{piece.begin}, piece.size, args.priorities},
+        near_{args.near + piece.begin},
+        tree_begin_(piece.begin),
+        tree_end_(piece.begin),
+        near_begin_(piece.begin) {
+    for (int rank = Crew::member(); rank < piece.size; rank += Crew::kSize) {
+      args.ranks[index_in(args.words[piece.begin + rank])] = rank;
+      args.stamps[piece.begin + rank] = -1;
+      tree_.nodes[rank] = tree_.nodes[piece.size + rank] = -1;
+    }
+  }
+
+  Query query;
+  Favourite best;
+
+  // By the crew. Spare members repeat the last anchor. `shared` has a word for each member.
+  GBIO_DEVICE void begin_group(int base, int count, int* shared) {
+    Crew::sync();
+    const int own = base + min(Crew::member(), count - 1);
+    make_query(own);
+    const int oldest_near = Crew::from(query.oldest_near, 0);
+    if (oldest_near > near_begin_) near_.drop_before(near_begin_ = oldest_near);
+    near_.add(y_key(query.y, own), args_.ranks[own], count, shared);
+    query.near_top = keys_below(near_.keys, near_.size, y_key(query.y, 0));
+    search_before(base);
+    favourite_ = load(best.node >= 0 ? best.index() : base);
+  }
+
+  // For each anchor of the group, in order, once it is scored.
+  GBIO_DEVICE void consider(int index, const Query& theirs, int score, double priority) {
+    if (is_active(query, index, theirs.y) && best.consider(index, priority)) {
+      favourite_ = {theirs.x, theirs.y, theirs.span, score};
+    }
+  }
+
+  // Returns what is left to do.
+  GBIO_DEVICE int try_favourite(Link& link) const {
+    return try_earlier(query, best.index(), favourite_, link) | (best.is_tied() ? kTryTies : 0);
+  }
+
+  // By a warp, for any anchor of the group. Returns false if a tie changes the result.
+  template <class Marks>
+  GBIO_DEVICE bool finish(const Query& theirs, int left, double priority, const Marks& marks,
+                          Link& link) const {
+    if ((left & kScanNear) != 0) link = scan_near(theirs, marks, link);
+    if ((left & kTryTies) == 0) return true;
+    const auto is_tied = [&](int other) {
+      return args_.priorities[other] == priority &&
+             is_active(theirs, other, args_.anchors[other].y());
+    };
+    for (int other = theirs.oldest;
+         (other = find_first<WarpTeam>(other, theirs.end, is_tied)) < theirs.end; ++other) {
+      Link result;
+      if (try_earlier(theirs, other, load(other), result) != 0)
+        result = scan_near(theirs, marks, result);
+      if (result.score != link.score || result.parent != link.parent) return false;
+    }
+    return true;
+  }
+
+ private:
+  struct Earlier {
+    int x, y, span, score;
+  };
+
+  GBIO_DEVICE Earlier load(int index) const {
+    const Anchor anchor = args_.anchors[index];
+    return {anchor.x(), anchor.y(), anchor.span(), args_.links[index].score};
+  }
+
+  // As in minimap2, the first anchor of a read counts at the query's own y too.
+  GBIO_DEVICE bool is_active(const Query& theirs, int index, int y) const {
+    return (index >= theirs.oldest) & (index < theirs.end) & (y > theirs.y - args_.rules.reach) &
+           (y - (index == read_begin_ ? 1 : 0) < theirs.y);
+  }
+
+  GBIO_DEVICE void make_query(int index) {
+    const Anchor anchor = args_.anchors[index];
+    const int reached = first_in_reach(args_.anchors, tree_begin_, index, args_.rules.reach);
+    const int near = first_in_reach(args_.anchors, near_begin_, index, kNearReach);
+    const int end = first_in_reach(args_.anchors, tree_end_, index, 0);
+    query = {anchor.x(),
+             anchor.y(),
+             anchor.span(),
+             max(reached, end - kMostActive),
+             max(near, end - kMostActive),
+             end,
+             0};
+  }
+
+  GBIO_DEVICE void slide_tree(int begin, int end) {
+    const int leaving_end = min(begin, tree_end_);
+    for (int leaving = tree_begin_, entering = max(tree_end_, begin);
+         leaving < leaving_end || entering < end; leaving += Crew::kSize, entering += Crew::kSize) {
+      const int own = Crew::member();
+      tree_.template update<Crew>(leaving + own < leaving_end ? args_.ranks[leaving + own] : -1,
+                                  entering + own < end ? args_.ranks[entering + own] : -1,
+                                  entering + own);
+    }
+    tree_begin_ = begin;
+    tree_end_ = end;
+  }
+
+  // The tree holds the anchors that are active for the whole group. Those at its two ends, which
+  // are active for some, are tried one by one.
+  GBIO_DEVICE void search_before(int base) {
+    const int common_end = Crew::from(query.end, 0);
+    slide_tree(min(Crew::from(query.oldest, Crew::kSize - 1), common_end), common_end);
+    best = {};
+    if (tree_begin_ < tree_end_) {
+      const std::uint64_t* keys = args_.words + piece_.begin;
+      const int least_y = query.y - args_.rules.reach + 1;
+      best = tree_.search(least_y > 0 ? keys_below(keys, piece_.size, y_key(least_y, 0)) : 0,
+                          keys_below(keys, piece_.size, y_key(query.y, read_begin_ + 1)));
+    }
+    const auto try_each = [&](int begin, int end) {
+#pragma unroll 4
+      for (int other = begin; other < end; ++other) {
+        const double priority = args_.priorities[other];
+        if (is_active(query, other, args_.anchors[other].y())) best.consider(other, priority);
+      }
+    };
+    try_each(warp::from(query.oldest, 0), tree_begin_);
+    try_each(tree_end_, base);
+  }
+
+  GBIO_DEVICE int try_earlier(const Query& theirs, int index, const Earlier& earlier,
+                              Link& link) const {
+    const Jump jump{theirs.x - earlier.x, theirs.y - earlier.y};
+    const int offer = earlier.score + jump.gain(earlier.span) - args_.rules.cost(jump.gap());
+    const bool wins = index >= 0 && jump.gap() <= args_.rules.band && offer > theirs.span;
+    link = {wins ? offer : theirs.span, wins ? index : kNoParent};
+    return index >= 0 && !jump.is_seamless(earlier.span) && args_.rules.reach > kNearReach
+               ? kScanNear
+               : 0;
+  }
+
+  template <class Marks>
+  GBIO_DEVICE Link scan_near(const Query& theirs, const Marks& marks, const Link& start) const {
+    WarpScan scan{start};
+    for (int top = theirs.near_top - 1; top >= 0; top -= warp::kLanes) {
+      const std::uint64_t key = near_.keys[max(top - warp::lane(), 0)];
+      const int candidate = index_in(key);
+      const Anchor anchor = args_.anchors[candidate];
+      const Jump jump{theirs.x - anchor.x(), theirs.y - static_cast<int>(key >> 32)};
+      const bool is_near = top >= warp::lane() && jump.dy <= kNearReach;
+      const bool fits = is_near & (candidate >= theirs.oldest_near) & (candidate < theirs.end) &
+                        (jump.gap() <= args_.rules.band);
+      const int stop =
+          scan.take_marking(fits, candidate, jump, anchor.span(), args_.links, marks, args_.rules);
+      if (stop < warp::kLanes || warp::any(!is_near)) break;
+    }
+    return scan.link;
+  }
+
+  const ChainArgs& args_;
+  Task piece_;
+  int read_begin_;
+  PriorityTree tree_;
+  NearList<Crew> near_;
+  int tree_begin_, tree_end_;  // The anchors in the tree.
+  int near_begin_;
+  Earlier favourite_;
+};
+
+// By one warp. Returns false if a tie between priorities changes the result.
+GBIO_DEVICE bool rescore_piece(const ChainArgs& args, const Task& piece, int* shared) {
+  Seeker<WarpCrew> own{args, piece};
+  const int end = piece.begin + piece.size;
+  for (int base = piece.begin; base < end; base += warp::kLanes) {
+    const int count = min(warp::kLanes, end - base);
+    own.begin_group(base, count, shared);
+    for (int step = 0; step < count; ++step) {
+      const auto theirs = [step](auto value) { return warp::from(value, step); };
+      Link link;
+      const int left = theirs(own.try_favourite(link));
+      link = {theirs(link.score), theirs(link.parent)};
+      Query query{theirs(own.query.x), theirs(own.query.y), theirs(own.query.span)};
+      if (left != 0) {
+        query.oldest = theirs(own.query.oldest);
+        query.oldest_near = theirs(own.query.oldest_near);
+        query.end = theirs(own.query.end);
+        query.near_top = theirs(own.query.near_top);
+        const double tied = (left & kTryTies) != 0 ? theirs(own.best.priority) : 0;
+        warp::sync();
+        if (!own.finish(query, left, tied, StampMarks{args.stamps, base + step}, link))
+          return false;
+      }
+      const double priority = args.rules.priority(link.score, query.x, query.y);
+      if (warp::lane() == 0) {
+        args.links[base + step] = link;
+        args.priorities[base + step] = priority;
+      }
+      own.consider(base + step, query, link.score, priority);
+    }
+  }
+  return true;
+}
+
+// By a block, for a piece in a tandem repeat. Anchors with the same x are not active for each
+// other, so a column of them is scored at once, with its scans spread over the warps.
+class DenseRescorer {
+ public:
+  using Crew = BlockCrew<kRescoreWarps>;
+
+  struct Member {
+    Query query;
+    int column_end;
+    int left;
+    Link link;
+    double priority;  // While anything is left to do, that of its favourite.
+  };
+  struct Shared {
+    Member members[Crew::kSize];
+    int words[Crew::kSize];
+    unsigned marks[kRescoreWarps][BitMarks::kSharedWords];
+  };
+
+  GBIO_DEVICE DenseRescorer(const ChainArgs& args, const Task& piece, Shared& shared)
+      : args_(args), piece_(piece), shared_(shared), own_(args, piece) {}
+
+  // Returns false if a tie between priorities changes the result.
+  GBIO_DEVICE bool run() {
+    const int end = piece_.begin + piece_.size;
+    Member* const members = shared_.members;
+    for (int base = piece_.begin; base < end; base += Crew::kSize) {
+      const int count = min(Crew::kSize, end - base);
+      own_.begin_group(base, count, shared_.words);
+      members[Crew::member()].query = own_.query;
+      Crew::sync();
+      members[Crew::member()].column_end = partition_point(
+          0, count, [&](int other) { return members[other].query.x <= own_.query.x; });
+      Crew::sync();
+      for (int first = 0; first < count;) {
+        const int last = max(members[first].column_end, first + 1);
+        if (!score_column(base, first, last)) return false;
+        first = last;
+      }
+    }
+    return true;
+  }
+
+ private:
+  GBIO_DEVICE void publish(int index, Member& member, const Link& link) const {
+    args_.links[index] = member.link = link;
+    args_.priorities[index] = member.priority =
+        args_.rules.priority(link.score, member.query.x, member.query.y);
+  }
+
+  GBIO_DEVICE bool score_column(int base, int first, int last) {
+    int left = 0;
+    if (Crew::member() >= first && Crew::member() < last) {
+      Member& member = shared_.members[Crew::member()];
+      Link link;
+      member.left = left = own_.try_favourite(link);
+      member.link = link;
+      member.priority = own_.best.priority;
+      if (left == 0) publish(base + Crew::member(), member, link);
+    }
+    if (Crew::any(left != 0) && Crew::any(!finish_column(base, first, last))) return false;
+    if ((Crew::own_warp() + 1) * warp::kLanes <= last) return true;
+    for (int place = first; place < last; ++place) {
+      const Member& member = shared_.members[place];
+      own_.consider(base + place, member.query, member.link.score, member.priority);
+    }
+    return true;
+  }
+
+  GBIO_DEVICE bool finish_column(int base, int first, int last) const {
+    for (int place = first + Crew::own_warp(); place < last; place += Crew::kWarps) {
+      Member& member = shared_.members[place];
+      if (member.left == 0) continue;
+      const Query query = member.query;
+      Link link = member.link;
+      const double priority = member.priority;
+      const BitMarks marks{shared_.marks[Crew::own_warp()], args_.stamps, piece_, query.oldest_near,
+                           query.end};
+      if (!own_.finish(query, member.left, priority, marks, link)) return false;
+      warp::sync();
+      if (warp::lane() == 0) publish(base + place, member, link);
+    }
+    return true;
+  }
+
+  const ChainArgs& args_;
+  Task piece_;
+  Shared& shared_;
+  Seeker<Crew> own_;
+};
+
+}  // namespace gbio::detail::map
