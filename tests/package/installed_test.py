@@ -29,12 +29,13 @@ class Installed(PackageCase):
         return f"{self.lib}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
 
     def test_a_cmake_project_runs_poa_matmul_and_polishing(self) -> None:
-        build = self.folder / "consumer"
         options = [f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCMAKE_CXX_STANDARD=17"]
-        run("cmake", "-GNinja", "-S", self.folder / "examples/installed", "-B", build, *options)
-        commands = run("cmake", "--build", build, "--verbose")
-        self.assertNotRegex(commands, rf"(?i)cuda|\+\+20|{re.escape(str(ROOT))}/")
-        self.assert_first_example(run(build / "first"))
+        for project in ("examples", "examples/installed"):
+            build = self.folder / project / "build"
+            run("cmake", "-GNinja", "-S", self.folder / project, "-B", build, *options)
+            commands = run("cmake", "--build", build, "--verbose")
+            self.assertNotRegex(commands, rf"(?i)cuda|\+\+20|{re.escape(str(ROOT))}/")
+        self.assert_first_example(run(self.folder / "examples/build/first"))
 
         refused = subprocess.run([build / "polisher", "x", "y", "z"], capture_output=True)
         self.assertEqual(refused.returncode, 1, "an exception must cross the libraries")

@@ -4,8 +4,5 @@ project(example LANGUAGES CXX)
 
 find_package(gbio 0.1 REQUIRED COMPONENTS polish)
 
-add_executable(first ../first.cpp)
-target_link_libraries(first PRIVATE gbio::gbio)
-
 add_executable(polisher ../polisher.cpp)
 target_link_libraries(polisher PRIVATE gbio::polish)
