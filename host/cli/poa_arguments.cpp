@@ -155,6 +155,7 @@ void PoaReport::finish(const Placement& placement) {
     output_.finish();
     if (dot_) dot_->finish();
   }
+  if (done_ == 0) warn("the input has no sequence, so there is no result");
   warn(more_warnings_);
   warn(warnings_.texts());
   if (counts_.failed == 0 && !arguments_.has_summary) return;

@@ -74,7 +74,9 @@ class Results(CommandCase):
         self.assert_refused(refused, "only global mode")
 
     def test_an_empty_file_has_no_windows(self) -> None:
-        self.assertEqual(self.gbio("consensus", self.write("empty", b"")), b"")
+        result = self.succeed(GBIO, "consensus", self.write("empty", b""))
+        self.assertEqual(result.stdout, b"")
+        self.assert_says(result, "warning: the input has no sequence")
 
 
 class Warnings(CommandCase):
