@@ -4,6 +4,7 @@
 # Sets `result` to the lines that name __CUDA_ARCH__ in a kernel and in all that it includes.
 function(gbio_read_with_includes source result)
   set(files ${source})
+  set(text)
   set(read 0)
   set(count 1)
   while(read LESS count)
