@@ -12,6 +12,3 @@ if(GBIO_CUDA)
   # It takes most of the GPU's memory, and measures what is free.
   set_tests_properties(unattended PROPERTIES RUN_SERIAL ON)
 endif()
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=address")
-  set_source_files_properties(load_test.cpp PROPERTIES COMPILE_DEFINITIONS GBIO_UNDER_ASAN)
-endif()

@@ -1,6 +1,7 @@
 // Many threads and many windows. The defaults are small; GBIO_LOAD_SECONDS and GBIO_LOAD_WINDOWS
 // make a load test of this.
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -38,11 +39,11 @@ int setting(const char* name, int usual) {
 }
 
 std::int64_t resident_bytes() {
+  // AddressSanitizer holds on to freed memory, and finds leaks itself.
+  if (dlsym(RTLD_DEFAULT, "__asan_init") != nullptr) return 0;
   std::int64_t pages = 0;
-#ifndef GBIO_UNDER_ASAN  // It holds on to freed memory, and finds leaks itself.
   malloc_trim(0);
   std::ifstream{"/proc/self/statm"} >> pages >> pages;
-#endif
   return pages * sysconf(_SC_PAGESIZE);
 }
 

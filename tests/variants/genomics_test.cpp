@@ -37,8 +37,10 @@ std::unique_ptr<Routine> make_poa(Operands& o, const std::vector<PoaWindow>& win
   }
   const PoaInput input{o.add(firsts), o.add(sequences), o.add(bases), {}, {}, o.add(spans)};
   PoaOutput output{.offsets = o.add(slots),
-                   .outcomes = o.add(std::vector<PoaOutcome>(windows.size())),
-                   .coverage = o.add(std::vector<std::uint32_t>(slots.back()))};
+                   .outcomes = o.add(std::vector<PoaOutcome>(windows.size()))};
+  o.ignore_padding(sizeof(PoaOutcome), offsetof(PoaOutcome, touched_band_edge) + sizeof(bool),
+                   offsetof(PoaOutcome, cells));
+  output.coverage = o.add(std::vector<std::uint32_t>(slots.back()));
   output.consensus = o.add(std::vector<char>(slots.back()));
   return std::make_unique<Poa>(input, output, options, PoaLimits{max_length});
 }

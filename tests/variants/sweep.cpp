@@ -44,6 +44,11 @@ std::vector<std::vector<char>> Operands::arrays() const {
   std::vector<std::vector<char>> all;
   all.reserve(buffers_.size());
   for (const Buffer<char>& buffer : buffers_) all.push_back(buffer.to_host());
+  for (const auto& [array, element_bytes, begin, end] : paddings_) {
+    for (std::size_t at = 0; at < all[array].size(); at += element_bytes) {
+      std::memset(all[array].data() + at + begin, 0, end - begin);
+    }
+  }
   return all;
 }
 

@@ -26,12 +26,23 @@ class Operands {
   // The first `skew` bytes of the allocation are not the array's.
   void* add_bytes(const void* values, std::size_t bytes, std::size_t skew = 0);
 
+  // Leaves a range of bytes in each element of the last array out of comparisons. It is for a
+  // struct's padding, which may hold anything.
+  void ignore_padding(std::size_t element_bytes, std::size_t begin, std::size_t end) {
+    paddings_.push_back({buffers_.size() - 1, element_bytes, begin, end});
+  }
+
   // Gives every array the values that it was added with.
   void reset();
   std::vector<std::vector<char>> arrays() const;
 
  private:
+  struct Padding {
+    std::size_t array, element_bytes, begin, end;
+  };
+
   const Context& ctx_;
+  std::vector<Padding> paddings_;
   std::vector<std::vector<char>> values_;
   std::vector<Buffer<char>> buffers_;
 };
