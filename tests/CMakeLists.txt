@@ -6,13 +6,19 @@ option(GBIO_JOIN_TESTS "Compile each test's sources as one, which shortens a fir
 
 # Tests spend longer compiling than running.
 string(REPLACE "-O3" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+string(REPLACE "-O3" "-O0" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
-# AddressSanitizer leaves out the tests' own code, which would double the time. That code gets the
-# flags of an ordinary build, so that ccache compiles it once for both.
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=address" AND NOT GBIO_FUZZ)
+# A sanitizer leaves out the targets that have its property. AddressSanitizer skips the tests' own
+# code, which would double the time, and ThreadSanitizer the emulator, whose fibers it cannot follow.
+# That code gets the flags of an ordinary build, so that ccache compiles it only once.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=(address|thread)" AND NOT GBIO_FUZZ)
+  set(gbio_sanitizer ${CMAKE_MATCH_1})
+  set(skips_address GBIO_UNWATCHED)
+  set(skips_thread GBIO_EMULATED)
   separate_arguments(gbio_watching UNIX_COMMAND "${CMAKE_CXX_FLAGS_RELEASE} -UNDEBUG")
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
-  add_compile_options("$<$<NOT:$<BOOL:$<TARGET_PROPERTY:GBIO_UNWATCHED>>>:${gbio_watching}>")
+  add_compile_options(
+    "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:${skips_${gbio_sanitizer}}>>>:${gbio_watching}>")
   add_link_options(${gbio_watching})
 endif()
 
@@ -45,21 +51,30 @@ function(gbio_emulate family)
   add_library(gbio_${family}_emulated OBJECT ${sources})
   target_link_libraries(gbio_${family}_emulated PUBLIC gbio_settings)
   target_compile_options(gbio_${family}_emulated PRIVATE -fno-strict-aliasing -Wno-unknown-pragmas)
-  if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
-    # It cannot follow the emulator's fibers, and launches run one at a time.
-    target_compile_options(gbio_${family}_emulated PRIVATE -fno-sanitize=thread)
+  if(gbio_sanitizer STREQUAL "thread")
+    set_target_properties(gbio_${family}_emulated PROPERTIES GBIO_EMULATED ON UNITY_BUILD OFF)
   endif()
 endfunction()
 
 # gbio_add_test(<name> SOURCES <file>... [FAMILIES <family>...] [LIBRARIES <target>...]
-#               [CUDA_SOURCES <file>...] [NO_EMULATOR])
+#               [CUDA_SOURCES <file>...] [SLOW <pattern>...] [NO_EMULATOR])
 #
 # Builds <name>_test, and from the same objects <name>_emulated_test, whose GPU is the emulator.
-# CUDA_SOURCES need the toolkit, and go into the first alone.
+# CUDA_SOURCES need the toolkit, and go into the first alone. The tests that match a SLOW pattern
+# repeat others on more data, and are left out under AddressSanitizer.
 function(gbio_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg NO_EMULATOR "" "SOURCES;CUDA_SOURCES;FAMILIES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg NO_EMULATOR ""
+    "SOURCES;CUDA_SOURCES;FAMILIES;LIBRARIES;SLOW")
+  if(gbio_sanitizer STREQUAL "address" AND arg_SLOW)
+    list(JOIN arg_SLOW ":" slow)
+    set(without_slow -${slow})
+    set(filter --gtest_filter=${without_slow})
+  endif()
   add_library(${name}_test_objects OBJECT ${arg_SOURCES})
   target_link_libraries(${name}_test_objects PUBLIC gbio_test_support ${arg_LIBRARIES})
+  # GoogleTest's macros compile twice as fast as with -O1, but mislead that warning.
+  target_compile_options(${name}_test_objects PUBLIC
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Og -Wno-maybe-uninitialized>)
   set_target_properties(${name}_test_objects PROPERTIES
     GBIO_UNWATCHED ON UNITY_BUILD ${GBIO_JOIN_TESTS})
 
@@ -69,13 +84,14 @@ function(gbio_add_test name)
   endif()
   target_link_libraries(${name}_test PRIVATE ${name}_test_objects gbio_test_support)
   gbio_link_families(${name}_test device ${arg_FAMILIES})
-  add_test(NAME ${name} COMMAND ${name}_test)
+  add_test(NAME ${name} COMMAND ${name}_test ${filter})
 
   if(NOT arg_NO_EMULATOR)
     add_executable(${name}_emulated_test)
     target_link_libraries(${name}_emulated_test PRIVATE ${name}_test_objects gbio_test_support)
     gbio_link_families(${name}_emulated_test emulated ${arg_FAMILIES})
-    add_test(NAME ${name}_emulated COMMAND ${name}_emulated_test --gtest_filter=*/gpu*)
+    add_test(NAME ${name}_emulated
+      COMMAND ${name}_emulated_test --gtest_filter=*/gpu*${without_slow})
   endif()
 endfunction()
 
@@ -87,7 +103,7 @@ target_link_libraries(gbio_runtime_emulated PRIVATE Boost::context)
 set_source_files_properties(support/emulator/emulator.cpp PROPERTIES
   COMPILE_OPTIONS -fno-sanitize=all)
 
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
+if(gbio_sanitizer STREQUAL "thread")
   # It fills a matrix that belongs to one thread, and would take most of the time.
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/host/poa/cpu/fill.cpp TARGET_DIRECTORY gbio_poa_host
     APPEND PROPERTY COMPILE_OPTIONS -O2 -fno-sanitize=thread)

@@ -8,6 +8,18 @@
 #include <atomic>
 #include <type_traits>
 
+// Vectors must have a fixed size, to be kept in arrays. The other sets would only add build time,
+// most of all under a sanitizer, where AVX2 stands for the wide ones.
+#define GBIO_UNUSED_VECTOR_SETS \
+  (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3 | HWY_AVX3_DL)
+#ifndef HWY_DISABLED_TARGETS
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define HWY_DISABLED_TARGETS (GBIO_UNUSED_VECTOR_SETS | HWY_SSE4 | HWY_AVX3)
+#else
+#define HWY_DISABLED_TARGETS GBIO_UNUSED_VECTOR_SETS
+#endif
+#endif
+
 namespace gbio::detail {
 
 // Beyond x86-64 there is only the baseline, which is NEON on aarch64.

@@ -12,7 +12,7 @@ foreach(script IN LISTS scripts)
   set_tests_properties(command_${name} PROPERTIES ENVIRONMENT GBIO=$<TARGET_FILE:gbio_cli>)
 endforeach()
 
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
+if(gbio_sanitizer STREQUAL "thread")
   add_test(NAME command_threads COMMAND Python3::Interpreter -B -m unittest discover --verbose
     -s ${CMAKE_CURRENT_SOURCE_DIR} -p *_test.py -k threads -k chunks -k many_files)
   set_tests_properties(command_threads PROPERTIES ENVIRONMENT GBIO=$<TARGET_FILE:gbio_cli>)

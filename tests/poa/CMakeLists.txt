@@ -9,6 +9,7 @@ gbio_add_test(poa
   SOURCES consensus_test.cpp modes_test.cpp recorded_test.cpp routine_test.cpp scoring_test.cpp
     skipping_test.cpp
   FAMILIES poa
+  SLOW *OnTheOtherSets* *OfAnySizeShareOneCall* *OfADeepGroup* PoaRecorded.Convex*
   LIBRARIES PkgConfig::htslib gbio_io gbio_random_windows gbio_spoa_reference)
 
 # It includes the kernel's steps, so it runs on the emulator alone.

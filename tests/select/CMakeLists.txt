@@ -6,6 +6,7 @@ gbio_add_test(select
   SOURCES select_test.cpp enumerate_test.cpp mapper_test.cpp
   CUDA_SOURCES capture_test.cpp
   FAMILIES select
+  SLOW Mapper.*
   LIBRARIES gbio_io ${EDLIB_LIBRARY} ZLIB::ZLIB)
 gbio_link_families(select_test device graph)
 
