@@ -37,6 +37,7 @@ class HiddenContext : public Context {
 };
 
 void bind_arrays(nb::module_& module);
+void bind_factor(nb::module_& module);
 void bind_poa(nb::module_& module);
 void bind_polish(nb::module_& module);
 

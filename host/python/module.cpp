@@ -42,6 +42,7 @@ void bind(nb::module_& module) {
            nb::arg("ordinal").none(), nb::arg("threads"), nb::arg("stream").none());
   module.def("best_gpu", [] { return Device::best().ordinal(); });
   bind_arrays(module);
+  bind_factor(module);
   bind_poa(module);
   bind_polish(module);
 }

@@ -52,7 +52,8 @@ std::vector<std::vector<char>> Operands::arrays() const {
   return all;
 }
 
-void Variants::sweep(const MakeRoutine& make, const std::vector<Params>& further) const {
+void Variants::sweep(const MakeRoutine& make, const std::vector<Params>& further,
+                     const Agree& agree) const {
   const Context cpu{Device::cpu(1)};
   Operands on_cpu{cpu};
   const auto reference = make(on_cpu);
@@ -75,7 +76,7 @@ void Variants::sweep(const MakeRoutine& make, const std::vector<Params>& further
     routine->run(ctx(), params);
     const auto arrays = operands.arrays();
     for (std::size_t i = 0; i < arrays.size(); ++i) {
-      EXPECT_TRUE(arrays[i] == expected.at(i))
+      EXPECT_TRUE(agree ? agree(i, arrays[i], expected.at(i)) : arrays[i] == expected.at(i))
           << "array " << i << " of " << routine->classify().text() << ", " << params.text();
     }
   }

@@ -48,12 +48,18 @@ class Operands {
 };
 
 class Variants : public BackendTest {
+ public:
+  // Whether the bytes that an array of this index has will do for the expected ones.
+  using Agree =
+      std::function<bool(std::size_t, const std::vector<char>&, const std::vector<char>&)>;
+
  protected:
   using MakeRoutine = std::function<std::unique_ptr<Routine>(Operands&)>;
 
   // Runs each variant whose kernels have not run in this way yet, or else the last one.
-  // Every array, inputs too, must then have the bytes that the CPU gives.
-  void sweep(const MakeRoutine& make, const std::vector<Params>& further = {}) const;
+  // Every array, inputs too, must then have the bytes that the CPU gives, or `agree` with them.
+  void sweep(const MakeRoutine& make, const std::vector<Params>& further = {},
+             const Agree& agree = {}) const;
 };
 
 }  // namespace gbio::test

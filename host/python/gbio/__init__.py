@@ -23,11 +23,13 @@ from gbio._arrays import (
 )
 from gbio._context import release_memory
 from gbio._core import DeviceError, PoaGraph, PoaResult, __version__, gpu_count
+from gbio._linalg import LinAlgError, cholesky, eigh, eigvalsh, inv, lstsq, qr, slogdet, solve
 from gbio._poa import Read, poa, poa_batch, poa_consensus
 from gbio._polish import Polished, polish
 
 __all__ = [
     "DeviceError",
+    "LinAlgError",
     "PoaGraph",
     "PoaResult",
     "Polished",
@@ -36,14 +38,19 @@ __all__ = [
     "asum",
     "axpby",
     "axpy",
+    "cholesky",
     "copy",
     "divide",
     "dot",
+    "eigh",
+    "eigvalsh",
     "gemv",
     "ger",
     "gpu_count",
     "herk",
     "iamax",
+    "inv",
+    "lstsq",
     "matmul",
     "multiply",
     "nrm2",
@@ -51,9 +58,12 @@ __all__ = [
     "poa_batch",
     "poa_consensus",
     "polish",
+    "qr",
     "release_memory",
     "reserve_scratch",
     "scal",
+    "slogdet",
+    "solve",
     "swap",
     "syrk",
     "transpose",

@@ -1,0 +1,139 @@
+// Where the entries of a block lie in shared memory, and the way in which they get there. The host
+// works it out, since for a small matrix that is as much work as its factorisation.
+#pragma once
+
+#include "kernels/common/divisor.hpp"
+#include "kernels/factor/job.hpp"
+
+namespace gbio::detail::factor {
+
+constexpr int kMaxThreads = 256;
+// The shared memory through which the warps of a team pass values: twice a column of 128 doubles
+// and a little more.
+constexpr int kTeamBytes = 2080;
+// The bytes of a wide access.
+constexpr int kWideBytes = 16;
+
+// How a job is shared out.
+struct Crew {
+  int team;     // The threads of an entry: a power of two.
+  int threads;  // Those of a block: the same, if the team has several warps.
+
+  int entries() const { return threads / team; }
+};
+
+// One direction of a copy, in elements.
+struct Axis {
+  std::int64_t global_step;
+  int shared_step;
+  int count;
+};
+
+// The tiles of one operand.
+struct Slab {
+  int offset;      // In bytes.
+  int entry_step;  // In elements, like the next two.
+  int row_step, col_step;
+  // Whether the tiles are the bytes of the operand as they are, which wide accesses can copy.
+  bool is_image;
+
+  // Otherwise a thread takes a *place*: a position along a line, and an index on the outer axis. It
+  // then steps along the inner axis, which is the entries or, for large matrices, the lines. Where
+  // there are fewer places than threads, several threads take turns on it.
+  bool by_lines;
+  Axis outer, inner;
+  Divisor along, places, together;
+};
+
+// Whether an entry is small enough that the bytes of a block's tiles can be counted in an int.
+inline bool is_measurable(const Job& job) {
+  return (job.a.rows + 1) * (std::int64_t{job.a.cols} + job.b.cols + kPanel + 1) < 1 << 17;
+}
+
+class Tiling {
+ public:
+  // What the algorithm reads of `a`: aligned quads of row-major tiles, or single elements.
+  enum class Access { quads, elements };
+
+  Tiling() = default;
+
+  // The job must be measurable.
+  Tiling(const Job& job, int element_bytes, const Crew& crew, Access access)
+      : team(crew.team), entries(crew.entries()), bytes(crew.team > 32 ? kTeamBytes : 0) {
+    const bool by_quads = access == Access::quads;
+    a = by_quads ? quad_slab(job.a, element_bytes)
+                 : element_slab(job.a, element_bytes, true, entries > 1 || job.part == Part::all);
+    place(a, job.a, element_bytes, crew.threads);
+    b = element_slab(job.b, element_bytes, !by_quads);
+    place(b, job.b, element_bytes, crew.threads);
+    list = element_slab(job.list, job.item_bytes(element_bytes), true);
+    place(list, job.list, job.item_bytes(element_bytes), crew.threads);
+    work_offset = bytes;
+    work_bytes =
+        by_quads && work_elements(job) > 0 ? work_elements(job) * element_bytes + kWideBytes : 0;
+    bytes += entries * work_bytes;
+  }
+
+  int team, entries;
+  int bytes;
+  int work_offset, work_bytes;
+  Slab a, b, list;
+
+ private:
+  // A pitch of an odd number of wide accesses spreads a column over all banks. The tiles of a
+  // warp's teams are staggered, so that each goes on where the rows of the one before leave off.
+  Slab quad_slab(const Operand& operand, int element_bytes) const {
+    constexpr int kRound = 8;  // After so many wide accesses, the banks repeat.
+    const int pitch = round_up(operand.cols, kPanel) * element_bytes / kWideBytes | 1;
+    const int size = operand.rows * pitch;
+    const int stagger = team < kRound ? team * pitch : team / 4;
+    const int padded = team == 1 ? size | 1 : size + ((stagger - size) & (kRound - 1));
+    const int per_access = kWideBytes / element_bytes;
+    return {.entry_step = padded * per_access, .row_step = pitch * per_access, .col_step = 1};
+  }
+
+  // An odd pitch, and an odd multiple of the team between entries, give each lane a bank of its
+  // own. An image is worth the conflicts that it has, unless its lines are multiples of 4.
+  Slab element_slab(const Operand& operand, int item_bytes, bool takes_columns,
+                    bool is_read_whole = true) const {
+    const bool by_columns = operand.by_columns() && (takes_columns || operand.cols == 1);
+    const int length = by_columns ? operand.rows : operand.cols;
+    const int lines = by_columns ? operand.cols : operand.rows;
+    const bool is_packed =
+        (length == 1 || (by_columns ? operand.row_step : operand.col_step) == 1) &&
+        (lines == 1 || (by_columns ? operand.col_step : operand.row_step) == length) &&
+        operand.stride == length * lines;
+    const bool is_image = is_read_whole && is_packed && (length % 4 != 0 || lines == 1) &&
+                          entries * length * lines * item_bytes % kWideBytes == 0 &&
+                          reinterpret_cast<std::uintptr_t>(operand.first) % kWideBytes == 0;
+    const int pitch = is_image || lines == 1 ? length : length | 1;
+    const int padded = entries == 1 || operand.empty()
+                           ? pitch * lines
+                           : (divide_up(pitch * lines, team) | 1) * team;
+    return {.entry_step = is_image ? length * lines : padded,
+            .row_step = by_columns ? 1 : pitch,
+            .col_step = by_columns && lines > 1 ? pitch : 1,
+            .is_image = is_image};
+  }
+
+  static Divisor divisor_of(int value) { return Divisor::of(value < 1 ? 1 : value); }
+
+  // Gives a slab its memory and its walk.
+  void place(Slab& slab, const Operand& operand, int item_bytes, int threads) {
+    slab.offset = bytes;
+    bytes = round_up(bytes + entries * slab.entry_step * item_bytes, kWideBytes);
+    const Axis rows{operand.row_step, slab.row_step, operand.rows};
+    const Axis cols{operand.col_step, slab.col_step, operand.cols};
+    const Axis batch{operand.stride, slab.entry_step, entries};
+    const Axis lines = operand.by_columns() ? cols : rows;
+    const int length = operand.by_columns() ? operand.rows : operand.cols;
+    slab.by_lines = lines.count > entries && (length >= 32 || entries == 1);
+    slab.outer = slab.by_lines ? batch : lines;
+    slab.inner = slab.by_lines ? lines : batch;
+    slab.along = divisor_of(length);
+    slab.places = divisor_of(slab.outer.count * length);
+    slab.together = divisor_of(threads / slab.places.value);
+  }
+};
+
+}  // namespace gbio::detail::factor
