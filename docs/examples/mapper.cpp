@@ -58,7 +58,7 @@ int main(int argc, char** argv) try {
   const auto reference = read_fasta(argv[1]);
   const auto reads = read_fasta(argv[2]);
   const gbio::Context ctx{gbio::Device::best()};
-  std::cerr << "selecting on " << ctx.info().name << '\n';
+  std::cerr << "selecting and extending on " << ctx.info().name << '\n';
   const auto mappings = mapper::map_reads(ctx, mapper::Index{reference}, reads);
   for (std::size_t i = 0; i < reads.size(); ++i) {
     const mapper::Mapping& mapping = mappings[i];

@@ -1,11 +1,12 @@
-// A small seed-and-extend mapper. The host looks up seeds in a suffix array and checks candidates
-// against the reference; gbio decides which candidates each read tries next. mapper.cpp runs it.
+// A small seed-and-extend mapper. The host looks up seeds in a suffix array. gbio decides which
+// candidates each read tries next, and aligns them on the device. mapper.cpp runs it.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <gbio/buffer.hpp>
+#include <gbio/pairwise.hpp>
 #include <gbio/select.hpp>
 #include <limits>
 #include <numeric>
@@ -47,44 +48,6 @@ inline std::string reverse_complement(std::string bases) {
   return bases;
 }
 
-// Aligns all of `read` within kMaxEdits diagonals of `start`; either end in `text` is free.
-inline Mapping extend(std::string_view read, std::string_view text, std::int64_t start) {
-  struct Cell {
-    int edits;
-    std::int64_t begin;
-  };
-  constexpr int kBand = 2 * kMaxEdits + 1;
-  constexpr Cell kHopeless{kMaxEdits + 1, 0};
-  const auto size = static_cast<std::int64_t>(text.size());
-  const auto inside = [&](std::int64_t at) { return at >= 0 && at <= size; };
-
-  // After each base of the read, cells[d] is its best alignment that ends at `first + d`.
-  std::int64_t first = start - kMaxEdits;
-  std::array<Cell, kBand> cells{};
-  for (int d = 0; d < kBand; ++d) cells[d] = inside(first + d) ? Cell{0, first + d} : kHopeless;
-  for (const char base : read) {
-    ++first;
-    for (int d = 0; d < kBand; ++d) {
-      Cell best = kHopeless;
-      const auto offer = [&](const Cell& from, int cost) {
-        if (from.edits + cost < best.edits) best = {from.edits + cost, from.begin};
-      };
-      if (const std::int64_t end = first + d; inside(end)) {
-        if (end > 0) offer(cells[d], text[end - 1] == base && base != 'N' ? 0 : 1);
-        if (d + 1 < kBand) offer(cells[d + 1], 1);
-        if (d > 0) offer(cells[d - 1], 1);
-      }
-      cells[d] = best;
-    }
-  }
-  Mapping mapping;
-  for (int d = 0; d < kBand; ++d) {
-    if (cells[d].edits >= mapping.edits) continue;
-    mapping = {cells[d].edits, false, 0, cells[d].begin, first + d};
-  }
-  return mapping;
-}
-
 // A suffix array of the reference sequences, laid end to end. Suffixes are ordered by their first
 // kSeedLength bases, which is all that a seed can tell apart.
 class Index {
@@ -122,8 +85,9 @@ class Index {
     return {start - starts_.begin(), at - *start - hit.position};
   }
 
-  std::string_view sequence(std::size_t i) const {
-    return std::string_view{text_}.substr(starts_[i], starts_[i + 1] - starts_[i] - 1);
+  const std::string& text() const { return text_; }
+  gbio::TextRange sequence(std::size_t i) const {
+    return {starts_[i], starts_[i + 1] - starts_[i] - 1};
   }
 
  private:
@@ -134,25 +98,71 @@ class Index {
   std::vector<Row> suffixes_;
 };
 
+// A strand of a read, and the stretch of the reference that a hit places it in.
+struct Candidate {
+  gbio::Hit<Row> hit;
+  std::size_t sequence;
+  gbio::TextRange read, stretch;
+};
+
+// Aligns all of each read within its stretch, with a cost of 1 for each edit. The reads and the
+// reference are on the device already, so only their ranges are copied.
+inline std::vector<Mapping> extend(const gbio::Context& ctx, const Index& index,
+                                   gbio::Span<const char> reads, gbio::Span<const char> reference,
+                                   const std::vector<Candidate>& candidates) {
+  gbio::AlignOptions options;
+  options.free_ends.target_begin = options.free_ends.target_end = true;
+  options.matrix = gbio::ScoreMatrix::dna(0, -1, -1);
+  options.gap = options.extend = -1;
+
+  std::vector<gbio::TextRange> read_ranges, stretches;
+  for (const Candidate& candidate : candidates) {
+    read_ranges.push_back(candidate.read);
+    stretches.push_back(candidate.stretch);
+  }
+  const gbio::Buffer<gbio::TextRange> queries{ctx, read_ranges}, targets{ctx, stretches};
+  gbio::Buffer<std::int32_t> scores{ctx, queries.size()}, status{ctx, queries.size()};
+  gbio::Buffer<gbio::AlignIntervals> intervals{ctx, queries.size()};
+  gbio::align_pairs(ctx, {reads, queries}, {reference, targets}, options,
+                    {scores, status, intervals});
+
+  const auto score = scores.to_host(), outcome = status.to_host();
+  const auto aligned = intervals.to_host();
+  std::vector<Mapping> mappings;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (outcome[i] != gbio::kEntryOk) throw std::length_error("a read is too long to align");
+    const Candidate& candidate = candidates[i];
+    const std::int64_t first = candidate.stretch.offset - index.sequence(candidate.sequence).offset;
+    mappings.push_back({-score[i], candidate.hit.reverse_complement != 0, candidate.sequence,
+                        first + aligned[i].target_begin, first + aligned[i].target_end});
+  }
+  return mappings;
+}
+
 // One read's search so far.
 struct Search {
-  std::array<std::string, 2> strands;
+  std::array<gbio::TextRange, 2> strands;
   std::vector<std::tuple<bool, std::size_t, std::int64_t>> tried;
   Mapping best;
 
-  // Checks a candidate, and spends or restores tries. A place that was tried before is free.
-  void score(const Index& index, const gbio::Hit<Row>& hit, std::int32_t& tries) {
-    const bool reverse = hit.reverse_complement != 0;
+  // Adds the place of a hit, unless it was tried before.
+  void propose(const Index& index, const gbio::Hit<Row>& hit, std::vector<Candidate>& candidates) {
     const auto [sequence, start] = index.locate(hit);
-    const std::tuple place{reverse, sequence, start};
-    if (best.edits == 0 || std::count(tried.begin(), tried.end(), place) > 0) return;
+    const std::tuple place{hit.reverse_complement != 0, sequence, start};
+    if (std::count(tried.begin(), tried.end(), place) > 0) return;
     tried.push_back(place);
-    const Mapping mapping =
-        extend(strands[hit.reverse_complement], index.sequence(sequence), start);
+    const gbio::TextRange read = strands[hit.reverse_complement], whole = index.sequence(sequence);
+    const std::int64_t begin = std::max<std::int64_t>(start - kMaxEdits, 0);
+    const std::int64_t end = std::min(start + read.length + kMaxEdits, whole.length);
+    candidates.push_back({hit, sequence, read, {whole.offset + begin, end - begin}});
+  }
+
+  // Spends or restores tries.
+  void score(const Mapping& mapping, std::int32_t& tries) {
     if (mapping.edits < best.edits) {
-      best = {mapping.edits, reverse, sequence, mapping.begin, mapping.end};
+      best = mapping;
       tries = best.edits == 0 ? 0 : kTries;  // Nothing beats an exact match.
-    } else {
+    } else if (best.edits > 0) {
       --tries;
     }
   }
@@ -160,18 +170,21 @@ struct Search {
 
 inline std::vector<Mapping> map_reads(const gbio::Context& ctx, const Index& index,
                                       const std::vector<Sequence>& reads) {
-  // Seed: the ranges of all reads in one array, and likewise their names.
+  // Seed: the ranges of all reads in one array, and likewise their names and both their strands.
   std::vector<Search> searches;
   std::vector<gbio::SeedRange<Row>> ranges;
   std::vector<std::int64_t> offsets{0};
-  std::string names;
+  std::string names, strands;
   std::vector<std::int64_t> name_offsets{0};
   for (const Sequence& read : reads) {
-    searches.push_back({{read.bases, reverse_complement(read.bases)}, {}, {}});
-    const auto& [forward, reverse] = searches.back().strands;
-    const std::int64_t last = static_cast<std::int64_t>(forward.size()) - kSeedLength;
+    const std::string reverse = reverse_complement(read.bases);
+    const auto at = static_cast<std::int64_t>(strands.size());
+    const auto length = static_cast<std::int64_t>(reverse.size());
+    searches.push_back({{{{at, length}, {at + length, length}}}, {}, {}});
+    strands.append(read.bases).append(reverse);
+    const std::int64_t last = length - kSeedLength;
     for (std::int64_t position = 0; position <= last; position += kSeedStep) {
-      ranges.push_back(index.find(forward, position, false));
+      ranges.push_back(index.find(read.bases, position, false));
       ranges.push_back(index.find(reverse, last - position, true));
     }
     offsets.push_back(static_cast<std::int64_t>(ranges.size()));
@@ -186,6 +199,7 @@ inline std::vector<Mapping> map_reads(const gbio::Context& ctx, const Index& ind
   gbio::select_init(ctx, seeds, {device_names, device_name_offsets}, queue, {kTries});
 
   // Select and extend, until every read has run out of rows or of tries.
+  const gbio::Buffer<char> device_strands{ctx, strands}, device_reference{ctx, index.text()};
   gbio::Buffer<gbio::Hit<Row>> device_hits{ctx, seeds.reads() * kHitsPerRound};
   std::vector<std::int32_t> tries(reads.size(), kTries);
   while (queue.counts().reads > 0) {
@@ -193,7 +207,13 @@ inline std::vector<Mapping> map_reads(const gbio::Context& ctx, const Index& ind
     std::vector<gbio::Hit<Row>> hits(queue.counts().hits);
     ctx.copy_bytes(hits.data(), device_hits.data(), hits.size() * sizeof(hits[0]));
     ctx.synchronize();
-    for (const gbio::Hit<Row>& hit : hits) searches[hit.read].score(index, hit, tries[hit.read]);
+    std::vector<Candidate> candidates;
+    for (const gbio::Hit<Row>& hit : hits) searches[hit.read].propose(index, hit, candidates);
+    const auto mappings = extend(ctx, index, device_strands, device_reference, candidates);
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      const auto read = candidates[i].hit.read;
+      searches[read].score(mappings[i], tries[read]);
+    }
     ctx.copy_bytes(seeds.tries().data(), tries.data(), tries.size() * sizeof(tries[0]));
   }
 

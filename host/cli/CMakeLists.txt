@@ -7,6 +7,8 @@ find_package(CLI11 REQUIRED)
 find_library(GBIO_EDLIB_LIBRARY edlib REQUIRED)
 
 add_executable(gbio_cli
+  align.cpp
+  align_report.cpp
   backend.cpp
   command.cpp
   compare.cpp

@@ -63,6 +63,7 @@ class Command {
 };
 
 // Each subcommand has a file of its own.
+void add_align(Command gbio);
 void add_compare(Command gbio);
 void add_consensus(Command gbio);
 void add_info(Command gbio);

@@ -23,6 +23,7 @@ void declare(Command gbio) {
   add_polish(gbio);
   add_consensus(gbio);
   add_spoa(gbio);
+  add_align(gbio);
   add_simulate(gbio);
   add_compare(gbio);
   add_info(gbio);

@@ -36,6 +36,7 @@ class HiddenContext : public Context {
   PoaArrays spare_arrays;
 };
 
+void bind_align(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_factor(nb::module_& module);
 void bind_poa(nb::module_& module);

@@ -41,6 +41,7 @@ void bind(nb::module_& module) {
       .def(nb::init<std::optional<int>, int, std::optional<std::uintptr_t>>(),
            nb::arg("ordinal").none(), nb::arg("threads"), nb::arg("stream").none());
   module.def("best_gpu", [] { return Device::best().ordinal(); });
+  bind_align(module);
   bind_arrays(module);
   bind_factor(module);
   bind_poa(module);

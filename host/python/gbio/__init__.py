@@ -1,5 +1,6 @@
 """Batched GPU kernels for HPC and genomics."""
 
+from gbio._align import Alignment, Alignments, align, align_batch
 from gbio._arrays import (
     asum,
     axpby,
@@ -28,6 +29,8 @@ from gbio._poa import Read, poa, poa_batch, poa_consensus
 from gbio._polish import Polished, polish
 
 __all__ = [
+    "Alignment",
+    "Alignments",
     "DeviceError",
     "LinAlgError",
     "PoaGraph",
@@ -35,6 +38,8 @@ __all__ = [
     "Polished",
     "Read",
     "__version__",
+    "align",
+    "align_batch",
     "asum",
     "axpby",
     "axpy",

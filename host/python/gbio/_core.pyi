@@ -57,6 +57,26 @@ class PoaResult:
     def touched_band_edge(self) -> bool:
         """With `banded`, whether a layer left the band and was aligned again in full."""
 
+class AlignOptions: ...
+
+def align_options(
+    mode: int,
+    free_ends: Sequence[bool],
+    ties: int,
+    matrix: bytes | None,
+    numbers: Sequence[int],
+    optional: Sequence[int | None],
+    memory_budget: int,
+) -> AlignOptions: ...
+def align(
+    context: Context,
+    queries: list[str | bytes],
+    targets: list[str | bytes],
+    options: AlignOptions,
+    output: int,
+    gpu_context: Callable[[int], Context] | None,
+) -> tuple[bytes, bytes, bytes, bytes, bytes, bool]: ...
+def cigar_text(cigar: bytes, merge: bool, /) -> str: ...
 def gpu_count() -> int: ...
 def best_gpu() -> int: ...
 def poa(
