@@ -1,6 +1,7 @@
 #include "host/rescore/differences.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -9,57 +10,74 @@
 namespace gbio::detail::rescore {
 namespace {
 
-std::uint32_t rest_of_word(const std::uint32_t* mask, int at, int length) {
-  return at < length ? mask[at / 32] >> at % 32 : 0;
-}
+// Bases are compared so many at a time. That is more than noisy reads have between two gaps, so the
+// loop over them has few branches to guess.
+constexpr int kStep = 32;
 
-int run_of_ones(const std::uint32_t* mask, int at, int length) {
-  int end = at;
-  while ((rest_of_word(mask, end, length) & 1) != 0) ++end;
-  return end - at;
-}
+std::uint64_t low_bits(int count) { return (std::uint64_t{1} << count) - 1; }
 
-// The first place below `length` at which the two differ, else `length`.
-int first_mismatch(std::string_view a, std::string_view b, int length) {
-  int at = 0;
-  for (const auto whole = static_cast<int>(std::min(a.size(), b.size()));
-       at < length && at + 8 <= whole; at += 8) {
-    std::uint64_t x = 0, y = 0;
-    std::memcpy(&x, a.data() + at, 8);
-    std::memcpy(&y, b.data() + at, 8);
-    if (x != y) return std::min(at + std::countr_zero(x ^ y) / 8, length);
+// One bit for each base of a sequence, in whole words.
+struct GapMask {
+  const std::uint32_t* words;
+  int length;
+
+  // At least kStep + 1 bits, from a base on.
+  std::uint64_t from(int base) const {
+    const auto word = [&](int index) { return index * 32 < length ? words[index] : 0; };
+    return (word(base / 32) | std::uint64_t{word(base / 32 + 1)} << 32) >> base % 32;
   }
-  while (at < length && a[at] == b[at]) ++at;
-  return std::min(at, length);
+  int run_from(int base) const {
+    int end = base;
+    for (int ones = kStep; ones == kStep; end += ones)
+      ones = std::min(std::countr_one(from(end)), kStep);
+    return end - base;
+  }
+};
+
+// A bit for each of the first `count` places at which the two differ.
+std::uint64_t mismatches(const char* a, const char* b, int count, bool has_a_whole_step) {
+  constexpr std::uint64_t kLow7 = 0x7F7F7F7F7F7F7F7F;
+  constexpr std::uint64_t kGatherTopBits = 0x0002040810204081;
+  std::uint64_t bits = 0;
+  if (!has_a_whole_step) {
+    for (int at = 0; at < count; ++at) bits |= std::uint64_t{a[at] != b[at] ? 1U : 0U} << at;
+    return bits;
+  }
+  for (int at = 0; at < kStep; at += 8) {
+    std::uint64_t x = 0, y = 0;
+    std::memcpy(&x, a + at, 8);
+    std::memcpy(&y, b + at, 8);
+    const std::uint64_t top_bit_if_unequal = ((((x ^ y) & kLow7) + kLow7) | (x ^ y)) & ~kLow7;
+    bits |= top_bit_if_unequal * kGatherTopBits >> 56 << at;
+  }
+  return bits & low_bits(count);
 }
 
 }  // namespace
 
 void append_differences(std::string_view read, std::string_view target, const std::uint32_t* path,
                         std::int32_t origin, std::vector<Difference>& differences) {
-  const auto read_length = static_cast<int>(read.size());
-  const auto target_length = static_cast<int>(target.size());
-  const std::uint32_t* const deleted = path + edit_mask_words(read_length);
-  for (int r = 0, t = 0; r < read_length || t < target_length;) {
-    const auto differ = [&](int in_read, int in_target) {
-      differences.push_back({r, origin + t, in_read, in_target});
-      r += in_read;
-      t += in_target;
-    };
-    const std::uint32_t insertions = rest_of_word(path, r, read_length);
-    const std::uint32_t deletions = rest_of_word(deleted, t, target_length);
-    if ((insertions & 1) != 0) {
-      differ(run_of_ones(path, r, read_length), 0);
-    } else if ((deletions & 1) != 0) {
-      differ(0, run_of_ones(deleted, t, target_length));
-    } else {
-      const int paired = std::min(
-          {std::countr_zero(insertions | deletions), 32 - r % 32, 32 - t % 32, read_length - r});
-      const int equal = first_mismatch(read.substr(r), target.substr(t), paired);
-      r += equal;
-      t += equal;
-      if (equal < paired) differ(1, 1);
+  const GapMask inserted{path, static_cast<int>(read.size())};
+  const GapMask deleted{path + edit_mask_words(inserted.length), static_cast<int>(target.size())};
+  for (int r = 0, t = 0; r < inserted.length || t < deleted.length;) {
+    const int left = std::min(inserted.length - r, deleted.length - t);
+    const std::uint64_t insertions = inserted.from(r), gaps = insertions | deleted.from(t);
+    const int paired = std::min({std::countr_zero(gaps), kStep, left});
+    for (auto bits = mismatches(read.data() + r, target.data() + t, paired, left >= kStep);
+         bits != 0; bits &= bits - 1) {
+      const int at = std::countr_zero(bits);
+      differences.push_back({r + at, origin + t + at, 1, 1});
     }
+    r += paired;
+    t += paired;
+    if ((gaps >> paired & 1) == 0) continue;
+    const int is_insertion = static_cast<int>(insertions >> paired & 1);
+    const int run =
+        std::array{deleted, inserted}[is_insertion].run_from(t + (r - t) * is_insertion);
+    const Difference& gap = differences.emplace_back(
+        Difference{r, origin + t, run * is_insertion, run * (1 - is_insertion)});
+    r += gap.read_length;
+    t += gap.target_length;
   }
 }
 

@@ -17,6 +17,8 @@ constexpr float kLowestRate = 1e-4F;
 constexpr float kHighestRate = 0.3F;
 // Right bases are so many that a sample gives their qualities.
 constexpr int kQualityStride = 7;
+// More add time and no accuracy.
+constexpr std::int64_t kErrorsToLearnFrom = 30'000;
 
 struct Site {
   Interval run;  // Its homopolymer.
@@ -204,7 +206,11 @@ constexpr ByKind kOnes{1, 1, 1, 1};
 ErrorModel::ErrorModel(Span<const Locus> loci, const ReadText& text) {
   SharedCounts shared;
   std::vector<Observation> observations;
-  for (const Locus& locus : loci) {
+  std::int64_t errors = 0;
+  for (const Locus& locus : loci) errors += std::ssize(locus.differences);
+  const std::int64_t stride = std::max<std::int64_t>(errors / kErrorsToLearnFrom, 1);
+  for (std::int64_t index = 0; index < loci.size(); index += stride) {
+    const Locus& locus = loci[index];
     for (const Layer& layer : locus.layers) shared.add(layer, locus.alignment(layer), text);
     for (const bool reverse : {false, true}) observe(locus, reverse, text, observations);
   }
