@@ -95,6 +95,15 @@ class SimulatedReads(AccuracyCase):
         self.assertGreater(racon, draft)
         self.assertLess(accurate, draft / 2)
 
+    def test_repeats_are_joined_in_phase(self):
+        model = ("--repeats", "--read-error", 0.03, "--coverage", 15)
+        (truth,) = self.simulate("--length", "60k", *model).values()
+        words = {truth[at : at + 16] for at in range(len(truth) - 15)}
+        self.assertLess(len(words), 0.95 * len(truth))
+        self.assertLessEqual(
+            self.errors(truth, records(self.accurate(*FILES).stdout)["contig1"]), 3
+        )
+
     def test_the_bytes_do_not_depend_on_threads_memory_or_back_end(self):
         self.simulate("--length", "280k", "--contigs", 2, "--coverage", 8, "--read-error", 0.03)
         ways = [("--backend", "cpu", "-t", 1), ("--backend", "cpu", "-t", 3, "--memory", "96M")]
