@@ -5,10 +5,12 @@ __version__: str
 class DeviceError(RuntimeError):
     """The GPU is missing, or CUDA reported a failure."""
 
-class Context:
-    def __init__(self, ordinal: int | None, threads: int, stream: int | None) -> None: ...
+class ContextBase:
     def reserve_scratch(self, size: int, /) -> None: ...
     def release_memory(self) -> None: ...
+
+class Context(ContextBase):
+    def __init__(self, ordinal: int | None, threads: int, stream: int | None) -> None: ...
 
 class PoaGraph:
     @property
