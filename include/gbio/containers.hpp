@@ -71,14 +71,15 @@ class Storage {
   State state_;
 };
 
-enum class Side { host, device };
+enum class Location { host, device };
 
 /// What vector and matrix containers have in common.
-template <class T, template <class> class View, class Layout, Side kSide>
+template <class T, template <class> class View, class Layout, Location kLocation>
 class Container {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>);
-  using OtherSide = Container<T, View, Layout, kSide == Side::host ? Side::device : Side::host>;
-  friend OtherSide;
+  using Counterpart =
+      Container<T, View, Layout, kLocation == Location::host ? Location::device : Location::host>;
+  friend Counterpart;
 
  public:
   /// Allocates uninitialised memory that is ready for any stream. On a GPU context, host memory is
@@ -87,12 +88,12 @@ class Container {
   /// @throws InvalidArgument if the layout or pad is negative or overflows; nothing is allocated.
   /// @throws OutOfMemory or DeviceError with the size and CUDA's code.
   Container(const Context& ctx, const Layout& layout, Guards guards = {})
-      : storage_(ctx, layout, sizeof(T), kSide == Side::host ? Memory::pinned : Memory::device,
-                 guards) {}
+      : storage_(ctx, layout, sizeof(T),
+                 kLocation == Location::host ? Memory::pinned : Memory::device, guards) {}
   /// A device container, in managed memory if `managed` is set.
   Container(const Context& ctx, const Layout& layout, bool managed, Guards guards = {})
       : storage_(ctx, layout, sizeof(T), managed ? Memory::managed : Memory::device, guards) {
-    static_assert(kSide == Side::device, "only a device container can be managed");
+    static_assert(kLocation == Location::device, "only a device container can be managed");
   }
 
   /// Whether it holds the storage for its layout, as it does until it is moved from and so emptied.
@@ -126,11 +127,11 @@ class Container {
   /// Copies the whole span from the other side, gaps included, after the work enqueued on both
   /// contexts. It is complete on return.
   /// @throws InvalidArgument if the layouts differ; nothing is then changed.
-  void transfer_from(const OtherSide& source) {
+  void transfer_from(const Counterpart& source) {
     storage_.assign("transfer_from", source.storage_, std::nullopt);
   }
   /// The same, ordered on `stream` alone. Between CPU contexts it is complete on return.
-  void transfer_from(const OtherSide& source, Stream stream) {
+  void transfer_from(const Counterpart& source, Stream stream) {
     storage_.assign("transfer_from", source.storage_, stream);
   }
   /// The same within one side.
@@ -148,10 +149,10 @@ class Container {
   Storage storage_;
 };
 
-template <class T, Side kSide>
-class VectorContainer : public Container<T, VectorBatch, VectorLayout, kSide> {
+template <class T, Location kLocation>
+class VectorContainer : public Container<T, VectorBatch, VectorLayout, kLocation> {
  public:
-  using Container<T, VectorBatch, VectorLayout, kSide>::Container;
+  using Container<T, VectorBatch, VectorLayout, kLocation>::Container;
 
   std::int64_t n() const { return this->layout().n; }
   std::int64_t inc() const { return this->layout().inc; }
@@ -159,10 +160,10 @@ class VectorContainer : public Container<T, VectorBatch, VectorLayout, kSide> {
   std::int64_t offset(std::int64_t b, std::int64_t i) const { return this->layout().offset(b, i); }
 };
 
-template <class T, Side kSide>
-class MatrixContainer : public Container<T, MatrixBatch, MatrixLayout, kSide> {
+template <class T, Location kLocation>
+class MatrixContainer : public Container<T, MatrixBatch, MatrixLayout, kLocation> {
  public:
-  using Container<T, MatrixBatch, MatrixLayout, kSide>::Container;
+  using Container<T, MatrixBatch, MatrixLayout, kLocation>::Container;
 
   std::int64_t rows() const { return this->layout().rows; }
   std::int64_t cols() const { return this->layout().cols; }
@@ -178,14 +179,14 @@ class MatrixContainer : public Container<T, MatrixBatch, MatrixLayout, kSide> {
 
 /// Batches in device or managed memory. They can be moved but not copied, and convert to views.
 template <class T>
-using DeviceVectorBatch = detail::VectorContainer<T, detail::Side::device>;
+using DeviceVectorBatch = detail::VectorContainer<T, detail::Location::device>;
 template <class T>
-using DeviceMatrixBatch = detail::MatrixContainer<T, detail::Side::device>;
+using DeviceMatrixBatch = detail::MatrixContainer<T, detail::Location::device>;
 
 /// Their twins in host memory.
 template <class T>
-using HostVectorBatch = detail::VectorContainer<T, detail::Side::host>;
+using HostVectorBatch = detail::VectorContainer<T, detail::Location::host>;
 template <class T>
-using HostMatrixBatch = detail::MatrixContainer<T, detail::Side::host>;
+using HostMatrixBatch = detail::MatrixContainer<T, detail::Location::host>;
 
 }  // namespace gbio

@@ -52,10 +52,11 @@ class Installed(PackageCase):
             "gbio_polish",
             PKG_CONFIG_PATH=self.lib / "pkgconfig",
         ).split()
-        headers = [f"-include{header}" for header in self.prefix.glob("include/gbio/**/*.hpp")]
+        headers = sorted(f"-include{path}" for path in self.prefix.glob("include/gbio/**/*.hpp"))
         self.assertEqual(len(headers), len(list(ROOT.glob("include/gbio/**/*.hpp"))))
         program = self.folder / "first"
         strict = ["-std=c++17", "-Wall", "-Wpedantic", "-Werror"]
+        run("c++", *strict, *headers[::-1], "-fsyntax-only", "-xc++", "/dev/null", *flags)
         run("c++", *strict, *headers, self.folder / "examples/first.cpp", *flags, "-o", program)
         self.assert_first_example(run(program, LD_LIBRARY_PATH=self.library_path()))
 
