@@ -12,3 +12,8 @@ add_executable(example_kalman ${PROJECT_SOURCE_DIR}/docs/examples/kalman.cpp)
 gbio_link_families(example_kalman device blas factor graph)
 add_test(NAME example_kalman COMMAND example_kalman)
 set_tests_properties(example_kalman PROPERTIES PASS_REGULAR_EXPRESSION "an estimate by 0\\.3")
+
+add_executable(example_solve ${PROJECT_SOURCE_DIR}/docs/examples/solve.cpp)
+gbio_link_families(example_solve device blas factor)
+add_test(NAME example_solve COMMAND example_solve)
+set_tests_properties(example_solve PROPERTIES PASS_REGULAR_EXPRESSION "error is [0-9.]+e-1[56]")
