@@ -40,6 +40,10 @@ SHAPES = {
     "1 window of 10,000 x 500 bases": "consensus --count 1 --depth 10000",
     "1 window of 4 x 50 kb": "consensus --count 1 --depth 3 --length 50000",
     "32 windows of 10 x 10 kb": "consensus --count 32 --depth 10 --length 10000",
+    "32 accurate windows of 10 x 10 kb": (
+        "consensus --count 32 --depth 10 --length 10000 --error 0.01"
+    ),
+    "2,000 accurate windows of 30 x 500 bases": "consensus --count 2000 --error 0.005",
     "500 windows of 30 x 500 bases": "consensus --count 500",
     "1,500 windows of 30 x 500 bases": "consensus --count 1500",
     "4,000 windows of 30 x 500 bases": "consensus --count 4000",
@@ -47,6 +51,7 @@ SHAPES = {
     "20,000 files of 6 x 100 bases": "files --count 20000 --depth 5 --length 100",
     "Polishing 300 kb": "polish --length 300k",
     "Polishing 700 kb": "polish --length 700k",
+    "Polishing 700 kb with accurate reads": "polish --length 700k --read-error 0.005",
     "Polishing 1.5 Mb": "polish --length 1500k",
     "Polishing 500 kb with reads of 150 bases": "polish --length 500k --read-length 150",
     "Polishing 500 kb with reads of 400 kb": "polish --length 500k --read-length 400k --coverage 5",

@@ -24,7 +24,7 @@ struct Chosen {
 class DeviceChooser {
  public:
   // What starting and ending CUDA add to a process.
-  static constexpr double kStartSeconds = 0.45;
+  static constexpr double kStartSeconds = 0.36;
   // With less free memory, a GPU works on too few items at once to be of use.
   static constexpr std::size_t kLeastFreeBytes = std::size_t{320} << 20;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 
 #include "gbio/poa.hpp"
 
@@ -25,12 +26,18 @@ struct JobCost {
   }
 };
 
+// The share of a sample of the read's short words that `other` has too. Accurate reads agree in
+// nearly all, and are aligned many times faster.
+double agreement_of(std::string_view read, std::string_view other);
+// That of two reads with 8% errors.
+inline constexpr double kNoisyAgreement = 0.13;
+
 JobCost poa_cost(const PoaWindow& window, const PoaOptions& options);
 JobCost poa_cost(Span<const PoaWindow> windows, const PoaOptions& options);
 
 // One window of polishing, whose layers have `bases` bases together. `needs_alignment` says that
 // the overlaps came without one.
 JobCost polished_window_cost(std::int64_t layers, double bases, const PoaScores& scores,
-                             bool needs_alignment);
+                             bool needs_alignment, double agreement = kNoisyAgreement);
 
 }  // namespace gbio::detail

@@ -1,5 +1,6 @@
 #include "host/choice/polish_cost.hpp"
 
+#include <cmath>
 #include <filesystem>
 #include <vector>
 
@@ -20,10 +21,40 @@ double bytes_in(const std::string& path) {
   return path == "-" || std::filesystem::is_fifo(path, error) ? kUnknown : 0;
 }
 
+// That of two reads, from the starts of a few overlaps. A draft has fewer errors than a read.
+double agreement_in(const polish::Job& job) {
+  constexpr int kSamples = 16;
+  constexpr std::int32_t kBases = 512;
+  double sum = 0;
+  int samples = 0;
+  const std::size_t stride = job.overlaps.size() / (8 * kSamples) + 1;
+  std::string read, target;
+  for (std::size_t at = 0; at < job.overlaps.size() && samples < kSamples; at += stride) {
+    const polish::Overlap& overlap = job.overlaps[at];
+    if (overlap.reverse || job.windows_of(overlap).within(job.share).size() == 0) continue;
+    const auto fetch = [&](const polish::Sequence& from, std::int32_t begin, std::string& to) {
+      to.resize(std::clamp(from.length - begin, 0, std::min(overlap.target_span(), kBases)));
+      from.read_bases(begin, to);
+    };
+    fetch(job.reads[overlap.read], overlap.read_begin, read);
+    fetch(job.targets[overlap.target].sequence, overlap.target_begin, target);
+    sum += agreement_of(read, target);
+    ++samples;
+  }
+  return samples > 0 ? std::pow(sum / samples, 1.5) : kNoisyAgreement;
+}
+
+JobCost cost_by_method(JobCost cost, const PolishOptions& options) {
+  if (options.method != PolishMethod::accurate) return cost;
+  return {1.5 * cost.cpu_seconds, 1.5 * cost.cpu_longest, 1.6 * cost.gpu_seconds,
+          1.6 * cost.gpu_longest};
+}
+
 }  // namespace
 
 JobCost guess_polish_cost(const PolishFiles& files, const PolishOptions& options) {
   constexpr int kUsualDepth = 30;
+  constexpr double kMiddleAgreement = 0.6;
   constexpr double kFastqBytesPerBase = 2;
   if (options.memory_budget > 0 && options.memory_budget < 2 * kHostBytesForCuda) return {};
   double reads = bytes_in(files.reads);
@@ -31,7 +62,8 @@ JobCost guess_polish_cost(const PolishFiles& files, const PolishOptions& options
   const double draft = bytes_in(files.draft);
   const double bases = std::min(reads / kFastqBytesPerBase, draft * kUsualDepth);
   const double window_bases = static_cast<double>(options.window_length) * kUsualDepth;
-  JobCost cost = polished_window_cost(kUsualDepth, window_bases, options.scores, false);
+  JobCost cost =
+      polished_window_cost(kUsualDepth, window_bases, options.scores, false, kMiddleAgreement);
   cost.cpu_seconds *= bases / window_bases;
   cost.gpu_seconds *= bases / window_bases;
   return cost;
@@ -54,13 +86,14 @@ JobCost polish_cost(const polish::Job& job) {
   }
   JobCost cost;
   if (layers == 0) return cost;
+  const double agreement = agreement_in(job);
   std::int32_t depth = 0;
   for (const std::int32_t rise : rises) {
     depth += rise;
     cost += polished_window_cost(depth, depth * bases / layers, job.options.scores,
-                                 !job.has_alignments);
+                                 !job.has_alignments || job.is_accurate(), agreement);
   }
-  return cost;
+  return cost_by_method(cost, job.options);
 }
 
 bool has_room_for_cuda(const polish::Job& job) { return job.budget.left() >= kHostBytesForCuda; }

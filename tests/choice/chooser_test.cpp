@@ -3,6 +3,9 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+#include <random>
+
 #include "tests/support/backends.hpp"
 
 namespace gbio::test {
@@ -42,10 +45,19 @@ class Machine final : public detail::Gpus {
 
 constexpr JobCost kLarge{.cpu_seconds = 100, .gpu_seconds = 0.1};
 
-JobCost cost_of_groups(int count, int reads, int length, const PoaOptions& options = {}) {
-  const std::string bases(length, 'A');
-  const std::vector<PoaWindow> groups(count, PoaWindow(reads, {bases}));
-  return detail::poa_cost(groups, options);
+// One base in `spacing` differs from read to read.
+JobCost cost_of_groups(int count, int reads, int length, const PoaOptions& options = {},
+                       int spacing = 8) {
+  std::mt19937 random{1};
+  std::array<std::string, 2> bases;
+  for (int at = 0; at < length; ++at) {
+    const auto code = random();
+    bases[0] += "ACGT"[code % 4];
+    bases[1] += "ACGT"[(code + (at % spacing == 0 ? 1 : 0)) % 4];
+  }
+  PoaWindow group;
+  for (int read = 0; read < reads; ++read) group.push_back({bases[read % 2]});
+  return detail::poa_cost(std::vector<PoaWindow>(count, group), options);
 }
 
 TEST(Gpus, TheFirstThatPassesIsTaken) {
@@ -116,6 +128,14 @@ TEST(Costs, CountOnlyTheWorkThatIsDone) {
   const JobCost banded = cost_of_groups(1, 9, 9000, {.banded = true});
   EXPECT_EQ(banded.cpu_seconds, exact.cpu_seconds);
   EXPECT_LT(banded.gpu_longest, exact.gpu_longest / 2);
+}
+
+TEST(Costs, AccurateReadsAreCheaperAndLongNoisyOnesFavourTheGpu) {
+  EXPECT_LT(cost_of_groups(1, 30, 500, {}, 500).cpu_seconds,
+            cost_of_groups(1, 30, 500).cpu_seconds / 5);
+  const JobCost noisy = cost_of_groups(1, 10, 10'000);
+  EXPECT_GT(noisy.cpu_longest, 2 * noisy.gpu_longest);
+  EXPECT_LT(cost_of_groups(1, 10, 10'000, {}, 200).cpu_longest, noisy.cpu_longest / 20);
 }
 
 using AutoWithAGpu = BackendTest;

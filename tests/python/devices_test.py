@@ -13,8 +13,9 @@ from python_case import DEVICES, PythonCase
 class Devices(PythonCase):
     def test_auto_takes_a_gpu_only_for_work_that_pays_for_its_start(self):
         script = """if True:
-            import gbio
-            group = ["GATTACA" * 70] * 30
+            import gbio, random
+            random.seed(1)
+            group = ["".join(random.choices("ACGT", k=490)) for _ in range(30)]
             for groups in ([group], [group] * 20, [group] * 400, [group] * 20, [["ACGT"] * 3]):
                 print(gbio.poa_consensus(groups, threads=1)[0].on_gpu)
         """
