@@ -14,6 +14,8 @@ add_executable(gbio_cli
   compare.cpp
   consensus.cpp
   distance.cpp
+  group_report.cpp
+  groups.cpp
   info.cpp
   links.cpp
   main.cpp

@@ -120,6 +120,8 @@ void Command::flag(const std::string& names, bool* target, const std::string& he
   app_->add_flag(names, *target, help);
 }
 
+bool Command::is_given(const std::string& name) const { return app_->count(name) > 0; }
+
 void Command::version(const std::string& text) { app_->set_version_flag("--version", text); }
 
 void Command::on_run(std::function<void()> action) { app_->callback(std::move(action)); }

@@ -46,6 +46,8 @@ class Command {
   // integers is written with commas.
   Option option(const std::string& names, Target target, const std::string& help);
   void flag(const std::string& names, bool* target, const std::string& help);
+  // After parsing: whether the user gave the option, which is named by one of its names.
+  bool is_given(const std::string& name) const;
   // Adds --version, which prints `text`.
   void version(const std::string& text);
   // What the command does. It fails by throwing.

@@ -1,11 +1,14 @@
-// gbio consensus: a window file in, one consensus for each window out.
+// gbio consensus: a window file in, one consensus for each window out. With --by it takes
+// groups of reads instead.
 
 #include <atomic>
 #include <future>
 #include <memory>
 #include <unordered_set>
+#include <utility>
 
-#include "host/cli/poa_arguments.hpp"
+#include "gbio/groups.hpp"
+#include "host/cli/groups.hpp"
 #include "host/io/error.hpp"
 #include "host/io/windows.hpp"
 
@@ -14,6 +17,8 @@ namespace {
 
 struct Arguments : PoaArguments {
   std::vector<std::string> files;
+  std::string matrix;
+  GroupArguments groups;
 };
 
 struct Chunk {
@@ -107,8 +112,32 @@ PoaNames names_of(const std::string& window, const PoaResult& result) {
   return names;
 }
 
-void run(const Arguments& arguments) {
-  const std::vector<std::string> paths = expand_folders(arguments.files);
+void load_matrix(const Command& command, Arguments& arguments) {
+  if (command.is_given("--match") || command.is_given("--mismatch")) {
+    throw InvalidArgument(
+        "--matrix takes the place of --match and --mismatch; give one or the other");
+  }
+  arguments.poa.matrix = ScoreMatrix::load(arguments.matrix);
+  if (command.is_given("--gap")) return;
+  PoaScores& scores = arguments.poa.scores;
+  scores.gap = kMatrixGaps.gap;
+  if (!scores.extend) scores.extend = kMatrixGaps.extend;
+}
+
+void check_window_scores(const PoaScores& scores) {
+  const std::pair<const char*, std::optional<int>> given[] = {
+      {"--match", scores.match},   {"--mismatch", scores.mismatch}, {"--gap", scores.gap},
+      {"--extend", scores.extend}, {"--gap2", scores.gap2},         {"--extend2", scores.extend2}};
+  for (const auto& [option, score] : given) {
+    if (!score || std::in_range<std::int8_t>(*score)) continue;
+    throw InvalidArgument(
+        detail::concat(option, ": '", *score,
+                       "' is not a number from -128 to 127; larger scores need --plain or --by"));
+  }
+}
+
+void run(const Arguments& arguments, const std::vector<std::string>& paths) {
+  if (!arguments.poa.plain) check_window_scores(arguments.poa.scores);
   arguments.check_files(paths);
   PoaReport report{arguments, "consensus", "window"};
   Placement placement{arguments.where};
@@ -140,16 +169,27 @@ void run(const Arguments& arguments) {
 
 void add_consensus(Command gbio) {
   const auto arguments = std::make_shared<Arguments>();
-  Command command = gbio.subcommand("consensus", "Compute the POA consensus of each window");
+  Command command =
+      gbio.subcommand("consensus", "Compute the consensus of each window, or group of reads");
   command
-      .option("WINDOWS", &arguments->files, "Window files, or folders of them; - is standard input")
+      .option("FILES", &arguments->files,
+              "Windows or reads, or folders of them; - is standard input")
       .required();
+  arguments->groups.declare(command);
   command.flag("--plain", &arguments->poa.plain, "Ignore spans, and align two sequences too");
   command.flag("--trim", &arguments->poa.trim, "Cut ends that under half the layers cover");
   command.option("--max-depth", &arguments->poa.max_depth, "Layers used in a window; 0 means all")
       .range(0, 1e9);
+  command.option("--matrix", &arguments->matrix,
+                 "Scores for -m and -x: a name like BLOSUM62, or a file");
+  arguments->highest_score = INT16_MAX;
   arguments->declare(command);
-  command.on_run([arguments] { run(*arguments); });
+  command.on_run([arguments, command] {
+    if (command.is_given("--matrix")) load_matrix(command, *arguments);
+    const bool has_groups = arguments->groups.is_chosen(command);
+    const std::vector<std::string> paths = expand_folders(arguments->files);
+    has_groups ? run_groups(command, arguments->groups, *arguments, paths) : run(*arguments, paths);
+  });
 }
 
 }  // namespace gbio::cli

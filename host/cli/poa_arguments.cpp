@@ -10,9 +10,6 @@
 namespace gbio::cli {
 namespace {
 
-// The values of spoa's option -r.
-enum Result { kConsensus, kMsa, kMsaWithConsensus, kGfa, kGfaWithConsensus };
-
 // Passes text on as it comes, and failures back, where a stream would hide them.
 class OutputStream : private std::streambuf, public std::ostream {
  public:
@@ -55,14 +52,16 @@ void write_result(io::Output& output, int kind, const PoaResult& result, const P
 
 void PoaArguments::declare(Command command) {
   PoaScores& scores = poa.scores;
-  command.option("-m,--match", &scores.match, "Score of a match").range(-128, 127);
-  command.option("-n,-x,--mismatch", &scores.mismatch, "Score of a mismatch").range(-128, 127);
-  command.option("-g,--gap", &scores.gap, "Score of a gap's first base").range(-128, 0);
+  const int lowest = -highest_score - 1;
+  command.option("-m,--match", &scores.match, "Score of a match").range(lowest, highest_score);
+  command.option("-n,-x,--mismatch", &scores.mismatch, "Score of a mismatch")
+      .range(lowest, highest_score);
+  command.option("-g,--gap", &scores.gap, "Score of a gap's first base").range(lowest, 0);
   command.option("-e,--extend", &scores.extend, "Score of its other bases; linear gaps if e <= g")
-      .range(-128, 0);
-  command.option("-q,--gap2", &scores.gap2, "As -g, for a second gap score").range(-128, 0);
+      .range(lowest, 0);
+  command.option("-q,--gap2", &scores.gap2, "As -g, for a second gap score").range(lowest, 0);
   command.option("-c,--extend2", &scores.extend2, "As -e; convex gaps if q < g and c > e")
-      .range(-128, 0);
+      .range(lowest, 0);
   command.option("-l,--algorithm,--mode", &mode, "Alignment mode, by name or by spoa's number")
       .one_of({"local", "global", "semi-global", "0", "1", "2"});
   command.flag("-s,--strand-ambiguous", &poa.either_strand, "Take each read's better strand");
@@ -92,13 +91,14 @@ PoaOptions PoaArguments::options() const {
   return options;
 }
 
-void PoaArguments::check_files(std::vector<std::string> inputs,
-                               std::vector<std::string> more) const {
+void PoaArguments::check_files(std::vector<std::string> inputs, std::vector<std::string> more,
+                               bool is_fastq) const {
   inputs.push_back(reference);
   io::check_pipes(inputs);
   more.insert(more.end(), {output, dot});
   io::check_outputs(inputs, more);
-  check_suffix(output, !results.empty() && results.front() >= kGfa ? ".gfa" : ".fa");
+  const bool is_gfa = !results.empty() && results.front() >= kGfa;
+  check_suffix(output, is_fastq ? ".fq" : is_gfa ? ".gfa" : ".fa");
 }
 
 PoaReport::PoaReport(const PoaArguments& arguments, std::string subcommand, std::string noun)

@@ -13,9 +13,13 @@
 
 namespace gbio::cli {
 
+// The values of spoa's option -r.
+enum Result { kConsensus, kMsa, kMsaWithConsensus, kGfa, kGfaWithConsensus };
+
 struct PoaArguments {
   // Each subcommand sets its defaults before `declare`.
   PoaOptions poa;
+  int highest_score = INT8_MAX;
   std::string mode = "global";
   std::vector<int> results;
   std::string output = "-";
@@ -29,7 +33,8 @@ struct PoaArguments {
   // After parsing.
   PoaOptions options() const;
   // Throws if an output, of these or of `more`, is one of the `inputs` or another output.
-  void check_files(std::vector<std::string> inputs, std::vector<std::string> more = {}) const;
+  void check_files(std::vector<std::string> inputs, std::vector<std::string> more = {},
+                   bool is_fastq = false) const;
 };
 
 // What the output calls the parts of one result.

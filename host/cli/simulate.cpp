@@ -8,6 +8,7 @@
 #include "host/io/output.hpp"
 #include "host/runtime/parallel.hpp"
 #include "host/simulate/genome.hpp"
+#include "host/simulate/groups.hpp"
 #include "host/simulate/windows.hpp"
 
 namespace gbio::cli {
@@ -83,6 +84,43 @@ void add_windows(Command parent) {
   command.on_run([arguments] { write_windows(*arguments); });
 }
 
+struct SimulatedGroups {
+  std::string folder;
+  std::int64_t count = 100;
+  simulate::GroupModel model;
+};
+
+// The reads of a group lie as far apart in the file as they can.
+void write_groups(const SimulatedGroups& arguments) {
+  const simulate::GroupModel& model = arguments.model;
+  io::Output reads{path_in(arguments.folder, "reads.sam")};
+  io::Output truth{path_in(arguments.folder, "truth.fa")};
+  reads.write("@HD\tVN:1.6\tSO:unsorted\n");
+  write_items(arguments.count * model.depth, 2LL * model.length, reads, truth,
+              [&](std::int64_t index, std::string& sam, std::string& fasta) {
+                const std::int64_t group = index % arguments.count, read = index / arguments.count;
+                simulate::append_group_read(model, group, read, sam);
+                if (read > 0) return;
+                fasta += ">g" + std::to_string(group) + '\n' + group_truth(model, group) + '\n';
+              });
+  say("gbio simulate: wrote ", counted(arguments.count, "group"), " to ", arguments.folder,
+      ": reads.sam, truth.fa");
+}
+
+void add_groups(Command parent) {
+  const auto arguments = std::make_shared<SimulatedGroups>();
+  simulate::GroupModel& model = arguments->model;
+  Command command = parent.subcommand("groups", "Write reads.sam, with the tag MI, and truth.fa");
+  command.option("FOLDER", &arguments->folder, "Where to write them").required();
+  command.option("--count", &arguments->count, "Groups").with_units(1000).range(0, 1e12);
+  command.option("--length", &model.length, "True bases in a group").range(2, kPoaMaxLength / 2.0);
+  command.option("--depth", &model.depth, "Reads in a group").range(1, 1e6);
+  command.option("--error", &model.error, "Errors for each true base").range(0, 0.5);
+  command.option("--reversed", &model.reversed, "Share of reads on the other strand").range(0, 1);
+  command.option("--seed", &model.seed, "The same seed gives the same files");
+  command.on_run([arguments] { write_groups(*arguments); });
+}
+
 struct GenomeArguments {
   std::string folder;
   simulate::GenomeModel model;
@@ -141,6 +179,7 @@ void add_genome(Command parent) {
 void add_simulate(Command gbio) {
   const Command command = gbio.subcommand("simulate", "Write seeded inputs whose truth is known");
   add_windows(command);
+  add_groups(command);
   add_genome(command);
 }
 

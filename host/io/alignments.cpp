@@ -42,11 +42,24 @@ void AlignmentFile::read_places_only() {
 void AlignmentFile::read_bases(const std::string& reference) {
   if (!is_cram()) return;
   hts_set_opt(file_.get(), CRAM_OPT_REQUIRED_FIELDS, SAM_QNAME | SAM_FLAG | SAM_SEQ | SAM_QUAL);
-  if (sam_hdr_nref(header()) == 0) return;
+  read_records(reference);
+}
+
+void AlignmentFile::read_records(const std::string& reference) {
+  if (!is_cram() || sam_hdr_nref(header()) == 0) return;
   reference_hint_ = (reference.empty() ? ", or needs its reference"
                                        : ", or was not made with " + display_name(reference)) +
                     "; name the FASTA that it was made with as the reference (--reference)";
   if (!reference.empty()) load_reference(reference);
+}
+
+void AlignmentFile::seek_to(const std::string& index, std::vector<std::string> regions) {
+  if (is_cram()) return;
+  index_.reset(hts_idx_load3(index.c_str(), index.c_str(), HTS_FMT_BAI, HTS_IDX_SILENT_FAIL));
+  if (!index_) return;
+  std::vector<char*> texts(regions.size());
+  for (std::size_t i = 0; i < regions.size(); ++i) texts[i] = regions[i].data();
+  regions_.reset(sam_itr_regarray(index_.get(), header(), texts.data(), texts.size()));
 }
 
 // htslib wants a plain FASTA, and writes an index beside it. So it gets a copy, under a name that
@@ -81,7 +94,8 @@ const bam1_t* AlignmentFile::next() {
       hts_set_threads(file_.get(), input_.threads()) != 0) {
     throw ReadError("cannot start threads to decompress it");
   }
-  const int status = sam_read1(file_.get(), header(), record_.get());
+  const int status = regions_ ? sam_itr_next(file_.get(), regions_.get(), record_.get())
+                              : sam_read1(file_.get(), header(), record_.get());
   // Before htslib 1.17, an error on one of its threads drops blocks and leaves only this code.
   if (status < -1 || (!is_cram() && file_->fp.bgzf->errcode != 0)) fail_damaged();
   if (status >= 0) return record_.get();

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "host/io/file.hpp"
 #include "host/io/input.hpp"
@@ -21,8 +22,13 @@ class AlignmentFile {
 
   // One of these must come before `next`. A CRAM then gives no bases, and needs no reference,
   void read_places_only();
-  // or gives them, with the help of a local file of sequences if `reference` names one.
+  // or gives them, with the help of a local file of sequences if `reference` names one,
   void read_bases(const std::string& reference);
+  // or gives them with everything else.
+  void read_records(const std::string& reference);
+
+  // Lets `next` give only the records in these regions of a BAM, unless `index` is unfit for that.
+  void seek_to(const std::string& index, std::vector<std::string> regions);
 
   // Valid until the next call; null at the end.
   const bam1_t* next();
@@ -43,6 +49,8 @@ class AlignmentFile {
   std::unique_ptr<htsFile, int (*)(htsFile*)> file_{nullptr, hts_close};
   std::unique_ptr<sam_hdr_t, void (*)(sam_hdr_t*)> header_{nullptr, sam_hdr_destroy};
   std::unique_ptr<bam1_t, void (*)(bam1_t*)> record_{bam_init1(), bam_destroy1};
+  std::unique_ptr<hts_idx_t, void (*)(hts_idx_t*)> index_{nullptr, hts_idx_destroy};
+  std::unique_ptr<hts_itr_t, void (*)(hts_itr_t*)> regions_{nullptr, hts_itr_destroy};
   std::int64_t count_ = 0;
 };
 

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -39,8 +40,13 @@ class HiddenContext : public Context {
 void bind_align(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_factor(nb::module_& module);
+void bind_groups(nb::module_& module);
 void bind_poa(nb::module_& module);
 void bind_polish(nb::module_& module);
+
+// Calls use(views) with views of Python's groups of sequences. It may release the GIL.
+void with_windows(HiddenContext& ctx, const nb::iterable& groups,
+                  const std::function<void(const std::vector<PoaWindow>&)>& use);
 
 // In the order of the fields of PoaScores.
 using Scores = std::array<std::optional<int>, 6>;

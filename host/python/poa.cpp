@@ -308,6 +308,11 @@ void bind_graph(nb::module_& module) {
 
 }  // namespace
 
+void with_windows(HiddenContext& ctx, const nb::iterable& groups,
+                  const std::function<void(const std::vector<PoaWindow>&)>& use) {
+  use(Windows{ctx, groups}.views());
+}
+
 void bind_poa(nb::module_& module) {
   bind_graph(module);
   nb::class_<PoaResult>(module, "PoaResult", "The result of one group or window.")

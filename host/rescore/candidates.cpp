@@ -1,7 +1,8 @@
 #include "host/rescore/candidates.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <numeric>
+#include <utility>
 
 namespace gbio::detail::rescore {
 namespace {
@@ -48,9 +49,23 @@ struct Key {
   }
 };
 
+// Whether the reads without any difference near an edit far outnumber those that have it. In a long
+// repeat, most reads may be wrong. `edits_at` counts the reads' edits at each position.
+bool is_outvoted(const Locus& locus, const Edit& edit, std::int64_t reads, std::int64_t depth,
+                 const std::vector<std::int32_t>& edits_at) {
+  constexpr std::int32_t kLongestRepeat = 4;
+  constexpr std::int32_t kNear = 2;
+  const Interval repeat = repeat_around(locus.sequence, edit);
+  if (repeat.size() > kLongestRepeat) return false;
+  const auto end = std::min<std::int64_t>(repeat.end + kNear + 1, std::ssize(edits_at));
+  const std::int64_t differing = std::accumulate(
+      edits_at.begin() + std::max(repeat.begin - kNear, 0), edits_at.begin() + end, 0);
+  return depth - differing >= 2 * reads + 2;
+}
+
 }  // namespace
 
-std::vector<Edit> find_candidates(const Locus& locus, const ReadText& text) {
+std::vector<Edit> find_candidates(const Locus& locus, const ReadText& text, Effort effort) {
   std::vector<std::uint64_t> keys;
   keys.reserve(locus.differences.size());
   std::vector<std::int32_t> keys_at(locus.sequence.size() + 1);
@@ -81,8 +96,13 @@ std::vector<Edit> find_candidates(const Locus& locus, const ReadText& text) {
   std::vector<Edit> candidates;
   for (auto first = keys.begin(); first != keys.end();) {
     const auto last = std::upper_bound(first, keys.end(), *first);
-    if (is_enough(last - first, *first)) candidates.push_back(Key::edit(*first));
-    first = last;
+    const std::int64_t reads = last - first;
+    const std::uint64_t key = *std::exchange(first, last);
+    if (!is_enough(reads, key)) continue;
+    Edit edit = Key::edit(key);
+    if (effort == Effort::quick && is_outvoted(locus, edit, reads, depths[edit.position], keys_at))
+      continue;
+    candidates.push_back(std::move(edit));
   }
   return candidates;
 }

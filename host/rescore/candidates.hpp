@@ -6,6 +6,6 @@
 namespace gbio::detail::rescore {
 
 // The short edits of the core that enough of the aligned layers have, in order of position.
-std::vector<Edit> find_candidates(const Locus& locus, const ReadText& text);
+std::vector<Edit> find_candidates(const Locus& locus, const ReadText& text, Effort effort);
 
 }  // namespace gbio::detail::rescore

@@ -203,7 +203,7 @@ constexpr ByKind kOnes{1, 1, 1, 1};
 
 }  // namespace
 
-ErrorModel::ErrorModel(Span<const Locus> loci, const ReadText& text) {
+ErrorModel::ErrorModel(Span<const Locus> loci, const ReadText& text, Effort effort) {
   SharedCounts shared;
   std::vector<Observation> observations;
   std::int64_t errors = 0;
@@ -211,6 +211,7 @@ ErrorModel::ErrorModel(Span<const Locus> loci, const ReadText& text) {
   const std::int64_t stride = std::max<std::int64_t>(errors / kErrorsToLearnFrom, 1);
   for (std::int64_t index = 0; index < loci.size(); index += stride) {
     const Locus& locus = loci[index];
+    observations.reserve(2 * locus.sequence.size());
     for (const Layer& layer : locus.layers) shared.add(layer, locus.alignment(layer), text);
     for (const bool reverse : {false, true}) observe(locus, reverse, text, observations);
   }
@@ -231,7 +232,9 @@ ErrorModel::ErrorModel(Span<const Locus> loci, const ReadText& text) {
       by_run_[context] = by_run[context].rates(of_length, kRunPrior);
     }
   }
+  if (effort == Effort::quick) return;
 
+  by_kmer_.resize(kKmerContexts);
   std::vector<Count> by_kmer(kKmerContexts);
   for (const Observation& seen : observations) {
     by_kmer[seen.kmer_context].add(seen.errors, scaled(by_run_[seen.run_context], seen.depth));
@@ -243,9 +246,9 @@ ErrorModel::ErrorModel(Span<const Locus> loci, const ReadText& text) {
 
 void ErrorModel::rates_of(std::string_view haplotype, bool reverse, HmmRates* rates) const {
   for_each_site(haplotype, reverse, [&](int at, const Site& site) {
+    const ByKind& factors = by_kmer_.empty() ? kOnes : by_kmer_[site.kmer_context];
     const auto rate = [&](Kind kind) {
-      return std::clamp(by_run_[site.run_context][kind] * by_kmer_[site.kmer_context][kind],
-                        kLowestRate, kHighestRate);
+      return std::clamp(by_run_[site.run_context][kind] * factors[kind], kLowestRate, kHighestRate);
     };
     rates[at] = {rate(kMismatch), rate(kDeletion), rate(kRepetition), rate(kInsertion)};
   });

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <string_view>
+#include <vector>
 
 #include "gbio/pair_hmm.hpp"
 #include "host/rescore/locus.hpp"
@@ -16,7 +17,7 @@ class ErrorModel {
  public:
   ErrorModel() = default;
   // The loci have been aligned.
-  ErrorModel(Span<const Locus> loci, const ReadText& text);
+  ErrorModel(Span<const Locus> loci, const ReadText& text, Effort effort);
 
   const HmmModel& shared() const { return shared_; }
   // Writes one entry for each base, for reads from that strand.
@@ -32,7 +33,7 @@ class ErrorModel {
  private:
   HmmModel shared_;
   std::array<ByKind, kRunContexts> by_run_{};
-  std::array<ByKind, kKmerContexts> by_kmer_{};
+  std::vector<ByKind> by_kmer_;  // Empty after a quick effort.
 };
 
 }  // namespace gbio::detail::rescore

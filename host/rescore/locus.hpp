@@ -18,6 +18,10 @@ struct ReadText {
   Span<const char> qualities;  // Empty if the reads have none.
 };
 
+// `quick` is for very many loci that have a model each. Their few errors say nothing of 5-mers, and
+// edits that a clear majority of the reads contradict are not scored.
+enum class Effort { thorough, quick };
+
 struct Layer {
   TextRange text;
   std::int32_t begin, end;  // What it covers of the sequence.

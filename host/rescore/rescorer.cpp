@@ -112,7 +112,7 @@ void Rescorer::learn() {
   models_.resize(loci_.empty() ? 0 : loci_[loci_.size() - 1].model + 1);
   parallel_for(ctx_.device().threads(), std::ssize(models_), [&](int, std::int64_t model) {
     const auto sharing = std::ranges::equal_range(loci_, model, {}, &Locus::model);
-    models_[model] = {{sharing.begin(), std::ssize(sharing)}, text_};
+    models_[model] = {{sharing.begin(), std::ssize(sharing)}, text_, effort_};
   });
 }
 
@@ -129,7 +129,7 @@ void Rescorer::refine() {
       parallel_for(ctx_.device().threads(), std::ssize(changed),
                    [&](int, std::int64_t index) { body(changed[index]); });
     };
-    for_each_changed([&](Locus* locus) { locus->edits = find_candidates(*locus, text_); });
+    for_each_changed([&](Locus* locus) { locus->edits = find_candidates(*locus, text_, effort_); });
     score(changed);
     for_each_changed([&](Locus*& locus) {
       const std::vector<Edit> winners =

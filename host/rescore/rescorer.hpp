@@ -15,8 +15,9 @@ namespace gbio::detail::rescore {
 class Rescorer {
  public:
   // `memory_budget` is as for `run_batch`.
-  Rescorer(Context ctx, const ReadText& text, Span<Locus> loci, std::size_t memory_budget)
-      : ctx_(std::move(ctx)), text_(text), loci_(loci), budget_(memory_budget) {}
+  Rescorer(Context ctx, const ReadText& text, Span<Locus> loci, std::size_t memory_budget,
+           Effort effort = Effort::thorough)
+      : ctx_(std::move(ctx)), text_(text), loci_(loci), budget_(memory_budget), effort_(effort) {}
 
   // Learns the models, and makes the edits that gain, in a few rounds. The loci end up aligned, and
   // with their doubts.
@@ -41,6 +42,7 @@ class Rescorer {
   ReadText text_;
   Span<Locus> loci_;
   std::size_t budget_;
+  Effort effort_;
   std::vector<ErrorModel> models_;
   std::int64_t left_to_cpu_ = 0;
 };

@@ -164,7 +164,7 @@ class Failures(CommandCase):
     def test_bad_arguments(self) -> None:
         self.assert_refused(self.execute(GBIO, "consensus", "-m", 200, "-"), "--match", "127")
         self.assert_refused(self.execute(GBIO, "consensus", "-g", 1, "-"), "--gap")
-        self.assert_refused(self.execute(GBIO, "consensus"), "WINDOWS")
+        self.assert_refused(self.execute(GBIO, "consensus"), "FILES")
         self.assert_refused(self.execute(GBIO), "consensus")
         self.assert_refused(self.execute(GBIO, "simulate"), "windows")
 

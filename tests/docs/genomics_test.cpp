@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "gbio/align.hpp"
+#include "gbio/groups.hpp"
 #include "gbio/pair_hmm.hpp"
 #include "gbio/poa.hpp"
 #include "gbio/polish.hpp"
@@ -45,6 +46,17 @@ TEST_P(Manual, PairHmm) {
 
   // Any of five bases may have been skipped, each one time in a hundred.
   EXPECT_NEAR(log_odds, -std::log(5 * 0.01), 0.3);
+}
+
+TEST_P(Manual, Groups) {
+  const Context& ctx = this->ctx();
+
+  const std::vector<gbio::ReadGroup> groups = {
+      {{"GATTACAGGCTTACCGATAGC"}, {"GATTACAGGCTACCGATAGC"}, {"GCTATCGGTAAGCCTGTAATC"}}};
+  const std::vector<gbio::GroupResult> results = gbio::group_consensus(ctx, groups);
+  const gbio::GroupAllele& allele = results[0].alleles[0];
+
+  EXPECT_EQ(allele.consensus, "GATTACAGGCTTACCGATAGC");
 }
 
 TEST_P(Manual, CudapoaLoop) {

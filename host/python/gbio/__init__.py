@@ -23,7 +23,8 @@ from gbio._arrays import (
     trsm,
 )
 from gbio._context import release_memory
-from gbio._core import DeviceError, PoaGraph, PoaResult, __version__, gpu_count
+from gbio._core import DeviceError, PoaGraph, PoaResult, StrandReference, __version__, gpu_count
+from gbio._groups import Allele, GroupResult, group_consensus
 from gbio._linalg import LinAlgError, cholesky, eigh, eigvalsh, inv, lstsq, qr, slogdet, solve
 from gbio._poa import Read, poa, poa_batch, poa_consensus
 from gbio._polish import Polished, polish
@@ -31,12 +32,15 @@ from gbio._polish import Polished, polish
 __all__ = [
     "Alignment",
     "Alignments",
+    "Allele",
     "DeviceError",
+    "GroupResult",
     "LinAlgError",
     "PoaGraph",
     "PoaResult",
     "Polished",
     "Read",
+    "StrandReference",
     "__version__",
     "align",
     "align_batch",
@@ -52,6 +56,7 @@ __all__ = [
     "gemv",
     "ger",
     "gpu_count",
+    "group_consensus",
     "herk",
     "iamax",
     "inv",

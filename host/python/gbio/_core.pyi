@@ -79,6 +79,27 @@ def align(
     gpu_context: Callable[[int], Context] | None,
 ) -> tuple[bytes, bytes, bytes, bytes, bytes, bool]: ...
 def cigar_text(cigar: bytes, merge: bool, /) -> str: ...
+
+class StrandReference:
+    def __init__(self, sequences: Sequence[str]) -> None: ...
+    def is_reverse(self, bases: str) -> bool | None:
+        """Whether the bases are from the reverse strand; None if they match neither."""
+
+def group_consensus(
+    context: Context,
+    groups: Iterable[Iterable[object]],
+    reversed: Sequence[Sequence[bool]] | None,
+    scores: Sequence[int | None],
+    matrix: bytes | None,
+    mode: int | None,
+    spanning: bool,
+    min_reads: int,
+    alleles: int,
+    alignment: bool,
+    reference: StrandReference | None,
+    memory_budget: int,
+    gpu_context: Callable[[int], Context] | None,
+) -> list[tuple[int, list[tuple[object, ...]], int, bool, int]]: ...
 def gpu_count() -> int: ...
 def best_gpu() -> int: ...
 def poa(
