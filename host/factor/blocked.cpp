@@ -63,7 +63,7 @@ class Blocked {
   // products with long sums.
   void factor_lu(int k, int cols) {
     const int rows = job_.a.rows - k;
-    if (cols <= panel_width(k) || fits_registers(k, rows, cols)) return factor_panel(k, rows, cols);
+    if (cols <= panel_width(k)) return factor_panel(k, rows, cols);
     const int left = rows <= panel_width(k) ? rows : first_half(std::min(rows, cols));
     const int right = cols - left;
     factor_lu(k, left);
@@ -180,9 +180,10 @@ class Blocked {
     multiply(Op::none, -1, adjoint ? z : v, weights, 1, c);
   }
 
-  // A multiple of as large a power of two as there is room for, which suits the products' tiles.
-  static int first_half(int count) {
-    int unit = 64;
+  // A multiple of a power of two suits the products' tiles. The last halves, which single kernels
+  // factor, should rather be equal.
+  int first_half(int count) const {
+    int unit = count <= 2 * panel_ ? 8 : std::min(panel_, 64);
     while (unit > 1 && unit >= count) unit /= 2;
     return round_up(count / 2, unit);
   }
@@ -195,12 +196,6 @@ class Blocked {
       width /= 2;
     }
     return width;
-  }
-
-  // The last columns of a larger matrix may.
-  bool fits_registers(int k, int rows, int cols) const {
-    const Job part = panel_job(k, rows, cols);
-    return k > 0 && single_launch_policy(part, plan_.device()).scheme == Scheme::registers;
   }
 
   Job panel_job(int k, int rows, int cols) const {

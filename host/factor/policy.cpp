@@ -6,12 +6,14 @@
 
 #include "host/factor/blocked.hpp"
 #include "host/matmul/operands.hpp"
+#include "kernels/factor/small_shapes.hpp"
 
 namespace gbio::detail::factor {
 namespace {
 
 constexpr int kWarp = 32;
 constexpr int kMostPanel = 256;
+constexpr int kMostRounds = 8;
 
 unsigned blocks_for(std::int64_t count, std::int64_t per_block) {
   return static_cast<unsigned>(divide_up(count, per_block));
@@ -32,57 +34,48 @@ struct TileLaunch {
   Tiling tiling;
 };
 
-struct RegisterKernel {
+// The kernels in registers of one method and type.
+struct SmallKernels {
+  std::span<const SmallShape> shapes;
+  Kernel<TeamArgs> (*at)(NumberType, int) = nullptr;
+};
+
+template <class T>
+SmallKernels small_kernels_as(Method method) {
+  if (method == Method::lu) return {kSmallShapes<Method::lu, T>, small_lu_kernel};
+  if (method == Method::cholesky) return {kSmallShapes<Method::cholesky, T>, small_cholesky_kernel};
+  if (method == Method::qr) return {kSmallShapes<Method::qr, T>, small_qr_kernel};
+  return {kSmallShapes<Method::eigen, T>, small_eigen_kernel};
+}
+
+struct SmallKernel {
   Kernel<TeamArgs> kernel;
   int team;
 };
 
-// The first kernel of a table that has room for the job's matrices.
-std::optional<RegisterKernel> first_with_room(const Job& job, std::span<const RegisterShape> shapes,
-                                              Kernel<TeamArgs> (*kernel_at)(NumberType, int)) {
-  const auto shape = std::ranges::lower_bound(shapes, job.a.rows, {}, &RegisterShape::order);
-  if (shape == shapes.end()) return std::nullopt;
-  return {{kernel_at(job.type, static_cast<int>(shape - shapes.begin())), shape->team}};
-}
-
-template <class T>
-std::optional<RegisterKernel> register_kernel_as(const Job& job) {
-  switch (job.method) {
-    case Method::lu:
-      if (auto small = first_with_room(job, kSmallShapes<Method::lu, T>, small_lu_kernel))
-        return small;
-      return first_with_room(job, kMiddleLuShapes, middle_lu_kernel);
-    case Method::cholesky:
-      if (auto small =
-              first_with_room(job, kSmallShapes<Method::cholesky, T>, small_cholesky_kernel))
-        return small;
-      return first_with_room(job, kMiddleCholeskyShapes, middle_cholesky_kernel);
-    case Method::qr:
-      return first_with_room(job, kSmallShapes<Method::qr, T>, small_qr_kernel);
-    case Method::eigen:
-      return first_with_room(job, kSmallShapes<Method::eigen, T>, small_eigen_kernel);
-  }
-  return std::nullopt;
-}
-
-std::optional<RegisterKernel> register_kernel_of(const Job& job) {
+std::optional<SmallKernel> small_kernel_of(const Job& job, int team = 0) {
   const Steps& steps = job.steps;
   const bool is_served = job.method == Method::qr
                              ? steps.factor && !steps.solve && job.a.cols <= job.a.rows
                              : job.a.cols == job.a.rows && !steps.adjoint && !steps.invert;
-  if (!is_served || job.a.empty()) return std::nullopt;
-  if (job.type == NumberType::f32) return register_kernel_as<float>(job);
-  if (job.type == NumberType::f64) return register_kernel_as<double>(job);
-  return std::nullopt;
+  if (!is_served || job.a.empty() || level3::is_complex(job.type)) return std::nullopt;
+  const auto [shapes, at] = job.type == NumberType::f32 ? small_kernels_as<float>(job.method)
+                                                        : small_kernels_as<double>(job.method);
+  auto shape = std::ranges::lower_bound(shapes, job.a.rows, {}, &SmallShape::order);
+  if (shape == shapes.end()) return std::nullopt;
+  if (team != 0 && shape->team != team) {
+    if (shape + 1 == shapes.end() || shape[1].order != shape->order || shape[1].team != team)
+      return std::nullopt;
+    ++shape;
+  }
+  return {{at(job.type, static_cast<int>(shape - shapes.begin())), shape->team}};
 }
 
-std::optional<TileLaunch> register_launch(const Job& job, int threads) {
-  const auto found = register_kernel_of(job);
-  if (!found || (found->team > kWarp ? threads != found->team : threads > kMaxSmallThreads)) {
-    return std::nullopt;
-  }
-  return {{found->kernel,
-           {job, element_bytes_of(job.type), {found->team, threads}, Tiling::Access::elements}}};
+std::optional<TileLaunch> register_launch(const Job& job, const Policy& policy) {
+  const auto found = small_kernel_of(job, policy.team);
+  if (!found) return std::nullopt;
+  const Crew crew{found->team, policy.threads, policy.rounds};
+  return {{found->kernel, {job, element_bytes_of(job.type), crew, Tiling::Access::elements}}};
 }
 
 Kernel<TeamArgs> kernel_of(const Job& job, Place place) {
@@ -97,7 +90,7 @@ std::optional<TileLaunch> tile_launch(const Job& job, const Policy& policy,
                                       const DeviceInfo& device) {
   if (!is_measurable(job)) return std::nullopt;
   const std::optional<TileLaunch> launch = policy.scheme == Scheme::registers
-                                               ? register_launch(job, policy.threads)
+                                               ? register_launch(job, policy)
                                                : TileLaunch{kernel_of(job, Place::shared),
                                                             {job,
                                                              element_bytes_of(job.type),
@@ -117,14 +110,17 @@ bool fills_gpu(const Job& job, const DeviceInfo& device) {
 // the largest teams that it can use.
 Policy shared_policy(const Job& job, const DeviceInfo& device) {
   constexpr int kBytesPerLane = 600;
-  constexpr int kBytesPerWarp = 32 << 10;
+  const int bytes_per_warp = (job.method == Method::cholesky ? 8 : 32) << 10;
   const std::int64_t bytes = std::int64_t{job.a.rows} *
                              (round_up(job.a.cols, kPanel) + 1 + job.b.cols) *
                              element_bytes_of(job.type);
   int team = power_at_least(divide_up(bytes, kBytesPerLane));
-  if (team > kWarp) team = kWarp * power_at_least(divide_up(bytes, kBytesPerWarp));
+  if (team > kWarp) team = kWarp * power_at_least(divide_up(bytes, bytes_per_warp));
   // A whole warp finds a pivot faster than half of one.
   if (job.method == Method::lu && team == kWarp / 2) team = kWarp;
+  // The QL method applies each rotation to a quad of the vectors in each lane.
+  if (job.method == Method::eigen)
+    team = std::max(team, std::min(power_at_least(divide_up(job.a.cols, kPanel)), kWarp));
   const int useful =
       power_at_least(std::max(job.a.rows, job.a.cols + job.b.cols) * std::int64_t{2});
   const int idle = power_at_least(device.multiprocessors * kMaxThreads /
@@ -133,10 +129,22 @@ Policy shared_policy(const Job& job, const DeviceInfo& device) {
   return {Scheme::shared, team, team < kWarp ? 2 * kWarp : team};
 }
 
-// For a batch that fills the GPU, the order above which products with tuned kernels win.
-int blocked_order(const Job& job) {
-  return job.method == Method::cholesky ? 64 : job.method == Method::lu ? 80 : 96;
+// The smallest entries take several rounds, since a block would otherwise spend longer on starting
+// its copies than on all else.
+Policy register_policy(const Job& job, int team, const DeviceInfo& device) {
+  if (job.method == Method::eigen) return {Scheme::registers, team, kWarp};
+  constexpr int kBytesPerThread = 64;
+  constexpr int kBlocksToSpare = 64;
+  const int bytes = job.a.rows * job.a.cols * element_bytes_of(job.type);
+  const bool is_long =
+      job.batch_count >= std::int64_t{device.multiprocessors} * kBlocksToSpare * kMaxSmallThreads;
+  const int rounds =
+      is_long ? std::min(power_at_least(divide_up(kBytesPerThread, bytes)), kMostRounds) : 1;
+  return {.scheme = Scheme::registers, .team = team, .threads = kMaxSmallThreads, .rounds = rounds};
 }
+
+// For a batch that fills the GPU, the order above which products with tuned kernels win.
+int blocked_order(const Job& job) { return job.method == Method::qr ? 72 : 80; }
 
 }  // namespace
 
@@ -145,13 +153,11 @@ bool fits_shared_memory(const Job& job, const DeviceInfo& device) {
 }
 
 Policy single_launch_policy(const Job& job, const DeviceInfo& device) {
-  if (const auto found = register_kernel_of(job)) {
-    // These kernels solve for one column of b at a time in each warp.
-    const int most_sides = 4 * divide_up(found->team, kWarp);
-    const int usual_threads = job.method == Method::eigen ? kWarp : kMaxSmallThreads;
-    const Policy policy{.scheme = Scheme::registers,
-                        .threads = found->team > kWarp ? found->team : usual_threads};
-    if (job.b.cols <= most_sides && tile_launch(job, policy, device)) return policy;
+  // The kernels in registers solve for one column of b at a time.
+  constexpr int kFewSides = 4;
+  if (const auto found = small_kernel_of(job); found && job.b.cols <= kFewSides) {
+    const Policy policy = register_policy(job, found->team, device);
+    if (tile_launch(job, policy, device)) return policy;
   }
   return fits_shared_memory(job, device) ? shared_policy(job, device) : Policy{Scheme::global};
 }
@@ -160,10 +166,9 @@ Policy default_policy(const Job& job, const DeviceInfo& device) {
   const Policy single = single_launch_policy(job, device);
   if (single.scheme == Scheme::registers) return single;
   const bool is_full = fills_gpu(job, device);
-  Policy blocked{.scheme = Scheme::blocked, .panel = is_full ? 32 : 64};
-  if (job.method == Method::cholesky && (!is_full || !level3::is_complex(job.type))) {
-    blocked.panel = kMiddleCholeskyShapes.back().order;
-  }
+  const int panel = job.method == Method::qr ? 32 : 64;
+  const Policy blocked{.scheme = Scheme::blocked,
+                       .panel = is_full || job.method == Method::lu ? panel : 2 * panel};
   const bool is_large =
       is_full && job.steps.factor && std::min(job.a.rows, job.a.cols) > blocked_order(job);
   const bool wants_blocks = single.scheme == Scheme::global || is_large;
@@ -173,8 +178,11 @@ Policy default_policy(const Job& job, const DeviceInfo& device) {
 std::vector<Policy> policies_for(const Job& job, const DeviceInfo& device) {
   std::vector<Policy> all;
   const int extent = std::max({job.a.rows, job.a.cols, job.b.cols, 1});
-  for (int threads = kWarp; threads <= kMaxThreads; threads *= 2) {
-    all.push_back({.scheme = Scheme::registers, .threads = threads});
+  for (int threads = kWarp; threads <= kMaxSmallThreads; threads *= 2) {
+    for (int team = 2; team <= kWarp; team *= 2) all.push_back({Scheme::registers, team, threads});
+    for (int rounds = 1; rounds <= kMostRounds; rounds *= 2) {
+      all.push_back({.scheme = Scheme::registers, .team = 1, .threads = threads, .rounds = rounds});
+    }
   }
   for (int team = 1; team <= kMaxThreads && team / 2 <= extent; team *= 2) {
     if (team < extent / 12) continue;
@@ -194,10 +202,12 @@ std::optional<std::string> why_unusable(const Policy& policy, const Job& job,
                                         const DeviceInfo& device) {
   switch (policy.scheme) {
     case Scheme::registers:
-      if (!is_power_in(policy.threads, kWarp, kMaxThreads))
-        return "threads must be 32, 64, 128 or 256";
+      if (!is_power_in(policy.threads, kWarp, kMaxSmallThreads))
+        return "threads must be 32, 64 or 128";
+      if (!is_power_in(policy.rounds, 1, kMostRounds)) return "rounds must be 1, 2, 4 or 8";
+      if (policy.team < 1) return "team must be positive";
       if (!tile_launch(job, policy, device))
-        return "no kernel with so many threads holds this call's matrices in registers";
+        return "no kernel with such a team holds this call's matrices in registers";
       return std::nullopt;
     case Scheme::shared:
       if (!is_power_in(policy.team, 1, kMaxThreads)) return "team must be a power of two up to 256";

@@ -17,13 +17,17 @@ struct Policy {
   Scheme scheme = Scheme::global;
   int team = 0;
   int threads = 0;
-  int panel = 0;  // The most columns that a blocked algorithm factors with one kernel.
-  int kib = 0;    // The shared memory that a block has for entries of unequal sizes.
+  int panel = 0;   // The most columns that a blocked algorithm factors with one kernel.
+  int rounds = 1;  // The entries that a team of one thread takes in turn.
+  int kib = 0;     // The shared memory that a block has for entries of unequal sizes.
 
   void fields(auto&& field) {
     field("scheme", scheme);
-    if (scheme == Scheme::shared) field("team", team);
-    if (scheme == Scheme::shared || scheme == Scheme::registers) field("threads", threads);
+    if (scheme == Scheme::shared || scheme == Scheme::registers) {
+      field("team", team);
+      field("threads", threads);
+    }
+    if (scheme == Scheme::registers && team == 1) field("rounds", rounds);
     if (scheme == Scheme::blocked) field("panel", panel);
     if (scheme == Scheme::each) field("kib", kib);
   }

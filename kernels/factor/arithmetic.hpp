@@ -195,6 +195,24 @@ GBIO_STEP Root<R> root_of(R square) {
 #endif
 }
 
+// 1 / sqrt(square), for a normal number.
+template <class R>
+GBIO_STEP R moderate_inverse_root(R square) {
+#ifdef __CUDACC__
+  // One step of third order from the hardware's estimate, without the branches of `rsqrt`.
+  R estimate;
+  if constexpr (sizeof(R) == 4) {
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(square));
+  } else {
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(square));
+  }
+  const R error = fma(-square, estimate * estimate, R{1});
+  return fma(fma(error, R{0.375}, R{0.5}), error * estimate, estimate);
+#else
+  return 1 / std::sqrt(square);
+#endif
+}
+
 // A row that may become the pivot. Of equal magnitudes the first wins.
 template <class K>
 struct Candidate {
@@ -206,7 +224,8 @@ struct Candidate {
     if (other_key > key) *this = {other_key, other_row};
   }
   GBIO_STEP bool beats(const Candidate& other) const {
-    return key > other.key || (key == other.key && row < other.row);
+    // Short circuits would become branches.
+    return (key > other.key) | ((key == other.key) & (row < other.row));
   }
 };
 

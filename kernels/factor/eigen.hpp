@@ -67,9 +67,10 @@ class Tridiagonal {
       cleared *= scale.inverse;
       unit = is_null ? 0 : scale.unit;
     }
-    const Root<R> root = root_of(kept * kept + cleared * cleared);
-    length = root.value * unit;
-    return {kept * root.inverse, cleared * root.inverse};
+    const R square = kept * kept + cleared * cleared;
+    const R inverse = moderate_inverse_root(square);
+    length = square * unit * inverse;
+    return {kept * inverse, cleared * inverse};
   }
 
   // Chases the bulge from row `last` up to row `first`, and notes where the matrix comes apart.

@@ -3,15 +3,12 @@
 // Work split: a block has one team of several warps, or many teams of up to 32 lanes.
 // Memory: `in_shared` copies its entries to tiles, does all of the job's steps there and writes
 //   the results back, so each element passes through global memory once. `in_global` is for
-//   entries that do not fit, and works where they lie. `in_registers` has the tiles of
-//   `in_shared`, but its algorithms hold the matrix in registers while they factor it.
+//   entries that do not fit, and works where they lie.
 // Invariants:
 //   - Every team of a warp runs the algorithm, since they share its collectives. Those past the
 //     end of the batch work on whatever their tiles hold, and their results are dropped.
 //   - The first thread of a team knows the entry's `info`.
 #pragma once
-
-#include <algorithm>
 
 #include "kernels/factor/staging.cuh"
 #include "kernels/factor/team.cuh"
@@ -27,7 +24,8 @@ GBIO_DEVICE Tile<T> tile_of(const Operand& operand, const Slab& slab, int index)
           kAccess == Tiling::Access::quads ? 1 : slab.col_step};
 }
 
-template <class Algorithm, class T, Tiling::Access kAccess>
+// Only with kHasRounds may the block have more entries than teams.
+template <class Algorithm, class T, Tiling::Access kAccess, bool kHasRounds = false>
 GBIO_DEVICE void run_on_tiles(const Job& job, const Tiling& tiling, const Share& share,
                               Team& team) {
   using Item = typename Algorithm::template Item<T>;
@@ -39,13 +37,17 @@ GBIO_DEVICE void run_on_tiles(const Job& job, const Tiling& tiling, const Share&
   if (kHasSides && kHasList && !job.steps.factor) share.start_load<Item>(job.list, tiling.list);
   await_copies();
 
-  const int index = team.index();
-  char* work = dynamic_shared<char>() + tiling.work_offset + index * tiling.work_bytes;
-  const Entry<Tile, T, Item> entry{
-      tile_of<T, kAccess>(job.a, tiling.a, index), tile_of<T, kAccess>(job.b, tiling.b, index),
-      tile_of<Item, kAccess>(job.list, tiling.list, index), reinterpret_cast<T*>(work)};
-  const int info = run_entry<Algorithm>(team, job, entry);
-  if (team.rank == 0 && index < share.count) job.report(share.first + index, info);
+  int index = team.index();
+#pragma unroll 1
+  do {
+    char* work = dynamic_shared<char>() + tiling.work_offset + index * tiling.work_bytes;
+    const Entry<Tile, T, Item> entry{
+        tile_of<T, kAccess>(job.a, tiling.a, index), tile_of<T, kAccess>(job.b, tiling.b, index),
+        tile_of<Item, kAccess>(job.list, tiling.list, index), reinterpret_cast<T*>(work)};
+    const int info = run_entry<Algorithm>(team, job, entry);
+    if (team.rank == 0 && index < share.count) job.report(share.first + index, info);
+    index += static_cast<int>(blockDim.x) / team.size;
+  } while (kHasRounds && index < tiling.entries);
   __syncthreads();
 
   if (job.writes_a()) share.store<T>(job.a, tiling.a, written_part(Algorithm::kMethod));
@@ -91,36 +93,6 @@ Kernel<TeamArgs> team_kernel(NumberType type, Place place) {
     return place == Place::shared ? kernel_handle<in_shared<Algorithm, T>>()
                                   : kernel_handle<in_global<Algorithm, T>>();
   });
-}
-
-// As many blocks as leave a thread room for the algorithm's numbers and for its own affairs.
-template <class Algorithm, class T>
-constexpr int kResidentBlocks = [] {
-  const int words = (Algorithm::kNumbers + 12) * static_cast<int>(sizeof(T)) / 4 + 32;
-  return (1 << 16) / Algorithm::kThreads / std::min(round_up(words, 8), 256);
-}();
-
-template <class Algorithm, class T>
-__global__ void __launch_bounds__(Algorithm::kThreads, kResidentBlocks<Algorithm, T>)
-    in_registers(const __grid_constant__ TeamArgs args) {
-  Team team{Algorithm::kTeam};
-  run_on_tiles<Algorithm, T, Tiling::Access::elements>(args.job, args.tiling, share_of_block(args),
-                                                       team);
-}
-
-template <template <class, int> class Algorithm, class T, int kIndex = 0>
-Kernel<TeamArgs> kernel_at(int index) {
-  if constexpr (kIndex + 1 < Algorithm<T, kIndex>::kShapes) {
-    if (index > kIndex) return kernel_at<Algorithm, T, kIndex + 1>(index);
-  }
-  return kernel_handle<in_registers<Algorithm<T, kIndex>, T>>();
-}
-
-// The kernel for row `index` of the algorithm's table of shapes.
-template <template <class, int> class Algorithm>
-Kernel<TeamArgs> register_kernel(NumberType type, int index) {
-  return type == NumberType::f32 ? kernel_at<Algorithm, float>(index)
-                                 : kernel_at<Algorithm, double>(index);
 }
 
 }  // namespace gbio::detail::factor

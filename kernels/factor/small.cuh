@@ -1,13 +1,17 @@
 // What the kernels share that hold a small real square matrix in registers.
 //
 // Work split: a team of kTeam lanes has one entry. Row i starts in lane i % kTeam, as its *slot*
-//   i / kTeam. All loops are unrolled to the kernel's largest order, and end early at the matrix's.
+//   i / kTeam. All loops are unrolled to the kernel's largest order, and a smaller matrix skips
+//   steps.
 // Memory: entries come and go through tiles in shared memory, as in kernels.cuh, but in the
 //   caller's order and by single elements. Lanes pass values to each other by shuffles.
 // Invariants: rows and columns past the order repeat the last one, and no result depends on them.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/factor/kernels.cuh"
+#include "kernels/factor/small_shapes.hpp"
 
 namespace gbio::detail::factor {
 
@@ -17,10 +21,14 @@ struct SmallSquare {
   static constexpr Method kMethod = kKind;
   static constexpr int kOrder = kSmallShapes<kKind, T>[kIndex].order;
   static constexpr int kTeam = kSmallShapes<kKind, T>[kIndex].team;
-  static constexpr int kLeast =
-      kIndex == 0 ? 1 : kSmallShapes<kKind, T>[kIndex == 0 ? 0 : kIndex - 1].order + 1;
+  static constexpr int kLeast = [] {
+    int least = 1;
+    for (const SmallShape& shape : kSmallShapes<kKind, T>) {
+      if (shape.order < kOrder) least = shape.order + 1;
+    }
+    return least;
+  }();
   static constexpr int kSlots = divide_up(kOrder, kTeam);
-  static constexpr int kThreads = kMaxSmallThreads;
   static constexpr int kShapes = kSmallShapes<kKind, T>.size();
 
   // Whether a matrix has row or column k. For most k, the compiler knows.
@@ -89,5 +97,35 @@ struct SmallSquare {
     for (int s = 0; s < kSlots; ++s) x[s] = unknown(s);
   }
 };
+
+// As many blocks as leave a thread room for the algorithm's numbers and for its own affairs.
+template <class Algorithm, class T>
+constexpr int kResidentBlocks = [] {
+  const int words = (Algorithm::kNumbers + 12) * static_cast<int>(sizeof(T)) / 4 + 32;
+  return (1 << 16) / kMaxSmallThreads / std::min(round_up(words, 8), 256);
+}();
+
+template <class Algorithm, class T>
+__global__ void __launch_bounds__(kMaxSmallThreads, kResidentBlocks<Algorithm, T>)
+    in_registers(const __grid_constant__ TeamArgs args) {
+  Team team{Algorithm::kTeam};
+  run_on_tiles<Algorithm, T, Tiling::Access::elements, Algorithm::kTeam == 1>(
+      args.job, args.tiling, share_of_block(args), team);
+}
+
+template <template <class, int> class Algorithm, class T, int kIndex = 0>
+Kernel<TeamArgs> kernel_at(int index) {
+  if constexpr (kIndex + 1 < Algorithm<T, kIndex>::kShapes) {
+    if (index > kIndex) return kernel_at<Algorithm, T, kIndex + 1>(index);
+  }
+  return kernel_handle<in_registers<Algorithm<T, kIndex>, T>>();
+}
+
+// The kernel for row `index` of the algorithm's table of shapes.
+template <template <class, int> class Algorithm>
+Kernel<TeamArgs> register_kernel(NumberType type, int index) {
+  return type == NumberType::f32 ? kernel_at<Algorithm, float>(index)
+                                 : kernel_at<Algorithm, double>(index);
+}
 
 }  // namespace gbio::detail::factor

@@ -2,6 +2,9 @@
 //
 // Rows never move between lanes. Each keeps track of the place that the exchanges have given it,
 // and is written there at the end.
+//
+// A matrix below the kernel's order takes the last columns and places. It then skips the first
+// steps, which are the longest, and does no more arithmetic than its own order needs.
 #include "kernels/factor/lu.hpp"
 #include "kernels/factor/small.cuh"
 
@@ -15,7 +18,7 @@ class SmallLu : public SmallSquare<Method::lu, T, kIndex> {
 
  public:
   using Square::kTeam;
-  static constexpr int kNumbers = kSlots * kOrder + kOrder / 2;
+  static constexpr int kNumbers = kSlots * kOrder - (sizeof(T) == 8 ? 8 : 0);
   template <class>
   using Item = std::int32_t;
 
@@ -42,24 +45,28 @@ class SmallLu : public SmallSquare<Method::lu, T, kIndex> {
   static constexpr int kNoTag = std::numeric_limits<int>::max();
 
   GBIO_DEVICE SmallLu(const Team& team, const Tile<T>& a)
-      : team_(team), a_(a), lane_(warp::lane()) {
+      : team_(team), a_(a), lane_(warp::lane()), skipped_(kOrder - a.rows) {
 #pragma unroll
     for (int s = 0; s < kSlots; ++s) {
       is_open_[s] = Square::has_slot(team, a, s);
-      tags_[s] = is_open_[s] ? (s * kTeam + team.rank) * kPlace + lane_ : -1;
+      tags_[s] = is_open_[s] ? (skipped_ + s * kTeam + team.rank) * kPlace + lane_ : -1;
 #pragma unroll
-      for (int j = 0; j < kOrder; ++j)
-        rows_[s][j] = a(Square::row_of(team, a, s), Square::clamped(a, j));
+      for (int j = 0; j < kOrder; ++j) {
+        rows_[s][j] = a(Square::row_of(team, a, s), has_column(j) ? j - skipped_ : 0);
+      }
     }
   }
 
+  GBIO_DEVICE bool has_column(int j) const { return Square::has(a_, kOrder - 1 - j); }
+  GBIO_DEVICE int row_at(int tag) const { return (tag >> kPlaceShift) - skipped_; }
+
   GBIO_DEVICE void factor(const Tile<std::int32_t>& pivots, int base) {
+    // The last row needs no search.
 #pragma unroll
-    for (int k = 0; k < kOrder; ++k) {
-      // The last row needs no search.
-      if (k + 1 == kOrder || !Square::has(a_, k + 1)) break;
+    for (int k = 0; k + 1 < kOrder; ++k) {
+      if (!has_column(k)) continue;
       const int tag = find_pivot(k);
-      if (team_.rank == 0) pivots.first[k] = base + (tag >> kPlaceShift);
+      if (team_.rank == 0) pivots.first[k - skipped_] = base + row_at(tag);
       eliminate(k, tag);
     }
     if (team_.rank == 0) pivots.first[a_.rows - 1] = base + a_.rows - 1;
@@ -132,8 +139,9 @@ class SmallLu : public SmallSquare<Method::lu, T, kIndex> {
     for (int s = 0; s < kSlots; ++s) {
 #pragma unroll
       for (int j = 0; j < kOrder; ++j) {
-        if (Square::has_slot(team_, a_, s) && Square::has(a_, j))
-          a_(tags_[s] >> kPlaceShift, j) = rows_[s][j];
+        if (Square::has_slot(team_, a_, s) && has_column(j)) {
+          a_(row_at(tags_[s]), j - skipped_) = rows_[s][j];
+        }
       }
     }
 #pragma unroll 1
@@ -144,7 +152,7 @@ class SmallLu : public SmallSquare<Method::lu, T, kIndex> {
       team_.sync();
 #pragma unroll
       for (int s = 0; s < kSlots; ++s) {
-        if (Square::has_slot(team_, a_, s)) b(tags_[s] >> kPlaceShift, col) = own[s];
+        if (Square::has_slot(team_, a_, s)) b(row_at(tags_[s]), col) = own[s];
       }
     }
     team_.sync();
@@ -164,6 +172,7 @@ class SmallLu : public SmallSquare<Method::lu, T, kIndex> {
   const Team& team_;
   const Tile<T>& a_;
   const int lane_;
+  const int skipped_;
   T rows_[kSlots][kOrder];
   int tags_[kSlots];
   bool is_open_[kSlots];  // Whether the row is yet to be a pivot's.

@@ -8,18 +8,18 @@
 namespace gbio::detail::factor {
 
 constexpr int kMaxThreads = 256;
-// The shared memory through which the warps of a team pass values: twice a column of 128 doubles
-// and a little more.
-constexpr int kTeamBytes = 2080;
+// The shared memory through which the warps of a team combine their values.
+constexpr int kTeamBytes = 1536;
 // The bytes of a wide access.
 constexpr int kWideBytes = 16;
 
 // How a job is shared out.
 struct Crew {
-  int team;     // The threads of an entry: a power of two.
-  int threads;  // Those of a block: the same, if the team has several warps.
+  int team;        // The threads of an entry: a power of two.
+  int threads;     // Those of a block: the same, if the team has several warps.
+  int rounds = 1;  // The entries that a team takes, one after another.
 
-  int entries() const { return threads / team; }
+  int entries() const { return threads / team * rounds; }
 };
 
 // One direction of a copy, in elements.
@@ -61,8 +61,7 @@ class Tiling {
   Tiling(const Job& job, int element_bytes, const Crew& crew, Access access)
       : team(crew.team), entries(crew.entries()), bytes(crew.team > 32 ? kTeamBytes : 0) {
     const bool by_quads = access == Access::quads;
-    a = by_quads ? quad_slab(job.a, element_bytes)
-                 : element_slab(job.a, element_bytes, true, entries > 1 || job.part == Part::all);
+    a = by_quads ? quad_slab(job.a, element_bytes) : element_slab(job.a, element_bytes, true);
     place(a, job.a, element_bytes, crew.threads);
     b = element_slab(job.b, element_bytes, !by_quads);
     place(b, job.b, element_bytes, crew.threads);
@@ -94,8 +93,7 @@ class Tiling {
 
   // An odd pitch, and an odd multiple of the team between entries, give each lane a bank of its
   // own. An image is worth the conflicts that it has, unless its lines are multiples of 4.
-  Slab element_slab(const Operand& operand, int item_bytes, bool takes_columns,
-                    bool is_read_whole = true) const {
+  Slab element_slab(const Operand& operand, int item_bytes, bool takes_columns) const {
     const bool by_columns = operand.by_columns() && (takes_columns || operand.cols == 1);
     const int length = by_columns ? operand.rows : operand.cols;
     const int lines = by_columns ? operand.cols : operand.rows;
@@ -103,7 +101,7 @@ class Tiling {
         (length == 1 || (by_columns ? operand.row_step : operand.col_step) == 1) &&
         (lines == 1 || (by_columns ? operand.col_step : operand.row_step) == length) &&
         operand.stride == length * lines;
-    const bool is_image = is_read_whole && is_packed && (length % 4 != 0 || lines == 1) &&
+    const bool is_image = is_packed && (length % 4 != 0 || lines == 1) &&
                           entries * length * lines * item_bytes % kWideBytes == 0 &&
                           reinterpret_cast<std::uintptr_t>(operand.first) % kWideBytes == 0;
     const int pitch = is_image || lines == 1 ? length : length | 1;

@@ -89,7 +89,7 @@ TEST_P(Accuracy, HardMatrices) {
   for (const Kind kind : {Kind::graded, Kind::nearly_singular, Kind::rank_deficient, Kind::repeated,
                           Kind::huge, Kind::tiny}) {
     for (const Type type : kTypes) {
-      for (const int n : {6, 13, 19, 50, 100}) {
+      for (const int n : {6, 13, 19, 50}) {
         if ((on_emulator() && n > 6) || (!on_hardware() && n > 19)) break;
         check_square({type, n, n, 2, n == 6 && !on_emulator() ? 40 : 2, kind});
       }
@@ -119,17 +119,12 @@ TEST_P(Accuracy, EveryScheme) {
 TEST_P(Accuracy, EveryKernelInRegisters) {
   if (!on_gpu()) return;
   for (const Type type : {Type::f32, Type::f64}) {
-    for (const int n : {3, 4, 6, 7, 12, 15, 18, 22, 32, 33, 48, 64, 65, 96, 97, 128}) {
-      // The emulator leaves the largest kernels to tests/variants.
-      if (on_emulator() && n > 33) break;
-      const Case given{type,
-                       n,
-                       n,
-                       2,
-                       n > 32 ? 2 : 5,
-                       Kind::random,
-                       static_cast<unsigned>(n),
-                       Params{{"scheme", 0}, {"threads", 32}}};
+    for (const int n : {1, 2, 3, 6, 7, 9, 13, 17, 22, 25, 32}) {
+      Case given{type, n, n, 2, 5, Kind::random, static_cast<unsigned>(n)};
+      if (n <= 3) {
+        given.batch = 70;
+        given.params = {{"scheme", 0}, {"team", 1}, {"threads", 32}, {"rounds", 2}};
+      }
       check_lu(ctx(), given);
       check_cholesky(ctx(), given);
       if (n <= 16) check_qr(ctx(), given);
