@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/groups/placement.hpp"
+#include "host/groups/qualities.hpp"
 #include "host/groups/selection.hpp"
 #include "host/io/bases.hpp"
 #include "host/rescore/rescorer.hpp"
@@ -11,20 +12,6 @@
 
 namespace gbio::detail::groups {
 namespace {
-
-std::string qualities_of(const rescore::Locus& locus) {
-  std::string qualities(locus.core.size(), '!');
-  float doubt = -1;
-  char quality = 0;
-  for (std::int32_t at = 0; at < locus.core.size(); ++at) {
-    // Most bases have the doubt of their neighbour.
-    if (std::exchange(doubt, locus.doubts[locus.core.begin + at]) != doubt) {
-      quality = rescore::quality_of(doubt);
-    }
-    qualities[at] = quality;
-  }
-  return qualities;
-}
 
 // Without known ends, two parts of one allele may be cut differently.
 bool are_one_allele(std::string_view a, std::string_view b, bool spanning) {
@@ -124,7 +111,11 @@ void Batch::solve(std::vector<Part>& parts) {
   });
   // Each learns its own error rates, so that no group depends on another.
   for (std::int32_t model = 0; rescore::Locus & locus : loci) locus.model = model++;
-  rescore::Rescorer{ctx_, reads_.text(), loci, budget_, rescore::Effort::quick}.refine();
+  rescore::Rescorer rescorer{ctx_, reads_.text(), loci, budget_, rescore::Effort::quick};
+  rescorer.refine();
+  if (rescorer.left_to_cpu() > 0) {
+    for (const Part& part : parts) results_[part.group].on_cpu = true;
+  }
   for_each(parts,
            [&](Part& part, std::int64_t index) { conclude(part, std::exchange(loci[index], {})); });
 }
@@ -147,7 +138,7 @@ void Batch::conclude(Part& part, const rescore::Locus& locus) {
   const auto is_empty = [](const Read* read) { return read->text.length == 0; };
   if (2 * std::ranges::count_if(part.used, is_empty) <= std::ssize(part.used)) {
     part.consensus = locus.sequence.substr(locus.core.begin, locus.core.size());
-    part.qualities = qualities_of(locus);
+    part.qualities = qualities_of(locus, reads_.text());
   }
   if (options_.alleles == 1) return;
   const std::int64_t least = least_in_allele(part.group);

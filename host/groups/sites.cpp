@@ -35,6 +35,7 @@ std::int32_t distance_between(std::string_view a, std::string_view b) {
 // The repeat of which two spellings have different numbers of units.
 struct Slippage {
   double copies = 0, units = 0;
+  double period = 1;
 };
 
 // They have the same homopolymers, in other lengths. The longest that differs counts.
@@ -64,7 +65,8 @@ std::optional<Slippage> slippage_between(std::string_view longer, std::string_vi
   if (slide < 0) return in_homopolymers(longer, shorter);
   const std::string unit{longer.substr(prefix, extra)};
   const auto period = static_cast<double>((unit + unit).find(unit, 1));
-  return Slippage{static_cast<double>(slide + extra) / period, static_cast<double>(extra) / period};
+  return Slippage{static_cast<double>(slide + extra) / period, static_cast<double>(extra) / period,
+                  period};
 }
 
 class SiteFinder {
@@ -195,7 +197,9 @@ class SiteFinder {
     const double least = gap == 1 || gap == 2 ? 2 * rate_ : rate_;
     const auto slippage = slippage_between(a, b);
     if (!slippage) return least;
-    const double one_unit = std::min(rate_ * slippage->copies * slippage->copies / 4, 0.5);
+    // Longer units slip less.
+    const double one_unit =
+        std::min(rate_ * std::pow(slippage->copies / slippage->period, 2) / 4, 0.5);
     return std::max(std::pow(one_unit, std::sqrt(slippage->units)), least);
   }
 

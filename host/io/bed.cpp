@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <optional>
 
 #include "host/io/kinds.hpp"
@@ -32,11 +33,16 @@ std::vector<std::string_view> bed_columns(std::string_view line) {
   return columns;
 }
 
+// It takes 20.0, as pandas writes, and 1e+05, as R does. A spreadsheet's 1.2E+08 may be rounded.
 std::optional<std::int64_t> bed_position(std::string_view text) {
-  std::int64_t position = 0;
+  constexpr double kLargestExact = 1e15;
+  double position = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), position);
-  if (error != std::errc{} || end != text.end() || position < 0) return std::nullopt;
-  return position;
+  const bool is_whole =
+      position >= 0 && position <= kLargestExact && position == std::floor(position);
+  if (error != std::errc{} || end != text.end() || !is_whole || text.find('E') != text.npos)
+    return std::nullopt;
+  return static_cast<std::int64_t>(position);
 }
 
 bool is_bed_header(std::string_view line, const std::vector<std::string_view>& columns,

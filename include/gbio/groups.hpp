@@ -103,7 +103,8 @@ struct GroupResult {
   std::vector<GroupAllele> alleles;
   /// The reads that are in no allele.
   std::int64_t dropped = 0;
-  /// Whether the host aligned it: its context is a CPU one, or no kernel could finish it.
+  /// Whether the host did any of the alignments of it, or of the groups rescored with it: its
+  /// context is a CPU one, or the GPU had no room.
   bool on_cpu = false;
   /// With `out_of_memory`, a budget below which the group cannot finish.
   std::size_t bytes_needed = 0;

@@ -196,6 +196,7 @@ class ByRegions(GroupsCase):
         )
         forms["spaces"] = self.bed.replace(b"gene one", b"gene_one").replace(b"\t", b"  ")
         forms["quotes"] = self.bed.replace(b"gene one", b'"gene one"').replace(b"451", b"451\t.")
+        forms["decimals"] = self.bed.replace(b"400", b"4e+02").replace(b"301", b"301.0")
         for form, text in forms.items():
             with self.subTest(form):
                 self.write("y.bed", text)
@@ -207,6 +208,7 @@ class ByRegions(GroupsCase):
             ("chr2\t1\t9", "the contig 'chr2' is not in the header of x.sam, whose first is 'c:1'"),
             ("c:1\t1", "expected a contig, a start and an end"),
             ("c:1\t1,000\t9", "the start is '1,000'"),
+            ("c:1\t1\t1.2E+02", "the end is '1.2E+02'"),
             ("c:1\t-1\t9", "the start is '-1'"),
             ("c:1\t9\t9", "the end, 9, is not after the start"),
             ("c:1\t9\t601", "the region ends at 601"),

@@ -1,1 +1,5 @@
-gbio_add_test(groups SOURCES groups_test.cpp FAMILIES groups LIBRARIES gbio_simulate)
+gbio_add_test(groups
+  SOURCES groups_test.cpp
+  FAMILIES groups
+  LIBRARIES gbio_simulate
+  SLOW *AtAnyDepth*)

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 
 #include "host/simulate/noise.hpp"
@@ -90,6 +91,40 @@ TEST_P(Groups, AllelesAreFoundAndNoOthers) {
     add_reads(group, third, 12, 0.03);
     EXPECT_THAT(consensuses(group, 3), UnorderedElementsAre(first, second, third));
     EXPECT_THAT(consensuses(group, 2), SizeIs(2));
+  }
+}
+
+TEST_P(Groups, AllelesMayDifferInTheLengthOfARepeat) {
+  const std::string left = bases(60), right = bases(60);
+  const auto with_copies = [&](int copies) {
+    std::string allele = left;
+    while (copies-- > 0) allele += "CAG";
+    return allele + right;
+  };
+  ReadGroup group;
+  add_reads(group, with_copies(20), 7, 0.002);
+  add_reads(group, with_copies(21), 6, 0.002);
+  EXPECT_THAT(consensuses(group, 2), ElementsAre(with_copies(20), with_copies(21)));
+}
+
+TEST_P(Groups, QualitiesFollowTheErrorsAtAnyDepth) {
+  if (is_emulated()) GTEST_SKIP() << "it launches the same kernels as the other tests, for longer";
+  for (const auto& [depth, error] : {std::pair{2, 0.01}, {3, 0.01}, {6, 0.1}}) {
+    std::vector<ReadGroup> groups(150);
+    std::vector<std::string> truths;
+    for (ReadGroup& group : groups) add_reads(group, truths.emplace_back(bases(150)), depth, error);
+    double expected = 0, wrong = 0;
+    for (std::size_t index = 0; const GroupResult& result : group_consensus(ctx(), groups)) {
+      const GroupAllele& allele = result.alleles.at(0);
+      double right = 1;
+      for (const char quality : allele.qualities) right *= 1 - std::pow(10, ('!' - quality) / 10.0);
+      expected += 1 - right;
+      const std::string& truth = truths[index++];
+      wrong += allele.consensus != truth && allele.consensus != other_strand(truth) ? 1 : 0;
+    }
+    // Simulated reads share fewer errors than real ones, so the qualities are on the safe side.
+    EXPECT_LT(wrong, 2 * expected) << depth;
+    EXPECT_LT(expected, 5 * (wrong + 5)) << depth;
   }
 }
 
