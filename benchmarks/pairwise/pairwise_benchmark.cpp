@@ -88,6 +88,7 @@ class SimulatedPairs {
       options.extend2 = -1;
     }
     if (shape.has("band")) options.band = shape.integer("band");
+    options.memory_budget = shape.integer("memory", 0);
     if (shape.has("zdrop")) options.zdrop = shape.integer("zdrop");
     if (shape.word("out", {"cigar", "score"}) == "score") output = AlignOutput::scores;
   }
@@ -258,10 +259,14 @@ int main(int argc, char** argv) {
   }
   shapes.emplace_back(
       "align_pairs/size:1000/mode:extend/scores:two-piece/band:751/zdrop:400/pairs:32K");
+  shapes.emplace_back(
+      "align_pairs/size:10000/mode:extend/scores:two-piece/band:500/zdrop:400/pairs:12K");
+  shapes.emplace_back("align_pairs/size:20000/pairs:1");
   shapes.emplace_back("align_pairs/size:600x700/mode:infix/spread:90/pairs:64K");
   return run(
       argc, argv,
       {"align_pairs/size:QUERYxTARGET/pairs:N[/mode:global|local|infix|extend][/out:cigar|score]\n"
-       "  [/scores:affine|two-piece|blosum62][/band:N][/zdrop:N][/error:PERCENT][/spread:PERCENT]",
+       "  [/scores:affine|two-piece|blosum62][/band:N][/zdrop:N][/error:PERCENT][/spread:PERCENT]\n"
+       "  [/memory:BYTES]",
        shapes, set_up, random_shape});
 }

@@ -114,7 +114,8 @@ void plan_alignment(Plan& plan, const Pairs& pairs, const AlignOptions& options,
   const Rules rules = rules_of(options);
   const int letters = options.matrix.size() + 1;
   const Search usual = usual_search(rules);
-  const int shared = shared_bytes(letters, usual);
+  const bool walks = pairs.wants_walks(rules);
+  const int shared = shared_bytes(letters, rules.local() && walks);
   const std::int64_t resident =
       device.multiprocessors *
       std::clamp(blocks_by_shared_memory(device, shared), 1,
@@ -131,13 +132,13 @@ void plan_alignment(Plan& plan, const Pairs& pairs, const AlignOptions& options,
       .fixed_lanes = policy.lanes,
       .most_groups = static_cast<int>(std::min<std::int64_t>(32, divide_up(count, resident))),
       .warps = static_cast<int>(std::min(count, resident)),
+      .walks = walks,
       .schedule = schedule,
       .keys = plan.scratch<std::uint32_t>(count),
       .order = plan.scratch<std::uint32_t>(count),
       .staged = plan.scratch<std::uint32_t>(results.cigars.size()),
       .staged_at = plan.scratch<std::int64_t>(pairs.wants_cigars() ? count : 0)};
-  const MemoryNeeds needs =
-      memory_needs(options, largest_grid(pairs, rules), pairs.wants_walks(rules), count, device);
+  const MemoryNeeds needs = memory_needs(options, largest_grid(pairs, rules), walks, count, device);
   const std::size_t budget =
       options.memory_budget != 0 ? options.memory_budget : device.memory_bytes / 8;
   args.memory_bytes = static_cast<std::int64_t>(std::min<std::size_t>(budget, needs.useful));

@@ -104,9 +104,8 @@ class Aligner {
         strips_{Grid::of(static_cast<int>(query_.size()), static_cast<int>(target_.size()),
                          rules_.band),
                 group.lanes, kPieces},
-        walks_(args.pairs.wants_walks(rules_)),
-        layout_(strips_, kTops, walks_),
-        whole_(walks_ && !kTops && !warp::any(has_pair() && layout_.whole_bytes > work.bytes)),
+        layout_(strips_, kTops, args_.walks),
+        whole_(args_.walks && !kTops && !warp::any(has_pair() && layout_.whole_bytes > work.bytes)),
         rows_(work.memory + layout_.cigar_end, work.memory + layout_.kept_rows, strips_.row_bytes(),
               kept_capacity()) {}
 
@@ -145,7 +144,7 @@ class Aligner {
                                     (whole_ ? strip * strips_.trace_bytes() : 0));
   }
   GBIO_DEVICE int kept_capacity() const {
-    if (!walks_ || whole_ || !has_pair()) return 0;
+    if (!args_.walks || whole_ || !has_pair()) return 0;
     const std::int64_t rows = (work_.bytes - layout_.kept_rows) / strips_.row_bytes();
     return rows < strips_.count() ? static_cast<int>(rows) : strips_.count();
   }
@@ -255,7 +254,7 @@ class Aligner {
 
   GBIO_DEVICE bool start_walk() {
     end_ = ends_.choose(rules_, strips_.grid);
-    walk_.at = walks_ ? end_ : Cell{};
+    walk_.at = args_.walks ? end_ : Cell{};
     if (has_pair() && group_.leads()) walk_.cigar.end = cigar_end();
     const bool active = has_pair() && !walk_.done(rules_);
     if (active) goal_ = strips_.strip_of(end_.row);
@@ -359,7 +358,6 @@ class Aligner {
   const Span<const char> query_;
   const Span<const char> target_;
   const Strips strips_;
-  const bool walks_;
   const Layout layout_;
   const bool whole_;  // The search writes the traces of all strips.
   Rows rows_;

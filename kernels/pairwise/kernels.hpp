@@ -48,12 +48,13 @@ struct ScoreTable {
   alignas(4) std::int8_t scores[(kTableLetters + 3) / 4][kTableLetters][4];
 };
 
-// A warp's shared memory holds the codes, a profile for each letter, and in local mode the cells
-// around each lane's best.
+// A warp's shared memory holds the codes, a profile for each letter, and for a local traceback the
+// cells around each lane's best.
 constexpr int kProfileBytes = 32 * kLaneRows;
-constexpr int kSnapshotBytes = 32 * kRunRows * 4;
-constexpr int shared_bytes(int letters, Search search) {
-  return kCodeBytes + letters * kProfileBytes + (search == Search::best_cell ? kSnapshotBytes : 0);
+using Snapshot = Word[kRunRows + 1];  // The odd size spreads the lanes over all banks.
+constexpr int kSnapshotBytes = 32 * sizeof(Snapshot);
+GBIO_HOST_DEVICE constexpr int shared_bytes(int letters, bool snapshots) {
+  return kCodeBytes + letters * kProfileBytes + (snapshots ? kSnapshotBytes : 0);
 }
 
 // Pairs are sorted into classes by their queue and the size of their group. Each queue is one
@@ -87,6 +88,7 @@ struct AlignArgs {
   int most_groups;  // In a warp. It is low if there are few pairs.
   int warps;
   int queue;
+  bool walks;  // The results need a traceback.
 
   unsigned char* memory;
   std::int64_t memory_bytes;

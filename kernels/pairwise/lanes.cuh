@@ -116,7 +116,14 @@ struct WarpTables {
     return dynamic_shared<uint4>()[kCodeBytes / 16 + (2 * letter + half) * warp::kLanes +
                                    warp::lane()];
   }
-  static GBIO_DEVICE uint4& snapshot(int letters, int part) { return profile(letters, part); }
+  static GBIO_DEVICE const uint4* profile_of(int byte) {
+    const auto* const first = reinterpret_cast<const std::uint8_t*>(&profile(0, 0));
+    return reinterpret_cast<const uint4*>(first + codes()[byte] * kProfileBytes);
+  }
+  static GBIO_DEVICE Word& snapshot(int letters, int row) {
+    auto* const all = dynamic_shared<std::uint8_t>() + shared_bytes(letters, false);
+    return reinterpret_cast<Snapshot*>(all)[warp::lane()][row];
+  }
 };
 
 }  // namespace gbio::detail::pairwise

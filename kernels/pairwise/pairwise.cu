@@ -39,7 +39,6 @@ GBIO_DEVICE Choice choose_group(const AlignArgs& args, const Grid& grid, bool to
   constexpr int kStepsPerStrip = 12;       // What it costs to start one.
   constexpr float kForOwnStreams = 0.03F;  // Small groups have short rounds, and scattered memory.
   constexpr float kTracedTwice = 1.3F;
-  const bool walks = args.pairs.wants_walks(args.rules);
   const std::int64_t warp_bytes = AlignArgs::share(args.memory_bytes, large ? 1 : args.warps);
   Choice best;
 #pragma unroll 1
@@ -47,7 +46,7 @@ GBIO_DEVICE Choice choose_group(const AlignArgs& args, const Grid& grid, bool to
     const int lanes = group_lanes(index);
     if (lanes > args.most_lanes || (args.fixed_lanes != 0 && lanes != args.fixed_lanes)) continue;
     const Strips strips{grid, lanes, args.rules.pieces};
-    const Layout layout{strips, tops, walks};
+    const Layout layout{strips, tops, args.walks};
     const int groups = args.groups(lanes, large);
     const std::int64_t bytes = AlignArgs::share(warp_bytes, groups);
     if (layout.least_bytes > bytes) continue;

@@ -44,7 +44,8 @@ GBIO_DEVICE Cell best_of_run(const Cells& cells, const Place& place, int half) {
           place.column_of(half)};
 }
 
-// The best cell of a local alignment. A step only notices a new best score, and saves the cells.
+// The best cell of a local alignment. A step only notices a new best score, and saves the cells if
+// the row will be needed.
 class BestCell {
  public:
   GBIO_DEVICE void start(int score_to_beat, int offset) {
@@ -53,7 +54,8 @@ class BestCell {
   }
   GBIO_DEVICE void rebase(int offset) { bar_ = splat(min(max(score_ - offset, 0), INT16_MAX)); }
 
-  GBIO_DEVICE void visit(const Cells& cells, const Place& place, int letters) {
+  GBIO_DEVICE void visit(const Cells& cells, const Place& place, const AlignArgs& args,
+                         bool saves) {
     Word top = bar_;
 #pragma unroll
     for (int row = 0; row < kRunRows; row += 2) {
@@ -63,24 +65,17 @@ class BestCell {
     bar_ = __vmaxs2(top, __byte_perm(top, 0, 0x1032));
     score_ = half_of(bar_, 1) + place.offset;
     column_ = place.column;
+    if (!saves) return;
 #pragma unroll
-    for (int row = 0; row < kRunRows; row += 4) {
-      WarpTables::snapshot(letters, row / 4) = {cells[row], cells[row + 1], cells[row + 2],
-                                                cells[row + 3]};
-    }
+    for (int row = 0; row < kRunRows; ++row) WarpTables::snapshot(args.letters, row) = cells[row];
   }
 
-  GBIO_DEVICE Cell find(int first_row, int letters) const {
+  GBIO_DEVICE Cell find(int first_row, const AlignArgs& args) const {
     if (column_ == 0) return {};
+    if (!args.walks) return {score_};
     Cells cells;
 #pragma unroll
-    for (int row = 0; row < kRunRows; row += 4) {
-      const uint4 four = WarpTables::snapshot(letters, row / 4);
-      cells[row] = four.x;
-      cells[row + 1] = four.y;
-      cells[row + 2] = four.z;
-      cells[row + 3] = four.w;
-    }
+    for (int row = 0; row < kRunRows; ++row) cells[row] = WarpTables::snapshot(args.letters, row);
     const Place place{first_row, column_, 0};
     const Cell best = better(best_of_run(cells, place, 0), best_of_run(cells, place, 1));
     return {score_, best.row, best.column};

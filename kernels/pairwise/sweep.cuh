@@ -56,10 +56,14 @@ class Sweep {
   GBIO_DEVICE SweepResult run() {
     const int steps = warp::maximum(steps_);
     const Interval plain = plain_steps();
-    for (int step = 0; step < steps;) {
+    for (int step = 0, next_check = 0; step < steps;) {
       const int count = min(group_.lanes, steps - step);
       const int until = step + count;
-      recentre(step);
+      if (step >= next_check) {
+        recentre(step);
+        // A group that is smaller than the scores allow has that much room to drift.
+        next_check = step + (args_.most_lanes - group_.lanes) * kLaneRows;
+      }
       load_belt(step);
       if (kLocal || (step >= plain.begin && until <= plain.end)) {
 #pragma unroll 1
@@ -70,7 +74,7 @@ class Sweep {
       }
       store_belt(until, count);
     }
-    if constexpr (kLocal) found_ = best_.find(place_.row, args_.letters);
+    if constexpr (kLocal) found_ = best_.find(place_.row, args_);
     return {found_, place_.offset + kCentre};
   }
 
@@ -136,8 +140,8 @@ class Sweep {
                    border(first + kRunRows - 1, column));
     adopt_offset();
     fetch(0);
-    letter_ = WarpTables::codes()[kPadByte];
-    next_letter_ = WarpTables::codes()[target_byte(place_.column)];
+    profile_ = WarpTables::profile_of(kPadByte);
+    read_scores(WarpTables::profile_of(target_byte(place_.column)));
     next_byte_ = target_byte(place_.column + 1);
   }
 
@@ -149,6 +153,14 @@ class Sweep {
   GBIO_DEVICE int target_byte(int column) const {
     const auto at = static_cast<unsigned>(column - 1);
     return at < target_count_ ? static_cast<std::uint8_t>(job_.target[at]) : kPadByte;
+  }
+
+  // Starts to read the next step's substitution scores. The high halves take the letter that the
+  // low ones leave.
+  GBIO_DEVICE void read_scores(const uint4* next_profile) {
+    high_scores_ = profile_[warp::kLanes];
+    profile_ = next_profile;
+    low_scores_ = profile_[0];
   }
 
   // Starts to read this lane's entry for the round that begins with `step`.
@@ -223,16 +235,19 @@ class Sweep {
 
   // Hands each run the last row of the run above, and returns its score.
   GBIO_DEVICE Word pass_down() {
-    Word above = 0;
+    const Entry on_belt = belt_;
+    Entry entering;
 #pragma unroll
     for (int piece = 0; piece < kPieces; ++piece) {
-      Word entering = warp::from_below(piece == 0 ? leaving_ : insertions_[piece], 1);
-      if (group_.leads()) entering = belt_.words[piece];
+      entering.words[piece] = warp::from_below(piece == 0 ? leaving_ : insertions_[piece], 1);
       belt_.words[piece] = warp::from_above(belt_.words[piece], 1);
-      if (piece == 0) above = __byte_perm(entering, cells_[kRunRows - 1], 0x5410);
-      insertions_[piece] = __byte_perm(entering, insertions_[piece], 0x5432);
     }
-    return above;
+    if (group_.leads()) entering = on_belt;
+#pragma unroll
+    for (int piece = 0; piece < kPieces; ++piece) {
+      insertions_[piece] = __byte_perm(entering.words[piece], insertions_[piece], 0x5432);
+    }
+    return __byte_perm(entering.words[0], cells_[kRunRows - 1], 0x5410);
   }
 
   GBIO_DEVICE void put_on_belt() {
@@ -298,13 +313,12 @@ class Sweep {
 
   template <bool kEdge>
   GBIO_DEVICE void advance(int step) {
-    const uint4 high = WarpTables::profile(letter_, 1);
-    letter_ = next_letter_;
-    const uint4 low = WarpTables::profile(letter_, 0);
-    next_letter_ = WarpTables::codes()[next_byte_];
+    // A shuffle ends the stretch of code that the compiler may reorder, so it comes first.
+    const Word above = pass_down();
+    const uint4* const next_profile = WarpTables::profile_of(next_byte_);
     next_byte_ = target_byte(place_.column + 2);
-    const Word lows[] = {low.x, low.y, low.z, low.w};
-    const Word highs[] = {high.x, high.y, high.z, high.w};
+    const Word lows[] = {low_scores_.x, low_scores_.y, low_scores_.z, low_scores_.w};
+    const Word highs[] = {high_scores_.x, high_scores_.y, high_scores_.z, high_scores_.w};
 
     // All sums come first, so that a cell's new score can take the register of its old one.
     Cells diagonals;
@@ -314,7 +328,8 @@ class Sweep {
           permute_with_signs(lows[row / 4], highs[row / 4], 0xC480 + row % 4 * 0x1111);
       diagonals[row] = __vadd2(row == 0 ? corner_ : cells_[row - 1], pair);
     }
-    corner_ = pass_down();
+    corner_ = above;
+    read_scores(next_profile);
     const Word in_band = kEdge ? rows_in_band() : 0;
     Word flags[kPieces][4] = {};
 #pragma unroll
@@ -342,7 +357,7 @@ class Sweep {
   template <bool kEdge>
   GBIO_DEVICE void search(Word in_band) {
     if constexpr (kLocal) {
-      best_.visit(cells_, place_, args_.letters);
+      best_.visit(cells_, place_, args_, kTraced || args_.walks);
     } else if constexpr (kTops) {
       if (job_.searching) tops_.visit<kEdge>(cells_, in_band & inner_rows(), place_, job_);
     } else if constexpr (kEdge && kSearch == Search::edges) {
@@ -366,8 +381,10 @@ class Sweep {
   Word leaving_;              // The first word of the lane's last row.
 
   Word floor_;  // A true score of 0.
-  // The target is read ahead in two stages.
-  int letter_, next_letter_, next_byte_;
+  // The target is read ahead, so that no step waits for memory.
+  uint4 low_scores_, high_scores_;
+  const uint4* profile_;  // Of the letter that `low_scores_` belong to.
+  int next_byte_;
   unsigned target_count_;
 
   Entry belt_;

@@ -151,10 +151,12 @@ TEST_P(PairwiseResults, AreTheSameWithGroupsOfEverySize) {
   if (!on_gpu()) GTEST_SKIP() << "the CPU has no groups of lanes";
   int seed = 0;
   for (const int lanes : {1, 2, 3, 4, 5, 6, 8, 10, 16, 32}) {
-    for (int round = 0; round < scaled(1, 0, 4); ++round, ++seed) {
+    for (int round = 0; round < scaled(1, 0, 2); ++round, ++seed) {
       SCOPED_TRACE(seed);
       const AlignOptions options = random_options(seed, 1);
-      const TextPairs pairs = random_pairs(300 + seed, scaled(3, 0, 150), 100 + 50 * lanes);
+      const int for_several_groups = lanes == 32 ? 16 : std::max(150, 1200 / lanes);
+      const TextPairs pairs =
+          random_pairs(300 + seed, scaled(3, 0, for_several_groups), 100 + 50 * lanes);
       expect_lines(
           pairs, lines_of(run_pairs(ctx(), pairs, options, AlignOutput::cigars, few_warps(lanes))),
           expected(pairs, options));

@@ -76,7 +76,7 @@ class PairAligner {
       columns_.cells[plane] = state + plane * stride;
       columns_.deletions[plane] = state + (2 + plane) * stride;
     }
-    columns_.best_cells = state + 4 * stride;
+    best_cells_ = state + 4 * stride;
     build_profile(stride - kMostVectorLanes);
   }
 
@@ -89,6 +89,7 @@ class PairAligner {
     searched.last_row = grid.rows;
     searched.ends = &ends;
     if (walks && traced_columns_ == grid.columns) searched.trace = trace();
+    if (walks && rules_.local()) searched.best_cells = best_cells_;
     if (follows_tops(rules_, grid.cut)) {
       const std::int64_t sums = grid.rows + grid.columns + kMostVectorLanes;
       auto* const tops = room_.tops.hold<std::int32_t>(3 * sums);
@@ -99,8 +100,9 @@ class PairAligner {
     if (rules_.free.query_end) {
       ends.edge = better(ends.edge, best_of(columns_.cells[grid.columns % 2], grid.columns));
     }
-    if (rules_.local() && ends.best.score > 0)
-      ends.best = best_of(columns_.best_cells, ends.best.column);
+    if (searched.best_cells != nullptr && ends.best.score > 0) {
+      ends.best = best_of(best_cells_, ends.best.column);
+    }
     return ends;
   }
 
@@ -259,6 +261,7 @@ class PairAligner {
   std::int64_t column_bytes_;
   int traced_columns_;
   Columns<Score> columns_;
+  Score* best_cells_;
 };
 
 bool fits_16_bits(const Call& call, const Grid& grid) {

@@ -288,15 +288,16 @@ HWY_NOINLINE void offer_tops(const Columns<Score>& columns, int column, int firs
 template <class Score, int kPieces, bool kTraced>
 void fill_columns(const Columns<Score>& shared, int done, int last) {
   constexpr hn::ScalableTag<Score> kTag;
+  constexpr int kLanes = hn::MaxLanes(kTag);
   const Columns<Score> columns = shared;  // A trace's bytes may alias anything else.
   const Rules rules = *columns.rules;
   const Grid& grid = columns.grid;
   Ends* const ends = columns.ends;
   const int last_place = columns.order.place(grid.rows);
   const bool watches_last_row = rules.free.target_end || rules.mode == AlignMode::extend;
-  const std::int64_t column_bytes =
-      TraceShape{hn::MaxLanes(kTag), kPieces * kFlagsPerPiece}.column_bytes(grid);
+  const std::int64_t column_bytes = TraceShape{kLanes, kPieces * kFlagsPerPiece}.column_bytes(grid);
   Recurrence<Score, kPieces, kTraced> recurrence{rules, columns.order.segments};
+  auto best_so_far = hn::Zero(kTag);
   for (int column = done + 1; column <= last; ++column) {
     Score* const cells = columns.cells[column % 2];
     const int first_row = std::max(1, column - grid.band);
@@ -312,10 +313,15 @@ void fill_columns(const Columns<Score>& shared, int done, int last) {
         kTraced ? columns.trace + (column - done - 1) * column_bytes : nullptr;
     if (columns.order.striped) {
       const auto best = recurrence.fill_striped(columns, column, above, trace);
-      if (ends != nullptr && rules.local() &&
-          !hn::AllFalse(kTag, hn::Gt(best, hn::Set(kTag, ends->best.score)))) {
-        ends->best = {hn::GetLane(hn::MaxOfLanes(kTag, best)), 0, column};
-        std::copy_n(cells, columns.order.segments * hn::Lanes(kTag), columns.best_cells);
+      if (columns.best_cells == nullptr) {
+        best_so_far = hn::Max(best_so_far, best);
+      } else if (!hn::AllFalse(kTag, hn::Gt(best, best_so_far))) {
+        best_so_far = hn::MaxOfLanes(kTag, best);
+        ends->best.column = column;
+        // A call of memcpy would drive every vector out of its register.
+        for (int at = 0; at < columns.order.segments * kLanes; at += kLanes) {
+          hn::Store(hn::Load(kTag, cells + at), kTag, columns.best_cells + at);
+        }
       }
     } else {
       recurrence.fill_in_order(columns, column, first_row - 1, last_row - first_row + 1, above,
@@ -329,6 +335,9 @@ void fill_columns(const Columns<Score>& shared, int done, int last) {
       offer_tops(shared, column, first_row, last_row);
       if (ends->dropped) return;
     }
+  }
+  if (ends != nullptr && rules.local()) {
+    ends->best.score = hn::GetLane(hn::MaxOfLanes(kTag, best_so_far));
   }
 }
 

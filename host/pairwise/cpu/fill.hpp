@@ -48,11 +48,10 @@ struct Columns {
   Score* cells[2];      // Of even and of odd columns.
   Score* deletions[2];  // Those of each piece that enter the next column.
 
-  Score* best_cells;  // In local mode, the column of the best cell, whose row is left 0.
-
   int last_row = 0;               // Later rows may be left out.
   std::uint8_t* trace = nullptr;  // If not null, receives the flags.
   Ends* ends = nullptr;           // If not null, receives the candidates.
+  Score* best_cells = nullptr;    // If not null, receives the column of the best local cell.
   Tops tops = {};                 // Where the search follows them.
 
   const std::int8_t* scores_of(int column) const {
