@@ -19,6 +19,7 @@ struct Side {
   std::int64_t end = 0;
   std::int64_t bases = 0;
   std::int64_t longest = 1;
+  bool repeats = false;  // It is the same stretch as in the block before, whose copy may serve.
 
   void add(const TextRange& range) {
     begin = std::min(begin, range.offset);
@@ -28,6 +29,7 @@ struct Side {
   }
   bool is_stretch() const { return bases > 0 && end - begin <= bases + bases / 8; }
   std::int64_t bytes() const { return is_stretch() ? end - begin : bases; }
+  std::int64_t new_bytes() const { return repeats ? 0 : bytes(); }
 };
 
 // Consecutive pairs, which are one entry for the engine.
@@ -60,6 +62,14 @@ std::vector<Block> cut_into_blocks(const Pairs& pairs) {
     block.sides[1].add(pairs.targets.ranges[Pairs::index_in(pairs.targets, pair)]);
     if (pairs.wants_cigars()) block.most_cigars += max_cigar_size(query, target);
   }
+  for (std::size_t index = 1; index < blocks.size(); ++index) {
+    for (const int side : {0, 1}) {
+      const Side& before = blocks[index - 1].sides[side];
+      Side& own = blocks[index].sides[side];
+      own.repeats = own.is_stretch() && before.is_stretch() && own.begin == before.begin &&
+                    own.end == before.end;
+    }
+  }
   return blocks;
 }
 
@@ -79,7 +89,7 @@ class AlignJob final : public BatchJob {
     const Block& block = blocks_[index];
     constexpr std::int64_t kStagedPerPair = 2 * sizeof(TextRange) + 32;
     return {block.bases() + kStagedPerPair * block.count,
-            static_cast<std::size_t>(block.sides[0].bytes() + block.sides[1].bytes() +
+            static_cast<std::size_t>(block.sides[0].new_bytes() + block.sides[1].new_bytes() +
                                      kStagedPerPair * block.count),
             static_cast<std::size_t>(4 * block.most_cigars) +
                 fixed_scratch(block.count, block.most_cigars)};
@@ -102,8 +112,9 @@ class AlignJob final : public BatchJob {
   void run(Chunk& chunk) override {
     Lane& lane = chunk.lane;
     std::vector<Extents> starts{{}};
-    for (const std::int64_t index : chunk.entries)
+    for (const std::int64_t index : chunk.entries) {
       starts.push_back(starts.back().after(blocks_[index]));
+    }
     const Extents& all = starts.back();
 
     const Staged<char> texts[] = {lane.input<char>(all.bytes[0]), lane.input<char>(all.bytes[1])};
@@ -119,8 +130,8 @@ class AlignJob final : public BatchJob {
 
     chunk.for_each([&](std::int64_t place, std::int64_t index) {
       for (const int side : {0, 1}) {
-        pack(blocks_[index], side, texts[side].host.data(), starts[place].bytes[side],
-             ranges[side].host.data() + starts[place].pairs);
+        pack(blocks_[index], side, starts[place], texts[side].host.data(),
+             ranges[side].host.data());
       }
     });
     lane.run(AlignPairs{{texts[0].device, ranges[0].device},
@@ -139,15 +150,24 @@ class AlignJob final : public BatchJob {
   // Of some blocks together.
   struct Extents {
     std::int64_t pairs = 0;
+    std::int64_t next_pair = -1;  // Of the call.
     std::int64_t most_cigars = 0;
     std::int64_t bytes[2] = {0, 0};
     std::int64_t longest[2] = {1, 1};
 
+    bool ends_with_copy_of(const Block& block, int side) const {
+      return block.sides[side].repeats && block.first == next_pair;
+    }
+
     Extents after(const Block& block) const {
       const Side* const sides = block.sides;
+      const auto bytes_after = [&](int side) {
+        return bytes[side] + (ends_with_copy_of(block, side) ? 0 : sides[side].bytes());
+      };
       return {pairs + block.count,
+              block.first + block.count,
               most_cigars + block.most_cigars,
-              {bytes[0] + sides[0].bytes(), bytes[1] + sides[1].bytes()},
+              {bytes_after(0), bytes_after(1)},
               {std::max(longest[0], sides[0].longest), std::max(longest[1], sides[1].longest)}};
     }
   };
@@ -172,12 +192,18 @@ class AlignJob final : public BatchJob {
     return options;
   }
 
-  void pack(const Block& block, int side_index, char* text, std::int64_t at,
+  void pack(const Block& block, int side_index, const Extents& before, char* text,
             TextRange* ranges) const {
     const Side& side = block.sides[side_index];
     const SequenceBatch& batch = side_index == 0 ? pairs_.queries : pairs_.targets;
     const bool is_stretch = side.is_stretch();
-    if (is_stretch) std::copy_n(batch.text.data() + side.begin, side.bytes(), text + at);
+    std::int64_t at = before.bytes[side_index];
+    if (before.ends_with_copy_of(block, side_index)) {
+      at -= side.bytes();
+    } else if (is_stretch) {
+      std::copy_n(batch.text.data() + side.begin, side.bytes(), text + at);
+    }
+    ranges += before.pairs;
     for (std::int64_t pair = block.first; pair < block.first + block.count; ++pair) {
       const TextRange range = batch.ranges[Pairs::index_in(batch, pair)];
       if (!pairs_.is_valid(pair)) {

@@ -79,12 +79,22 @@ TEST_P(PairwiseCall, FromHostMemoryGivesTheSameResults) {
   EXPECT_EQ(scores.scores, results.scores);
   EXPECT_TRUE(scores.intervals.empty() && scores.cigar_offsets.empty());
 
-  packed.query_ranges.resize(1);
-  results = align_batch(ctx(), packed.queries(), packed.targets(), options);
-  EXPECT_EQ(lines_of(results).back(), by_the_rules({pairs[0].query, pairs.back().target}, options));
   packed.query_ranges.resize(2);
   EXPECT_THAT(message_of([&] { align_batch(ctx(), packed.queries(), packed.targets()); }),
               HasSubstr("targets has"));
+}
+
+// The pairs are in several blocks, which share the query's copy.
+TEST_P(PairwiseCall, FromHostMemoryOneQueryServesEveryTarget) {
+  TextPairs pairs = random_pairs(3, is_emulated() ? 400 : 3000, 12);
+  std::vector<std::string> lines;
+  for (TextPair& pair : pairs) {
+    pair.query = "GATTACAGATT";
+    lines.push_back(by_the_rules(pair, {}));
+  }
+  PackedPairs packed{pairs};
+  packed.query_ranges.resize(1);
+  expect_lines(pairs, lines_of(align_batch(ctx(), packed.queries(), packed.targets())), lines);
 }
 
 TEST_P(PairwiseCall, FromHostMemoryGivesUpOnlyWhatExceedsTheBudget) {
