@@ -91,6 +91,15 @@ struct PairBatch {
   JobCost cost;
 };
 
+// A quarter of RNA is U, and most of a protein is none of these.
+bool looks_like_dna(std::string_view text) {
+  text = text.substr(0, 1 << 16);
+  const auto others = std::ranges::count_if(text, [](char byte) {
+    return std::string_view{"ACGTNacgtn"}.find(byte) == std::string_view::npos;
+  });
+  return others <= std::ssize(text) / 8;
+}
+
 // Streams the queries, and the targets too unless all of them are needed at once.
 class PairReader {
  public:
@@ -123,12 +132,18 @@ class PairReader {
       }
     }
     if (batch.queries.size() == 0) return std::nullopt;
+    if (batch.queries.size() == read_) starts_like_dna_ = looks_like_dna(batch.queries.text());
     return batch;
   }
 
   void say_warnings() const {
     warn(queries_.warnings());
     warn(targets_.warnings());
+    if (!starts_like_dna_ && arguments_.matrix.empty()) {
+      warn(arguments_.queries +
+           " does not look like DNA, and only A, C, G and T can match; for protein or RNA, add "
+           "--matrix BLOSUM62 or --matrix EDNAFULL");
+    }
   }
 
  private:
@@ -188,6 +203,7 @@ class PairReader {
   io::Record record_;
   std::int64_t read_ = 0;
   bool ended_ = false;
+  bool starts_like_dna_ = true;
 };
 
 struct BatchReport {

@@ -86,6 +86,16 @@ class Align(CommandCase):
                 self.write("q.fa", save(QUERIES))
                 self.assertEqual(self.align(*LOCAL), TABLE)
 
+    def test_warns_of_protein_that_is_scored_as_dna(self):
+        self.write("p.fa", b">p\nHEAGAWGHEE\n")
+        for arguments, warns in [
+            (["p.fa", "p.fa"], True),
+            (["p.fa", "p.fa", "--matrix=BLOSUM62"], False),
+            (self.files, False),
+        ]:
+            said = self.succeed(GBIO, "align", *arguments).stderr
+            self.assertEqual(b"does not look like DNA" in said, warns)
+
     def test_refuses_what_makes_no_sense(self):
         self.write("short.fa", b">one\nA\n")
         self.write("twice.fa", b">t\nA\n>t\nC\n>u\nG\n")
