@@ -72,22 +72,29 @@ class SmallLu : public SmallSquare<Method::lu, T, kIndex> {
     if (team_.rank == 0) pivots.first[a_.rows - 1] = base + a_.rows - 1;
   }
 
-  // The tag of the first open row with the largest element in column k.
+  // The tag of the first open row with the largest element in column k, or with a NaN.
   GBIO_DEVICE int find_pivot(int k) const {
-    Key<T> keys[kSlots];
+    if constexpr (kTeam == warp::kLanes) {
+      return Team::best_of_warp(Candidate<Key<T>>{is_open_[0] ? key_of(rows_[0][k]) : -1, tags_[0]})
+          .row;
+    }
+    // Comparing doubles as numbers spares the integer unit, which is the busiest one here.
+    const auto greater = [](T a, T b) { return sizeof(T) == 4 ? std::fmax(a, b) : a > b ? a : b; };
+    T largest = 0;
 #pragma unroll
-    for (int s = 0; s < kSlots; ++s) keys[s] = is_open_[s] ? key_of(rows_[s][k]) : -1;
-    if constexpr (kTeam == warp::kLanes)
-      return Team::best_of_warp(Candidate<Key<T>>{keys[0], tags_[0]}).row;
-    Key<T> largest = keys[0];
+    for (int s = 0; s < kSlots; ++s) {
+      const T magnitude = std::fabs(rows_[s][k]);
+      if (is_open_[s] && (s == 0 || magnitude > largest)) largest = magnitude;
+    }
 #pragma unroll
-    for (int s = 1; s < kSlots; ++s) largest = max(largest, keys[s]);
-#pragma unroll
-    for (int mask = 1; mask < kTeam; mask *= 2)
-      largest = max(largest, warp::from_xor(largest, mask));
+    for (int mask = 1; mask < kTeam; mask *= 2) {
+      largest = greater(largest, warp::from_xor(largest, mask));
+    }
     int tags[kSlots];
 #pragma unroll
-    for (int s = 0; s < kSlots; ++s) tags[s] = keys[s] == largest ? tags_[s] : kNoTag;
+    for (int s = 0; s < kSlots; ++s) {
+      tags[s] = is_open_[s] && !(std::fabs(rows_[s][k]) < largest) ? tags_[s] : kNoTag;
+    }
     return least(tags);
   }
 
