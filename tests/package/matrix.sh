@@ -59,14 +59,14 @@ run_on_aarch64() {
   local build=$PWD/build-aarch64
   local root=$build/root data=$build/data
   # shellcheck disable=SC2086
-  [[ -d $root/usr ]] || unpack_arm64 "$root" libstdc++6 $GBIO_LIBRARY_PACKAGES
+  unpack_arm64 "$root" libstdc++6 $GBIO_LIBRARY_PACKAGES
   export QEMU_LD_PREFIX=$root PKG_CONFIG_SYSROOT_DIR=$root
   export PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/pkgconfig:$root/usr/share/pkgconfig
   cmake --preset cpu --log-level=WARNING -B "$build" -DCMAKE_SYSTEM_NAME=Linux \
     -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
     "-DCMAKE_SYSROOT=$root" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
-    -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG' -DCMAKE_UNITY_BUILD=ON -DGBIO_JOIN_TESTS=ON \
-    -DGBIO_BUILD_BENCHMARKS=OFF -DGBIO_INSTALL=OFF -DGBIO_MPI=OFF
+    -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG -Wno-psabi' -DCMAKE_UNITY_BUILD=ON \
+    -DGBIO_JOIN_TESTS=ON -DGBIO_BUILD_BENCHMARKS=OFF -DGBIO_INSTALL=OFF -DGBIO_MPI=OFF
   cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
     --target gbio_cli align_emulated_test -- -k 0
   qemu-aarch64 "$build/bin/align_emulated_test" --gtest_brief=1 --gtest_filter='*/gpu*'
