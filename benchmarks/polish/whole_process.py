@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
-"""Times gbio polish and racon from start to exit on a simulated genome, and compares their output.
+"""Times gbio polish, minimap2 and racon from start to exit, and compares their output.
 
-The reads are 10 kb at 30x with 8% errors. Prints a Markdown table, and fails if two outputs differ.
+The job is a simulated genome with reads of 10 kb at 30x and 8% errors. Prints a Markdown table and
+the ratios between its rows, and fails if two runs of one method differ.
 """
 
 import argparse
 import hashlib
+import json
 import os
 import shlex
 import statistics
@@ -13,76 +15,119 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-COMPRESSORS = {
-    "gzip": ["pigz", "-1k", "-S", ".gzip"],
-    "bgzip": ["bgzip", "-kl1", f"-@{os.cpu_count()}"],
+THREE_FILES = ["mapped.paf", "draft.fa"]
+# The arguments of gbio polish in each case.
+FORMS = {
+    "plain": ["reads.fq", *THREE_FILES],
+    "gzip": ["reads.fq.gz", *THREE_FILES],
+    "bgzip": ["reads.fq.bgz", *THREE_FILES],
+    "round": ["--draft", "draft.fa", "--reads", "reads.fq.gz"],
 }
-READS = {"plain": "reads.fq", "gzip": "reads.fq.gzip", "bgzip": "reads.fq.gz"}
+PEERS = {
+    "minimap2": ["minimap2", "-x", "map-ont", "draft.fa", "reads.fq.gz"],
+    "racon": ["racon", *FORMS["gzip"]],
+}
+RACON_ROUND = "round --method racon"
+# Each divides the sum of some cases' seconds by those of another.
+RATIOS = {
+    "minimap2 and racon against a whole round": (["minimap2", "racon"], RACON_ROUND),
+    "racon against three files": (["racon"], "gzip"),
+    "the accurate method against racon's": (["plain --accurate"], "plain"),
+    "gzip against plain reads": (["gzip"], "plain"),
+}
 
 
-@dataclass
-class Run:
+class Run(NamedTuple):
     seconds: float
     peak_bytes: int
     md5: str
 
 
-def measure(command: list[str], folder: Path) -> Run:
-    with tempfile.TemporaryFile(dir=folder) as output:
+def measure(command: list[str], folder: Path, output: str) -> Run:
+    with (folder / output).open("w+b") as file:
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=output)
+        process = subprocess.Popen(command, cwd=folder, stdout=file)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if status != 0:
+            (folder / output).unlink()
             sys.exit(f"{shlex.join(command)} failed")
-        output.seek(0)
-        return Run(seconds, usage.ru_maxrss << 10, hashlib.file_digest(output, "md5").hexdigest())
+        file.seek(0)
+        return Run(seconds, usage.ru_maxrss << 10, hashlib.file_digest(file, "md5").hexdigest())
+
+
+def is_accurate(case: str) -> bool:
+    return "accurate" in case or (case.startswith("round") and "racon" not in case)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gbio", type=Path, default=Path("build/bin/gbio"))
-    parser.add_argument("--length", default="20M", help="bases of the genome (default: 20M)")
-    parser.add_argument("--threads", default=str(len(os.sched_getaffinity(0))))
-    parser.add_argument("--repeats", type=int, default=3, help="runs of gbio; the median counts")
-    parser.add_argument("--no-racon", action="store_true")
-    parser.add_argument(
+    add = parser.add_argument
+    add("--gbio", type=Path, default=Path("build/bin/gbio"))
+    add("--length", default="20M", help="bases of the genome (default: 20M)")
+    add("--simulate", default="", help="further options for gbio simulate genome, as one word")
+    add(
+        "--folder", type=Path, help="keeps the job and its times; it may hold reads.fq and draft.fa"
+    )
+    add("--level", default="6", help="of the compression (default: 6)")
+    add("--threads", default=str(len(os.sched_getaffinity(0))))
+    add("--repeats", type=int, default=3, help="runs of gbio; the median counts")
+    add(
         "cases",
         nargs="*",
-        default=[*READS, "plain --backend cpu"],
-        help="each is plain, gzip (needs pigz) or bgzip, and then any options for gbio polish",
+        default=[*PEERS, *FORMS, RACON_ROUND, "plain --accurate", "plain --backend cpu"],
+        help=f"each is one of {', '.join([*PEERS, *FORMS])}, and then any options for it",
     )
     return parser.parse_args()
 
 
+def run_cases(arguments: argparse.Namespace, folder: Path) -> dict[str, list[Run]]:
+    gbio = str(arguments.gbio.resolve())
+    if not (folder / "reads.fq").exists():
+        model = ["--length", arguments.length, *arguments.simulate.split()]
+        subprocess.run([gbio, "simulate", "genome", folder, *model], check=True)
+    makers = {
+        "reads.fq.gz": ["pigz", f"-{arguments.level}", "-c", "reads.fq"],
+        "reads.fq.bgz": ["bgzip", "-l", arguments.level, "-@", arguments.threads, "-c", "reads.fq"],
+        "mapped.paf": [gbio, "map", "draft.fa", "reads.fq"],
+    }
+    record = folder / "runs.json"
+    earlier = json.loads(record.read_text()) if record.exists() else {}
+    runs = {case: [Run(*run) for run in repeats] for case, repeats in earlier.items()}
+    for case in arguments.cases:
+        name, *options = case.split()
+        command = PEERS.get(name) or [gbio, "polish", *FORMS[name]]
+        for file in makers.keys() & set(command):
+            if not (folder / file).exists():
+                measure(makers[file], folder, file)
+        command = [*command, "-t", arguments.threads, *options]
+        output = "mapped.paf" if name == "minimap2" else "polished.fa"
+        count = 1 if name in PEERS else arguments.repeats
+        runs[case] = [measure(command, folder, output) for _ in range(count)]
+        record.write_text(json.dumps(runs))
+    return runs
+
+
 def main() -> None:
     arguments = parse_arguments()
-    gbio = str(arguments.gbio.resolve())
-    runs: dict[str, list[Run]] = {}
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        subprocess.run([gbio, "simulate", "genome", name, "--length", arguments.length], check=True)
-        rest = ["overlaps.paf", "draft.fa", "-t", arguments.threads]
-        for case in arguments.cases:
-            form, *options = case.split()
-            if not (folder / READS[form]).exists():
-                subprocess.run([*COMPRESSORS[form], READS["plain"]], cwd=folder, check=True)
-            command = [gbio, "polish", READS[form], *rest, *options]
-            runs[f"gbio, {case}"] = [measure(command, folder) for _ in range(arguments.repeats)]
-        if not arguments.no_racon:
-            runs = {"racon, plain": [measure(["racon", READS["plain"], *rest], folder)], **runs}
+    with tempfile.TemporaryDirectory() as temporary:
+        runs = run_cases(arguments, arguments.folder or Path(temporary))
 
-    print("| Run | Seconds | Speed against the first | Peak host memory | MD5 |")
-    print("|---|--:|--:|--:|---|")
     seconds = {case: statistics.median(run.seconds for run in runs[case]) for case in runs}
+    print("| Run | Seconds | Peak host memory | MD5 |")
+    print("|---|--:|--:|---|")
     for case, repeats in runs.items():
-        speed = next(iter(seconds.values())) / seconds[case]
         peak = max(run.peak_bytes for run in repeats) >> 20
-        print(f"| {case} | {seconds[case]:.2f} | {speed:.1f}x | {peak:,} MiB | {repeats[0].md5} |")
-    if len({run.md5 for repeats in runs.values() for run in repeats}) != 1:
+        print(f"| {case} | {seconds[case]:.2f} | {peak:,} MiB | {repeats[0].md5} |")
+    for title, (slower, faster) in RATIOS.items():
+        if seconds.keys() >= {*slower, faster}:
+            print(f"{title}: {sum(seconds[case] for case in slower) / seconds[faster]:.2f}x")
+    runs.pop("minimap2", None)
+    results = {(is_accurate(case), run.md5) for case in runs for run in runs[case]}
+    if len(results) != len(dict(results)):
         sys.exit("the outputs differ")
 
 

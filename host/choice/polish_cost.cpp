@@ -4,7 +4,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "host/polish/job.hpp"
+#include "host/io/paths.hpp"
+#include "host/polish/forms.hpp"
 
 namespace gbio::detail {
 namespace {
@@ -44,32 +45,52 @@ double agreement_in(const polish::Job& job) {
   return samples > 0 ? std::pow(sum / samples, 1.5) : kNoisyAgreement;
 }
 
-JobCost cost_by_method(JobCost cost, const PolishOptions& options) {
-  if (options.method != PolishMethod::accurate) return cost;
+JobCost cost_by_method(JobCost cost, std::optional<PolishMethod> method) {
+  if (method != PolishMethod::accurate) return cost;
   return {1.5 * cost.cpu_seconds, 1.5 * cost.cpu_longest, 1.6 * cost.gpu_seconds,
           1.6 * cost.gpu_longest};
 }
 
+// Compressed text, BAM and CRAM are taken to have `packed` bases in a byte, and other files
+// `plain`.
+template <class Item>
+double bases_in(const polish::Source<Item>& source, double plain, double packed) {
+  double bases = 0;
+  for (const Item& item : source.data) bases += static_cast<double>(item.bases.size());
+  for (const std::string& path : source.paths) {
+    const std::string suffix = io::format_suffix(path);
+    const bool is_packed =
+        suffix != std::filesystem::path{path}.extension() || suffix == ".bam" || suffix == ".cram";
+    bases += bytes_in(path) * (is_packed ? packed : plain);
+  }
+  return bases;
+}
+
 }  // namespace
 
-JobCost guess_polish_cost(const PolishFiles& files, const PolishOptions& options) {
+JobCost guess_polish_cost(const polish::Inputs& inputs, const PolishOptions& options) {
   constexpr int kUsualDepth = 30;
   constexpr double kMiddleAgreement = 0.6;
-  constexpr double kFastqBytesPerBase = 2;
+  constexpr double kUsualAgreement = 0.35;
+  constexpr double kBasesMappedPerCoreSecond = 2e7;
   if (options.memory_budget > 0 && options.memory_budget < 2 * kHostBytesForCuda) return {};
-  double reads = bytes_in(files.reads);
-  for (const std::string& path : files.more_reads) reads += bytes_in(path);
-  const double draft = bytes_in(files.draft);
-  const double bases = std::min(reads / kFastqBytesPerBase, draft * kUsualDepth);
+  const double reads = bases_in(inputs.reads, 0.5, 1) + bases_in(inputs.alignments, 0.4, 1);
+  const double bases = std::min(reads, bases_in(inputs.draft, 1, 3) * kUsualDepth) * options.rounds;
   const double window_bases = static_cast<double>(options.window_length) * kUsualDepth;
-  JobCost cost =
-      polished_window_cost(kUsualDepth, window_bases, options.scores, false, kMiddleAgreement);
+  const bool maps = inputs.form == polish::Form::reads;
+  // With overlaps, the loaded job corrects the guess, which then should not start CUDA in vain.
+  const double agreement =
+      inputs.form == polish::Form::overlaps ? kMiddleAgreement : kUsualAgreement;
+  JobCost cost = polished_window_cost(kUsualDepth, window_bases, options.scores, maps, agreement);
+  cost = cost_by_method(cost, polish::method_of(inputs.form, options));
   cost.cpu_seconds *= bases / window_bases;
   cost.gpu_seconds *= bases / window_bases;
+  cost.cpu_seconds += maps ? bases / kBasesMappedPerCoreSecond : 0;
   return cost;
 }
 
-JobCost polish_cost(const polish::Job& job) {
+JobCost polish_cost(const polish::Job& job, const JobCost& guess) {
+  if (job.overlaps.empty()) return guess;
   const polish::WindowRange share = job.share;
   // For each window, how many more layers it has than the one before.
   std::vector<std::int32_t> rises(share.size() + 1);
@@ -93,7 +114,7 @@ JobCost polish_cost(const polish::Job& job) {
     cost += polished_window_cost(depth, depth * bases / layers, job.options.scores,
                                  !job.has_alignments || job.is_accurate(), agreement);
   }
-  return cost_by_method(cost, job.options);
+  return cost_by_method(cost, job.options.method);
 }
 
 bool has_room_for_cuda(const polish::Job& job) { return job.budget.left() >= kHostBytesForCuda; }

@@ -79,6 +79,11 @@ Option& Option::with_units(int kilo) {
   return *this;
 }
 
+Option& Option::takes_several() {
+  option_->allow_extra_args();
+  return *this;
+}
+
 Option& Option::value_optional(const std::string& implied) {
   option_->expected(0, 1)->default_str(implied);
   return *this;

@@ -25,6 +25,8 @@ class Option {
   Option& one_of(const std::vector<std::string>& choices);
   // A number that may end in K, M or G, for powers of `kilo`, which is 1000 or 1024.
   Option& with_units(int kilo);
+  // A list that takes all the words after the option.
+  Option& takes_several();
   // The option may come without its value, which is then `implied`.
   Option& value_optional(const std::string& implied);
 

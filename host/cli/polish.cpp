@@ -1,7 +1,8 @@
-// gbio polish: racon's command line and output.
+// gbio polish: racon's command line and output, and the forms that need no file of overlaps.
 
 #include <filesystem>
 #include <memory>
+#include <utility>
 
 #include "host/choice/polish_cost.hpp"
 #include "host/cli/ranks.hpp"
@@ -11,18 +12,22 @@
 #include "host/io/output.hpp"
 #include "host/io/overlaps.hpp"
 #include "host/io/paths.hpp"
-#include "host/polish/load.hpp"
+#include "host/polish/forms.hpp"
 
 namespace gbio::cli {
 namespace {
 
 using detail::concat;
+using detail::polish::Form;
+using detail::polish::Inputs;
 using detail::polish::Share;
 
 struct Arguments {
   PolishFiles files;
+  std::string draft, alignments;
+  std::vector<std::string> reads;
   PolishOptions options;
-  std::string method = "racon";
+  std::string method;
   bool accurate = false;
   std::string vcf;
   bool no_trimming = false;
@@ -55,20 +60,51 @@ void sort_files(Arguments& arguments) {
   }
 }
 
-// The draft may be replaced by its polished form, unless it has a graph that FASTA cannot hold.
-void check_output(const PolishFiles& files, const Arguments& arguments) {
-  const std::string& output = arguments.output;
-  std::vector<std::string> inputs = detail::polish::read_paths(files);
-  inputs.push_back(files.overlaps);
-  if (!io::is_same_file(files.reference, files.draft)) inputs.push_back(files.reference);
-  if (io::is_standard_output(output) || io::format_suffix(files.draft) == ".gfa") {
-    inputs.push_back(files.draft);
+Inputs inputs_of(const Arguments& arguments) {
+  const PolishFiles& files = arguments.files;
+  const auto fail = [](const char* problem) {
+    throw InvalidArgument(concat(problem, "; give --draft DRAFT with either --reads FILE... or ",
+                                 "--alignments FILE, or else READS OVERLAPS DRAFT"));
+  };
+  const bool maps = !arguments.reads.empty();
+  if (!maps && (arguments.options.rounds > 1 || !arguments.options.preset.empty())) {
+    throw InvalidArgument(
+        "--rounds and --preset need --reads, which may be a BAM, since gbio must map the reads "
+        "itself");
   }
-  io::check_outputs(inputs, {output});
+  if (!maps && arguments.draft.empty() && arguments.alignments.empty()) {
+    if (files.draft.empty()) fail("DRAFT is required");
+    return detail::polish::inputs_of(files);
+  }
+  if (!files.reads.empty())
+    fail(("the file " + io::quote(files.reads) + " follows no option").c_str());
+  if (arguments.draft.empty()) fail("--draft is required");
+  if (maps == !arguments.alignments.empty())
+    fail(maps ? "there are both reads and alignments" : "there are no reads");
+  Inputs inputs{.form = maps ? Form::reads : Form::alignments,
+                .draft = {{{arguments.draft}}},
+                .reads = {{arguments.reads}},
+                .reference = files.reference};
+  if (!maps) inputs.alignments.paths = {arguments.alignments};
+  inputs.prepare();
+  return inputs;
+}
+
+// The draft may be replaced by its polished form, unless it has a graph that FASTA cannot hold.
+void check_output(Inputs& inputs, const Arguments& arguments) {
+  const std::string& output = arguments.output;
+  const std::string& draft = inputs.draft.paths[0];
+  std::vector<std::string> kept;
+  for (const auto* files : inputs.all()) {
+    if (files != &inputs.draft) kept.insert(kept.end(), files->paths.begin(), files->paths.end());
+  }
+  if (!io::is_same_file(inputs.reference, draft)) kept.push_back(inputs.reference);
+  if (io::is_standard_output(output) || io::format_suffix(draft) == ".gfa") kept.push_back(draft);
+  io::check_outputs(kept, {output});
   check_suffix(output, arguments.options.qualities ? ".fq" : ".fa");
   if (arguments.vcf.empty()) return;
-  inputs.push_back(files.draft);
-  io::check_outputs(inputs, {arguments.vcf});
+  kept.push_back(draft);
+  io::check_outputs(kept, {arguments.vcf});
   io::check_outputs({}, {output, arguments.vcf});
   check_suffix(arguments.vcf, ".vcf");
 }
@@ -86,6 +122,10 @@ void say_counts(const char* what, std::int64_t used, std::int64_t total, const c
 void report_job(const PolishSummary& summary, const PolishOptions& options, double seconds) {
   warn(summary.warnings);
   say("gbio polish: finished in ", fixed(seconds, 2), " s");
+  if (!summary.preset.empty()) {
+    say("  preset: ", summary.preset,
+        options.preset.empty() ? ", by the lengths and qualities of the first reads" : "");
+  }
   const std::string low_quality =
       concat("below the quality threshold (-q ", options.quality_threshold, ")");
   const auto& [reads, overlaps, layers] = std::tie(summary.reads, summary.overlaps, summary.layers);
@@ -100,7 +140,10 @@ void report_job(const PolishSummary& summary, const PolishOptions& options, doub
        {overlaps.unknown_target, "of an unknown contig"},
        {overlaps.uneven, concat("above the error threshold (-e ", options.error_threshold, ")")},
        {overlaps.self, "of a sequence with itself"},
-       {overlaps.not_longest, "not their read's longest"}});
+       {overlaps.not_longest, "not their read's longest"},
+       {overlaps.unsuitable, options.method == PolishMethod::accurate
+                                 ? "secondary, spliced, duplicate, failed or without bases"
+                                 : "without bases"}});
   say_counts("layers", layers.used, layers.total, "used",
              {{layers.too_short, "too short"}, {layers.low_quality, low_quality}});
   say_counts("windows", summary.windows.polished, summary.windows.total, "polished",
@@ -109,8 +152,9 @@ void report_job(const PolishSummary& summary, const PolishOptions& options, doub
              {{summary.targets.unpolished,
                options.include_unpolished ? "printed unpolished"
                                           : "dropped, with no polished window (-u keeps them)"}});
-  if (options.method == PolishMethod::accurate)
-    say("  ", counted(summary.changed_bases, "base"), " changed");
+  for (int round = 1; const std::int64_t changed : summary.changed_bases) {
+    say("  round ", round++, ": ", counted(changed, "base"), " changed");
+  }
   if (summary.trimmed_bases > 0) {
     say("  about ", counted(summary.trimmed_bases, "base"), " trimmed, where few reads cover them");
   }
@@ -125,6 +169,7 @@ void report_work(const PolishSummary& summary, const std::vector<Device>& device
       summary.spooled_bytes > 0
           ? "; " + fixed(static_cast<double>(summary.spooled_bytes) / (1 << 20), 1) + " MiB spooled"
           : "");
+  if (time.map > 0) say(indent, "mapping, and reading meanwhile: ", s(time.map));
   say(indent, "polishing: ", counted(summary.parts, "part"), " in ", s(time.polish),
       "; over all workers, fetch ", s(time.fetch), ", align ", s(time.align), ", cut ", s(time.cut),
       ", consensus ", s(time.consensus), time.rescore > 0 ? ", rescore " + s(time.rescore) : "",
@@ -138,12 +183,17 @@ void report_work(const PolishSummary& summary, const std::vector<Device>& device
   }
 }
 
-PolishOptions options_of(const Arguments& arguments) {
+PolishOptions options_of(const Arguments& arguments, Form form) {
   PolishOptions options = arguments.options;
   options.trim = !arguments.no_trimming;
   options.changes = !arguments.vcf.empty();
-  if (arguments.accurate || arguments.method == "accurate") {
-    options.method = PolishMethod::accurate;
+  if (arguments.accurate && arguments.method == "racon") {
+    throw InvalidArgument("--accurate and --method racon contradict each other");
+  }
+  if (arguments.accurate || arguments.method == "accurate") options.method = PolishMethod::accurate;
+  if (arguments.method == "racon") options.method = PolishMethod::racon;
+  options.method = detail::polish::method_of(form, options);
+  if (options.method == PolishMethod::accurate) {
     options.include_unpolished = true;
   } else if (options.qualities || options.changes) {
     throw InvalidArgument(concat(options.qualities ? "--fastq" : "--vcf", " needs --accurate"));
@@ -152,24 +202,21 @@ PolishOptions options_of(const Arguments& arguments) {
 }
 
 void run(const Arguments& arguments, Ranks* ranks) {
-  PolishOptions options = options_of(arguments);
   Progress progress;
   const Share share = ranks != nullptr ? ranks->share() : Share{};
   Placement placement{arguments.where, ranks != nullptr ? ranks->local() : LocalRank{}};
-  std::vector<std::string> warnings;
-  PolishFiles paths = detail::polish::expand_folders(arguments.files, warnings);
-  const PolishFiles names = detail::polish::display_names(paths);
-  detail::polish::check_distinct(paths);
+  Inputs inputs = inputs_of(arguments);
+  PolishOptions options = options_of(arguments, inputs.form);
   if (share.index == 0) {
-    warn(warnings);
-    check_output(paths, arguments);
+    warn(std::exchange(inputs.warnings, {}));
+    check_output(inputs, arguments);
   }
+  const bool replaces_draft =
+      arguments.output != "-" && io::is_same_file(arguments.output, inputs.draft.paths[0]);
   io::Output output{share.index == 0 ? arguments.output : "-"};
-  if (ranks != nullptr) {
-    for (std::string* path : {&paths.draft, &paths.overlaps, &paths.reads}) {
-      *path = ranks->share_input(*path);
-    }
-    for (std::string& path : paths.more_reads) path = ranks->share_input(path);
+  for (auto* files : inputs.all()) {
+    for (std::string& path : files->paths)
+      path = ranks != nullptr ? ranks->share_input(path) : path;
   }
   std::optional<VcfWriter> vcf;
   if (share.index == 0 && options.changes) vcf.emplace(arguments.vcf);
@@ -187,17 +234,18 @@ void run(const Arguments& arguments, Ranks* ranks) {
   std::vector<Device> devices = placement.devices_for({});
   detail::polish::Reconsider reconsider;
   if (placement.is_automatic()) {
-    placement.prepare(detail::guess_polish_cost(paths, options));
-    reconsider = [&](const detail::polish::Job& job) {
+    const JobCost guess = detail::guess_polish_cost(inputs, options);
+    placement.prepare(guess);
+    reconsider = [&, guess](const detail::polish::Job& job) {
       if (!detail::has_room_for_cuda(job)) placement.rule_out_gpus("--memory is too low for CUDA");
-      return devices = placement.devices_for(detail::polish_cost(job));
+      return devices = placement.devices_for(detail::polish_cost(job, guess));
     };
   }
   const PolishSummary summary =
-      detail::polish::polish_files(devices, paths, names, write, options, ranks, reconsider);
+      detail::polish::polish_inputs({devices, options, ranks, reconsider}, inputs, write);
   if (share.index == 0 && summary.targets.unpolished > 0 && !options.include_unpolished &&
-      arguments.output != "-" && io::is_same_file(arguments.output, arguments.files.draft)) {
-    throw FileError(concat("cannot replace ", names.draft, ": ",
+      replaces_draft) {
+    throw FileError(concat("cannot replace ", inputs.draft.name(), ": ",
                            counted(summary.targets.unpolished, "contig"),
                            " with no polished window would be lost; give -u, or another output"));
   }
@@ -208,6 +256,28 @@ void run(const Arguments& arguments, Ranks* ranks) {
   if (share.index == 0) report_job(summary, options, progress.seconds());
   report_work(summary, devices, placement,
               ranks != nullptr ? concat("  rank ", share.index, ": ") : "  ");
+}
+
+void declare_inputs(Command command, Arguments& arguments) {
+  PolishFiles& files = arguments.files;
+  for (Option file :
+       {command.option("READS", &files.reads, "FASTA, FASTQ, BAM or CRAM; or a folder of them"),
+        command.option("OVERLAPS", &files.overlaps, "PAF, MHAP, SAM, BAM or CRAM"),
+        command.option("DRAFT", &files.draft, "FASTA, FASTQ or GFA")}) {
+    if (command.is_link()) file.required();
+  }
+  command.option("MORE", &arguments.more_files,
+                 "For several files of reads: READS... OVERLAPS DRAFT");
+  if (command.is_link()) return;
+  command.option("--draft", &arguments.draft, "The draft, for --reads or --alignments");
+  command.option("--reads", &arguments.reads, "Files or folders of long reads, which gbio maps")
+      .takes_several();
+  command.option("--alignments", &arguments.alignments,
+                 "SAM, BAM or CRAM with the reads, mapped to the draft");
+  command.option("--rounds", &arguments.options.rounds, "How often to map and polish, with --reads")
+      .range(1, 100);
+  command.option("--preset", &arguments.options.preset, "For mapping; without it, the reads decide")
+      .one_of({"map-ont", "map-hifi", "map-pb"});
 }
 
 void declare_racon_cuda_options(Command command, Arguments& arguments) {
@@ -223,16 +293,12 @@ void declare_racon_cuda_options(Command command, Arguments& arguments) {
 void add_polish(Command gbio) {
   const auto arguments = std::make_shared<Arguments>();
   PolishOptions& options = arguments->options;
-  Command command = gbio.subcommand("polish", "Polish a draft, with racon's options and output");
-  command.option("READS", &arguments->files.reads, "FASTA, FASTQ, BAM or CRAM; or a folder of them")
-      .required();
-  command.option("OVERLAPS", &arguments->files.overlaps, "PAF, MHAP, SAM, BAM or CRAM").required();
-  command.option("DRAFT", &arguments->files.draft, "FASTA, FASTQ or GFA").required();
-  command.option("MORE", &arguments->more_files,
-                 "For several files of reads: READS... OVERLAPS DRAFT");
+  Command command =
+      gbio.subcommand("polish", "Polish a draft with reads, alignments or racon's three files");
+  declare_inputs(command, *arguments);
   command
       .option("--method", &arguments->method,
-              "racon for racon's bytes, or accurate for fewer errors")
+              "racon or accurate; the default is racon for three files, else accurate")
       .one_of({"racon", "accurate"});
   command.flag("--accurate", &arguments->accurate, "Short for --method accurate");
   command.flag("--fastq", &options.qualities, "Write FASTQ, with a quality for each base");

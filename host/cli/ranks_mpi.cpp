@@ -80,6 +80,16 @@ class MpiRanks final : public Ranks {
     return message;
   }
 
+  void broadcast(std::string& message) override {
+    std::uint64_t size = message.size();
+    MPI_Bcast(&size, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    message.resize(size);
+    for (std::size_t begin = 0; begin < size; begin += kBlockBytes) {
+      const auto count = static_cast<int>(std::min(kBlockBytes, size - begin));
+      MPI_Bcast(message.data() + begin, count, MPI_BYTE, 0, MPI_COMM_WORLD);
+    }
+  }
+
   std::string share_input(const std::string& path) override {
     const bool first = share().index == 0;
     int is_pipe = first && !io::File::open_regular(path, path) ? 1 : 0;

@@ -10,8 +10,9 @@ pkg_check_modules(compressors REQUIRED IMPORTED_TARGET GLOBAL libisal liblzma li
 find_library(GBIO_BZIP2_LIBRARY bz2 REQUIRED)
 
 add_library(gbio_io STATIC
-  alignments.cpp compress.cpp decompress.cpp error.cpp file.cpp input.cpp kinds.cpp lines.cpp
-  output.cpp overlaps.cpp paths.cpp scan.cpp sequence_files.cpp sequences.cpp windows.cpp)
+  alignments.cpp cigar.cpp compress.cpp decompress.cpp error.cpp file.cpp inflate.cpp input.cpp
+  kinds.cpp lines.cpp output.cpp overlaps.cpp paths.cpp scan.cpp sequence_files.cpp sequences.cpp
+  windows.cpp)
 target_sources(gbio_io PRIVATE
   aligned_reads.cpp bed.cpp group_files.cpp group_regions.cpp group_tags.cpp key_sorter.cpp
   sorted_groups.cpp)

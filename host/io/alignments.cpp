@@ -5,6 +5,8 @@
 #include <htslib/hfile.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -110,12 +112,26 @@ const bam1_t* AlignmentFile::next() {
 }
 
 void decode_bases(const bam1_t& record, std::string& bases) {
+  static const auto kPairs = [] {
+    std::array<std::array<char, 2>, 256> pairs{};
+    for (int byte = 0; byte < 256; ++byte)
+      pairs[byte] = {seq_nt16_str[byte / 16], seq_nt16_str[byte % 16]};
+    return pairs;
+  }();
+  const std::span packed{bam_get_seq(&record),
+                         static_cast<std::size_t>(record.core.l_qseq + 1LL) / 2};
+  bases.resize(2 * packed.size());
+  char* to = bases.data();
+  for (const std::uint8_t byte : packed) to = std::copy_n(kPairs[byte].data(), 2, to);
   bases.resize(record.core.l_qseq);
-  const std::uint8_t* const packed = bam_get_seq(&record);
-  char* const to = bases.data();
-  for (std::size_t at = 0, size = bases.size(); at < size; ++at) {
-    to[at] = seq_nt16_str[bam_seqi(packed, at)];
-  }
+}
+
+void decode_qualities(const bam1_t& record, std::string& qualities) {
+  constexpr std::uint8_t kNoQuality = 0xFF;
+  const std::span phreds{bam_get_qual(&record), static_cast<std::size_t>(record.core.l_qseq)};
+  qualities.resize(!phreds.empty() && phreds.front() != kNoQuality ? phreds.size() : 0);
+  std::transform(phreds.begin(), phreds.begin() + std::ssize(qualities), qualities.begin(),
+                 [](std::uint8_t phred) { return std::min<std::uint8_t>(phred, '~' - '!') + '!'; });
 }
 
 std::string_view mate_suffix(int flag) {

@@ -54,8 +54,9 @@ class AlignmentFile {
   std::int64_t count_ = 0;
 };
 
-// The bases of a record, as it stores them.
+// The bases of a record, as it stores them, and their qualities in Phred+33, if it has any.
 void decode_bases(const bam1_t& record, std::string& bases);
+void decode_qualities(const bam1_t& record, std::string& qualities);
 
 // "/1" or "/2" for the mates of a pair, as samtools names them; otherwise empty.
 std::string_view mate_suffix(int flag);

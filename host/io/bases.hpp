@@ -1,12 +1,21 @@
-// Changing bases in place. The loops have no branches or tables, so that they vectorise.
+// Checking and changing bases in place. The loops have no branches or tables, so that they
+// vectorise.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string_view>
 
 namespace gbio::io {
+
+// Whether every byte is from '!' to '~'.
+inline bool all_visible(std::string_view text) {
+  unsigned char greatest = 0;
+  for (const char byte : text) greatest = std::max<unsigned char>(greatest, byte - '!');
+  return greatest <= '~' - '!';
+}
 
 inline void to_upper_case(std::span<char> bases) {
   for (char& base : bases) base -= static_cast<unsigned char>(base - 'a') < 26 ? 'a' - 'A' : 0;

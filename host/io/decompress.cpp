@@ -1,7 +1,6 @@
 #include "host/io/decompress.hpp"
 
 #include <bzlib.h>
-#include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <zstd.h>
 
@@ -9,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include "host/io/error.hpp"
@@ -18,8 +18,6 @@ namespace gbio::io {
 namespace {
 
 using namespace std::string_view_literals;
-
-[[noreturn]] void fail_damaged() { throw ReadError("the compressed data is truncated or damaged"); }
 
 std::uint8_t* as_bytes(std::span<char> text) {
   return reinterpret_cast<std::uint8_t*>(text.data());
@@ -35,7 +33,7 @@ std::size_t little_endian(std::span<char> bytes) {
 // A bgzip block is a gzip member that states its size, so blocks can be inflated side by side.
 class Gzip final : public Decompressor {
  public:
-  explicit Gzip(int threads) : threads_(threads) {}
+  explicit Gzip(int threads) : threads_(threads), inflater_(threads) {}
 
   static bool starts(std::string_view start) { return start.starts_with("\x1F\x8B"); }
 
@@ -59,14 +57,6 @@ class Gzip final : public Decompressor {
     return from.first(size >= kSmallest && size <= from.size() ? size : 0);
   }
 
-  static void point(inflate_state& state, std::span<char> from, std::span<char> to) {
-    state.crc_flag = ISAL_GZIP;
-    state.next_in = as_bytes(from);
-    state.avail_in = from.size();
-    state.next_out = as_bytes(to);
-    state.avail_out = to.size();
-  }
-
   Step begin(std::span<char> from, std::span<char> to) override {
     ending_.lacks_end_block = ending_.last_block_is_full = false;
     blocks_.clear();
@@ -81,27 +71,20 @@ class Gzip final : public Decompressor {
       step = {step.taken + block.size(), step.written + size, true};
     }
     detail::parallel_for(threads_, std::ssize(blocks_), [&](int, std::int64_t index) {
-      const auto state = std::make_unique_for_overwrite<inflate_state>();
-      isal_inflate_init(state.get());
-      point(*state, blocks_[index].from, blocks_[index].to);
-      if (isal_inflate_stateless(state.get()) != ISAL_DECOMP_OK || state->avail_out != 0) {
-        fail_damaged();
-      }
+      inflate_whole(blocks_[index].from, blocks_[index].to);
     });
-    isal_inflate_init(state_.get());
+    inflater_.begin_member();
     return step;
   }
 
+  std::size_t wanted_bytes() const override { return inflater_.wanted_bytes(); }
   Step decode(std::span<char> from, std::span<char> to) override {
-    point(*state_, from, to);
-    if (isal_inflate(state_.get()) != ISAL_DECOMP_OK) fail_damaged();
-    return {from.size() - state_->avail_in, to.size() - state_->avail_out,
-            state_->block_state == ISAL_BLOCK_FINISH};
+    return inflater_.inflate(from, to);
   }
 
   int threads_;
   std::vector<Block> blocks_;
-  std::unique_ptr<inflate_state> state_ = std::make_unique_for_overwrite<inflate_state>();
+  Inflater inflater_;
 };
 
 class Zstd final : public Decompressor {
@@ -208,9 +191,7 @@ std::unique_ptr<Decompressor> Decompressor::open(std::string_view start, Source 
   if (Bzip2::starts(start)) made = std::make_unique<Bzip2>();
   if (!made) return nullptr;
   made->source_ = std::move(source);
-  made->capacity_ = std::clamp(threads, 2, 32) << 17;
-  made->buffer_ = std::make_unique_for_overwrite<char[]>(made->capacity_);
-  made->unread_ = {made->buffer_.get(), 0};
+  made->usual_bytes_ = std::clamp(threads, 2, 32) << 17;
   return made;
 }
 
@@ -218,9 +199,15 @@ std::unique_ptr<Decompressor> Decompressor::open(std::string_view start, Source 
 std::span<char> Decompressor::unread(std::size_t least) {
   if (unread_.size() >= least || source_ended_) return unread_;
   const std::size_t kept = unread_.size();
-  std::memmove(buffer_.get(), unread_.data(), kept);
-  const std::size_t size = kept + source_({buffer_.get() + kept, capacity_ - kept});
-  source_ended_ = size < capacity_;
+  const std::size_t wanted = std::max(least, usual_bytes_);
+  std::unique_ptr<char[]> smaller;
+  if (wanted > capacity_) {
+    capacity_ = 2 * wanted;
+    smaller = std::exchange(buffer_, std::make_unique_for_overwrite<char[]>(capacity_));
+  }
+  if (kept > 0) std::memmove(buffer_.get(), unread_.data(), kept);
+  const std::size_t size = kept + source_({buffer_.get() + kept, wanted - kept});
+  source_ended_ = size < wanted;
   return unread_ = {buffer_.get(), size};
 }
 
@@ -230,7 +217,7 @@ bool Decompressor::find_member() {
   // gzip ignores whatever follows its data. More than a few bytes may be records, though.
   constexpr std::size_t kMostIgnored = 256;
   bool padded = false;
-  while (as_view(unread(capacity_ / 2)).starts_with('\0')) {
+  while (as_view(unread(usual_bytes_ / 2)).starts_with('\0')) {
     padded = true;
     unread_ = unread_.subspan(std::min(as_view(unread_).find_first_not_of('\0'), unread_.size()));
   }
@@ -256,7 +243,7 @@ std::size_t Decompressor::read(std::span<char> to) {
   to = to.first(std::min<std::size_t>(to.size(), 1 << 30));  // The libraries count in 32 bits.
   for (;;) {
     if (!in_member_ && !find_member()) return 0;
-    const Step step = in_member_ ? decode(unread(1), to) : begin(unread_, to);
+    const Step step = in_member_ ? decode(unread(wanted_bytes()), to) : begin(unread_, to);
     if (in_member_ && step.taken + step.written == 0 && !step.member_ended) fail_damaged();
     unread_ = unread_.subspan(step.taken);
     in_member_ = !step.member_ended;

@@ -7,6 +7,8 @@
 #include <span>
 #include <string_view>
 
+#include "host/io/inflate.hpp"
+
 namespace gbio::io {
 
 // What was odd about the end of compressed data that was read nonetheless.
@@ -22,7 +24,7 @@ class Decompressor {
   // Fills its argument with compressed bytes, unless they end first, and returns their number.
   using Source = std::function<std::size_t(std::span<char>)>;
 
-  // For data that begins with `start`, or null if that is not compressed. Only bgzip uses
+  // For data that begins with `start`, or null if that is not compressed. Only gzip and bgzip use
   // `threads`.
   static std::unique_ptr<Decompressor> open(std::string_view start, Source source, int threads);
   virtual ~Decompressor() = default;
@@ -33,15 +35,13 @@ class Decompressor {
   const Ending& ending() const { return ending_; }
 
  protected:
-  struct Step {
-    std::size_t taken = 0;
-    std::size_t written = 0;
-    bool member_ended = false;
-  };
+  using Step = DecodeStep;
 
   virtual bool is_member(std::string_view start) const = 0;
   // Gets ready for a member. It may decode whole members instead, and then reports their end.
   virtual Step begin(std::span<char> from, std::span<char> to) = 0;
+  // What `decode` should get at least, if there is as much.
+  virtual std::size_t wanted_bytes() const { return 1; }
   virtual Step decode(std::span<char> from, std::span<char> to) = 0;
 
   Ending ending_;
@@ -53,6 +53,7 @@ class Decompressor {
   Source source_;
   std::unique_ptr<char[]> buffer_;
   std::size_t capacity_ = 0;
+  std::size_t usual_bytes_ = 0;  // Of one read from the source.
   std::span<char> unread_;
   bool source_ended_ = false;
   bool in_member_ = false;

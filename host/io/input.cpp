@@ -213,7 +213,8 @@ std::size_t Input::read(char* to, std::size_t size) {
     count = read_raw(stream_->file.get(), {to, size});
   } else {
     constexpr std::int64_t kWorthAThread = 1 << 20;
-    if (threads_ > 1 && offset_ >= kWorthAThread) read_ahead(0);
+    // gzip on many threads gives its text in bursts of a megabyte from each.
+    if (threads_ > 1 && offset_ >= kWorthAThread) read_ahead(std::min(threads_, 32) << 21);
     Stream& stream = *stream_;
     count = stream.ahead ? stream.ahead->read({to, size}) : stream.decompressor->read({to, size});
     if (count > 0) stream.last_byte = to[count - 1];

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "host/io/alignments.hpp"
+#include "host/io/bases.hpp"
 #include "host/io/kinds.hpp"
 #include "host/runtime/message.hpp"
 
@@ -51,7 +52,8 @@ std::string_view without_zeros(std::string_view number) {
 
 }  // namespace
 
-OverlapReader::OverlapReader(Input input) : lines_(std::move(input)) {
+OverlapReader::OverlapReader(Input input, std::optional<std::string> reference)
+    : lines_(std::move(input)), reference_(std::move(reference)) {
   try {
     detect_format();
   } catch (const ReadError& error) {
@@ -82,7 +84,7 @@ void OverlapReader::detect_format() {
   if (lines_.input().is_bam_or_cram()) {
     format_ = OverlapFormat::bam;
     bam_ = std::make_unique<AlignmentFile>(lines_.input());
-    bam_->read_places_only();
+    reference_ ? bam_->read_records(*reference_) : bam_->read_places_only();
     sam_hdr_t* const header = bam_->header();
     for (int contig = 0; contig < sam_hdr_nref(header); ++contig) {
       contigs_.push_back({sam_hdr_tid2name(header, contig), sam_hdr_tid2len(header, contig)});
@@ -90,7 +92,7 @@ void OverlapReader::detect_format() {
     const char* const whole = sam_hdr_str(header);
     for (std::string_view text = whole != nullptr ? whole : ""; !text.empty();) {
       const std::string_view line = text.substr(0, text.find('\n'));
-      if (find_tag(line, "\tM5:")) parse_header(line);
+      if (find_tag(line, "\tM5:") || line.starts_with("@HD")) parse_header(line);
       text.remove_prefix(std::min(line.size() + 1, text.size()));
     }
     return;
@@ -100,7 +102,13 @@ void OverlapReader::detect_format() {
   lines_.put_back();
   const TextKind kind = kind_of_line(*line);
   if (kind == TextKind::fasta_or_fastq || kind == TextKind::gfa) {
-    fail("expected overlaps, but " + describe_line(*line) + "; the order is READS OVERLAPS DRAFT");
+    fail(reference_ ? "expected SAM, BAM or CRAM, but " + describe_line(*line) +
+                          "; reads that are not mapped go with --reads"
+                    : "expected overlaps, but " + describe_line(*line) +
+                          "; the order is READS OVERLAPS DRAFT");
+  }
+  if (reference_ && kind != TextKind::sam) {
+    fail("expected SAM, BAM or CRAM, which hold the reads' bases, but " + describe_line(*line));
   }
   if (kind == TextKind::unknown) {
     fail("expected PAF or SAM with tabs, MHAP, BAM or CRAM, but " + describe_line(*line));
@@ -178,6 +186,7 @@ void OverlapReader::parse_mhap(std::string_view line, OverlapRecord& record) {
 }
 
 void OverlapReader::parse_header(std::string_view line) {
+  if (line.starts_with("@HD\t")) is_sorted_ = find_tag(line, "\tSO:") == "coordinate";
   const auto name = find_tag(line, "\tSN:");
   if (!line.starts_with("@SQ\t") || !name) return;
   contigs_.push_back({std::string{first_word(*name)}, number_in_tag(line, "\tLN:"),
@@ -192,23 +201,19 @@ bool OverlapReader::parse_sam(std::string_view line, OverlapRecord& record) {
   }
   split(line, '\t', kSamColumns);
   const int flag = integer(1);
-  if ((flag & BAM_FUNMAP) != 0) return false;
   const std::string_view bases = columns_[9];
+  if ((flag & BAM_FUNMAP) != 0) {
+    count_unmapped(bases == "*" ? 0 : std::ssize(bases));
+    return false;
+  }
   const std::string_view qualities = columns_[10];
   if (qualities != "*" && bases != "*" && qualities.size() < bases.size()) {
     fail(concat(bases.size(), " bases but ", qualities.size(),
                 " qualities; is the file truncated?"));
   }
 
-  cigar_.clear();
-  const std::string_view text = columns_[5] == "*" ? "" : columns_[5];
-  for (const char *at = text.data(), *last = at + text.size(); at != last;) {
-    std::uint32_t length = 0;
-    const auto [end, error] = std::from_chars(at, last, length);
-    if (error != std::errc{} || end == last) fail("the CIGAR " + quote(text) + " is malformed");
-    cigar_.push_back({length, *end});
-    at = end + 1;
-  }
+  const auto in_tag = reference_ ? find_tag(line, "\tCG:B:I") : std::nullopt;
+  in_tag ? cigar_.parse_packed(*in_tag) : cigar_.parse(columns_[5]);
   record.read.name = first_word(columns_[0]);
   record.target.name = first_word(columns_[2]);
   apply_cigar(integer(3) - 1, flag, record);
@@ -218,13 +223,12 @@ bool OverlapReader::parse_sam(std::string_view line, OverlapRecord& record) {
 
 bool OverlapReader::read_bam(OverlapRecord& record) {
   const bam1_t* bam = bam_->next();
-  while (bam != nullptr && (bam->core.flag & BAM_FUNMAP) != 0) bam = bam_->next();
+  for (; bam != nullptr && (bam->core.flag & BAM_FUNMAP) != 0; bam = bam_->next()) {
+    count_unmapped(bam->core.l_qseq);
+  }
   if (bam == nullptr) return false;
 
-  cigar_.clear();
-  for (const std::uint32_t operation : std::span{bam_get_cigar(bam), bam->core.n_cigar}) {
-    cigar_.push_back({bam_cigar_oplen(operation), bam_cigar_opchr(operation)});
-  }
+  cigar_.assign({bam_get_cigar(bam), bam->core.n_cigar});
   const char* const target = sam_hdr_tid2name(bam_->header(), bam->core.tid);
   record.read.name = first_word(bam_get_qname(bam));
   record.target.name = target != nullptr ? target : "*";
@@ -232,48 +236,32 @@ bool OverlapReader::read_bam(OverlapRecord& record) {
   return true;
 }
 
+void OverlapReader::count_unmapped(std::int64_t bases) {
+  ++unmapped_reads_;
+  unmapped_bases_ += bases;
+}
+
 void OverlapReader::apply_cigar(std::int64_t position, int flag, OverlapRecord& record) const {
-  if (cigar_.empty()) fail("the record is mapped but has no CIGAR");
-  if (position < 0) fail("the record is mapped but has no position");
-  record.runs.clear();
   record.traits = traits_of_flag(flag);
-  std::int64_t read = 0;
-  std::int64_t target = 0;
-  std::int64_t clipped = 0;
-  for (const auto [length, kind] : cigar_) {
-    if (kind == 'M' || kind == '=' || kind == 'X') {
-      record.runs.push_back({static_cast<std::int32_t>(read), static_cast<std::int32_t>(target),
-                             static_cast<std::int32_t>(length)});
-      read += length;
-      target += length;
-    } else if (kind == 'I') {
-      read += length;
-    } else if (kind == 'D' || kind == 'N') {
-      target += length;
-      record.traits |= kind == 'N' ? kSpliced : 0;
-    } else if (kind == 'S' || kind == 'H') {
-      clipped += length;
-    } else if (kind != 'P') {
-      fail("the CIGAR has the unknown operation " + quote({&kind, 1}));
-    }
-    if (read + clipped > kLongest || position + target > kLongest) {
-      fail(concat("the CIGAR reaches past base ", kLongest));
-    }
-  }
-  const auto [first_length, first_kind] = cigar_.front();
-  std::int64_t skipped = first_kind == 'S' || first_kind == 'H' ? first_length : 0;
-  if (first_kind == 'H' && cigar_.size() > 1 && cigar_[1].kind == 'S') {
-    // racon counts only the first of two clips, and reads no BAM.
-    if (bam_) skipped += cigar_[1].length;
-    if (!bam_ && cigar_[1].length > 0) record.traits |= kTwoClips;
-  }
   record.reverse = (flag & BAM_FREVERSE) != 0;
-  record.read.length = read + clipped;
-  record.read.begin = record.reverse ? clipped - skipped : skipped;
-  record.read.end = record.read.begin + read;
-  record.target.length = 0;
-  record.target.begin = position;
-  record.target.end = position + target;
+  record.is_supplementary = (flag & BAM_FSUPPLEMENTARY) != 0;
+  // racon reads no BAM.
+  cigar_.place(position, bam_ || reference_, record);
+}
+
+void OverlapReader::read_text(std::string& bases, std::string& qualities) const {
+  if (bam_) {
+    decode_bases(bam_->record(), bases);
+    return decode_qualities(bam_->record(), qualities);
+  }
+  bases = columns_[9] == "*" ? "" : columns_[9];
+  qualities = columns_[10] == "*" || bases.empty() ? "" : columns_[10];
+  if (!qualities.empty() && qualities.size() != bases.size()) {
+    fail(concat(bases.size(), " bases but ", qualities.size(), " qualities"));
+  }
+  if (!all_visible(bases) || !all_visible(qualities)) {
+    fail("a base or a quality is outside '!' to '~'");
+  }
 }
 
 std::optional<std::int64_t> OverlapReader::claimed_mismatches(std::string& bases) const {
@@ -286,15 +274,9 @@ std::optional<std::int64_t> OverlapReader::claimed_mismatches(std::string& bases
     if (edits) bases = columns_[9];
   }
   if (!edits) return std::nullopt;
-  std::int64_t stored = 0;
-  std::int64_t clipped = 0;
-  for (const auto [length, kind] : cigar_) {
-    if (kind == 'S' && stored == 0) clipped = length;
-    if (kind == 'I' || kind == 'D') *edits -= length;
-    if (std::string_view{"MIS=X"}.find(kind) != std::string_view::npos) stored += length;
-  }
-  if (stored != std::ssize(bases) || *edits < 0) return std::nullopt;
-  bases.erase(0, clipped);
+  *edits -= cigar_.gap_bases();
+  if (cigar_.stored_bases() != std::ssize(bases) || *edits < 0) return std::nullopt;
+  bases.erase(0, cigar_.leading_bases());
   return edits;
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "host/io/cigar.hpp"
 #include "host/io/lines.hpp"
 
 namespace gbio::io {
@@ -42,8 +43,9 @@ enum OverlapTrait : std::uint8_t {
 struct OverlapRecord {
   OverlapSide read, target;
   bool reverse = false;
-  std::vector<PairedRun> runs;  // Not in PAF and MHAP.
+  std::vector<PairedRun> runs = {};  // Not in PAF and MHAP.
   std::uint8_t traits = 0;
+  bool is_supplementary = false;
 };
 
 // What a header says of a target.
@@ -62,7 +64,9 @@ class AlignmentFile;
 // left out. Failures are FileErrors that name the file and the line.
 class OverlapReader {
  public:
-  explicit OverlapReader(Input input);
+  // With `reference`, which is as for AlignmentFile, the records' bases are wanted. SAM is then
+  // read as its specification has it, and not as racon does.
+  explicit OverlapReader(Input input, std::optional<std::string> reference = {});
   ~OverlapReader();
 
   // Overwrites `record`, whose names are valid until the next call. Returns false at the end.
@@ -71,8 +75,17 @@ class OverlapReader {
   // The mismatches that the last record claims to have, by its NM tag, and in `bases` its read from
   // the first run on. Nothing if it lacks either.
   std::optional<std::int64_t> claimed_mismatches(std::string& bases) const;
+  // The bases and the Phred+33 qualities that the last record holds. Either may be empty.
+  void read_text(std::string& bases, std::string& qualities) const;
+  const Cigar& cigar() const { return cigar_; }
   // The contigs of the header lines that were read since the last call.
   std::vector<HeaderContig> take_contigs() { return std::exchange(contigs_, {}); }
+
+  // Whether a header line so far says that the records are sorted by position.
+  bool is_sorted() const { return is_sorted_; }
+  // Of the records that were left out so far.
+  std::int64_t unmapped_reads() const { return unmapped_reads_; }
+  std::int64_t unmapped_bases() const { return unmapped_bases_; }
 
   OverlapFormat format() const { return format_; }
   // The number of the last line, or in BAM of the last record, from 1.
@@ -81,8 +94,10 @@ class OverlapReader {
   std::optional<std::string> warning() const;
   const std::string& name() const { return lines_.input().name(); }
 
- private:
+  // Throws FileError about the last record.
   [[noreturn]] void fail(std::string_view problem) const;
+
+ private:
   std::optional<std::string_view> next_line();
   void detect_format();
   void split(std::string_view line, char separator, std::size_t columns);
@@ -92,19 +107,19 @@ class OverlapReader {
   void parse_header(std::string_view line);
   bool parse_sam(std::string_view line, OverlapRecord& record);
   bool read_bam(OverlapRecord& record);
+  void count_unmapped(std::int64_t bases);
   void apply_cigar(std::int64_t position, int flag, OverlapRecord& record) const;
 
-  struct Operation {
-    std::int64_t length;
-    char kind;
-  };
-
   LineReader lines_;
+  std::optional<std::string> reference_;
   OverlapFormat format_ = OverlapFormat::paf;
   std::unique_ptr<AlignmentFile> bam_;
   std::vector<HeaderContig> contigs_;
   std::vector<std::string_view> columns_;
-  std::vector<Operation> cigar_;
+  Cigar cigar_;
+  bool is_sorted_ = false;
+  std::int64_t unmapped_reads_ = 0;
+  std::int64_t unmapped_bases_ = 0;
 };
 
 // Whether `path` is a regular file that starts as one of overlaps does. Unaligned BAM is not.

@@ -10,13 +10,6 @@
 namespace gbio::io {
 namespace {
 
-// Whether every byte is from '!' to '~'. It has no early exit, so that it vectorises.
-bool all_visible(std::string_view text) {
-  unsigned char greatest = 0;
-  for (const char byte : text) greatest = std::max<unsigned char>(greatest, byte - '!');
-  return greatest <= '~' - '!';
-}
-
 // Removes the first column from `line`.
 std::string_view take_column(std::string_view& line) {
   const std::string_view column = line.substr(0, line.find('\t'));
@@ -82,14 +75,7 @@ bool SequenceReader::read_alignment(Record& record) {
   record_name_ = record.name.assign(bam_get_qname(read)).append(mate_suffix(read->core.flag));
   decode_bases(*read, record.bases);
   check_length(record);
-  const std::span qualities{bam_get_qual(read), record.bases.size()};
-  constexpr std::uint8_t kNoQuality = 0xFF;
-  if (!qualities.empty() && qualities.front() != kNoQuality) {
-    record.qualities.resize(qualities.size());
-    std::transform(
-        qualities.begin(), qualities.end(), record.qualities.begin(),
-        [](std::uint8_t phred) { return std::min<std::uint8_t>(phred, '~' - '!') + '!'; });
-  }
+  decode_qualities(*read, record.qualities);
   if ((read->core.flag & BAM_FREVERSE) != 0) restore_strand(record);
   return true;
 }

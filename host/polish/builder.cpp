@@ -15,19 +15,11 @@ using io::quote;
 constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
 // A node and a bucket of a hash table, and what the allocator adds to a long name.
 constexpr std::int64_t kBytesPerName = 112;
-// A part's list, and the list from which parts are made.
-constexpr std::int64_t kBytesPerListedOverlap = 40;
-// racon takes reads of up to this mean length for accurate ones, and does not trim.
-constexpr double kShortReadLength = 1000;
 
 constexpr std::string_view kOverlapIndex = "the index of the overlaps";
-constexpr std::int64_t kBytesPerOverlapEntry = sizeof(Overlap) + kBytesPerListedOverlap;
+
 constexpr const char* kRenameReads =
     "give each read, and each mate, a name of its own, and map again";
-
-std::int32_t length_of(const Overlap& overlap) {
-  return std::max(overlap.read_span(), overlap.target_span());
-}
 
 bool has_both_mates(int traits) {
   return (traits & io::kFirstMate) != 0 && (traits & io::kSecondMate) != 0;
@@ -36,20 +28,8 @@ bool has_both_mates(int traits) {
 }  // namespace
 
 template <class... Parts>
-void JobBuilder::fail(const Parts&... parts) const {
-  if (names_.are_files) throw FileError(concat(parts...));
-  refuse("polish", parts...);
-}
-
-template <class... Parts>
 void JobBuilder::fail_at(const Overlap& overlap, const Parts&... parts) const {
-  fail(names_.overlaps, ": ", overlap_unit_, " ", overlap.position, ": ", parts...);
-}
-
-std::int32_t JobBuilder::checked_length(const std::string& input, std::string_view name,
-                                        std::int64_t length) const {
-  if (length <= kMost) return static_cast<std::int32_t>(length);
-  fail(input, ": ", quote(name), " has ", length, " bases, and the limit is ", kMost);
+  names_.fail(names_.overlaps, ": ", overlap_unit_, " ", overlap.position, ": ", parts...);
 }
 
 std::int32_t JobBuilder::target_named(std::string_view name) const {
@@ -71,7 +51,8 @@ std::string JobBuilder::describe_read(std::int32_t read) const {
 }
 
 Sequence* JobBuilder::add_target(std::string_view name, const Sequence& text) {
-  if (std::ssize(job_.targets) == kMost) fail(names_.draft, " has over ", kMost, " sequences");
+  if (std::ssize(job_.targets) == kMost)
+    names_.fail(names_.draft, " has over ", kMost, " sequences");
   job_.budget.take(std::int64_t{sizeof(Target)} + kBytesPerName + 2 * std::ssize(name),
                    "the index of the draft");
   const int window = job_.options.window_length;
@@ -88,9 +69,9 @@ Sequence* JobBuilder::add_target(std::string_view name, const Sequence& text) {
 
 void JobBuilder::begin_overlaps(Share share, bool numbered, std::string unit) {
   if (job_.targets.empty() && !job_.budget.is_overdrawn()) {
-    fail(names_.draft, " has no sequences to polish");
+    names_.fail(names_.draft, " has no sequences to polish");
   }
-  numbered_ = numbered;
+  numbered_ = findings_.is_numbered = numbered;
   overlap_unit_ = std::move(unit);
   const std::int64_t windows = job_.summary.windows.total;
   job_.share = {job_.block_of(windows * share.index / share.count).begin,
@@ -119,7 +100,7 @@ const Overlap* JobBuilder::add_overlap(const io::OverlapRecord& record, std::int
     return nullptr;
   }
   if (read == reads_.end()) {
-    if (std::ssize(named_) == kMost) fail(names_.overlaps, " names over ", kMost, " reads");
+    if (std::ssize(named_) == kMost) names_.fail(names_.overlaps, " names over ", kMost, " reads");
     read = reads_.emplace(record.read.name, named_.size()).first;
     named_.push_back({read->first});
     job_.reads.emplace_back();
@@ -157,7 +138,7 @@ const Overlap* JobBuilder::add_overlap(const io::OverlapRecord& record, std::int
 
 void JobBuilder::begin_reads() {
   if (!job_.overlaps.empty() || job_.budget.is_overdrawn()) return;
-  fail(names_.overlaps, " is empty: it has no overlap or mapped read");
+  names_.fail(names_.overlaps, " is empty: it has no overlap or mapped read");
 }
 
 Sequence* JobBuilder::add_read(std::string_view name, const Sequence& text) {
@@ -172,9 +153,9 @@ Sequence* JobBuilder::add_read(std::string_view name, const Sequence& text) {
     const Sequence& target = job_.targets[as_target].sequence;
     if (target.length != length || target.has_qualities != has_qualities) {
       const auto with = [](bool qualities) { return qualities ? " with" : " without"; };
-      fail(quote(name), " has ", length, " bases", with(has_qualities), " qualities in ",
-           names_.reads, ", but ", target.length, with(target.has_qualities), " in ", names_.draft,
-           "; a read and a target of one name must be the same sequence");
+      names_.fail(quote(name), " has ", length, " bases", with(has_qualities), " qualities in ",
+                  names_.reads, ", but ", target.length, with(target.has_qualities), " in ",
+                  names_.draft, "; a read and a target of one name must be the same sequence");
     }
   }
 
@@ -236,7 +217,7 @@ void JobBuilder::drop_unknown() {
 }
 
 // Of consecutive overlaps of one read, racon holds one at a time. A longer one replaces it even if
-// that is then dropped itself.
+// that is then dropped itself. For the accurate method, a secondary one never does.
 void JobBuilder::filter() {
   PolishSummary::Overlaps& counts = job_.summary.overlaps;
   const auto same_read = [&](const Overlap& a, const Overlap& b) {
@@ -249,15 +230,15 @@ void JobBuilder::filter() {
   for (const Overlap next : overlaps) {
     if (holding && same_read(overlaps[kept - 1], next)) {
       ++counts.not_longest;
-      if (length_of(next) <= length_of(overlaps[kept - 1])) continue;
+      const bool yields = job_.is_accurate() && (next.traits & io::kSecondary) != 0;
+      if (yields || next.length() <= overlaps[kept - 1].length()) continue;
       --kept;
     }
     holding = false;
-    const double shorter = std::min(next.read_span(), next.target_span());
-    if (shorter < 0) check_intervals(next);
+    if (std::min(next.read_span(), next.target_span()) < 0) check_intervals(next);
     if (named_[next.read].as_target == next.target) {
       ++counts.self;
-    } else if (1 - shorter / length_of(next) > job_.options.error_threshold) {
+    } else if (next.unevenness() > job_.options.error_threshold) {
       ++counts.uneven;
     } else {
       overlaps[kept++] = next;
@@ -290,10 +271,10 @@ void JobBuilder::fail_without_overlaps() const {
   const PolishSummary::Overlaps& counts = job_.summary.overlaps;
   const std::string start = concat(names_.overlaps, " has no usable overlap: ");
   if (counts.unknown_read + counts.unknown_target < counts.total) {
-    fail(start, "of ", counts.total, ", ", counts.uneven, " exceed the error threshold, ",
-         counts.self, " join a sequence to itself, ", counts.not_longest,
-         " are not their read's longest, and ", counts.unknown_read + counts.unknown_target,
-         " name an unknown sequence");
+    names_.fail(start, "of ", counts.total, ", ", counts.uneven, " exceed the error threshold, ",
+                counts.self, " join a sequence to itself, ", counts.not_longest,
+                " are not their read's longest, and ", counts.unknown_read + counts.unknown_target,
+                " name an unknown sequence");
   }
   // Every overlap names something unknown, so the first does.
   const bool read_known = named_.front().copies > 0;
@@ -305,8 +286,8 @@ void JobBuilder::fail_without_overlaps() const {
   } else if (!read_known && (named_.front().traits & (io::kFirstMate | io::kSecondMate)) != 0) {
     hint = concat("; mappers drop /1 and /2 from the names of mates, so ", kRenameReads);
   }
-  fail(start, read_known ? "target " + quote(first_target_key_) : describe_read(0), " is not in ",
-       read_known ? names_.draft : names_.reads, hint);
+  names_.fail(start, read_known ? "target " + quote(first_target_key_) : describe_read(0),
+              " is not in ", read_known ? names_.draft : names_.reads, hint);
 }
 
 void JobBuilder::refuse_ambiguous_reads() const {
@@ -321,14 +302,14 @@ void JobBuilder::refuse_ambiguous_reads() const {
   if (count == 0) return;
   const NamedRead& read = named_[first];
   if (read.is_ambiguous && read.as_target >= 0) {
-    fail(describe_read(first), " in ", names_.reads, " has other bases than the last ",
-         quote(job_.targets[read.as_target].name), " in ", names_.draft,
-         "; a read and a target of one name must be the same sequence");
+    names_.fail(describe_read(first), " in ", names_.reads, " has other bases than the last ",
+                quote(job_.targets[read.as_target].name), " in ", names_.draft,
+                "; a read and a target of one name must be the same sequence");
   }
-  fail(read.is_ambiguous ? names_.reads + " has different reads under the repeated name "
-                         : names_.overlaps + " has both mates of a pair under the name ",
-       quote(read.key), " (", count, count == 1 ? " name" : " names",
-       " in all), so overlaps would use the wrong bases; ", kRenameReads);
+  names_.fail(read.is_ambiguous ? names_.reads + " has different reads under the repeated name "
+                                : names_.overlaps + " has both mates of a pair under the name ",
+              quote(read.key), " (", count, count == 1 ? " name" : " names",
+              " in all), so overlaps would use the wrong bases; ", kRenameReads);
 }
 
 // If their lengths differ, those tell which one an overlap means.
@@ -339,8 +320,8 @@ void JobBuilder::refuse_ambiguous_targets() const {
     const Target& last = job_.targets[target_named(target.name)];
     if (last.overlaps > 0 && last.sequence.length == target.sequence.length &&
         !have_same_bases(last.sequence, target.sequence)) {
-      fail(names_.draft, " has different contigs of one length under the repeated name ",
-           quote(target.name), "; give each a name of its own, and map again");
+      names_.fail(names_.draft, " has different contigs of one length under the repeated name ",
+                  quote(target.name), "; give each a name of its own, and map again");
     }
   }
 }
@@ -367,7 +348,7 @@ void JobBuilder::finish() {
     return;
   }
   PolishSummary& summary = job_.summary;
-  if (summary.reads.total == 0) fail(names_.reads, " has no reads");
+  if (summary.reads.total == 0) names_.fail(names_.reads, " has no reads");
   job_.store.flush();
   summary.spooled_bytes = job_.store.spooled_bytes();
   summary.overlaps.total = std::ssize(job_.overlaps);
@@ -378,19 +359,20 @@ void JobBuilder::finish() {
   for (const Overlap& overlap : job_.overlaps) {
     check_intervals(overlap);
     ++job_.targets[overlap.target].overlaps;
+    const bool is_new = (job_.fates[overlap.read] & kOverlapUsed) == 0;
+    findings_.count(overlap, job_.reads[overlap.read], is_new, job_.targets[overlap.target]);
     job_.fates[overlap.read] |= kOverlapUsed;
   }
-  const double mean_length = static_cast<double>(read_bases_) / summary.reads.total;
-  job_.trim = !job_.is_accurate() && job_.options.trim && mean_length > kShortReadLength;
+  job_.trim = job_.trims_reads(summary.reads.total, read_bases_);
 
   refuse_ambiguous_reads();
   refuse_ambiguous_targets();
   const Misfits misfits = find_misfits(job_);
   if (misfits.have_most_overlaps) {
-    fail("the reads do not resemble ", quote(misfits.targets.first), " in ", names_.draft,
-         " where ", names_.overlaps,
-         " puts them; were the overlaps made against another draft, or from other "
-         "reads? Map these reads to this draft");
+    names_.fail("the reads do not resemble ", quote(misfits.targets.first), " in ", names_.draft,
+                " where ", names_.overlaps,
+                " puts them; were the overlaps made against another draft, or from other "
+                "reads? Map these reads to this draft");
   }
   findings_.misfits = misfits.targets;
   look_at_overlaps_between_targets();

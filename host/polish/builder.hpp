@@ -19,8 +19,6 @@ class JobBuilder {
  public:
   explicit JobBuilder(Job& job) : job_(job), names_(job.names) {}
 
-  std::int32_t checked_length(const std::string& input, std::string_view name,
-                              std::int64_t length) const;
   // `text` need last only for the call. These two return where the caller must put a copy that
   // lasts, or null if none is needed.
   Sequence* add_target(std::string_view name, const Sequence& text);
@@ -41,6 +39,9 @@ class JobBuilder {
   // Of those that overlaps name.
   std::int64_t longest_read() const { return longest_read_; }
 
+  // For the warnings of a form that adds no overlaps here.
+  const InputFindings& findings() const { return findings_; }
+
  private:
   struct NameHash : std::hash<std::string_view> {
     using is_transparent = void;
@@ -56,8 +57,6 @@ class JobBuilder {
     std::uint8_t traits = 0;    // Of all its overlaps.
   };
 
-  template <class... Parts>
-  [[noreturn]] void fail(const Parts&... parts) const;
   template <class... Parts>
   [[noreturn]] void fail_at(const Overlap& overlap, const Parts&... parts) const;
   [[noreturn]] void fail_without_overlaps() const;

@@ -1,7 +1,6 @@
 #include "host/polish/cutting.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 #include "host/runtime/parallel.hpp"
 
@@ -38,7 +37,7 @@ std::vector<std::vector<rescore::Difference>> find_differences(const PartText& p
                                                                const EditAlignments& paths) {
   std::vector<std::vector<rescore::Difference>> differences(part.placed().size());
   parallel_for(part.threads(), std::ssize(differences), [&](int, std::int64_t index) {
-    const auto [overlap, text] = part.placed()[index];
+    const auto [overlap, text, evidence] = part.placed()[index];
     const std::int64_t target = part.stretch_of(*overlap).text_at(overlap->target_begin);
     std::vector<rescore::Difference> mine;
     mine.reserve(paths.distances[index]);
@@ -64,7 +63,7 @@ void add_layers(const PartText& part, const Placed& placed, const rescore::Align
     ++counts.total;
     if (std::min<std::int64_t>(range.length, span.size()) < kShortestLayerBases) {
       ++counts.too_short;
-    } else if (part.is_poor(*placed.overlap, range.offset, range.length)) {
+    } else if (part.is_poor(placed, range.offset, range.length)) {
       ++counts.low_quality;
       fate |= kLowQuality;
     } else {
@@ -74,7 +73,7 @@ void add_layers(const PartText& part, const Placed& placed, const rescore::Align
           {range, span.begin - outer.begin, span.end - outer.begin, placed.overlap->reverse});
     }
   }
-  std::atomic_ref{part.job().fates[placed.overlap->read]}.fetch_or(fate, std::memory_order_relaxed);
+  placed.add_fate(fate);
 }
 
 // Keeps the longest layers up to the greatest depth, and orders them by their start. The graph is

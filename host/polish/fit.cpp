@@ -1,6 +1,9 @@
 #include "host/polish/fit.hpp"
 
+#include <htslib/hts.h>
+
 #include <algorithm>
+#include <memory>
 
 #include "gbio/align.hpp"
 #include "host/io/bases.hpp"
@@ -37,24 +40,62 @@ std::optional<bool> starts_alike(const Context& ctx, const Job& job, const Overl
   return distance <= kMostEditsPerBase * std::max(pair.query_length, pair.target_length);
 }
 
+std::string md5_of(const Sequence& text) {
+  const std::unique_ptr<hts_md5_context, void (*)(hts_md5_context*)> md5{hts_md5_init(),
+                                                                         hts_md5_destroy};
+  if (!md5) throw std::bad_alloc{};
+  std::array<char, 1 << 14> piece;
+  for (std::int64_t begin = 0; begin < text.length; begin += std::ssize(piece)) {
+    const std::span bases{piece.data(), std::min<std::size_t>(piece.size(), text.length - begin)};
+    text.read_bases(begin, bases);
+    hts_md5_update(md5.get(), bases.data(), bases.size());
+  }
+  unsigned char digest[16];
+  char hex[33];
+  hts_md5_final(digest, md5.get());
+  hts_md5_hex(hex, digest);
+  return hex;
+}
+
+[[noreturn]] void fail_other_draft(const Job& job, const Target& target,
+                                   const std::string& problem) {
+  job.names.fail(job.names.overlaps, " was made against another draft: ", io::quote(target.name),
+                 " in ", job.names.draft, problem, "; map the reads to this draft");
+}
+
 }  // namespace
 
-void ClaimCheck::add(const Overlap& overlap, const io::OverlapRecord& record,
-                     const io::OverlapReader& reader) {
+void check_header(const Job& job, std::int32_t index, const io::HeaderContig& contig) {
+  if (index < 0 || job.budget.is_overdrawn()) return;
+  const Target& target = job.targets[index];
+  const Sequence& text = target.sequence;
+  if (contig.length && *contig.length != text.length) {
+    fail_other_draft(
+        job, target,
+        concat(" has ", text.length, " bases, but ", *contig.length, " in the header"));
+  }
+  std::string md5 = contig.md5;
+  for (char& digit : md5) digit |= 0x20;  // To lower case.
+  if (md5.size() == 32 && md5 != md5_of(text)) {
+    fail_other_draft(job, target, " has other bases than the header's checksum (M5) stands for");
+  }
+}
+
+void ClaimCheck::add(std::int32_t index, const io::OverlapRecord& record, const Claim& claim) {
   constexpr int kFirstRecords = 8;
   constexpr int kStride = 64;
-  if (overlap.target < 0) return;
-  const Sequence& target = job_.targets[overlap.target].sequence;
-  if (overlap.target_end > target.length) return;
+  if (index < 0) return;
+  const Sequence& target = job_.targets[index].sequence;
+  if (record.target.end > target.length) return;
   counts_.resize(job_.targets.size());
-  Counts& counts = counts_[overlap.target];
+  Counts& counts = counts_[index];
   if (counts.checked >= kFirstRecords && ++counts.skipped < kStride) return;
-  const auto claimed = reader.claimed_mismatches(read_);
+  const auto claimed = claim(read_);
   if (!claimed) return;
 
   io::to_upper_case(read_);
-  target_.resize(overlap.target_span());
-  target.read_bases(overlap.target_begin, target_);
+  target_.resize(record.target.end - record.target.begin);
+  target.read_bases(record.target.begin, target_);
   const auto is_base = [](char c) { return c == 'A' || c == 'C' || c == 'G' || c == 'T'; };
   std::int64_t mismatches = 0;
   for (const io::PairedRun& run : record.runs) {
@@ -67,13 +108,16 @@ void ClaimCheck::add(const Overlap& overlap, const io::OverlapRecord& record,
   // Substitutions in the draft move no alignment and add few. A shift makes three pairs in four
   // differ.
   counts = {0, counts.checked + 1,
-            counts.wrong + (mismatches > *claimed + 10 + overlap.target_span() / 20 ? 1 : 0)};
+            counts.wrong + (mismatches > *claimed + 10 + std::ssize(target_) / 20 ? 1 : 0)};
+  has_wrong_claims_ = has_wrong_claims_ || counts.wrong > 0;
 }
 
-const Target* ClaimCheck::misfit() const {
-  const auto found = std::ranges::find_if(
-      counts_, [](const Counts& counts) { return counts.wrong > 1 + counts.checked / 10; });
-  return found != counts_.end() ? &job_.targets[found - counts_.begin()] : nullptr;
+void ClaimCheck::require_fit() const {
+  for (std::size_t index = 0; has_wrong_claims_ && index < counts_.size(); ++index) {
+    if (counts_[index].wrong <= 1 + counts_[index].checked / 10) continue;
+    fail_other_draft(job_, job_.targets[index],
+                     " does not match the reads as the alignments and their NM tags say");
+  }
 }
 
 Misfits find_misfits(const Job& job) {

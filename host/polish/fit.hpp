@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,16 +13,23 @@
 
 namespace gbio::detail::polish {
 
-// Compares the mismatches that alignments claim with those that they have on the draft.
+// Throws FileError if a header describes another sequence than target number `index`, if that is
+// not -1.
+void check_header(const Job& job, std::int32_t index, const io::HeaderContig& contig);
+
+// Compares the mismatches that a sample of the alignments claim with those that they have on the
+// draft.
 class ClaimCheck {
  public:
+  // Returns the mismatches, and gives the read's bases from its first run on. Or returns nothing.
+  using Claim = std::function<std::optional<std::int64_t>(std::string& bases)>;
+
   explicit ClaimCheck(const Job& job) : job_(job) {}
 
-  // For the record that `reader` has just given, which became `overlap`.
-  void add(const Overlap& overlap, const io::OverlapRecord& record,
-           const io::OverlapReader& reader);
-  // The first target on which too many claims were far off.
-  const Target* misfit() const;
+  // `index` is the number of the record's target, or -1.
+  void add(std::int32_t index, const io::OverlapRecord& record, const Claim& claim);
+  // Throws if too many claims on a target were far off.
+  void require_fit() const;
 
  private:
   struct Counts {
@@ -33,6 +41,7 @@ class ClaimCheck {
   const Job& job_;
   std::vector<Counts> counts_;  // For each target.
   std::string read_, target_;
+  bool has_wrong_claims_ = false;
 };
 
 // The targets that resemble none of the first reads that overlaps put on them.

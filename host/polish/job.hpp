@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -41,7 +43,15 @@ struct Overlap {
 
   std::int32_t read_span() const { return read_end - read_begin; }
   std::int32_t target_span() const { return target_end - target_begin; }
+  std::int32_t length() const { return std::max(read_span(), target_span()); }
+  // The share by which its two lengths differ.
+  double unevenness() const {
+    return 1 - static_cast<double>(std::min(read_span(), target_span())) / length();
+  }
 };
+
+// With its place in a part's list, and in the list from which parts are made.
+constexpr std::int64_t kBytesPerOverlapEntry = sizeof(Overlap) + 56;
 
 struct WindowRange {
   std::int64_t begin = 0;
@@ -65,15 +75,32 @@ enum ReadFate : std::uint8_t {
   kOverlapUsed = 2,
   kLowQuality = 4,
   kLayerUsed = 8,
+  kFurtherPiece = 16,  // The summary counts the read by another of its alignments.
 };
 
 // What messages call the three inputs.
 struct InputNames {
   std::string reads, overlaps, draft;
   bool are_files = true;
+
+  // Throws FileError, or InvalidArgument for data in memory.
+  template <class... Parts>
+  [[noreturn]] void fail(const Parts&... parts) const {
+    if (are_files) throw FileError(concat(parts...));
+    refuse("polish", parts...);
+  }
 };
 
-struct Job {
+// Overlaps with their reads. A job has all of its own, unless they stream.
+struct Evidence {
+  std::deque<Sequence>
+      reads;  // Those that overlaps name. Only those that the share needs have text.
+  std::vector<std::uint8_t> fates;  // Of each of them.
+  std::deque<Overlap> overlaps;
+  std::deque<Segment> segments;
+};
+
+struct Job : Evidence {
   Job(const PolishOptions& options, const Budget& budget)
       : options(options), budget(budget), store(budget.for_text()) {}
 
@@ -87,6 +114,11 @@ struct Job {
   bool is_accurate() const { return options.method == PolishMethod::accurate; }
   // How far beyond a block its reads and its draft matter.
   std::int32_t reach() const { return is_accurate() ? kBlockReach : 0; }
+
+  // racon takes reads of up to a mean length of 1,000 for accurate ones, and does not trim.
+  bool trims_reads(std::int64_t count, std::int64_t bases) const {
+    return !is_accurate() && options.trim && bases > 1000 * count;
+  }
 
   std::int64_t target_of(std::int64_t window) const {
     const auto is_before = [&](const Target& t) { return t.first_window + t.windows <= window; };
@@ -125,14 +157,14 @@ struct Job {
   Store store;
   std::deque<Target> targets;
   std::int64_t longest_target = 0;
-  std::deque<Sequence> reads;  // Those that overlaps name. Only those that `share` needs have text.
-  std::vector<std::uint8_t> fates;  // Of each of them.
-  std::deque<Overlap> overlaps;
-  std::deque<Segment> segments;
   bool has_alignments = false;
+  bool has_oriented_reads = false;  // They are stored on their target's strand.
+  bool counts_changes = is_accurate();
   bool trim = false;
   WindowRange share;
   PolishSummary summary;
+  // How many of the reads that streamed by met each fate.
+  std::array<std::atomic<std::int64_t>, kFurtherPiece> streamed_fates{};
 
   // For the forecast of memory.
   std::int64_t overlapped_bases = 0;
@@ -148,6 +180,12 @@ inline void operator+=(PolishSummary::Layers& sum, const PolishSummary::Layers& 
   sum.used += more.used;
   sum.too_short += more.too_short;
   sum.low_quality += more.low_quality;
+}
+
+inline void operator+=(PoaCounts& sum, const PoaCounts& more) {
+  sum.gpu += more.gpu;
+  sum.gpu_retry += more.gpu_retry;
+  sum.cpu += more.cpu;
 }
 
 // Adds the time from its construction to its destruction.

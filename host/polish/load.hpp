@@ -1,23 +1,21 @@
-// Filling a job from files or from the caller's memory.
+// Filling a job with a draft, and with reads and their overlaps.
+//
+// These stop short once the budget is overdrawn, and leave the refusal to `require_working_memory`.
 #pragma once
 
-#include "host/polish/job.hpp"
+#include "host/polish/builder.hpp"
+#include "host/polish/inputs.hpp"
 
 namespace gbio::detail::polish {
 
-// `files.reads`, and then `files.more_reads`.
-std::vector<std::string> read_paths(const PolishFiles& files);
-// With the files of each folder of reads in its place.
-PolishFiles expand_folders(PolishFiles files, std::vector<std::string>& warnings);
-// What messages call each of the files.
-PolishFiles display_names(PolishFiles files);
-// Throws FileError if one input would have to serve twice.
-void check_distinct(const PolishFiles& files);
+void load_draft(Job& job, JobBuilder& builder, const Source<PolishSequence>& draft,
+                const std::string& reference, int threads, io::InputWarnings& endings);
 
-// These stop short once the budget is overdrawn, and leave the refusal to `require_working_memory`.
-// Messages call each of `paths` by its entry in `names`.
-void load_files(Job& job, const PolishFiles& paths, const PolishFiles& names, Share share,
-                int threads);
-void load_data(Job& job, const PolishData& data);
+// For a builder whose overlaps are numbered. `read_length` is that of the whole read.
+void add_numbered_overlap(JobBuilder& builder, const PolishOverlap& overlap,
+                          std::int32_t read_length, std::uint8_t traits, std::int64_t index);
+
+// All of racon's three inputs.
+void load_overlaps_form(Job& job, const Inputs& inputs, Share share, int threads);
 
 }  // namespace gbio::detail::polish

@@ -29,19 +29,21 @@ double mean_quality(std::string_view qualities) {
 
 void PartText::load(Part part) {
   const Timed timed{work.seconds.fetch};
-  std::sort(part.overlaps.begin(), part.overlaps.end());
-  lay_out(part);
+  part_ = std::move(part);
+  std::ranges::sort(part_.overlaps, {},
+                    [](const Listed& listed) { return listed.overlap->position; });
+  lay_out();
   fetch();
   if (on_gpu()) upload();
 }
 
-void PartText::lay_out(const Part& part) {
+void PartText::lay_out() {
   const std::int64_t window_length = job_.options.window_length;
   stretches_.clear();
-  auto target = job_.targets.begin() + job_.target_of(part.windows.begin);
-  for (; target != job_.targets.end() && target->first_window < part.windows.end; ++target) {
+  auto target = job_.targets.begin() + job_.target_of(part_.windows.begin);
+  for (; target != job_.targets.end() && target->first_window < part_.windows.end; ++target) {
     const std::int64_t first = target->first_window;
-    const WindowRange windows = part.windows.within({first, first + target->windows});
+    const WindowRange windows = part_.windows.within({first, first + target->windows});
     stretches_.push_back(
         {target - job_.targets.begin(), windows,
          std::max<std::int64_t>((windows.begin - first) * window_length - job_.reach(), 0),
@@ -51,9 +53,9 @@ void PartText::lay_out(const Part& part) {
 
   placed_.clear();
   text_size_ = 0;
-  for (const std::int64_t index : part.overlaps) {
-    const Overlap& overlap = job_.overlaps[index];
-    placed_.push_back({&overlap, text_size_});
+  for (const Listed& listed : part_.overlaps) {
+    const Overlap& overlap = *listed.overlap;
+    placed_.push_back({&overlap, text_size_, listed.evidence.get()});
     text_size_ += overlap.read_span();
     Stretch& stretch = stretches_[overlap.target - stretches_.front().target];
     stretch.begin = std::min<std::int64_t>(stretch.begin, overlap.target_begin);
@@ -87,8 +89,8 @@ void PartText::fetch() {
     }
     const Placed& placed = placed_[index - count];
     const Overlap& overlap = *placed.overlap;
-    copy(job_.reads[overlap.read], overlap.read_begin, overlap.read_span(), placed.text,
-         overlap.reverse, kBareRead);
+    copy(placed.read(), overlap.read_begin, overlap.read_span(), placed.text,
+         overlap.reverse && !job_.has_oriented_reads, kBareRead);
   });
 }
 
@@ -129,8 +131,8 @@ EditAlignments PartText::align() {
   return alignments;
 }
 
-bool PartText::is_poor(const Overlap& overlap, std::int64_t text, std::int64_t length) const {
-  return job_.reads[overlap.read].has_qualities &&
+bool PartText::is_poor(const Placed& placed, std::int64_t text, std::int64_t length) const {
+  return placed.read().has_qualities &&
          mean_quality(sequence_at(text, length).qualities) < job_.options.quality_threshold;
 }
 

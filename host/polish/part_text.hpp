@@ -34,6 +34,13 @@ struct Stretch {
 struct Placed {
   const Overlap* overlap;
   std::int64_t text;
+  Evidence* evidence;
+
+  const Sequence& read() const { return evidence->reads[overlap->read]; }
+  // Any thread may call this.
+  void add_fate(std::uint8_t fate) const {
+    std::atomic_ref{evidence->fates[overlap->read]}.fetch_or(fate, std::memory_order_relaxed);
+  }
 };
 
 // Where a window begins, for messages.
@@ -78,12 +85,12 @@ class PartText {
             std::string_view(qualities_.data() + text, length)};
   }
   // Whether a layer is below the quality threshold.
-  bool is_poor(const Overlap& overlap, std::int64_t text, std::int64_t length) const;
+  bool is_poor(const Placed& placed, std::int64_t text, std::int64_t length) const;
 
   Work work;
 
  private:
-  void lay_out(const Part& part);
+  void lay_out();
   void fetch();
   void upload();
   void solve_on_cpu(const std::vector<PoaWindow>& windows, const PoaOptions& options,
@@ -94,6 +101,7 @@ class PartText {
   Context ctx_;
   std::size_t budget_;
   int cpu_threads_;
+  Part part_;
   std::vector<Stretch> stretches_;
   std::vector<Placed> placed_;
   std::int64_t text_size_ = 0;

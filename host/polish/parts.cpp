@@ -49,12 +49,38 @@ std::int64_t bytes_of_deepest_window(const Job& job) {
   return most + bytes_of_window(job) * (1 + longest_block / job.options.window_length);
 }
 
-std::vector<Part> divide(const Job& job, std::int64_t wanted, std::int64_t limit, int least_count) {
-  const std::int64_t window_bytes = bytes_of_window(job);
+std::optional<Part> Divider::add_block(std::span<const Listed> starting, PartSize size) {
+  const WindowRange block = job_.block_of(next_window());
+  std::int64_t bytes = bytes_of_window(job_) * block.size();
+  for (const Listed& listed : starting) bytes += bytes_of(job_, *listed.overlap);
+  std::optional<Part> closed;
+  if (part_.bytes + bytes > size.limit ||
+      part_.bytes - inherited_ >= std::max(size.wanted, inherited_)) {
+    closed = finish();
+  }
+  if (closed) {
+    for (const Listed& listed : closed->overlaps) {
+      if (job_.windows_needing(*listed.overlap).end <= block.begin) continue;
+      part_.overlaps.push_back(listed);
+      part_.bytes += bytes_of(job_, *listed.overlap);
+    }
+    inherited_ = part_.bytes;
+  }
+  part_.overlaps.insert(part_.overlaps.end(), starting.begin(), starting.end());
+  part_.bytes += bytes;
+  part_.windows.end = block.end;
+  return closed;
+}
 
+std::optional<Part> Divider::finish() {
+  if (part_.windows.size() == 0) return std::nullopt;
+  return std::exchange(part_, {{next_window(), next_window()}});
+}
+
+std::vector<Part> divide(Job& job, PartSize size, int least_count) {
   std::vector<std::pair<std::int64_t, std::int64_t>> starts;  // A window and an overlap.
   starts.reserve(job.overlaps.size());
-  std::int64_t total = window_bytes * job.share.size();
+  std::int64_t total = bytes_of_window(job) * job.share.size();
   for (std::int64_t index = 0; index < std::ssize(job.overlaps); ++index) {
     const WindowRange windows = job.windows_needing(job.overlaps[index]).within(job.share);
     if (windows.size() == 0) continue;
@@ -63,37 +89,20 @@ std::vector<Part> divide(const Job& job, std::int64_t wanted, std::int64_t limit
   }
   std::sort(starts.begin(), starts.end());
   // Parts of equal size, as many as keep all workers busy to the end.
-  const std::int64_t rounds = total / (std::max<std::int64_t>(wanted, 1) * least_count) + 1;
-  wanted = total / (rounds * least_count) + 1;
+  const std::int64_t rounds = total / (std::max<std::int64_t>(size.wanted, 1) * least_count) + 1;
+  size.wanted = total / (rounds * least_count) + 1;
 
+  const std::shared_ptr<Evidence> unowned{std::shared_ptr<Evidence>{}, &job};
   std::vector<Part> parts;
-  std::int64_t inherited = 0;  // The bytes of the last part's overlaps that began before it.
-  auto next = starts.begin();
-  for (std::int64_t window = job.share.begin; window < job.share.end;) {
-    const WindowRange block = job.block_of(window);
-    const auto first = next;
-    std::int64_t bytes = window_bytes * block.size();
-    for (; next != starts.end() && next->first == window; ++next) {
-      bytes += bytes_of(job, job.overlaps[next->second]);
+  std::vector<Listed> starting;
+  Divider divider{job};
+  for (auto next = starts.begin(); divider.next_window() < job.share.end; starting.clear()) {
+    for (; next != starts.end() && next->first == divider.next_window(); ++next) {
+      starting.push_back({&job.overlaps[next->second], unowned});
     }
-    if (parts.empty() || parts.back().bytes + bytes > limit ||
-        parts.back().bytes - inherited >= std::max(wanted, inherited)) {
-      Part part{.windows = {window, window}};
-      if (!parts.empty()) {
-        for (const std::int64_t index : parts.back().overlaps) {
-          if (job.windows_needing(job.overlaps[index]).end <= window) continue;
-          part.overlaps.push_back(index);
-          part.bytes += bytes_of(job, job.overlaps[index]);
-        }
-      }
-      inherited = part.bytes;
-      parts.push_back(std::move(part));
-    }
-    Part& part = parts.back();
-    for (auto start = first; start != next; ++start) part.overlaps.push_back(start->second);
-    part.bytes += bytes;
-    window = part.windows.end = block.end;
+    if (auto part = divider.add_block(starting, size)) parts.push_back(std::move(*part));
   }
+  if (auto part = divider.finish()) parts.push_back(std::move(*part));
   return parts;
 }
 

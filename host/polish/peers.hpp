@@ -10,6 +10,8 @@
 
 namespace gbio::detail::polish {
 
+struct Piece;
+
 class Peers {
  public:
   virtual ~Peers() = default;
@@ -18,18 +20,19 @@ class Peers {
   // To the first process, which receives each one's messages in order.
   virtual void send(std::string_view message) = 0;
   virtual std::string receive(int from) = 0;
+  // Gives every process the first one's message. All must call it together.
+  virtual void broadcast(std::string& message) = 0;
 };
 
-// Sees the loaded job, and returns the devices for it. If those are GPUs, they replace the CPU.
-using Reconsider = std::function<std::vector<Device>(const Job&)>;
+// Throws FileError in the first process unless all have the same options, targets and overlaps, and
+// the same `more`.
+void require_same_job(const Job& job, Peers& peers, std::int64_t more = 0);
 
-// As `gbio::polish`, calling each of `paths` by its entry in `names`, if that has any. With
-// `peers`, every process loads the job and polishes its share, and the first gets all results. Its
-// summary then covers the whole job, but for the times, devices, parts and spooled bytes, which are
-// each process's own.
-PolishSummary polish_files(const std::vector<Device>& devices, const PolishFiles& paths,
-                           const PolishFiles& names, const PolishSink& sink,
-                           const PolishOptions& options, Peers* peers,
-                           const Reconsider& reconsider = {});
+// From a process that has polished its share to the first, which adds its counts to the job's.
+void send_share(const Job& job, const std::vector<Piece>& pieces, Peers& peers);
+void receive_share(Job& job, int from, Peers& peers, const std::function<void(const Piece&)>& take);
+
+// The messages of all processes, joined in their order. All must call it together.
+std::string gather_to_all(Peers& peers, std::string message);
 
 }  // namespace gbio::detail::polish

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "gbio/memory.hpp"
+#include "host/io/error.hpp"
 #include "host/runtime/in_order.hpp"
 #include "host/runtime/parallel.hpp"
 
@@ -14,6 +15,7 @@ constexpr std::int64_t kMiB = 1 << 20;
 constexpr int kWorkersPerGpu = 3;
 // About 3,500 windows at a depth of 30, which is more than an H100 runs at once.
 constexpr std::int64_t kPartBytes = 212 * kMiB;
+constexpr std::int64_t kStreamedBytesPerThread = 8 * kMiB;
 constexpr std::int64_t kDeviceBytesPerWorker = 20480 * kMiB;
 
 // Host memory that does not depend on the job.
@@ -25,6 +27,59 @@ int workers_of(const Device& device) {
   return device.backend() == Backend::gpu ? std::clamp(device.threads(), 2, kWorkersPerGpu) : 1;
 }
 
+// The parts of a job in their order, and the workers for which the memory has room.
+class PartQueue {
+ public:
+  PartQueue(Job& job, const PartStream& stream, const std::vector<Device>& devices, int workers,
+            std::int64_t limit)
+      : job_(job), stream_(stream), workers_(workers) {
+    const int factor = job.is_accurate() ? kAccurateMemoryFactor : 1;
+    size_ = {std::min(kPartBytes * factor, limit / workers * 3 / 4), limit};
+    if (stream) {
+      // A part holds its reads' text too, and the CPU gains nothing from large ones.
+      size_.limit = limit / workers / 2;
+      size_.wanted = std::min(size_.wanted, size_.limit / 4 * 3);
+      if (devices.size() == 1 && devices[0].backend() == Backend::cpu) {
+        size_.wanted =
+            std::min(size_.wanted, kStreamedBytesPerThread * factor * devices[0].threads());
+      }
+      return;
+    }
+    parts_ = divide(job, size_, workers);
+    std::int64_t largest = 1;
+    for (const Part& part : parts_) largest = std::max(largest, part.bytes);
+    workers_ = std::min({workers_, std::ssize(parts_), limit / largest});
+  }
+
+  std::size_t workers() const { return workers_; }
+
+  std::optional<Part> next() {
+    std::int64_t& count = job_.summary.parts;
+    if (!stream_) {
+      return count < std::ssize(parts_) ? std::optional{std::move(parts_[count++])} : std::nullopt;
+    }
+    std::optional<Part> part = stream_(size_);
+    if (!part) return std::nullopt;
+    ++count;
+    if (part->bytes > size_.limit && job_.options.memory_budget != 0) {
+      // Deeper places may follow, and the CPU's matrices take a quarter.
+      refuse("polish", "the memory budget is ", job_.options.memory_budget >> 20,
+             " MiB, and ran out at the reads on ",
+             io::quote(job_.targets[job_.target_of(part->windows.begin)].name),
+             ". For twice their depth, the job needs at least ",
+             job_.budget.mib_to_leave(4 * part->bytes * workers_ / 3 * 4), " MiB");
+    }
+    return part;
+  }
+
+ private:
+  Job& job_;
+  const PartStream& stream_;
+  std::int64_t workers_;
+  PartSize size_{};
+  std::vector<Part> parts_;
+};
+
 void add_up(const Work& worker, std::size_t device, PolishSummary& summary) {
   summary.seconds.fetch += worker.seconds.fetch;
   summary.seconds.align += worker.seconds.align;
@@ -32,9 +87,7 @@ void add_up(const Work& worker, std::size_t device, PolishSummary& summary) {
   summary.seconds.consensus += worker.seconds.consensus;
   summary.seconds.rescore += worker.seconds.rescore;
   summary.layers += worker.layers;
-  summary.devices[device].gpu += worker.routes.gpu;
-  summary.devices[device].gpu_retry += worker.routes.gpu_retry;
-  summary.devices[device].cpu += worker.routes.cpu;
+  summary.devices[device] += worker.routes;
 }
 
 }  // namespace
@@ -63,7 +116,7 @@ Pipeline::Pipeline(const std::vector<Device>& devices, Budget& budget) : devices
   }
 }
 
-void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
+void Pipeline::run(Job& job, const PartStream& stream, const std::function<void(Piece)>& emit) {
   PolishSummary& summary = job.summary;
   const Timed timed{summary.seconds.polish};
   // The CPU's matrices are host memory too.
@@ -71,19 +124,10 @@ void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
                                   [](const Device& d) { return d.backend() == Backend::cpu; });
   const std::int64_t matrix_bytes = cpus > 0 ? job.budget.left() / 4 : 0;
   const std::int64_t limit = job.budget.left() - matrix_bytes;
-  const auto most_workers = static_cast<int>(starting_.size());
-  std::vector<Part> parts =
-      divide(job,
-             std::min(kPartBytes * (job.is_accurate() ? kAccurateMemoryFactor : 1),
-                      limit / most_workers * 3 / 4),
-             limit, most_workers);
-  std::int64_t largest = 1;
-  for (const Part& part : parts) largest = std::max(largest, part.bytes);
-  summary.parts = std::ssize(parts);
+  PartQueue parts{job, stream, devices_, static_cast<int>(starting_.size()), limit};
+  const std::size_t workers = parts.workers();
   summary.devices.resize(devices_.size());
 
-  const auto workers = std::min<std::size_t>(
-      {starting_.size(), parts.size(), static_cast<std::size_t>(limit / largest)});
   const auto kernel_budget = [&](const Started& started) -> std::int64_t {
     const Device& device = started.ctx.device();
     if (device.backend() == Backend::cpu) return job.budget.capped() ? matrix_bytes / cpus + 1 : 0;
@@ -94,10 +138,9 @@ void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
     return std::min(kDeviceBytesPerWorker, started.free_bytes / 4 * 3 / on_this_gpu + 1);
   };
   std::vector<std::optional<PartText>> running(workers);
-  auto next = parts.begin();
+
   run_in_order(
-      static_cast<int>(workers),
-      [&] { return next != parts.end() ? std::optional{std::move(*next++)} : std::nullopt; },
+      static_cast<int>(workers), [&] { return parts.next(); },
       [&](int index, Part part) {
         if (!running[index]) {
           const Started started = starting_[index].started.get();
@@ -113,6 +156,7 @@ void Pipeline::run(Job& job, const std::function<void(Piece)>& emit) {
 
   std::int64_t aligned_on_cpu = 0;
   for (std::size_t index = 0; index < workers; ++index) {
+    if (!running[index]) continue;
     add_up(running[index]->work, starting_[index].device, summary);
     aligned_on_cpu += running[index]->work.alignments_left_to_cpu;
   }

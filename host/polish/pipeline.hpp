@@ -17,8 +17,9 @@ class Pipeline {
   // Takes what the devices cost from the budget, and starts them while the caller loads the job.
   Pipeline(const std::vector<Device>& devices, Budget& budget);
 
-  // Polishes the job's share. `emit` gets each piece in order, on the calling thread.
-  void run(Job& job, const std::function<void(Piece)>& emit);
+  // Polishes the job's share, in the parts of `stream` if there is one. `emit` gets each piece in
+  // order, on the calling thread.
+  void run(Job& job, const PartStream& stream, const std::function<void(Piece)>& emit);
 
  private:
   struct Started {

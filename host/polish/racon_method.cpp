@@ -1,5 +1,4 @@
 // racon's method: windows of a fixed length, each replaced by its consensus.
-#include <atomic>
 
 #include "host/polish/methods.hpp"
 #include "host/polish/order.hpp"
@@ -63,7 +62,7 @@ class WindowCutter {
     const Overlap& overlap = *placed.overlap;
     const int window_length = job_.options.window_length;
     if (job_.has_alignments) {
-      const auto first = job_.segments.begin() + overlap.first_segment;
+      const auto first = placed.evidence->segments.begin() + overlap.first_segment;
       segments.assign(first, first + overlap.segments);
     } else {
       SegmentCutter{overlap.target_begin, window_length, segments}.add(
@@ -84,7 +83,7 @@ class WindowCutter {
       if (layer.length < kShortestLayerShare * window_length ||
           layer.span.end - layer.span.begin == 1) {
         layer.state = Slot::too_short;
-      } else if (part_.is_poor(overlap, layer.text, layer.length)) {
+      } else if (part_.is_poor(placed, layer.text, layer.length)) {
         layer.state = Slot::low_quality;
         fate |= kLowQuality;
       } else {
@@ -92,7 +91,7 @@ class WindowCutter {
         fate |= kLayerUsed;
       }
     }
-    std::atomic_ref{job_.fates[overlap.read]}.fetch_or(fate, std::memory_order_relaxed);
+    placed.add_fate(fate);
   }
 
   // The layers in use of each window. It counts the others too.
@@ -138,6 +137,21 @@ class WindowCutter {
   std::vector<Slot> slots_;
 };
 
+// The edit distance of each window's consensus from its backbone.
+std::vector<std::int32_t> count_changes(const PartText& part, const std::vector<PoaWindow>& windows,
+                                        const std::vector<PoaResult>& results) {
+  std::string text;
+  std::vector<TextRange> before, after;
+  const auto add = [&](std::string_view bases) {
+    return TextRange{std::ssize(text.append(bases)) - std::ssize(bases), std::ssize(bases)};
+  };
+  for (std::size_t index = 0; index < windows.size(); ++index) {
+    before.push_back(add(windows[index].front().bases));
+    after.push_back(add(results[index].consensus));
+  }
+  return edit_align(part.context(), {text, after}, {text, before}, part.kernel_budget()).distances;
+}
+
 }  // namespace
 
 std::vector<Piece> polish_as_racon(PartText& part) {
@@ -150,6 +164,9 @@ std::vector<Piece> polish_as_racon(PartText& part) {
                        (window - job.targets[target].first_window) * job.options.window_length};
   };
   const std::vector<PoaResult> results = part.solve(windows, place_of);
+  const std::vector<std::int32_t> changes = job.counts_changes
+                                                ? count_changes(part, windows, results)
+                                                : std::vector<std::int32_t>(windows.size());
 
   std::vector<Piece> pieces;
   for (std::size_t index = 0; const Stretch& stretch : part.stretches()) {
@@ -157,6 +174,7 @@ std::vector<Piece> polish_as_racon(PartText& part) {
     Piece& piece = pieces.emplace_back(Piece{{stretch.target, stretch.windows.size()}});
     for (auto window = stretch.windows.begin; window < stretch.windows.end; ++window, ++index) {
       piece.bases += results[index].consensus;
+      piece.counts.changed_bases += changes[index];
       piece.counts.harm.add(windows[index], results[index].consensus, job.trim,
                             (window - target.first_window) * job.options.window_length,
                             target.sequence.length);

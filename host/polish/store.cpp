@@ -8,10 +8,12 @@
 
 #include "host/io/bases.hpp"
 #include "host/polish/packed_bases.hpp"
+#include "host/runtime/parallel.hpp"
 
 namespace gbio::detail::polish {
 namespace {
 
+constexpr std::size_t kSmallPage = 4 << 10;
 constexpr std::size_t kHugePage = 2 << 20;
 constexpr std::size_t kBlockBytes = 64 << 20;
 constexpr std::size_t kWriteBytes = 1 << 20;
@@ -81,6 +83,12 @@ Place Store::keep(std::string_view text) {
     const std::size_t size = std::clamp(kBlockBytes, text.size(), memory_left_);
     unused_ = {blocks_.emplace_back().resize(size), size};
     memory_left_ -= size;
+    // A small job never touches most of its first block.
+    const auto pages =
+        static_cast<std::int64_t>(blocks_.size() > 1 && threads_ > 1 ? size / kHugePage : 0);
+    parallel_for(threads_, pages, [&](int, std::size_t page) {
+      for (std::size_t at = 0; at < kHugePage; at += kSmallPage) unused_[page * kHugePage + at] = 0;
+    });
   }
   if (text.size() <= unused_.size()) {
     const Place place{unused_.data()};

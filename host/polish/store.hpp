@@ -64,6 +64,8 @@ class Store {
 
   // Null unless `path` is a regular file, and few are open yet.
   const io::File* open(const std::string& path, const std::string& name);
+  // Lets so many threads get fresh memory ready, which takes longer than filling it.
+  void use_threads(int threads) { threads_ = threads; }
   Place keep(std::string_view text);
   // Packs them if it can.
   void keep_bases(std::string_view bases, Sequence& sequence);
@@ -74,6 +76,7 @@ class Store {
 
  private:
   std::size_t memory_left_;
+  int threads_ = 1;
   std::vector<Bytes> blocks_;
   std::span<char> unused_;  // Of the last block.
   std::vector<std::unique_ptr<io::File>> sources_;

@@ -1,6 +1,7 @@
 #include "host/polish/warnings.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "host/io/overlaps.hpp"
 
@@ -27,13 +28,19 @@ std::string name_contigs(const io::Tally& contigs) {
 
 void warn_of_names(Job& job, const InputFindings& findings) {
   const InputNames& names = job.names;
-  const auto repeats = [&](const io::Tally& tally, const std::string& input, const char* remedy) {
+  const auto repeats = [&](const io::Tally& tally, const std::string& input,
+                           const std::string& remedy) {
     warn_if(tally.count > 0, job, input, " has repeated names (", tally.count,
-            " in all, the first ", io::quote(tally.first),
-            "); a name means the last sequence that has it, so ", remedy);
+            " in all, the first ", io::quote(tally.first), "); ", remedy);
   };
-  repeats(findings.repeated_targets, names.draft, "the others stay unpolished; rename them");
-  repeats(findings.repeated_reads, names.reads, "a read may count twice; remove the copies");
+  const std::string last =
+      findings.is_numbered ? "" : "a name means the last sequence that has it, so ";
+  repeats(findings.repeated_targets, names.draft,
+          last +
+              (findings.is_numbered ? "the results cannot be told apart"
+                                    : "the others stay unpolished") +
+              "; rename them");
+  repeats(findings.repeated_reads, names.reads, last + "a read may count twice; remove the copies");
   const auto unknown = [&](const io::Tally& tally, const std::string& input) {
     warn_if(tally.count > 0, job, "left out ", so_many(tally.count, "overlap"), " of ",
             job.summary.overlaps.total, " whose sequence is not in ", input, ", such as ",
@@ -46,26 +53,17 @@ void warn_of_names(Job& job, const InputFindings& findings) {
           " puts them, so polishing will do damage there; if the draft has changed, map again");
 }
 
-void warn_of_letters(Job& job) {
-  std::int64_t used = 0;
-  std::int64_t with_qualities = 0;
-  for (std::size_t read = 0; read < job.reads.size(); ++read) {
-    if ((job.fates[read] & kOverlapUsed) == 0) continue;
-    ++used;
-    with_qualities += job.reads[read].has_qualities ? 1 : 0;
-  }
+void warn_of_letters(Job& job, const InputFindings& findings) {
+  const std::int64_t used = findings.reads;
+  const std::int64_t with_qualities = findings.reads_with_qualities;
   warn_if(with_qualities > 0 && with_qualities < used, job, "there are no qualities for ",
           so_many(used - with_qualities, "read"), " of ", used,
           ", whose bases then weigh 1 where the others weigh their quality; give qualities to all "
           "reads or to none");
 
-  const auto clashes = std::ranges::count_if(job.overlaps, [&](const Overlap& overlap) {
-    const bool in_read = job.reads[overlap.read].has_uracil;
-    const bool in_target = job.targets[overlap.target].sequence.has_uracil;
-    return in_read != in_target || (in_read && overlap.reverse);
-  });
+  const std::int64_t clashes = findings.uracil_clashes;
   // A short read of RNA may have no U by chance.
-  job.mixes_uracil = clashes > std::ssize(job.overlaps) / 100;
+  job.mixes_uracil = clashes > job.summary.overlaps.used / 100;
   warn_if(job.mixes_uracil, job, "the read or the contig has U (uracil) in ",
           so_many(clashes, "overlap"),
           ". U does not match T and has no complement, so the result is damaged; replace U by T in "
@@ -76,10 +74,7 @@ void warn_of_letters(Job& job) {
 }
 
 void warn_of_traits(Job& job, const InputFindings& findings) {
-  const auto with = [&](int trait) {
-    return std::ranges::count_if(job.overlaps,
-                                 [=](const Overlap& o) { return (o.traits & trait) != 0; });
-  };
+  const auto with = [&](unsigned trait) { return findings.with_trait[std::countr_zero(trait)]; };
   const auto tell = [&](std::int64_t count, const char* problem) {
     warn_if(count > 0, job, job.names.overlaps, " has ", so_many(count, "alignment"), problem);
   };
@@ -99,10 +94,8 @@ void warn_of_traits(Job& job, const InputFindings& findings) {
   // alignment are usual, but in a sorted file all of them count.
   if (job.options.fragment_correction || findings.overlaps_between_targets > 0) return;
   const std::int64_t secondary = with(io::kSecondary);
-  const auto reads =
-      std::ranges::count_if(job.fates, [](int f) { return (f & kOverlapUsed) != 0; });
-  const std::int64_t used = std::ssize(job.overlaps);
-  tell(secondary > used / (used > reads ? 200 : 10) ? secondary : 0,
+  const std::int64_t used = job.summary.overlaps.used;
+  tell(secondary > used / (used > findings.reads ? 200 : 10) ? secondary : 0,
        " in use that are secondary, and bring reads from other copies of a repeat; map with "
        "--secondary=no, or filter with samtools view -F 0x100");
 }
@@ -126,9 +119,20 @@ void warn_of_options(Job& job, const InputFindings& findings) {
 
 }  // namespace
 
+void InputFindings::count(const Overlap& overlap, const Sequence& read, bool is_new_read,
+                          const Target& target) {
+  reads += is_new_read ? 1 : 0;
+  reads_with_qualities += is_new_read && read.has_qualities ? 1 : 0;
+  const bool clashes =
+      read.has_uracil != target.sequence.has_uracil || (read.has_uracil && overlap.reverse);
+  uracil_clashes += clashes ? 1 : 0;
+  for (unsigned rest = overlap.traits; rest != 0; rest &= rest - 1)
+    ++with_trait[std::countr_zero(rest)];
+}
+
 void warn_of_input(Job& job, const InputFindings& findings) {
   warn_of_names(job, findings);
-  warn_of_letters(job);
+  warn_of_letters(job, findings);
   warn_of_traits(job, findings);
   warn_of_options(job, findings);
 }

@@ -2,6 +2,7 @@
 // and a remedy, and a clean job has none.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -18,6 +19,14 @@ struct InputFindings {
   io::Tally misfits;
   std::int64_t overlaps_between_targets = 0;  // Used ones, whose read is a target too.
   bool lacks_mirrored_overlaps = false;
+  bool is_numbered = false;  // Names play no part.
+
+  // Of the overlaps in use.
+  std::int64_t reads = 0, reads_with_qualities = 0;
+  std::int64_t uracil_clashes = 0;
+  std::array<std::int64_t, 8> with_trait{};  // For each bit.
+
+  void count(const Overlap& overlap, const Sequence& read, bool is_new_read, const Target& target);
 };
 
 // For a job whose overlaps are filtered.

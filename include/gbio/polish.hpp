@@ -1,5 +1,5 @@
 /// @file
-/// Polishing a draft with reads and their overlaps. Link with `gbio::polish`.
+/// Polishing a draft with reads, which may be mapped already. Link with `gbio::polish`.
 ///
 /// Results are the same bytes on any set of devices. With racon's method they equal those of racon
 /// 1.5.0 on the CPU.
@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,14 +46,19 @@ struct PolishOptions {
   bool include_unpolished = false;
   /// Bytes of host memory to stay within; 0 means no cap. It never changes the results.
   std::size_t memory_budget = 0;
-  /// Called on the calling thread with the windows done so far, and their total. An exception
-  /// from it ends the job.
+  /// Called on the calling thread with the windows done so far in this round, and their total. An
+  /// exception from it ends the job.
   std::function<void(std::int64_t done, std::int64_t total)> progress;
-  PolishMethod method = PolishMethod::racon;
+  /// Without one, `polish` takes racon's, and the other functions the accurate method.
+  std::optional<PolishMethod> method = {};
   /// Returns a quality for each base. It needs the accurate method.
   bool qualities = false;
   /// Lists the changes to each target. It needs the accurate method.
   bool changes = false;
+  /// How often `polish_with_reads` maps and polishes, each time from the last result.
+  int rounds = 1;
+  /// For `polish_with_reads`: "map-ont", "map-hifi" or "map-pb". Without one, the reads decide.
+  std::string preset = {};
 };
 
 /// Local files or pipes, each plain, gzip, bgzip, zstd, xz or bzip2; "-" is standard input. Formats
@@ -92,6 +98,16 @@ struct PolishData {
   Span<const PolishSequence> draft;
 };
 
+/// A read and its alignment in the caller's memory, as in a record of SAM.
+struct PolishAlignment {
+  std::int64_t target = 0;    ///< An index into the draft.
+  std::int32_t position = 0;  ///< Of the first aligned base of the target, from 0.
+  std::string_view cigar;
+  std::string_view bases;  ///< On the target's strand, with soft clips and without hard ones.
+  std::string_view qualities = {};  ///< Empty, or one Phred+33 byte for each base.
+  bool reverse = false;             ///< Whether the reverse complement is what was sequenced.
+};
+
 /// A place where the result differs from the draft. As in VCF, a pure insertion or deletion also
 /// has the base before it, so neither sequence is empty.
 struct PolishChange {
@@ -120,7 +136,8 @@ struct PolishedSequence {
 /// Receives the results in the draft's order, on the calling thread. An exception ends the job.
 using PolishSink = std::function<void(PolishedSequence)>;
 
-/// What a job did. In each group, the counts after `total` add up to it.
+/// What a job did. In each group, the counts after `total` add up to it. They are those of the last
+/// round, while times, routes, parts and trimmed bases are sums over all rounds.
 struct PolishSummary {
   struct Reads {
     std::int64_t total = 0;
@@ -139,6 +156,9 @@ struct PolishSummary {
     std::int64_t uneven = 0;       ///< Above the error threshold.
     std::int64_t self = 0;         ///< Of a sequence with itself.
     std::int64_t not_longest = 0;  ///< Another overlap of the read was at least as long.
+    /// Of `polish_with_alignments`: without bases, or for the accurate method also secondary,
+    /// spliced, or marked as a duplicate or as failed.
+    std::int64_t unsuitable = 0;
   } overlaps;
 
   /// A layer is the part of a read that an overlap puts in one window.
@@ -169,6 +189,7 @@ struct PolishSummary {
     double consensus = 0;
     double write = 0;
     double rescore = 0;
+    double map = 0;  ///< In the first round, this includes the loading of the reads.
   } seconds;
 
   /// For each device given, the routes that its windows took.
@@ -182,8 +203,11 @@ struct PolishSummary {
   std::vector<std::string> warnings;
   /// An estimate of the draft's bases that were cut because few reads cover them.
   std::int64_t trimmed_bases = 0;
-  /// The bases that the accurate method has replaced, inserted or deleted.
-  std::int64_t changed_bases = 0;
+  /// For each round, the bases that it replaced, inserted or deleted. `polish` does not count them
+  /// for racon's method, and leaves this empty.
+  std::vector<std::int64_t> changed_bases;
+  /// The preset with which `polish_with_reads` mapped.
+  std::string preset;
 };
 
 /// Polishes a draft, and passes each finished target to `sink` while the rest is under way.
@@ -202,5 +226,37 @@ PolishSummary polish(const std::vector<Device>& devices, const PolishFiles& file
 /// The same for a job in memory, which is not copied. Bad input is an InvalidArgument.
 PolishSummary polish(const std::vector<Device>& devices, const PolishData& data,
                      const PolishSink& sink, const PolishOptions& options = {});
+
+/// Maps long reads to the draft and polishes it, `options.rounds` times. `changes` refer to the
+/// draft that was given. With racon's method, the result is that of minimap2 2.24 and racon
+/// together.
+///
+/// `draft`, `reads` and `reference` are as in `PolishFiles`, and the rest as for `polish`. Reads
+/// that look like short ones are refused, unless the options name a preset.
+PolishSummary polish_with_reads(const std::vector<Device>& devices, const std::string& draft,
+                                const std::vector<std::string>& reads, const PolishSink& sink,
+                                const PolishOptions& options = {},
+                                const std::string& reference = {});
+
+/// The same for a job in memory. The reads are not copied.
+PolishSummary polish_with_reads(const std::vector<Device>& devices,
+                                Span<const PolishSequence> draft, Span<const PolishSequence> reads,
+                                const PolishSink& sink, const PolishOptions& options = {});
+
+/// Polishes a draft with the reads in a SAM, BAM or CRAM file of alignments to it. The rest is as
+/// for `polish`.
+///
+/// A file that is sorted by position is polished while it is read, and takes no memory for each
+/// read. `sink` may then have had earlier targets when a fault in the file is found.
+PolishSummary polish_with_alignments(const std::vector<Device>& devices, const std::string& draft,
+                                     const std::string& alignments, const PolishSink& sink,
+                                     const PolishOptions& options = {},
+                                     const std::string& reference = {});
+
+/// The same for a job in memory, which is not copied. Each alignment counts as a read of its own.
+PolishSummary polish_with_alignments(const std::vector<Device>& devices,
+                                     Span<const PolishSequence> draft,
+                                     Span<const PolishAlignment> alignments, const PolishSink& sink,
+                                     const PolishOptions& options = {});
 
 }  // namespace gbio

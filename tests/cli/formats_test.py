@@ -28,11 +28,6 @@ class FormatCase(PolishCase):
             "xz": lambda text: lzma.compress(text, preset=0)
         }
 
-    def samtools(self, *arguments: object) -> bytes:
-        # Without a path of its own, htslib would look for references on the network.
-        local = {**os.environ, "REF_PATH": str(self.folder / "none"), "REF_CACHE": ""}
-        return self.succeed(self.program("samtools"), *arguments, env=local).stdout
-
     def echo(self, content: bytes, *options: object):
         """A run that prints each record of a file, as the consensus of a window of its own."""
         return self.execute(GBIO, "consensus", *options, self.write("input", content))
@@ -88,8 +83,14 @@ class Compression(FormatCase):
         members = b"".join(
             gzip.compress(text[at : at + 999_983], 1) for at in range(0, len(text), 999_983)
         )
-        for content in (members, self.quick_bgzip(text), self.zstd(text, "--long=30", "-1")):
-            for threads in (1, 3):
+        joined = gzip.compress(text[:9_000_000], 1) + gzip.compress(text[9_000_000:], 1)
+        for content in (
+            members,
+            joined,
+            self.quick_bgzip(text),
+            self.zstd(text, "--long=30", "-1"),
+        ):
+            for threads in (1, 4):
                 self.assertTrue(self.echo(content, "-t", threads).stdout == text)
                 self.assert_refused(self.echo(content[:-40], "-t", threads), "truncated")
 

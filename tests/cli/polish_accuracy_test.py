@@ -6,13 +6,7 @@ import re
 import unittest
 
 from command_case import GBIO, backends
-from polish_case import FILES, PolishCase, bases, fasta, fastq, noisy, paf
-
-
-def records(text):
-    """The bases of each record of FASTA."""
-    entries = (entry.split(b"\n") for entry in text.split(b">")[1:])
-    return {head.split()[0].decode(): b"".join(lines) for head, *lines in entries}
+from polish_case import FILES, PolishCase, bases, fasta, fastq, noisy, paf, records
 
 
 class AccuracyCase(PolishCase):
@@ -63,6 +57,19 @@ class RealReads(AccuracyCase):
         self.assertLessEqual(self.errors_left("hifi-hap1") + self.errors_left("hifi-hap2"), 6)
         lambdas = (self.errors_left("r10-lambda", f"reads-{file}.*") for file in range(1, 7))
         self.assertLessEqual(sum(lambdas), 10)
+
+    def test_mates_with_one_name_leave_no_error(self):
+        folder = self.data("accuracy/polish/illumina-ecoli")
+        self.write("draft.fa", (folder / "draft.fa").read_bytes())
+        mates = sorted(folder.glob("reads-*"))
+        sam = self.succeed(self.program("minimap2"), "-ax", "sr", "draft.fa", *mates).stdout
+        self.samtools("sort", "-o", "sorted.bam", self.write("mapped.sam", sam))
+        (truth,) = records((folder / "truth.fa").read_bytes()).values()
+        for file in ("mapped.sam", "sorted.bam"):
+            for method in ("racon", "accurate"):
+                run = self.polish("--draft", "draft.fa", "--alignments", file, "--method", method)
+                self.assertEqual(list(records(run.stdout).values()), [truth.upper()])
+                self.assertRegex(run.stderr, rb"reads: \d+ of 800 used")
 
     def test_perfect_drafts_stay_so(self):
         jobs = [("r10-lambda", f"reads-{file}.*") for file in range(1, 7)]

@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import os
 import random
 from collections.abc import Iterator
 
@@ -36,6 +37,12 @@ def fastq(sequences: dict[str, bytes], qualities: bytes = b"+5?I") -> bytes:
         b"@%s\n%s\n+\n%s\n" % (name.encode(), text, bytes(seeded.choices(qualities, k=len(text))))
         for name, text in sequences.items()
     )
+
+
+def records(text: bytes) -> dict[str, bytes]:
+    """The bases of each record of FASTA."""
+    entries = (entry.split(b"\n") for entry in text.split(b">")[1:])
+    return {head.split()[0].decode(): b"".join(lines) for head, *lines in entries}
 
 
 def row(*columns: object) -> bytes:
@@ -79,6 +86,11 @@ class PolishCase(CommandCase):
 
     def racon(self, *arguments: object) -> bytes:
         return self.succeed(self.program("racon"), "-t", 2, *arguments).stdout
+
+    def samtools(self, *arguments: object) -> bytes:
+        # Without a path of its own, htslib would look for references on the network.
+        local = {**os.environ, "REF_PATH": str(self.folder / "none"), "REF_CACHE": ""}
+        return self.succeed(self.program("samtools"), *arguments, env=local).stdout
 
     def polish(self, *arguments: object) -> Result:
         return self.succeed(GBIO, "polish", *arguments)

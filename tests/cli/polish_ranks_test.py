@@ -48,6 +48,24 @@ class Ranks(PolishCase):
         shares = dict(re.findall(rb"rank (\d): ([1-3]) windows? on", result.stderr))
         self.assertEqual(sorted(shares), [b"0", b"1", b"2"])
 
+    def test_reads_and_alignments_give_what_one_process_gives(self) -> None:
+        model = ("--length", "12k", "--contigs", 3, "--coverage", 8, "--read-length", 1500)
+        self.gbio("simulate", "genome", ".", *model)
+        self.samtools("sort", "-o", "sorted.bam", self.write("mapped.sam", self.map_reads("-a")))
+        counts = re.compile(rb"^  (?:reads|overlaps|layers|round \d): .*", re.MULTILINE)
+        for form in (
+            ("--reads", "reads.fq", "--rounds", 2, "--fastq", "--vcf", "changes.vcf"),
+            ("--alignments", "sorted.bam", "--method", "racon"),
+            ("--alignments", "mapped.sam"),
+        ):
+            with self.subTest(form):
+                job = ("--draft", "draft.fa", "--backend", backends()[-1], *form)
+                alone, changes = self.polish(*job), self.read("changes.vcf")
+                shared = self.mpirun(2, *job)
+                self.assertEqual(shared.stdout, alone.stdout, shared.stderr)
+                self.assertEqual(counts.findall(shared.stderr), counts.findall(alone.stderr))
+                self.assertEqual(self.read("changes.vcf"), changes)
+
     def test_more_ranks_than_windows(self) -> None:
         self.write_job()
         self.assertEqual(self.mpirun(3, "-w", 1600, *FILES).stdout, self.racon("-w", 1600, *FILES))

@@ -101,24 +101,28 @@ TEST_P(Manual, EditPaths) {
 
 TEST(ManualOnBestDevice, Polishing) {
   const ScratchDirectory folder;
-  const std::string reads = folder.path() / "reads", overlaps = folder.path() / "overlaps",
-                    draft = folder.path() / "draft";
-  const std::string truth = "ACGTACGGATTACAGGCTTA";
-  std::ofstream{draft} << ">d\nACGTACGGATCACAGGCTTA\n";
-  for (const char name : {'a', 'b', 'c'}) {
+  const std::string reads = folder.path() / "reads", draft = folder.path() / "draft";
+  const std::string truth =
+      "GCTAAAGACAATTACATAACATACACGTCAGCACGAAACTTGTTGGCCCAGTGTGAATCGCTTAAGGGTTAAGTAAGTGTGATGCATACG"
+      "CCTTTACTTGCTGTGTCCACCCCATCGGACTGGCATTTTTATTACACTCAGAAACAGAACTCGGGTAATTTTGACAGGTCACGCAGAGGC"
+      "GCGCCCTCCTGAAGTGCGTGGACACTCGCTATGAATCTCTGATTTACCCACTCTGCCAAACTCCAGCGCGGTCAGTTCCATCACCCTAAG"
+      "TAACCGAATAATGCGTTCGCTCTATTGACTACGACGCGCTCATTCCCTTGTCGGAGAGTTATGGAACAAGGACGCTGTCTGAGACTAGAA";
+  std::ofstream{draft} << ">d\n" << std::string{truth}.erase(200, 1) << '\n';
+  for (const char name : {'a', 'b', 'c', 'e', 'f', 'g'}) {
     std::ofstream{reads, std::ios::app} << '>' << name << '\n' << truth << '\n';
-    std::ofstream{overlaps, std::ios::app} << name << "\t20\t0\t20\t+\td\t20\t0\t20\t19\t20\t60\n";
   }
 
   std::string fasta;
   const auto append = [&](const gbio::PolishedSequence& contig) {
     fasta += ">" + contig.header() + "\n" + contig.bases + "\n";
   };
+  gbio::PolishOptions options;
+  options.rounds = 2;
   const gbio::PolishSummary summary =
-      gbio::polish({gbio::Device::best()}, gbio::PolishFiles{reads, overlaps, draft}, append);
+      gbio::polish_with_reads({gbio::Device::best()}, draft, {reads}, append, options);
 
-  EXPECT_EQ(fasta, ">d LN:i:20 RC:i:3 XC:f:1.000000\n" + truth + "\n");
-  EXPECT_EQ(summary.reads.used, 3);
+  EXPECT_EQ(fasta, ">d LN:i:360 RC:i:6 XC:f:1.000000\n" + truth + "\n");
+  EXPECT_EQ(summary.changed_bases, (std::vector<std::int64_t>{1, 0}));
 }
 
 TEST_P(Manual, Selection) {

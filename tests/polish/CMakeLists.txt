@@ -1,7 +1,7 @@
 gbio_add_test(polish
-  SOURCES damaged_bam_test.cpp polish_test.cpp store_test.cpp
-  FAMILIES poa rescore
-  SLOW *LambdaEqualsRacon
+  SOURCES damaged_bam_test.cpp forms_test.cpp inflate_test.cpp polish_test.cpp store_test.cpp
+  FAMILIES map poa rescore
+  SLOW *LambdaEqualsRacon *FalseHeaders*
   LIBRARIES gbio_io gbio_simulate)
 foreach(program IN ITEMS polish_test polish_emulated_test)
   if(TARGET ${program})

@@ -109,9 +109,9 @@ TEST_P(PolishTest, AWorkerWithoutDeviceMemoryGivesTheSameResults) {
   using namespace detail::polish;
   if (!on_gpu()) GTEST_SKIP() << "the CPU has nothing to fall back on";
   Job job{options, Budget{0}};
-  load_data(job, {reads, overlaps, draft});
+  load_overlaps_form(job, inputs_of(PolishData{reads, overlaps, draft}), {}, 1);
   PartText part{job, ctx(), 1024, 1};
-  part.load(divide(job, 1 << 30, 1 << 30, 1).at(0));
+  part.load(divide(job, {1 << 30, 1 << 30}, 1).at(0));
   const std::vector<Piece> pieces = polish_as_racon(part);
   ASSERT_EQ(pieces.size(), 3);
   EXPECT_EQ(pieces[0].bases, truths[0]);

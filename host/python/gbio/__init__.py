@@ -27,7 +27,14 @@ from gbio._core import DeviceError, PoaGraph, PoaResult, StrandReference, __vers
 from gbio._groups import Allele, GroupResult, group_consensus
 from gbio._linalg import LinAlgError, cholesky, eigh, eigvalsh, inv, lstsq, qr, slogdet, solve
 from gbio._poa import Read, poa, poa_batch, poa_consensus
-from gbio._polish import Polished, polish
+from gbio._polish import (
+    PolishAlignment,
+    PolishChange,
+    Polished,
+    PolishOverlap,
+    PolishResults,
+    polish,
+)
 
 __all__ = [
     "Alignment",
@@ -38,6 +45,10 @@ __all__ = [
     "LinAlgError",
     "PoaGraph",
     "PoaResult",
+    "PolishAlignment",
+    "PolishChange",
+    "PolishOverlap",
+    "PolishResults",
     "Polished",
     "Read",
     "StrandReference",

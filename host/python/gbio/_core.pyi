@@ -123,7 +123,17 @@ def poa(
 def polish(
     contexts: Sequence[Context],
     automatic: bool,
-    files: Sequence[bytes],
+    form: int,
+    draft: tuple[list[bytes], list[tuple[bytes, bytes, bytes]]],
+    reads: tuple[list[bytes], list[tuple[bytes, bytes, bytes]]],
+    overlaps: tuple[list[bytes], list[tuple[int, int, int, int, int, int, bool]]],
+    alignments: tuple[list[bytes], list[tuple[int, int, bytes, bytes, bytes, bool]]],
+    reference: bytes,
+    method: int | None,
+    rounds: int,
+    preset: str,
+    qualities: bool,
+    changes: bool,
     scores: Sequence[int | None],
     window_length: int,
     quality_threshold: float,
@@ -133,7 +143,12 @@ def polish(
     include_unpolished: bool,
     memory_budget: int,
     progress: Callable[[int, int], object] | None,
-) -> tuple[list[tuple[str, str, str, int, int, int]], list[str]]: ...
+) -> tuple[
+    list[tuple[tuple[str, str, str, int, int, int], str, list[tuple[int, str, str, int]]]],
+    list[str],
+    list[int],
+    str,
+]: ...
 
 asum: Callable[..., None]
 axpby: Callable[..., None]
