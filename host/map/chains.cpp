@@ -18,12 +18,16 @@ namespace {
 constexpr std::string_view kChainAnchors = "chain_anchors";
 
 struct ChainPolicy {
-  int warps;  // For each multiprocessor, at most.
-  int dense;  // The least anchors for which a block scores a piece. It sorts four times as many.
+  int warps = 48;  // For each multiprocessor, at most.
+  int dense =
+      8192;  // The least anchors for which a block scores a piece. It sorts four times as many.
+  int score_warps = 16, rescore_warps = 8;  // In such a block.
 
   void fields(auto&& field) {
     field("warps", warps);
     field("dense", dense);
+    field("score_warps", score_warps);
+    field("rescore_warps", rescore_warps);
   }
 };
 
@@ -33,6 +37,7 @@ class ChainPlanner {
   ChainPlanner(Plan& plan, const ChainArgs& args, int anchors, const ChainPolicy& policy)
       : plan_(plan),
         args_(args),
+        policy_(policy),
         anchors_(anchors),
         most_chains_(anchors / args.rules.min_anchors),
         warps_(std::int64_t{policy.warps} * plan.device().multiprocessors),
@@ -100,10 +105,13 @@ class ChainPlanner {
     return to;
   }
 
-  void step_by_blocks(Kernel<ChainArgs> kernel, int warps, const Queue& pieces) {
+  void step_by_blocks(Kernel<ChainArgs> kernel, int warps, int bytes_per_warp,
+                      const Queue& pieces) {
     args_.from = from_start(pieces);
     const std::int64_t most = std::int64_t{anchors_ / args_.least_dense} * warps;
-    plan_.launch(kernel, warp_for_each(std::min(most, warps_), warps), args_);
+    LaunchShape shape = warp_for_each(std::min(most, warps_), warps);
+    shape.shared_bytes = static_cast<std::size_t>(warps) * bytes_per_warp;
+    plan_.launch(kernel, shape, args_);
   }
 
   // Each level settles at least one byte of the keys.
@@ -134,7 +142,7 @@ class ChainPlanner {
     const std::int64_t most = reads() + anchors_ / kLeastPiece;
     const Plan::ScratchScope scope{plan_};
     const Queue pieces = step(cut_pieces_kernel(), all_reads, reads(), new_queue(most));
-    step_by_blocks(score_dense_kernel(), kScoreWarps, pieces);
+    step_by_blocks(score_dense_kernel(), policy_.score_warps, kScoreBytesPerWarp, pieces);
     step(score_kernel(), pieces, most);
   }
 
@@ -146,12 +154,13 @@ class ChainPlanner {
     args_.ranks = plan_.scratch<int>(anchors_);
     args_.priorities = plan_.scratch<double>(anchors_);
     args_.near = plan_.scratch<std::uint64_t>(anchors_);
-    step_by_blocks(rescore_dense_kernel(), kRescoreWarps, pieces);
+    step_by_blocks(rescore_dense_kernel(), policy_.rescore_warps, kRescoreBytesPerWarp, pieces);
     step(rescore_kernel(), pieces, most_chains_);
   }
 
   Plan& plan_;
   ChainArgs args_;
+  ChainPolicy policy_;
   int anchors_;
   int most_chains_;
   std::int64_t warps_;
@@ -179,13 +188,15 @@ TuningKey ChainAnchors::classify() const {
   return TuningKey{kChainAnchors, 1}.add_bucket("anchors", anchors_.size());
 }
 
-Params ChainAnchors::default_params(const DeviceInfo&) const {
-  return to_params(ChainPolicy{48, 8192});
-}
+Params ChainAnchors::default_params(const DeviceInfo&) const { return to_params(ChainPolicy{}); }
 
 std::vector<Params> ChainAnchors::variants(const DeviceInfo&) const {
-  return to_params(std::vector<ChainPolicy>{
-      {16, 256}, {32, 8192}, {48, 2048}, {48, 8192}, {48, 32768}, {64, 8192}});
+  return to_params(std::vector<ChainPolicy>{{},
+                                            {16, 256, 4, 2},
+                                            {32, 8192, 8, 4},
+                                            {48, 2048, 8, 4},
+                                            {48, 32768, 16, 16},
+                                            {64, 8192, 8, 8}});
 }
 
 void ChainAnchors::plan(const Params& params, Plan& plan) const {

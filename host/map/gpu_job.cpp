@@ -1,11 +1,12 @@
 // A chunk of reads is sketched and seeded whole. Only then is the number of its anchors known, by
-// which it is cut into the parts that are chained. The host makes mappings of the chains'
-// summaries.
+// which it is cut into the parts that are chained. The host makes mappings of one part's chains
+// while the GPU works on the next.
 
 #include "host/map/gpu_job.hpp"
 
 #include <atomic>
-#include <cstring>
+#include <future>
+#include <numeric>
 
 #include "host/map/cpu/read_mapper.hpp"
 #include "host/map/steps.hpp"
@@ -13,6 +14,11 @@
 
 namespace gbio::detail::map {
 namespace {
+
+constexpr std::int64_t kStagingBytes = 4 << 20;
+// A part takes as long as its largest read, so reads with more anchors than this go together. They
+// go last, which leaves the host time for the ties of the others.
+constexpr std::int64_t kManyAnchors = 1 << 17;
 
 // Its arguments come from the other routines, so there is nothing to check.
 class SummarizeChains final : public Routine {
@@ -53,11 +59,24 @@ struct ChainedRead {
   std::vector<Anchor> anchors;
 };
 
+struct ChainedPart {
+  std::vector<ChainSummary> summaries;
+  std::vector<Anchor> kept_anchors;
+  std::vector<ChainedRead> reads;
+};
+
+// Reads that are chained together, by their places in a chunk.
+struct Part {
+  std::vector<std::int64_t> places;
+  std::int64_t anchors = 0;
+};
+
 class GpuJob final : public BatchJob {
  public:
-  GpuJob(const Context& ctx, const Reference& reference, Span<const NamedSequence> reads,
+  GpuJob(GpuSeat& seat, const Reference& reference, Span<const NamedSequence> reads,
          Span<MappedRead> results, std::size_t budget)
-      : threads_(ctx.device().threads()),
+      : threads_(seat.ctx.device().threads()),
+        staging_(seat.staging),
         budget_(budget),
         reference_(reference),
         options_(reference.options()),
@@ -65,13 +84,15 @@ class GpuJob final : public BatchJob {
         results_(results),
         is_put_off_(reads.size()) {}
 
+  // The staged bytes grow with the bases too, so that they differ little between batches: freeing
+  // pinned memory waits for all kernels.
   EntrySize measure(std::int64_t index) override {
     const std::size_t bases = reads_[index].bases.size();
     const std::size_t minimizers = 2 * bases / options_.sketch.w;
+    const std::size_t seeding = bases + minimizers * (sizeof(Minimizer) + sizeof(Seed));
     return {.work = static_cast<std::int64_t>(bases),
-            .staged_bytes = bases + 128,
-            .scratch_bytes =
-                is_put_off_[index] ? budget_ : minimizers * (sizeof(Minimizer) + sizeof(Seed))};
+            .staged_bytes = 96 + bases / 32,
+            .scratch_bytes = is_put_off_[index] ? budget_ : seeding};
   }
   ClassNeeds prepare(const Context&, int, Entries entries, std::size_t) override {
     return {.in_flight = entries.size(), .most_lanes = 1};
@@ -80,25 +101,26 @@ class GpuJob final : public BatchJob {
 
   void run(Chunk& chunk) override {
     const Seeded seeded = seed(chunk);
-    const std::int64_t most = std::min<std::int64_t>(
-        kChainMaxAnchors, chunk.lane.scratch_limit() / (72 + 96 / options_.chain.min_anchors));
-    const auto offsets = seeded.anchor_offsets;
-    std::int64_t anchors = 0;
-    std::int64_t tied = 0;
-    for (std::int64_t first = 0, end = 0; first < chunk.entries.size(); first = end) {
-      end = std::upper_bound(offsets.begin(), offsets.end(), offsets[first] + most) -
-            offsets.begin() - 1;
-      if (end == first) {
-        const std::int64_t index = chunk.entries[end++];
-        (chunk.entries.size() == 1 ? chunk.for_cpu : chunk.again).push_back(index);
-        is_put_off_[index] = true;
-      } else {
-        tied += chain(chunk, seeded, first, end - first);
-        anchors += offsets[end] - offsets[first];
-      }
+    const std::vector<Part> parts = cut_parts(chunk, seeded.anchor_offsets);
+    if (parts.empty()) return;
+    const std::int64_t most = std::ranges::max_element(parts, {}, &Part::anchors)->anchors;
+    const auto anchors = chunk.lane.temporary<Anchor>(most);
+    const auto chains = chunk.lane.temporary<Chain>(most / options_.chain.min_anchors);
+    std::future<void> finishing;
+    MapCounts done;
+    for (const Part& part : parts) {
+      ChainedPart chained = chain(chunk, seeded, part, anchors.subspan(0, part.anchors), chains);
+      done.anchors += part.anchors;
+      for (const ChainedRead& read : chained.reads) done.tied_reads += read.anchors.empty() ? 0 : 1;
+      if (finishing.valid()) finishing.get();
+      const auto policy = &part == &parts.back() ? std::launch::deferred
+                                                 : std::launch::async | std::launch::deferred;
+      finishing =
+          std::async(policy, [this, own = std::move(chained)]() mutable { finish(own.reads); });
     }
-    anchors_ += anchors;
-    tied_ += tied;
+    finishing.get();
+    anchors_ += done.anchors;
+    tied_ += done.tied_reads;
   }
 
   void run_on_cpu(const Context&, Entries entries) override {
@@ -121,6 +143,24 @@ class GpuJob final : public BatchJob {
     Span<const ReadSeeds> summaries;
   };
 
+  void upload_bases(const Chunk& chunk, char* device) const {
+    std::int64_t staged = 0;
+    const auto send = [&] {
+      chunk.lane.context().copy_bytes(device, staging_.data(), staged);
+      chunk.lane.context().synchronize();
+      device += std::exchange(staged, 0);
+    };
+    for (const std::int64_t index : chunk.entries) {
+      for (std::string_view left = reads_[index].bases; !left.empty();) {
+        const std::size_t copied = left.copy(staging_.data() + staged, staging_.size() - staged);
+        left.remove_prefix(copied);
+        staged += static_cast<std::int64_t>(copied);
+        if (staged == staging_.size()) send();
+      }
+    }
+    send();
+  }
+
   Seeded seed(Chunk& chunk) const {
     Lane& lane = chunk.lane;
     const std::int64_t count = chunk.entries.size();
@@ -132,10 +172,8 @@ class GpuJob final : public BatchJob {
       ranges.host[place] = {bases, infos.host[place].length};
       bases += infos.host[place].length;
     }
-    const auto text = lane.input<char>(bases);
-    chunk.for_each([&](std::int64_t place, std::int64_t index) {
-      std::ranges::copy(reads_[index].bases, text.host.data() + ranges.host[place].offset);
-    });
+    const auto text = lane.temporary<char>(bases);
+    upload_bases(chunk, text.data());
 
     const auto offsets = lane.temporary<std::int64_t>(count + 1);
     const auto status = lane.temporary<std::int32_t>(count);
@@ -144,8 +182,8 @@ class GpuJob final : public BatchJob {
     std::int64_t found = likely_minimizers(bases, count, options_.sketch.w);
     do {
       minimizers = lane.temporary<Minimizer>(found);
-      lane.enqueue(FindMinimizers{
-          {text.device, ranges.device}, options_.sketch, offsets, minimizers, status});
+      lane.enqueue(
+          FindMinimizers{{text, ranges.device}, options_.sketch, offsets, minimizers, status});
       seed_offsets = lane.download(offsets);
       found = seed_offsets[count];
     } while (found > minimizers.size());
@@ -161,44 +199,71 @@ class GpuJob final : public BatchJob {
     return {device, seed_offsets, anchor_offsets.host, summaries.host};
   }
 
-  // Maps `count` of the chunk's reads from `first` on, and returns how many had a tie.
-  std::int64_t chain(Chunk& chunk, const Seeded& seeded, std::int64_t first,
-                     std::int64_t count) const {
+  // From the smallest reads up. One that does not fit alone is put off.
+  std::vector<Part> cut_parts(Chunk& chunk, Span<const std::int64_t> offsets) {
+    const int bytes_per_anchor = 70 + 54 / options_.chain.min_anchors;
+    const std::int64_t most =
+        std::min<std::int64_t>(kChainMaxAnchors, chunk.lane.scratch_limit() / bytes_per_anchor);
+    const auto anchors_of = [&](std::int64_t place) { return offsets[place + 1] - offsets[place]; };
+    std::vector<std::int64_t> places(chunk.entries.size());
+    std::iota(places.begin(), places.end(), 0);
+    std::ranges::sort(places, {}, anchors_of);
+    std::vector<Part> parts;
+    for (const std::int64_t place : places) {
+      const std::int64_t anchors = anchors_of(place);
+      if (anchors > most) {
+        (chunk.entries.size() == 1 ? chunk.for_cpu : chunk.again).push_back(chunk.entries[place]);
+        is_put_off_[chunk.entries[place]] = true;
+        continue;
+      }
+      if (parts.empty() || parts.back().anchors + anchors > most ||
+          (anchors > kManyAnchors && anchors_of(parts.back().places.back()) <= kManyAnchors)) {
+        parts.emplace_back();
+      }
+      parts.back().places.push_back(place);
+      parts.back().anchors += anchors;
+    }
+    return parts;
+  }
+
+  // The routines see all reads of the chunk, but those of other parts without their seeds.
+  ChainedPart chain(Chunk& chunk, const Seeded& seeded, const Part& part, Span<Anchor> anchors,
+                    Span<Chain> chains) const {
     Lane& lane = chunk.lane;
     const Lane::Scope scope{lane};
-    const SeededReads part = seeded.device.subset(first, count);
-    const std::int64_t anchor_count =
-        seeded.anchor_offsets[first + count] - seeded.anchor_offsets[first];
+    const std::int64_t count = chunk.entries.size();
+    const auto own_seeds = lane.input<ReadSeeds>(count);
+    std::ranges::fill(own_seeds.host, ReadSeeds{});
+    for (const std::int64_t place : part.places) own_seeds.host[place] = seeded.summaries[place];
+    SeededReads own = seeded.device;
+    own.summaries = own_seeds.device;
+
     const auto chain_offsets = lane.output<std::int64_t>(count + 1);
     const auto status = lane.output<std::int32_t>(count);
     const auto offsets = lane.temporary<std::int64_t>(count + 1);
-    const auto anchors = lane.temporary<Anchor>(anchor_count);
-    const auto chains = lane.temporary<Chain>(anchor_count / options_.chain.min_anchors);
     lane.enqueue(
-        MakeAnchors{reference_.index(), part, reference_.pairs(), offsets, anchors, status.device});
-    lane.run(ChainAnchors{options_.sketch.k, options_.chain, part.reads, offsets, anchors,
+        MakeAnchors{reference_.index(), own, reference_.pairs(), offsets, anchors, status.device});
+    lane.run(ChainAnchors{options_.sketch.k, options_.chain, own.reads, offsets, anchors,
                           chain_offsets.device, chains, status.device});
-    const auto device_summaries = lane.temporary<ChainSummary>(chain_offsets.host[count]);
-    lane.run(SummarizeChains{{part, anchors.data(), chains.subspan(0, device_summaries.size()),
-                              device_summaries.data()}});
+    const auto summaries = lane.temporary<ChainSummary>(chain_offsets.host[count]);
+    lane.run(SummarizeChains{
+        {own, anchors.data(), chains.subspan(0, summaries.size()), summaries.data()}});
 
-    const std::vector<ChainSummary> summaries = fetch(lane, device_summaries);
-    const std::vector<Anchor> kept = fetch(lane, options_.keep_anchors ? anchors : Span<Anchor>{});
-    std::vector<ChainedRead> chained(count);
-    for (std::int64_t read = 0; read < count; ++read) {
-      const std::int64_t begin = chain_offsets.host[read];
-      ChainedRead& own = chained[read];
-      own = {chunk.entries[first + read],
-             seeded.summaries[first + read],
-             {summaries.data() + begin, chain_offsets.host[read + 1] - begin},
-             kept.data()};
-      if (status.host[read] != kChainTie) continue;
-      own.seeds =
-          fetch(lane, part.seeds.subspan(seeded.seed_offsets[first + read], own.summary.count));
-      own.anchors = fetch(lane, anchors.subspan(own.chains[0].first, own.chains[0].count));
+    ChainedPart chained{fetch(lane, summaries),
+                        fetch(lane, options_.keep_anchors ? anchors : Span<Anchor>{})};
+    chained.reads.reserve(part.places.size());
+    for (const std::int64_t place : part.places) {
+      const std::int64_t begin = chain_offsets.host[place];
+      ChainedRead& read = chained.reads.emplace_back();
+      read = {chunk.entries[place],
+              seeded.summaries[place],
+              {chained.summaries.data() + begin, chain_offsets.host[place + 1] - begin},
+              chained.kept_anchors.data()};
+      if (status.host[place] != kChainTie) continue;
+      read.seeds = fetch(lane, own.seeds.subspan(seeded.seed_offsets[place], read.summary.count));
+      read.anchors = fetch(lane, anchors.subspan(read.chains[0].first, read.chains[0].count));
     }
-    finish(chained);
-    return std::count(status.host.begin(), status.host.end(), kChainTie);
+    return chained;
   }
 
   // The reads with a tie take longest, so they start first.
@@ -218,6 +283,7 @@ class GpuJob final : public BatchJob {
   }
 
   int threads_;
+  Span<char> staging_;
   std::size_t budget_;
   const Reference& reference_;
   const MapOptions& options_;
@@ -229,11 +295,13 @@ class GpuJob final : public BatchJob {
 
 }  // namespace
 
-MapCounts map_on_gpu(const Context& ctx, const Reference& reference,
-                     Span<const NamedSequence> reads, Span<MappedRead> results,
-                     std::size_t budget) {
-  GpuJob job{ctx, reference, reads, results, budget};
-  const BatchCounts routes = run_batch("map", ctx, job, reads.size(), budget);
+GpuSeat::GpuSeat(const Context& context)
+    : ctx(context), staging(ctx, kStagingBytes, Memory::pinned) {}
+
+MapCounts map_on_gpu(GpuSeat& seat, const Reference& reference, Span<const NamedSequence> reads,
+                     Span<MappedRead> results, std::size_t budget) {
+  GpuJob job{seat, reference, reads, results, budget};
+  const BatchCounts routes = run_batch("map", seat.ctx, job, reads.size(), budget);
   return {reads.size(), job.anchors(), job.tied(), routes.cpu};
 }
 

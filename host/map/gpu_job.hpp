@@ -5,8 +5,18 @@
 
 namespace gbio::detail::map {
 
-// Fills a result for each read, with one lane of `ctx` and at most `budget` bytes of its memory.
-MapCounts map_on_gpu(const Context& ctx, const Reference& reference,
-                     Span<const NamedSequence> reads, Span<MappedRead> results, std::size_t budget);
+// What one batch after another uses of a GPU.
+struct GpuSeat {
+  explicit GpuSeat(const Context& context);
+
+  Context ctx;
+  // Bases reach the GPU through this, since pinning room for a whole batch takes longer than
+  // mapping it, and holds up all other threads' calls of CUDA.
+  Buffer<char> staging;
+};
+
+// Fills a result for each read, with one lane and at most `budget` bytes of the GPU's memory.
+MapCounts map_on_gpu(GpuSeat& seat, const Reference& reference, Span<const NamedSequence> reads,
+                     Span<MappedRead> results, std::size_t budget);
 
 }  // namespace gbio::detail::map

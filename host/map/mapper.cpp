@@ -34,7 +34,7 @@ Span<const NamedSequence> checked(const char* name, Span<const NamedSequence> se
 
 // The right to map one batch, with the memory that is kept for it.
 struct Seat {
-  std::optional<Context> gpu;
+  std::optional<GpuSeat> gpu;
   std::optional<ReadMapper> cpu;
 };
 
@@ -132,7 +132,7 @@ struct Mapper::State {
   MapCounts map_batch(Span<const NamedSequence> reads, Span<MappedRead> results) {
     const auto seat = seats.take();
     if (on_gpu()) {
-      if (!seat->gpu) seat->gpu = new_context();
+      if (!seat->gpu) seat->gpu.emplace(new_context());
       return map_on_gpu(*seat->gpu, reference, reads, results, budget / seats.count() + 1);
     }
     if (!seat->cpu) seat->cpu.emplace(reference);

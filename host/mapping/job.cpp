@@ -14,7 +14,10 @@
 namespace gbio::detail::mapping {
 namespace {
 
-constexpr std::int64_t kBatchBytes = 32 << 20;
+// On a GPU a batch lasts at least as long as its largest read, so it must be large to fill that
+// time. All pairs give so many lines that the host is the limit, and needs more batches.
+constexpr std::int64_t kBatchBytes = 80 << 20;
+constexpr std::int64_t kAllPairsBatchBytes = 16 << 20;
 // A budget holds this many batches: waiting, fetched, staged for a GPU, and as results.
 constexpr int kBatchesInBudget = 64;
 constexpr int kWorkersPerGpu = 10;
@@ -29,11 +32,7 @@ struct Batch {
 class BatchStream {
  public:
   BatchStream(const MapJob& job, polish::Share share)
-      : batch_bytes_(job.memory_budget > 0
-                         ? std::min(kBatchBytes, job.memory_budget / kBatchesInBudget + 1)
-                         : kBatchBytes),
-        share_(share),
-        scanner_([this, &job] { scan(job); }) {}
+      : batch_bytes_(batch_bytes(job)), share_(share), scanner_([this, &job] { scan(job); }) {}
 
   ~BatchStream() {
     change([&] { is_abandoned_ = true; });
@@ -94,6 +93,11 @@ class BatchStream {
       failure_ = failure;
       has_ended_ = true;
     });
+  }
+
+  static std::int64_t batch_bytes(const MapJob& job) {
+    const std::int64_t best = job.options.all_pairs ? kAllPairsBatchBytes : kBatchBytes;
+    return job.memory_budget > 0 ? std::min(best, job.memory_budget / kBatchesInBudget + 1) : best;
   }
 
   static int scan_threads(const MapJob& job) {
@@ -207,7 +211,7 @@ class Runner {
   }
 
   PrintedBatch print(const Mapper& mapper, const Batch& batch, TextBuffer& buffer) const {
-    const std::vector<NamedSequence> reads = batch.reads.fetch(buffer, 1);
+    const std::vector<NamedSequence> reads = batch.reads.fetch(buffer, (job_.threads + 3) / 4);
     const std::vector<MappedRead> results = mapper.map(reads);
     PrintedBatch printed{batch.number, batch.reads.bases()};
     for (std::size_t index = 0; index < reads.size(); ++index) {

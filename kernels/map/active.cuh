@@ -45,13 +45,19 @@ struct PriorityTree {
   // By each thread, for its own range of ranks.
   GBIO_DEVICE Favourite search(int low, int high) const {
     Favourite best;
-    for (low += size, high += size; low < high; low = (low + 1) / 2, high /= 2) {
-      const int left = low % 2 != 0 ? nodes[low] : -1;
-      const int right = high % 2 != 0 ? nodes[high - 1] : -1;
-      const double left_priority = priority_of(left);
-      const double right_priority = priority_of(right);
-      best.consider(left, left_priority);
-      best.consider(right, right_priority);
+    for (low += size, high += size; low < high;) {
+      constexpr int kAtOnce = 8;  // Nodes, so that their loads overlap.
+      int found[kAtOnce];
+      double theirs[kAtOnce];
+#pragma unroll
+      for (int at = 0; at < kAtOnce; at += 2, low = (low + 1) / 2, high /= 2) {
+        found[at] = low < high && low % 2 != 0 ? nodes[low] : -1;
+        found[at + 1] = low < high && high % 2 != 0 ? nodes[high - 1] : -1;
+      }
+#pragma unroll
+      for (int at = 0; at < kAtOnce; ++at) theirs[at] = priority_of(found[at]);
+#pragma unroll
+      for (int at = 0; at < kAtOnce; ++at) best.consider(found[at], theirs[at]);
     }
     return best;
   }
@@ -75,8 +81,8 @@ struct PriorityTree {
       Crew::sync();
       leaving /= 2;
       entering /= 2;
-      if (leaving != 0) left_behind = winner_below(leaving);
-      if (entering != 0) anchor = winner_below(entering);
+      left_behind = winner_below(leaving);
+      anchor = winner_below(entering);
     }
   }
 };
@@ -89,7 +95,7 @@ struct NearList {
 
   GBIO_DEVICE void drop_before(int oldest) {
     int kept = 0;
-    for (int base = 0; base < size; base += Crew::kSize) {
+    for (int base = 0; base < size; base += Crew::size()) {
       const int place = base + Crew::member();
       const std::uint64_t key = keys[min(place, size - 1)];
       const bool stays = place < size && index_in(key) >= oldest;
@@ -115,7 +121,7 @@ struct NearList {
     Crew::sync();
     if (present) shared[rank] = place;
     Crew::sync();
-    for (int top = size - 1; top >= shared[0]; top -= Crew::kSize) {
+    for (int top = size - 1; top >= shared[0]; top -= Crew::size()) {
       const int from = top - Crew::member();
       const std::uint64_t moving = keys[max(from, 0)];
       const int shift = partition_point(0, count, [&](int at) { return shared[at] <= from; });

@@ -13,6 +13,7 @@ namespace gbio::detail::map {
 namespace {
 
 constexpr int kBlockThreads = kBlockWarps * warp::kLanes;
+constexpr int kMostCrewThreads = kMostCrewWarps * warp::kLanes;
 
 GBIO_DEVICE FoundChains found_chains_of(const ChainArgs& args, int begin) {
   const int first = begin / args.rules.min_anchors;
@@ -43,12 +44,11 @@ __global__ void cut_pieces(ChainArgs args) {
       begin = cut;
       repeats = 0;
     };
-    Anchor next = args.anchors[min(begin + warp::lane(), end - 1)];
     for (int base = read.begin; base < end; base += warp::kLanes) {
       const int own = min(base + warp::lane(), end - 1);
-      const Anchor anchor = next;
+      prefetch_ahead<WarpTeam>(args.anchors, own, end);
+      const Anchor anchor = args.anchors[own];
       const Anchor before = args.anchors[max(own - 1, read.begin)];
-      next = args.anchors[min(own + warp::kLanes, end - 1)];
       if (args.joining) {
         args.words[own] = y_key(anchor.y(), own);
       } else {
@@ -71,12 +71,11 @@ __global__ void __launch_bounds__(kBlockThreads) score_pieces(ChainArgs args) {
   });
 }
 
-__global__ void __launch_bounds__(DenseScorer::Crew::kSize) score_dense_pieces(ChainArgs args) {
-  __shared__ DenseScorer::Shared shared;
+__global__ void __launch_bounds__(kMostCrewThreads, 2) score_dense_pieces(ChainArgs args) {
   const auto score = [&](const Task& piece) {
-    if (piece.is_dense) DenseScorer{args, piece, shared}.run();
+    if (piece.is_dense) DenseScorer{args, piece}.run();
   };
-  for_each_task<DenseScorer::Crew>(args.from, score, Queue::class_of(args.least_dense));
+  for_each_task<BlockCrew>(args.from, score, Queue::class_of(args.least_dense));
 }
 
 __global__ void __launch_bounds__(kBlockThreads) rescore_pieces(ChainArgs args) {
@@ -87,13 +86,12 @@ __global__ void __launch_bounds__(kBlockThreads) rescore_pieces(ChainArgs args) 
   });
 }
 
-__global__ void __launch_bounds__(DenseRescorer::Crew::kSize) rescore_dense_pieces(ChainArgs args) {
-  __shared__ DenseRescorer::Shared shared;
+__global__ void __launch_bounds__(kMostCrewThreads, 2) rescore_dense_pieces(ChainArgs args) {
   const auto rescore = [&](const Task& piece) {
-    if (!piece.is_dense || DenseRescorer{args, piece, shared}.run()) return;
+    if (!piece.is_dense || DenseRescorer{args, piece}.run()) return;
     if (threadIdx.x == 0) args.status[piece.read] = kChainTie;
   };
-  for_each_task<DenseRescorer::Crew>(args.from, rescore, Queue::class_of(args.least_dense));
+  for_each_task<BlockCrew>(args.from, rescore, Queue::class_of(args.least_dense));
 }
 
 __global__ void list_read_ends(ChainArgs args) {

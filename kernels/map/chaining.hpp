@@ -124,6 +124,7 @@ using End = std::uint64_t;
 template <class Team>
 GBIO_TEAM_STEP int list_ends(const Link* links, int begin, int count, int min_score, End* ends) {
   return compact<Team>(count, ends, [&](int index, End& end) {
+    prefetch_ahead<Team>(links + begin, index, count);
     const int score = links[begin + index].score;
     end = static_cast<End>(score) << 32 | static_cast<unsigned>(begin + index);
     return score >= min_score;
@@ -157,6 +158,10 @@ class Backtrack {
   GBIO_TEAM_STEP int run(const End* ends, int count) {
     for (int top = count - 1; top >= 0; top -= Team::kLanes) {
       const int place = top - Team::lane();
+      if (place >= kPrefetchAhead) {
+        Team::prefetch(ends + place - kPrefetchAhead);
+        Team::prefetch(links_ + (ends[place - kPrefetchAhead / 2] & INT32_MAX));
+      }
       const int own = place >= 0 ? static_cast<int>(ends[place] & INT32_MAX) : kNoParent;
       for (unsigned open = Team::ballot(own >= 0 && may_gain(own)); open != 0;) {
         const bool marked = follow(Team::from(own, Team::first_lane(open)));
@@ -235,6 +240,8 @@ class Backtrack {
     for (int part = 0; part < kParts; ++part) {
       const int anchor = window_begin_ + part * Team::kLanes + Team::lane();
       fetched[part] = links_[anchor > begin_ ? anchor : begin_];
+      if (kParts > 1 && anchor - begin_ >= 2 * kLinkWindow)
+        Team::prefetch(links_ + anchor - 2 * kLinkWindow);
     }
     Team::sync();
     for (int part = 0; part < kParts; ++part)
@@ -267,12 +274,18 @@ GBIO_TEAM_STEP int gather_chains(const FoundChains& found, int count, int read, 
     spread_lists<Team>(chain.count, [&](bool present, int owner, int step) {
       const int lowest = Team::from(chain.first + chain.count - 1, owner);
       const int to = Team::from(first, owner) + step;
-      if (present) spare[to] = anchors[found.path[lowest - step]];
+      if (!present) return;
+      if (lowest - step >= kPrefetchAhead) {
+        Team::prefetch(found.path + lowest - step - kPrefetchAhead);
+        Team::prefetch(anchors + found.path[lowest - step - kPrefetchAhead / 2]);
+      }
+      spare[to] = anchors[found.path[lowest - step]];
     });
     placed = Team::from(first + chain.count, Team::kLanes - 1);
   }
   Team::sync();
   for (int index = Team::lane(); index < placed; index += Team::kLanes) {
+    prefetch_ahead<Team>(spare, index, placed);
     anchors[begin + index] = spare[index];
   }
   Team::sync();

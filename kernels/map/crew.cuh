@@ -13,9 +13,10 @@ struct Sums {
 };
 
 struct WarpCrew {
-  static constexpr int kWarps = 1;
-  static constexpr int kSize = warp::kLanes;
+  static constexpr bool kIsBlock = false;
 
+  static GBIO_DEVICE int warps() { return 1; }
+  static GBIO_DEVICE int size() { return warp::kLanes; }
   static GBIO_DEVICE int member() { return warp::lane(); }
   static GBIO_DEVICE int own_warp() { return 0; }
   static GBIO_DEVICE void sync() { warp::sync(); }
@@ -30,11 +31,11 @@ struct WarpCrew {
   static GBIO_DEVICE unsigned unite(unsigned bits) { return warp::unite(bits); }
 };
 
-template <int kBlock>
 struct BlockCrew {
-  static constexpr int kWarps = kBlock;
-  static constexpr int kSize = kWarps * warp::kLanes;
+  static constexpr bool kIsBlock = true;
 
+  static GBIO_DEVICE int warps() { return size() / warp::kLanes; }
+  static GBIO_DEVICE int size() { return static_cast<int>(blockDim.x); }
   static GBIO_DEVICE int member() { return static_cast<int>(threadIdx.x); }
   static GBIO_DEVICE int own_warp() { return warp_in_block(); }
   static GBIO_DEVICE void sync() { __syncthreads(); }
@@ -53,11 +54,11 @@ struct BlockCrew {
  private:
   // Lane w gets the value of warp w, and the other lanes 0.
   static GBIO_DEVICE int of_warps(int value) {
-    __shared__ int posted[kWarps];
+    __shared__ int posted[kMostCrewWarps];
     sync();
     if (warp::lane() == 0) posted[own_warp()] = value;
     sync();
-    return warp::lane() < kWarps ? posted[warp::lane()] : 0;
+    return warp::lane() < warps() ? posted[warp::lane()] : 0;
   }
 };
 
@@ -72,7 +73,7 @@ GBIO_DEVICE void push(const Queue& queue, const Task& task) {
 template <class Crew = WarpCrew, class Work>
 GBIO_DEVICE void for_each_task(const Queue& queue, Work work, int lowest = 0,
                                int highest = Queue::kClasses - 1) {
-  int* const taken = queue.taken + (Crew::kWarps > 1 ? 1 : 0);
+  int* const taken = queue.taken + (Crew::kIsBlock ? 1 : 0);
   for (;;) {
     int ticket = Crew::from(Crew::member() == 0 ? atomicAdd(taken, 1) : 0, 0);
     int size_class = highest;

@@ -205,8 +205,9 @@ Kernel<ChainArgs> cut_pieces_kernel();
 constexpr int kLeastPiece = 128;
 Kernel<ChainArgs> score_kernel();
 Kernel<ChainArgs> rescore_kernel();
-// The same for the dense pieces, with so many warps in a block.
-constexpr int kScoreWarps = 8, kRescoreWarps = 8;
+// The same for the dense pieces. A block has up to so many warps, each with dynamic shared memory.
+constexpr int kMostCrewWarps = 16;
+constexpr int kScoreBytesPerWarp = 1664, kRescoreBytesPerWarp = 2560;
 Kernel<ChainArgs> score_dense_kernel();
 Kernel<ChainArgs> rescore_dense_kernel();
 // From reads to their ends, to their chains, and to the reads of the next round.

@@ -33,7 +33,7 @@ class Seeker {
         tree_begin_(piece.begin),
         tree_end_(piece.begin),
         near_begin_(piece.begin) {
-    for (int rank = Crew::member(); rank < piece.size; rank += Crew::kSize) {
+    for (int rank = Crew::member(); rank < piece.size; rank += Crew::size()) {
       args.ranks[index_in(args.words[piece.begin + rank])] = rank;
       args.stamps[piece.begin + rank] = -1;
       tree_.nodes[rank] = tree_.nodes[piece.size + rank] = -1;
@@ -106,14 +106,17 @@ class Seeker {
 
   GBIO_DEVICE void make_query(int index) {
     const Anchor anchor = args_.anchors[index];
-    const int reached = first_in_reach(args_.anchors, tree_begin_, index, args_.rules.reach);
-    const int near = first_in_reach(args_.anchors, near_begin_, index, kNearReach);
-    const int end = first_in_reach(args_.anchors, tree_end_, index, 0);
+    int firsts[] = {tree_begin_, near_begin_, tree_end_};
+    const std::uint64_t bounds[] = {least_in_reach(anchor, args_.rules.reach),
+                                    least_in_reach(anchor, kNearReach), anchor.target_word};
+    lower_bounds(firsts, index, bounds,
+                 [&](int other) { return args_.anchors[other].target_word; });
+    const int end = firsts[2];
     query = {anchor.x(),
              anchor.y(),
              anchor.span(),
-             max(reached, end - kMostActive),
-             max(near, end - kMostActive),
+             max(firsts[0], end - kMostActive),
+             max(firsts[1], end - kMostActive),
              end,
              0};
   }
@@ -121,7 +124,8 @@ class Seeker {
   GBIO_DEVICE void slide_tree(int begin, int end) {
     const int leaving_end = min(begin, tree_end_);
     for (int leaving = tree_begin_, entering = max(tree_end_, begin);
-         leaving < leaving_end || entering < end; leaving += Crew::kSize, entering += Crew::kSize) {
+         leaving < leaving_end || entering < end;
+         leaving += Crew::size(), entering += Crew::size()) {
       const int own = Crew::member();
       tree_.template update<Crew>(leaving + own < leaving_end ? args_.ranks[leaving + own] : -1,
                                   entering + own < end ? args_.ranks[entering + own] : -1,
@@ -135,19 +139,28 @@ class Seeker {
   // are active for some, are tried one by one.
   GBIO_DEVICE void search_before(int base) {
     const int common_end = Crew::from(query.end, 0);
-    slide_tree(min(Crew::from(query.oldest, Crew::kSize - 1), common_end), common_end);
+    slide_tree(min(Crew::from(query.oldest, Crew::size() - 1), common_end), common_end);
     best = {};
     if (tree_begin_ < tree_end_) {
       const std::uint64_t* keys = args_.words + piece_.begin;
       const int least_y = query.y - args_.rules.reach + 1;
-      best = tree_.search(least_y > 0 ? keys_below(keys, piece_.size, y_key(least_y, 0)) : 0,
-                          keys_below(keys, piece_.size, y_key(query.y, read_begin_ + 1)));
+      const std::uint64_t bounds[] = {y_key(max(least_y, 0), 0), y_key(query.y, read_begin_ + 1)};
+      int ranks[] = {0, 0};
+      lower_bounds(ranks, piece_.size, bounds,
+                   [&](int rank) { return keys[min(rank, piece_.size - 1)]; });
+      best = tree_.search(ranks[0], ranks[1]);
     }
     const auto try_each = [&](int begin, int end) {
+      for (int first = begin; first < end; first += warp::kLanes) {
+        const int own = min(first + warp::lane(), end - 1);
+        const double priority = args_.priorities[own];
+        const int y = args_.anchors[own].y();
 #pragma unroll 4
-      for (int other = begin; other < end; ++other) {
-        const double priority = args_.priorities[other];
-        if (is_active(query, other, args_.anchors[other].y())) best.consider(other, priority);
+        for (int step = 0; step < min(warp::kLanes, end - first); ++step) {
+          const double theirs = warp::from(priority, step);
+          if (is_active(query, first + step, warp::from(y, step)))
+            best.consider(first + step, theirs);
+        }
       }
     };
     try_each(warp::from(query.oldest, 0), tree_begin_);
@@ -176,8 +189,9 @@ class Seeker {
       const bool is_near = top >= warp::lane() && jump.dy <= kNearReach;
       const bool fits = is_near & (candidate >= theirs.oldest_near) & (candidate < theirs.end) &
                         (jump.gap() <= args_.rules.band);
-      const int stop =
-          scan.take_marking(fits, candidate, jump, anchor.span(), args_.links, marks, args_.rules);
+      const Candidate own{candidate, fits, jump.gain(anchor.span()) - args_.rules.cost(jump.gap())};
+      const Link link = fits ? args_.links[candidate] : Link{};
+      const int stop = scan.take_marking(own, link, marks, args_.rules.max_skip);
       if (stop < warp::kLanes || warp::any(!is_near)) break;
     }
     return scan.link;
@@ -231,7 +245,34 @@ GBIO_DEVICE bool rescore_piece(const ChainArgs& args, const Task& piece, int* sh
 // other, so a column of them is scored at once, with its scans spread over the warps.
 class DenseRescorer {
  public:
-  using Crew = BlockCrew<kRescoreWarps>;
+  GBIO_DEVICE DenseRescorer(const ChainArgs& args, const Task& piece)
+      : args_(args), piece_(piece), own_(args, piece) {}
+
+  // Returns false if a tie between priorities changes the result.
+  GBIO_DEVICE bool run() {
+    __shared__ int listed;
+    const int end = piece_.begin + piece_.size;
+    for (int base = piece_.begin; base < end; base += Crew::size()) {
+      const int count = min(Crew::size(), end - base);
+      own_.begin_group(base, count, words());
+      members()[Crew::member()].query = own_.query;
+      if (Crew::member() == 0) listed = 0;
+      finished_ = 0;
+      Crew::sync();
+      members()[Crew::member()].column_end = partition_point(
+          0, count, [&](int other) { return members()[other].query.x <= own_.query.x; });
+      Crew::sync();
+      for (int first = 0; first < count;) {
+        const int last = max(members()[first].column_end, first + 1);
+        if (!score_column(base, first, last, listed)) return false;
+        first = last;
+      }
+    }
+    return true;
+  }
+
+ private:
+  using Crew = BlockCrew;
 
   struct Member {
     Query query;
@@ -240,82 +281,68 @@ class DenseRescorer {
     Link link;
     double priority;  // While anything is left to do, that of its favourite.
   };
-  struct Shared {
-    Member members[Crew::kSize];
-    int words[Crew::kSize];
-    unsigned marks[kRescoreWarps][BitMarks::kSharedWords];
-  };
+  static_assert((sizeof(Member) + sizeof(int)) * warp::kLanes +
+                    sizeof(unsigned) * BitMarks::kSharedWords ==
+                kRescoreBytesPerWarp);
 
-  GBIO_DEVICE DenseRescorer(const ChainArgs& args, const Task& piece, Shared& shared)
-      : args_(args), piece_(piece), shared_(shared), own_(args, piece) {}
-
-  // Returns false if a tie between priorities changes the result.
-  GBIO_DEVICE bool run() {
-    const int end = piece_.begin + piece_.size;
-    Member* const members = shared_.members;
-    for (int base = piece_.begin; base < end; base += Crew::kSize) {
-      const int count = min(Crew::kSize, end - base);
-      own_.begin_group(base, count, shared_.words);
-      members[Crew::member()].query = own_.query;
-      Crew::sync();
-      members[Crew::member()].column_end = partition_point(
-          0, count, [&](int other) { return members[other].query.x <= own_.query.x; });
-      Crew::sync();
-      for (int first = 0; first < count;) {
-        const int last = max(members[first].column_end, first + 1);
-        if (!score_column(base, first, last)) return false;
-        first = last;
-      }
-    }
-    return true;
+  // The block's shared memory. Once a group has begun, the words list the members that must scan.
+  static GBIO_DEVICE Member* members() { return dynamic_shared<Member>(); }
+  static GBIO_DEVICE int* words() { return reinterpret_cast<int*>(members() + Crew::size()); }
+  static GBIO_DEVICE unsigned* own_marks() {
+    return reinterpret_cast<unsigned*>(words() + Crew::size()) +
+           Crew::own_warp() * BitMarks::kSharedWords;
   }
 
- private:
-  GBIO_DEVICE void publish(int index, Member& member, const Link& link) const {
+  GBIO_DEVICE void publish(int index, const Query& query, Member& member, const Link& link) const {
     args_.links[index] = member.link = link;
-    args_.priorities[index] = member.priority =
-        args_.rules.priority(link.score, member.query.x, member.query.y);
+    args_.priorities[index] = member.priority = args_.rules.priority(link.score, query.x, query.y);
   }
 
-  GBIO_DEVICE bool score_column(int base, int first, int last) {
+  GBIO_DEVICE bool score_column(int base, int first, int last, int& listed) {
     int left = 0;
     if (Crew::member() >= first && Crew::member() < last) {
-      Member& member = shared_.members[Crew::member()];
+      Member& member = members()[Crew::member()];
       Link link;
-      member.left = left = own_.try_favourite(link);
-      member.link = link;
-      member.priority = own_.best.priority;
-      if (left == 0) publish(base + Crew::member(), member, link);
+      left = own_.try_favourite(link);
+      if (left == 0) {
+        publish(base + Crew::member(), own_.query, member, link);
+      } else {
+        member.left = left;
+        member.link = link;
+        member.priority = own_.best.priority;
+        words()[atomicAdd(&listed, 1)] = Crew::member();
+      }
     }
-    if (Crew::any(left != 0) && Crew::any(!finish_column(base, first, last))) return false;
+    if (Crew::any(left != 0) && Crew::any(!finish_listed(base, listed))) return false;
     if ((Crew::own_warp() + 1) * warp::kLanes <= last) return true;
     for (int place = first; place < last; ++place) {
-      const Member& member = shared_.members[place];
+      const Member& member = members()[place];
       own_.consider(base + place, member.query, member.link.score, member.priority);
     }
     return true;
   }
 
-  GBIO_DEVICE bool finish_column(int base, int first, int last) const {
-    for (int place = first + Crew::own_warp(); place < last; place += Crew::kWarps) {
-      Member& member = shared_.members[place];
-      if (member.left == 0) continue;
+  GBIO_DEVICE bool finish_listed(int base, int listed) {
+    const int first = finished_;
+    finished_ = listed;
+    for (int turn = first + Crew::own_warp(); turn < listed; turn += Crew::warps()) {
+      const int place = words()[turn];
+      Member& member = members()[place];
       const Query query = member.query;
       Link link = member.link;
       const double priority = member.priority;
-      const BitMarks marks{shared_.marks[Crew::own_warp()], args_.stamps, piece_, query.oldest_near,
-                           query.end};
+      const BitMarks marks{own_marks(), args_.stamps, piece_, query.oldest_near, query.end};
       if (!own_.finish(query, member.left, priority, marks, link)) return false;
       warp::sync();
-      if (warp::lane() == 0) publish(base + place, member, link);
+      if (warp::lane() == 0) publish(base + place, query, member, link);
     }
     return true;
   }
 
   const ChainArgs& args_;
   Task piece_;
-  Shared& shared_;
   Seeker<Crew> own_;
+  int finished_ = 0;  // Of the members that are listed.
 };
 
 }  // namespace gbio::detail::map

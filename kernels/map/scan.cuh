@@ -23,14 +23,45 @@ GBIO_DEVICE int partition_point(int begin, int end, IsBefore is_before) {
   return begin;
 }
 
+// Several of those searches at once, so that their loads overlap. Search s looks for the first
+// word_at(index) that is not below `bounds[s]`, up to `end`, at which a word can be read too.
+template <int kSearches, class WordAt>
+GBIO_DEVICE void lower_bounds(int (&begins)[kSearches], int end,
+                              const std::uint64_t (&bounds)[kSearches], WordAt word_at) {
+  int ends[kSearches];
+  for (int& own : ends) own = end;
+  for (bool is_open = true; is_open;) {
+    is_open = false;
+#pragma unroll
+    for (int search = 0; search < kSearches; ++search) {
+      const int middle = begins[search] + (ends[search] - begins[search]) / 2;
+      const bool is_before = (word_at(middle) < bounds[search]) & (middle < ends[search]);
+      begins[search] = is_before ? middle + 1 : begins[search];
+      ends[search] = is_before ? ends[search] : middle;
+      is_open |= begins[search] < ends[search];
+    }
+  }
+}
+
+// The least `target_word` that has the strand and target of `anchor`, and is within `reach` of it.
+GBIO_DEVICE std::uint64_t least_in_reach(const Anchor& anchor, int reach) {
+  return anchor.target_word - min(reach, anchor.x());
+}
+
 // The first of the sorted anchors from `begin` on that has the strand and target of the one at
 // `index`, and lies at most `reach` before it.
 GBIO_DEVICE int first_in_reach(const Anchor* anchors, int begin, int index, int reach) {
-  const Anchor own = anchors[index];
-  const std::uint64_t least = own.target_word - min(reach, own.x());
+  const std::uint64_t least = least_in_reach(anchors[index], reach);
   return partition_point(begin, index,
                          [&](int other) { return anchors[other].target_word < least; });
 }
+
+// One lane's earlier anchor in a scan.
+struct Candidate {
+  int index;
+  bool fits;
+  int bonus;  // Its offer less its score.
+};
 
 // A scan counts the candidates that lose and are parents of earlier candidates, less those that
 // win, and stops when that exceeds a limit. Being such a parent does not depend on who wins, and
@@ -57,16 +88,14 @@ struct WarpScan {
     }
   }
 
-  // The same for candidates in memory.
+  // The same for candidates whose links are `theirs`, and whose parents it marks.
   template <class Marks>
-  GBIO_DEVICE int take_marking(bool fits, int candidate, const Jump& jump, int span,
-                               const Link* links, const Marks& marks, const Rules& rules) {
-    const Link theirs = fits ? links[candidate] : Link{0, kNoParent};
-    marks.set(theirs.parent);
+  GBIO_DEVICE int take_marking(const Candidate& own, const Link& theirs, const Marks& marks,
+                               int max_skip) {
+    if (own.fits) marks.set(theirs.parent);
     warp::sync();
-    const bool is_parent = fits && marks.has(candidate);
-    const int offer = fits ? theirs.score + jump.gain(span) - rules.cost(jump.gap()) : kNoOffer;
-    return take(candidate, offer, warp::ballot(is_parent), rules.max_skip);
+    const unsigned parents = warp::ballot(own.fits && marks.has(own.index));
+    return take(own.index, own.fits ? theirs.score + own.bonus : kNoOffer, parents, max_skip);
   }
 };
 

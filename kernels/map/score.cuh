@@ -18,54 +18,52 @@ class Sieve {
   static constexpr int kSiftedAtOnce = 4 * warp::kLanes;
   static constexpr int kSize = 2 * kSiftedAtOnce;
 
-  GBIO_DEVICE Sieve(const ChainArgs& args, int* ring) : args_(args), ring_(ring) {}
+  // Goes through the anchors from `latest` down to `oldest`. `ring` has `kSize` elements.
+  GBIO_DEVICE Sieve(const ChainArgs& args, int* ring, const Point& point, int latest, int oldest)
+      : args_(args), ring_(ring), point_(point), next_(latest), oldest_(oldest) {}
 
-  // Scans from `next` down. Returns the anchor at which it stops, or the one before `oldest`.
-  template <class Marks>
-  GBIO_DEVICE int scan(const Point& point, int next, int oldest, const Marks& marks,
-                       WarpScan& scan) const {
-    for (int head = 0, tail = 0;; head += warp::kLanes) {
-      for (; tail - head < warp::kLanes && next >= oldest; next -= kSiftedAtOnce) {
-        tail = sift(next, oldest, point, tail);
-      }
-      if (tail <= head) return oldest - 1;
-      warp::sync();
-      const bool present = head + warp::lane() < tail;
-      const int candidate = present ? ring_[(head + warp::lane()) & (kSize - 1)] : oldest;
-      const Anchor anchor = args_.anchors[candidate];
-      const Jump jump{point.x - anchor.x(), point.y - anchor.y()};
-      const int stop = scan.take_marking(present & jump.fits(args_.rules), candidate, jump,
-                                         anchor.span(), args_.links, marks, args_.rules);
-      if (stop < warp::kLanes) return warp::from(candidate, stop);
-    }
+  // Gives each lane a further candidate, unless there are no more. No score is needed for that.
+  GBIO_DEVICE bool deal(Candidate& own) {
+    for (; tail_ - head_ < warp::kLanes && next_ >= oldest_; next_ -= kSiftedAtOnce) sift();
+    if (tail_ <= head_) return false;
+    warp::sync();
+    const int place = head_ + warp::lane();
+    head_ += warp::kLanes;
+    const int index = place < tail_ ? ring_[place & (kSize - 1)] : oldest_;
+    const Anchor anchor = args_.anchors[index];
+    const Jump jump{point_.x - anchor.x(), point_.y - anchor.y()};
+    own = {index, place < tail_ && jump.fits(args_.rules),
+           jump.gain(anchor.span()) - args_.rules.cost(jump.gap())};
+    return true;
   }
 
  private:
-  // Adds to the ring, which ends at `tail`, and returns its new end.
-  GBIO_DEVICE int sift(int top, int oldest, const Point& point, int tail) const {
+  GBIO_DEVICE void sift() {
     constexpr int kParts = kSiftedAtOnce / warp::kLanes;
     const unsigned width = 2U * args_.rules.band;
-    const unsigned lowest = static_cast<unsigned>(point.x - point.y) - args_.rules.band;
-    const int own = top - warp::lane();
+    const unsigned lowest = static_cast<unsigned>(point_.x - point_.y) - args_.rules.band;
+    const int own = next_ - warp::lane();
     const int* const diagonals = args_.diagonals + own;
     unsigned offsets[kParts];
 #pragma unroll
     for (int part = 0; part < kParts; ++part) {
-      const bool is_inside = own - oldest >= part * warp::kLanes;
+      const bool is_inside = own - oldest_ >= part * warp::kLanes;
       offsets[part] = is_inside ? diagonals[-part * warp::kLanes] - lowest : ~0U;
     }
 #pragma unroll
     for (int part = 0; part < kParts; ++part) {
       const unsigned passing = warp::ballot(offsets[part] <= width);
-      const int place = (tail + warp::count_below(passing)) & (kSize - 1);
+      const int place = (tail_ + warp::count_below(passing)) & (kSize - 1);
       if (offsets[part] <= width) ring_[place] = own - part * warp::kLanes;
-      tail += __popc(passing);
+      tail_ += __popc(passing);
     }
-    return tail;
   }
 
   const ChainArgs& args_;
   int* ring_;
+  Point point_;
+  int next_, oldest_;
+  int head_ = 0, tail_ = 0;
 };
 
 // The best scorer in reach, which still makes its offer when a scan has stopped short of it.
@@ -100,7 +98,7 @@ struct Champion {
 // By one warp. Lanes hold the latest 32 anchors, which is as far as most scans go.
 class PieceScorer {
  public:
-  GBIO_DEVICE PieceScorer(const ChainArgs& args, int* ring) : args_(args), sieve_(args, ring) {}
+  GBIO_DEVICE PieceScorer(const ChainArgs& args, int* ring) : args_(args), ring_(ring) {}
 
   GBIO_DEVICE void run(const Task& piece) {
     const int end = piece.begin + piece.size;
@@ -159,103 +157,154 @@ class PieceScorer {
     warp::sync();
     const StampMarks marks{args_.stamps, index};
     if (fits) marks.set(recent_link_.parent);
-    return sieve_.scan(point, index - 1 - warp::kLanes, oldest, marks, scan);
+    Sieve sieve{args_, ring_, point, index - 1 - warp::kLanes, oldest};
+    for (Candidate own; sieve.deal(own);) {
+      const int stop = scan.take_marking(own, args_.links[own.index], marks, rules.max_skip);
+      if (stop < warp::kLanes) return warp::from(own.index, stop);
+    }
+    return oldest - 1;
   }
 
   const ChainArgs& args_;
-  Sieve sieve_;
+  int* ring_;
   Point recent_{};  // Lane l holds the anchor l + 1 before the current one.
   Link recent_link_{};
   Champion champion_;
 };
 
-// By a block, for a piece in a tandem repeat. Anchors with the same x cannot be each other's
-// parents, so its warps scan for a column of them at once. The first warp then settles the column.
+// By a block, for a piece in a tandem repeat. It takes a group of anchors at a time, one for each
+// warp. All warps first sift their candidates, which is most of the work. Then they take turns by
+// columns: anchors with the same x cannot be each other's parents, so they scan at once.
+//
+// Lane l of every warp follows the group's anchor l, and every warp has the same champion.
 class DenseScorer {
  public:
-  using Crew = BlockCrew<kScoreWarps>;
+  GBIO_DEVICE DenseScorer(const ChainArgs& args, const Task& piece)
+      : args_(args), piece_(piece), reached_(piece.begin) {}
 
-  // Up to 32 anchors with the same x.
-  struct Column {
-    int begin, size;
-    int reached;
-    int champion, champion_score;
-  };
-  struct Shared {
-    Column column;
-    Link scanned[warp::kLanes];
-    Link improved[warp::kLanes];  // With the champion's offer.
-    int rings[kScoreWarps][Sieve::kSize];
-    unsigned marks[kScoreWarps][BitMarks::kSharedWords];
-  };
-
-  GBIO_DEVICE DenseScorer(const ChainArgs& args, const Task& piece, Shared& shared)
-      : args_(args), piece_(piece), shared_(shared) {}
-
-  GBIO_DEVICE void run() const {
-    for (Column column{piece_.begin, 0, piece_.begin, -1, -1};;) {
-      if (Crew::own_warp() == 0) open_after(column);
-      Crew::sync();
-      column = shared_.column;
-      if (column.size == 0) return;
-      for (int place = Crew::own_warp(); place < column.size; place += Crew::kWarps) {
-        scan(column, place);
+  GBIO_DEVICE void run() {
+    const int end = piece_.begin + piece_.size;
+    for (base_ = piece_.begin; base_ < end; base_ += count_) {
+      if (BlockCrew::own_warp() == 0) {
+        prefetch_ahead<WarpTeam>(args_.anchors, base_ + warp::lane(), end);
+        prefetch_ahead<WarpTeam>(args_.diagonals, base_ + warp::lane(), end);
       }
-      Crew::sync();
+      score_group(open_group(end));
+      if (BlockCrew::member() < count_) args_.links[base_ + warp::lane()] = settled_;
+      BlockCrew::sync();
     }
   }
 
  private:
-  GBIO_DEVICE int oldest_for(int index, int reached) const {
-    return max(reached, index - args_.rules.max_scan);
+  struct WarpMemory {
+    int ring[Sieve::kSize];
+    unsigned marks[BitMarks::kSharedWords];
+  };
+  static_assert(sizeof(WarpMemory) == kScoreBytesPerWarp);
+
+  struct Outcome {
+    Link scanned;
+    Link improved;  // With the champion's offer.
+  };
+
+  // The group ends where its first champion would be out of reach, so that only its first anchor
+  // can need an election. Returns a bit for each anchor that ends a column.
+  GBIO_DEVICE unsigned open_group(int end) {
+    const int reach = args_.rules.reach;
+    const Anchor own = args_.anchors[min(base_ + warp::lane(), end - 1)];
+    if (champion_.index < 0 ||
+        is_cut(args_.anchors[champion_.index], args_.anchors[base_], reach)) {
+      const int reached = first_in_reach(args_.anchors, piece_.begin, base_, reach);
+      champion_ = Champion::elect(args_.links, max(reached, base_ - args_.rules.max_scan), base_);
+    }
+    const Anchor holder = args_.anchors[champion_.index >= 0 ? champion_.index : base_];
+    count_ = __popc(warp::ballot(warp::lane() < min(BlockCrew::warps(), end - base_) &&
+                                 !is_cut(holder, own, reach)));
+    const bool is_last = warp::from_above(own.x(), 1) != own.x() || warp::lane() == count_ - 1;
+    return warp::ballot(is_last && warp::lane() < count_);
   }
 
-  GBIO_DEVICE void scan(const Column& column, int place) const {
-    const int index = column.begin + place;
-    const int oldest = oldest_for(index, column.reached);
-    const Point point = point_of(args_.anchors[index]);
-    const BitMarks marks{shared_.marks[Crew::own_warp()], args_.stamps, piece_, oldest, index};
-    WarpScan scan{{point.span, kNoParent}};
-    const int stop = Sieve{args_, shared_.rings[Crew::own_warp()]}.scan(point, column.begin - 1,
-                                                                        oldest, marks, scan);
-    const Champion champion{column.champion, column.champion_score};
-    const Link improved = champion.improve(scan.link, point, stop, args_);
-    if (warp::lane() != 0) return;
-    shared_.scanned[place] = scan.link;
-    shared_.improved[place] = improved;
+  // What a warp knows of its own anchor before its turn.
+  struct Search {
+    Point point;
+    int oldest;
+    BitMarks marks;
+    Sieve sieve;
+    bool has_candidates = false;
+    Candidate candidate{};
+    Link link{};  // The candidate's, unless that is in the group.
+  };
+
+  GBIO_DEVICE void score_group(unsigned column_ends) {
+    __shared__ Outcome outcomes[kMostCrewWarps];
+    const int place = BlockCrew::own_warp();
+    Search search = begin_search(base_ + min(place, count_ - 1));
+    if (place < count_) deal(search);
+    for (int first = 0; column_ends != 0; column_ends &= column_ends - 1) {
+      const int last = warp::first_lane(column_ends);
+      if (place >= first && place <= last) {
+        const Outcome outcome = scan(search);
+        if (warp::lane() == 0) outcomes[place] = outcome;
+      }
+      BlockCrew::sync();
+      settle(outcomes, first, last);
+      first = last + 1;
+    }
+  }
+
+  GBIO_DEVICE Search begin_search(int index) {
+    const Anchor anchor = args_.anchors[index];
+    reached_ = find_first<WarpTeam>(reached_, index, [&](int other) {
+      return !is_cut(args_.anchors[other], anchor, args_.rules.reach);
+    });
+    const int oldest = max(reached_, index - args_.rules.max_scan);
+    WarpMemory& memory = dynamic_shared<WarpMemory>()[BlockCrew::own_warp()];
+    return {point_of(anchor),
+            oldest,
+            {memory.marks, args_.stamps, piece_, oldest, index},
+            {args_, memory.ring, point_of(anchor), index - 1, oldest}};
+  }
+
+  GBIO_DEVICE void deal(Search& search) const {
+    search.has_candidates = search.sieve.deal(search.candidate);
+    const int index = search.candidate.index;
+    if (search.has_candidates && index < base_) search.link = args_.links[index];
+  }
+
+  GBIO_DEVICE Outcome scan(Search& search) const {
+    WarpScan scan{{search.point.span, kNoParent}};
+    int stop = search.oldest - 1;
+    for (; search.has_candidates; deal(search)) {
+      const int member = search.candidate.index - base_;
+      Link link{warp::from(settled_.score, max(member, 0)),
+                warp::from(settled_.parent, max(member, 0))};
+      if (member < 0) link = search.link;
+      const int lane =
+          scan.take_marking(search.candidate, link, search.marks, args_.rules.max_skip);
+      if (lane == warp::kLanes) continue;
+      stop = warp::from(search.candidate.index, lane);
+      break;
+    }
+    return {scan.link, champion_.improve(scan.link, search.point, stop, args_)};
   }
 
   // The champion makes its offers until an anchor of the column beats it, and that one fits none.
-  GBIO_DEVICE Champion settle(const Column& column) const {
-    const bool present = warp::lane() < column.size;
-    Link link = present ? shared_.improved[warp::lane()] : Link{-1, kNoParent};
-    const unsigned beating = warp::ballot(link.score > column.champion_score);
-    if (present && warp::count_below(beating) > 0) link = shared_.scanned[warp::lane()];
-    if (present) args_.links[column.begin + warp::lane()] = link;
-    if (beating == 0) return {column.champion, column.champion_score};
-    const int best = warp::maximum(link.score);
-    return {column.begin + warp::first_lane(warp::ballot(link.score == best)), best};
-  }
-
-  GBIO_DEVICE void open_after(const Column& last) const {
-    const int begin = last.begin + last.size;
-    const int end = piece_.begin + piece_.size;
-    const Anchor first = args_.anchors[min(begin, end - 1)];
-    const Anchor own = args_.anchors[min(begin + warp::lane(), end - 1)];
-    const int reached = find_first<WarpTeam>(last.reached, begin, [&](int other) {
-      return !is_cut(args_.anchors[other], first, args_.rules.reach);
-    });
-    const int size =
-        __popc(warp::ballot(begin + warp::lane() < end && own.target_word == first.target_word));
-    Champion champion = settle(last);
-    if (champion.index < reached)
-      champion = Champion::elect(args_.links, oldest_for(begin, reached), begin);
-    if (warp::lane() == 0) shared_.column = {begin, size, reached, champion.index, champion.score};
+  GBIO_DEVICE void settle(const Outcome* outcomes, int first, int last) {
+    const bool present = warp::lane() >= first && warp::lane() <= last;
+    if (present) settled_ = outcomes[warp::lane()].improved;
+    const unsigned beating = warp::ballot(present && settled_.score > champion_.score);
+    if (beating == 0) return;
+    if (present && warp::count_below(beating) > 0) settled_ = outcomes[warp::lane()].scanned;
+    const int best = warp::maximum(present ? settled_.score : -1);
+    champion_ = {base_ + warp::first_lane(warp::ballot(present && settled_.score == best)), best};
   }
 
   const ChainArgs& args_;
   Task piece_;
-  Shared& shared_;
+  int base_ = 0, count_ = 0;  // Of the group.
+  int reached_;               // The first anchor within reach of this warp's latest.
+  Link settled_{};
+  Champion champion_;
 };
 
 }  // namespace gbio::detail::map

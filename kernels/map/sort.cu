@@ -22,17 +22,17 @@ struct Buckets {
   int cursors[kBuckets];
 };
 
-// Calls use(index, load(index)) for every `kStride`th index from `first` on.
-template <int kStride, class Load, class Use>
-GBIO_DEVICE void sweep(int first, int end, Load load, Use use) {
-  for (int base = first; base < end; base += kBatch * kStride) {
+// Calls use(index, load(index)) for every `stride`th index from `first` on.
+template <class Load, class Use>
+GBIO_DEVICE void sweep(int stride, int first, int end, Load load, Use use) {
+  for (int base = first; base < end; base += kBatch * stride) {
     decltype(load(0)) loaded[kBatch];
 #pragma unroll
     for (int part = 0; part < kBatch; ++part)
-      loaded[part] = load(min(base + part * kStride, end - 1));
+      loaded[part] = load(min(base + part * stride, end - 1));
 #pragma unroll
     for (int part = 0; part < kBatch; ++part) {
-      if (base + part * kStride < end) use(base + part * kStride, loaded[part]);
+      if (base + part * stride < end) use(base + part * stride, loaded[part]);
     }
   }
 }
@@ -82,8 +82,9 @@ class RangeSorter {
 
   template <class Use>
   GBIO_DEVICE void for_each(const Item* array, Use use) const {
-    sweep<Crew::kSize>(
-        Crew::member(), range_.size, [array](int index) { return array[index]; }, use);
+    sweep(
+        Crew::size(), Crew::member(), range_.size, [array](int index) { return array[index]; },
+        use);
     Crew::sync();
   }
 
@@ -98,9 +99,9 @@ class RangeSorter {
   }
 
   GBIO_DEVICE void sort_stably() const {
-    for (int at = Crew::member(); at < range_.size; at += Crew::kSize) spare_[at] = items_[at];
+    for (int at = Crew::member(); at < range_.size; at += Crew::size()) spare_[at] = items_[at];
     Crew::sync();
-    for (int at = Crew::member(); at < range_.size; at += Crew::kSize) {
+    for (int at = Crew::member(); at < range_.size; at += Crew::size()) {
       items_[stable_place(at, key(spare_[at]), 0, range_.size)] = spare_[at];
     }
   }
@@ -117,7 +118,7 @@ class RangeSorter {
   }
 
   GBIO_DEVICE void clear_cursors() const {
-    for (int at = Crew::member(); at < kBuckets; at += Crew::kSize) buckets_.cursors[at] = 0;
+    for (int at = Crew::member(); at < kBuckets; at += Crew::size()) buckets_.cursors[at] = 0;
     Crew::sync();
   }
 
@@ -151,19 +152,19 @@ class RangeSorter {
   // Each warp takes a slice. As many strays start in a bucket as belong in it.
   GBIO_DEVICE int list_strays() const {
     constexpr int kStep = kBatch * warp::kLanes;
-    const int slice = (range_.size / (kStep * Crew::kWarps) + 1) * kStep;
+    const int slice = (range_.size / (kStep * Crew::warps()) + 1) * kStep;
     const int begin = Crew::own_warp() * slice;
     const int end = min(begin + slice, range_.size);
     const auto home_of = [&](int index) -> int { return digits_[min(index, range_.size - 1)]; };
     int listed = 0;
-    if constexpr (Crew::kWarps > 1) {
-      sweep<warp::kLanes>(begin + warp::lane(), end, home_of,
-                          [&](int index, int home) { listed += is_stray(index, home) ? 1 : 0; });
+    if constexpr (Crew::kIsBlock) {
+      sweep(warp::kLanes, begin + warp::lane(), end, home_of,
+            [&](int index, int home) { listed += is_stray(index, home) ? 1 : 0; });
       listed = Crew::sum_warps(warp::sum(listed)).before;
     }
     clear_cursors();
     const int whole_end = begin + (end - begin + warp::kLanes - 1) / warp::kLanes * warp::kLanes;
-    sweep<warp::kLanes>(begin + warp::lane(), whole_end, home_of, [&](int index, int home) {
+    sweep(warp::kLanes, begin + warp::lane(), whole_end, home_of, [&](int index, int home) {
       const bool strays = index < end && is_stray(index, home);
       const unsigned straying = warp::ballot(strays);
       if (strays) {
@@ -212,8 +213,8 @@ class RangeSorter {
       Item item;
       int displaces;
     };
-    sweep<Crew::kSize>(
-        Crew::member(), strays,
+    sweep(
+        Crew::size(), Crew::member(), strays,
         [&](int stray) {
           return Move{items_[strays_[stray]], displaced()[stray]};
         },
@@ -226,7 +227,7 @@ class RangeSorter {
                             : strays_[move.displaces]] = move.item;
         });
     Crew::sync();
-    for (int bucket = Crew::member(); bucket < kBuckets; bucket += Crew::kSize) {
+    for (int bucket = Crew::member(); bucket < kBuckets; bucket += Crew::size()) {
       const int cursor = buckets_.cursors[bucket];
       buckets_.cursors[bucket] = cursor > buckets_.first_strays[bucket] ? strays_[cursor - 1] : 0;
     }
@@ -244,7 +245,7 @@ class RangeSorter {
       const bool finishes = shift_ > 0 && end - begin > 1 && end - begin <= kStableRange;
       items_[finishes ? stable_place(index, key(item), begin, end) : index] = item;
     });
-    for (int bucket = Crew::member(); bucket < kBuckets && shift_ > 0; bucket += Crew::kSize) {
+    for (int bucket = Crew::member(); bucket < kBuckets && shift_ > 0; bucket += Crew::size()) {
       const int begin = buckets_.bounds[bucket];
       const int size = buckets_.bounds[bucket + 1] - begin;
       if (size > kStableRange) push(args_.buckets, {range_.begin + begin, size, range_.read});
@@ -263,12 +264,11 @@ class RangeSorter {
 
 template <class Item>
 __global__ void __launch_bounds__(kSortWarps* warp::kLanes, 4) sort_level(SortArgs<Item> args) {
-  using Block = BlockCrew<kSortWarps>;
   __shared__ Buckets buckets[kSortWarps];
-  for_each_task<Block>(
+  for_each_task<BlockCrew>(
       args.ranges,
       [&](const Task& range) {
-        RangeSorter<Item, Block>{args, range, buckets[0]}.run();
+        RangeSorter<Item, BlockCrew>{args, range, buckets[0]}.run();
       },
       args.least_block_class);
   for_each_task(

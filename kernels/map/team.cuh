@@ -11,6 +11,12 @@ struct WarpTeam {
 
   static GBIO_DEVICE int lane() { return warp::lane(); }
   static GBIO_DEVICE void sync() { warp::sync(); }
+  // A lone warp that walks through a large read would otherwise wait for memory at every step.
+  static GBIO_DEVICE void prefetch([[maybe_unused]] const void* global) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(global)));
+#endif
+  }
   static GBIO_DEVICE unsigned ballot(bool vote) { return warp::ballot(vote); }
   static GBIO_DEVICE int count(unsigned mask) { return __popc(mask); }
   static GBIO_DEVICE int count_below(unsigned mask) { return warp::count_below(mask); }

@@ -17,6 +17,7 @@ struct OneLane {
 
   static int lane() { return 0; }
   static void sync() {}
+  static void prefetch(const void*) {}
   static unsigned ballot(bool vote) { return vote ? 1 : 0; }
   static int count(unsigned mask) { return static_cast<int>(mask); }
   static int count_below(unsigned) { return 0; }
@@ -36,6 +37,15 @@ struct OneLane {
     return value;
   }
 };
+
+// How many elements ahead a team prefetches.
+constexpr int kPrefetchAhead = 256;
+
+// For a walk up an array that has come to `index`.
+template <class Team, class T>
+GBIO_TEAM_STEP void prefetch_ahead(const T* array, int index, int end) {
+  if (end - index > kPrefetchAhead) Team::prefetch(array + index + kPrefetchAhead);
+}
 
 // The first index from `begin` up to `end` that passes `test`, or `end`.
 template <class Team, class Test>

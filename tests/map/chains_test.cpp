@@ -129,7 +129,8 @@ TEST_P(Chaining, TangledAnchorsGiveMinimap2sChains) {
 
 // Every seed of a read meets every copy of a short unit, but for some that errors have changed.
 TEST_P(Chaining, TandemRepeatsGiveMinimap2sChainsWhenBlocksShareTheWork) {
-  ctx().set_override("chain_anchors", {{"warps", 16}, {"dense", 256}});
+  ctx().set_override("chain_anchors",
+                     {{"warps", 16}, {"dense", 256}, {"score_warps", 4}, {"rescore_warps", 2}});
   simulate::Random random{6, 0};
   for (const ChainOptions& options :
        {ChainOptions{},

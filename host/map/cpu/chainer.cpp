@@ -103,17 +103,41 @@ void Chainer::score(Span<const Anchor> anchors) {
   }
 }
 
-void Chainer::scan_near(Span<const Anchor> anchors, Scan& scan) {
+void Chainer::scan_near(Span<const Anchor> anchors, int oldest, Scan& scan) {
   const Anchor anchor = anchors[scan.anchor];
   auto entry = std::lower_bound(near_.begin(), near_.end(), near_key(anchor.y(), 0));
   while (entry != near_.begin()) {
     const auto earlier = static_cast<int>(*--entry & INT32_MAX);
+    if (anchor.y() - static_cast<int>(*entry >> 32) > kNearReach) return;
+    if (earlier < oldest) continue;
     const Jump jump = jump_between(anchors[earlier], anchor);
-    if (jump.dy > kNearReach) return;
     if (jump.gap() > second_.band) continue;
     const Link link = links_[earlier];
     const int offer = link.score + jump.gain(anchors[earlier].span()) - cost(jump.gap());
     if (!scan.step(earlier, offer, link.parent, stamps_.data(), second_.max_skip)) return;
+  }
+}
+
+// Most anchors need no scan, so the list is only brought up to date for one that does. It then has
+// the anchors from `begin` up to `end`, and may keep up to a quarter as many earlier ones.
+void Chainer::update_near(Span<const Anchor> anchors, int begin, int end) {
+  if (4 * (std::ssize(near_) - std::max(near_end_ - begin, 0)) > end - begin) {
+    std::erase_if(near_,
+                  [&](std::uint64_t key) { return static_cast<int>(key & INT32_MAX) < begin; });
+  }
+  entering_.clear();
+  for (int index = std::max(near_end_, begin); index < end; ++index) {
+    entering_.push_back(near_key(anchors[index].y(), index));
+  }
+  near_end_ = end;
+  std::sort(entering_.begin(), entering_.end());
+  near_.resize(near_.size() + entering_.size());
+  auto unmoved_end = near_.end() - std::ssize(entering_);
+  for (auto left = std::ssize(entering_); left > 0; --left) {
+    const auto place = std::lower_bound(near_.begin(), unmoved_end, entering_[left - 1]);
+    std::copy_backward(place, unmoved_end, unmoved_end + left);
+    place[left - 1] = entering_[left - 1];
+    unmoved_end = place;
   }
 }
 
@@ -122,22 +146,23 @@ void Chainer::rescore(Span<const Anchor> anchors) {
   prepare(count);
   active_.reset(count);
   near_.clear();
-  const auto place_of = [&](int index) {
-    return std::lower_bound(near_.begin(), near_.end(), near_key(anchors[index].y(), index));
-  };
+  near_end_ = 0;
   for (int index = 0, eligible = 0, oldest = 0, oldest_near = 0; index < count; ++index) {
     const Anchor anchor = anchors[index];
     for (; anchors[eligible].target_word != anchor.target_word; ++eligible) {
       const Anchor& ready = anchors[eligible];
       active_.insert(eligible, ready.y(),
                      second_.priority(links_[eligible].score, ready.x(), ready.y()));
-      near_.insert(place_of(eligible), near_key(ready.y(), eligible));
     }
     const auto is_expired = [&](int earlier, int reach) {
       return is_cut(anchors[earlier], anchor, reach) || eligible - earlier > kMostActive;
     };
+    if (index > 0 && is_cut(anchors[index - 1], anchor, second_.reach)) {
+      active_.reset(count);  // All would leave, one by one.
+      oldest = index;
+    }
     while (is_expired(oldest, second_.reach)) active_.remove(oldest++);
-    while (is_expired(oldest_near, kNearReach)) near_.erase(place_of(oldest_near++));
+    while (is_expired(oldest_near, kNearReach)) ++oldest_near;
 
     Scan scan{index, {anchor.span(), kNoParent}};
     const int chosen = active_.best_between(anchor.y() - second_.reach, anchor.y());
@@ -147,7 +172,10 @@ void Chainer::rescore(Span<const Anchor> anchors) {
       if (jump.gap() <= second_.band) {
         scan.consider(chosen, links_[chosen].score + jump.gain(span) - cost(jump.gap()));
       }
-      if (!jump.is_seamless(span) && second_.reach > kNearReach) scan_near(anchors, scan);
+      if (!jump.is_seamless(span) && second_.reach > kNearReach) {
+        update_near(anchors, oldest_near, eligible);
+        scan_near(anchors, oldest_near, scan);
+      }
     }
     links_[index] = scan.link;
   }

@@ -26,7 +26,8 @@ class Chainer {
   void prepare(int count);
   void score(Span<const Anchor> anchors);
   void rescore(Span<const Anchor> anchors);
-  void scan_near(Span<const Anchor> anchors, Scan& scan);
+  void update_near(Span<const Anchor> anchors, int begin, int end);
+  void scan_near(Span<const Anchor> anchors, int oldest, Scan& scan);
   int backtrack(Span<Anchor> anchors, const Rules& rules);
 
   Rules first_, second_;
@@ -36,7 +37,8 @@ class Chainer {
   std::vector<Link> links_;
   std::vector<int> stamps_;  // For each anchor, the latest scan that met a child of it.
   ActiveTree active_;
-  std::vector<std::uint64_t> near_;  // Sorted: y times 2^32, plus the index.
+  std::vector<std::uint64_t> near_, entering_;  // Sorted: y times 2^32, plus the index.
+  int near_end_ = 0;                            // The first anchor that has yet to enter `near_`.
   std::vector<End> ends_;
   std::vector<Chain> found_, chains_;
   std::vector<Anchor> order_, spare_;
