@@ -1,5 +1,6 @@
 // gbio map: minimap2's command line and output.
 
+#include <cstdlib>
 #include <filesystem>
 #include <memory>
 
@@ -35,7 +36,8 @@ struct Arguments {
   std::string dual = "no";
   // All presets agree on these.
   MapOptions common;
-  double frequent = 0.0002, mask_level = 0.5, secondary_ratio = 0.8;
+  std::string frequent = "0.0002";
+  double mask_level = 0.5, secondary_ratio = 0.8;
   std::string secondary = "yes";
 
   MapJob job;
@@ -50,6 +52,20 @@ void take_pair(const char* option, const std::vector<int>& given, int& first, in
   if (given.size() > 2) throw InvalidArgument(concat(option, " takes one or two numbers"));
   if (!given.empty()) first = given[0];
   if (given.size() == 2) second = given[1];
+}
+
+void take_frequent(const std::string& text, MapOptions& options) {
+  char* rest = nullptr;
+  const double number = std::strtod(text.c_str(), &rest);
+  if (*rest == ',') throw InvalidArgument("a second value of -f is not supported");
+  if (text.empty() || *rest != '\0' || !(number >= 0 && number <= INT32_MAX)) {
+    throw InvalidArgument(concat("-f: '", text, "' is not a number from 0 to ", INT32_MAX));
+  }
+  if (number < 1) {
+    options.frequent_share = static_cast<float>(number);
+  } else {
+    options.cutoff = static_cast<int>(number + 0.499);
+  }
 }
 
 MapOptions options_of(const Arguments& arguments) {
@@ -78,11 +94,7 @@ MapOptions options_of(const Arguments& arguments) {
   options.chain.max_skip = arguments.common.chain.max_skip;
   options.chain.max_scan = arguments.common.chain.max_scan;
   options.seed = arguments.common.seed;
-  if (arguments.frequent < 1) {
-    options.frequent_share = static_cast<float>(arguments.frequent);
-  } else {
-    options.cutoff = static_cast<int>(arguments.frequent + 0.499);
-  }
+  take_frequent(arguments.frequent, options);
   options.mask_level = static_cast<float>(arguments.mask_level);
   options.secondary_ratio = static_cast<float>(arguments.secondary_ratio);
   // -N 0 only leaves out the lines. The secondaries still count towards the qualities.
@@ -191,10 +203,8 @@ void declare_seeds(Command command, Arguments& arguments) {
   command.option("-I", &arguments.job.part_bases, "Most target bases in one index")
       .with_units(1000)
       .range(1, 1e18);
-  command
-      .option("-f", &arguments.frequent,
-              "Share of minimizers that are frequent; from 1 on, their cutoff")
-      .range(0, INT32_MAX);
+  command.option("-f", &arguments.frequent,
+                 "Share of minimizers that are frequent; from 1 on, their cutoff");
   command.option("-U", &arguments.cutoffs, "Least and greatest cutoff, as in 10,1000000")
       .with_units(1000);
   command.option("-e", &arguments.spacing, "Keep a frequent seed for this many bases; 0 means none")

@@ -41,6 +41,7 @@ void bind_align(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_factor(nb::module_& module);
 void bind_groups(nb::module_& module);
+void bind_map(nb::module_& module);
 void bind_poa(nb::module_& module);
 void bind_polish(nb::module_& module);
 

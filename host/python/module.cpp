@@ -45,6 +45,7 @@ void bind(nb::module_& module) {
   bind_arrays(module);
   bind_factor(module);
   bind_groups(module);
+  bind_map(module);
   bind_poa(module);
   bind_polish(module);
 }

@@ -95,6 +95,8 @@ class Map(CommandCase):
             ("-x sr", "sr"),
             ("--for-only", "--for-only"),
             ("-k 29", "-k"),
+            ("-f 0.01,100", "second value of -f"),
+            ("-f often", "-f: 'often'"),
             ("-r 30k", "above the long band"),
             ("-x ava-ont -N 0", "all-against-all"),
             ("--memory 1K", "--memory"),

@@ -28,6 +28,7 @@ class Layers(unittest.TestCase):
 
     def test_polishing_uses_the_public_api(self) -> None:
         self.expect_only("host/polish", f"{ABOVE_THE_API}|{HELPERS}")
+        self.expect_only("host/mapping", f"{ABOVE_THE_API}|{HELPERS}")
 
     def test_the_front_ends_use_no_internals_of_routines_or_their_store(self) -> None:
         exceptions = r"host/runtime/(driver|gpus|context_state)\.hpp"

@@ -26,6 +26,7 @@ from gbio._context import release_memory
 from gbio._core import DeviceError, PoaGraph, PoaResult, StrandReference, __version__, gpu_count
 from gbio._groups import Allele, GroupResult, group_consensus
 from gbio._linalg import LinAlgError, cholesky, eigh, eigvalsh, inv, lstsq, qr, slogdet, solve
+from gbio._map import Aligner, Mapping
 from gbio._poa import Read, poa, poa_batch, poa_consensus
 from gbio._polish import (
     PolishAlignment,
@@ -37,12 +38,14 @@ from gbio._polish import (
 )
 
 __all__ = [
+    "Aligner",
     "Alignment",
     "Alignments",
     "Allele",
     "DeviceError",
     "GroupResult",
     "LinAlgError",
+    "Mapping",
     "PoaGraph",
     "PoaResult",
     "PolishAlignment",

@@ -100,6 +100,39 @@ def group_consensus(
     memory_budget: int,
     gpu_context: Callable[[int], Context] | None,
 ) -> list[tuple[int, list[tuple[object, ...]], int, bool, int]]: ...
+
+class SketchOptions:
+    k: int
+    w: int
+
+class ChainOptions:
+    max_gap: int
+    band: int
+    long_band: int
+    min_score: int
+    min_anchors: int
+
+class MapOptions:
+    sketch: SketchOptions
+    chain: ChainOptions
+    max_secondaries: int
+    secondaries: bool
+    @staticmethod
+    def preset(name: str, /) -> MapOptions: ...
+
+_Sequences = tuple[tuple[str | bytes, str | bytes], ...]
+_Hit = tuple[int, int, int, int, int, int, int, int, int, bool, int, int, float]
+
+class Mapper:
+    @staticmethod
+    def of_sequences(context: Context, targets: _Sequences, options: MapOptions, /) -> Mapper: ...
+    @staticmethod
+    def of_file(context: Context, path: bytes, options: MapOptions, /) -> tuple[Mapper, str]: ...
+    def map(self, reads: _Sequences, /) -> list[list[_Hit]]: ...
+    def paf(self, reads: _Sequences, print_unmapped: bool, /) -> str: ...
+    def names(self) -> list[str]: ...
+    def lengths(self) -> list[int]: ...
+
 def gpu_count() -> int: ...
 def best_gpu() -> int: ...
 def poa(
