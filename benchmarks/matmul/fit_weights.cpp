@@ -17,6 +17,7 @@
 #include "benchmarks/matmul/cases.hpp"
 #include "benchmarks/support/device.hpp"
 #include "host/matmul/solve_variants.hpp"
+#include "host/runtime/message.hpp"
 #include "host/runtime/parallel.hpp"
 #include "host/tuner/testbed.hpp"
 
@@ -76,6 +77,18 @@ void measure_shape(const Context& ctx, const std::string& shape) {
   }
 }
 
+// A small matrix applied along one axis of many cubes, as spectral elements do.
+std::string random_contraction(std::mt19937_64& random) {
+  const auto n = static_cast<int>(4 + random() % 13);
+  const int cubes = 12'000'000 / (n * n * n);
+  const std::string forms[] = {concat(n, 'x', n * n * cubes, 'x', n, "/batch:1"),
+                               concat(n, 'x', n * n, 'x', n, "/broadcast:a/batch:", cubes),
+                               concat(n, "/ops:nt/broadcast:b/batch:", n * cubes),
+                               concat(n * n, 'x', n, 'x', n, "/ops:nt/broadcast:b/batch:", cubes)};
+  const char* type = random() % 4 == 0 ? "float" : "double";
+  return concat("gemm/order:column/type:", type, "/size:", forms[random() % std::size(forms)]);
+}
+
 void measure(double seconds, std::uint64_t seed) {
   const Device device = Device::gpu();
   const Context ctx{device, {.allocator = retaining_allocator(device)}};
@@ -86,8 +99,9 @@ void measure(double seconds, std::uint64_t seed) {
   std::mt19937_64 random{seed};
   const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>{seconds};
   for (int round = 0; std::chrono::steady_clock::now() < end; ++round) {
-    measure_shape(ctx,
-                  round % 4 == 0 ? random_small_gemm(random, 48, 160 << 20) : random_shape(random));
+    measure_shape(ctx, round % 8 == 0   ? random_small_gemm(random, 48, 160 << 20)
+                       : round % 8 == 4 ? random_contraction(random)
+                                        : random_shape(random));
     std::cout.flush();
   }
 }
@@ -95,7 +109,9 @@ void measure(double seconds, std::uint64_t seed) {
 struct Trial {
   Estimator estimate;
   double cycles;
-  bool is_own;  // Not by cuBLAS.
+  std::int64_t kernel;
+
+  bool is_own() const { return kernel != static_cast<int>(Method::cublas); }
 };
 
 struct Sample {
@@ -127,33 +143,10 @@ void read_samples(const std::string& path, DeviceInfo& device, std::vector<Sampl
     }
     const Params params = parse_params(text);
     if (const Estimator estimator = estimator_of(*routine, params, device)) {
-      samples.back().trials.push_back({estimator, seconds * kCyclesPerSecond,
-                                       params.find("kernel") != static_cast<int>(Method::cublas)});
+      samples.back().trials.push_back(
+          {estimator, seconds * kCyclesPerSecond, params.find("kernel").value_or(0)});
     }
   }
-}
-
-// The logarithm of how much slower than the best a choice among `trials` is. The choice is the
-// sharper, and so the less smooth, the higher `sharpness` is.
-double regret(const Sample& sample, const std::vector<double>& estimates, bool own_only,
-              double sharpness) {
-  double best = INFINITY, least = INFINITY, sum = 0, total = 0;
-  const auto for_each_trial = [&](const auto& body) {
-    for (std::size_t i = 0; i < estimates.size(); ++i) {
-      if (sample.trials[i].is_own || !own_only)
-        body(std::log(sample.trials[i].cycles), estimates[i]);
-    }
-  };
-  for_each_trial([&](double time, double estimate) {
-    best = std::min(best, time);
-    least = std::min(least, estimate);
-  });
-  for_each_trial([&](double time, double estimate) {
-    const double share = std::exp(sharpness * (least - estimate));
-    sum += share * (time - best);
-    total += share;
-  });
-  return total > 0 ? sum / total : 0;
 }
 
 std::vector<double> log_estimates(const Sample& sample, const FlatWeights& flat) {
@@ -164,60 +157,133 @@ std::vector<double> log_estimates(const Sample& sample, const FlatWeights& flat)
   return estimates;
 }
 
-// Bad choices count most, and the worst of them more than their share. The error of the estimates
-// keeps them comparable between shapes, as the blocks of a solve need.
-double loss_of(const Sample& sample, const FlatWeights& flat) {
-  const std::vector<double> estimates = log_estimates(sample, flat);
-  double loss = 0;
-  for (std::size_t i = 0; i < estimates.size(); ++i) {
-    const double error = estimates[i] - std::log(sample.trials[i].cycles);
-    loss += 0.25 * error * error / static_cast<double>(estimates.size());
-  }
-  for (const bool own_only : {false, true}) {
-    const double lost = regret(sample, estimates, own_only, 30);
-    loss += lost * (1 + 4 * lost) * (own_only ? 0.5 : 1);
-  }
-  return loss;
+// The logarithm of how much slower than the best each trial is; infinite if it does not count.
+std::vector<double> lags_of(const Sample& sample, bool own_only) {
+  std::vector<double> lags;
+  lags.reserve(sample.trials.size());
+  for (const Trial& trial : sample.trials)
+    lags.push_back(own_only && !trial.is_own() ? INFINITY : std::log(trial.cycles));
+  const double best = std::ranges::min(lags);
+  for (double& lag : lags) lag = std::isfinite(lag) ? lag - best : lag;
+  return lags;
 }
 
-std::vector<double> losses_of(const std::vector<const Sample*>& samples, const FlatWeights& flat) {
-  std::vector<double> losses(samples.size());
-  parallel_for(Device::cpu().threads(), std::ssize(samples),
-               [&](int, std::int64_t i) { losses[i] = loss_of(*samples[i], flat); });
-  return losses;
+FlatWeights scaled(FlatWeights flat, std::size_t weight, double factor) {
+  flat[weight] *= factor;
+  return flat;
 }
 
-// Coordinate descent on the logarithms, with steps that shrink.
-FlatWeights descend(const std::vector<const Sample*>& samples, const FlatWeights& start) {
-  constexpr double kPull = 0.15;  // Towards the start, for weights that few shapes depend on.
-  const std::vector<double> first = losses_of(samples, start);
-  std::array<std::vector<const Sample*>, kWeights> affected;
-  for (std::size_t w = 0; w < kWeights; ++w) {
-    FlatWeights probe = start;
-    probe[w] *= 1.5;
-    const std::vector<double> losses = losses_of(samples, probe);
-    for (std::size_t i = 0; i < samples.size(); ++i) {
-      if (losses[i] != first[i]) affected[w].push_back(samples[i]);
-    }
-  }
-  FlatWeights flat = start;
-  for (const double step : {1.6, 1.3, 1.3, 1.15, 1.15, 1.07, 1.03}) {
-    for (std::size_t w = 0; w < kWeights; ++w) {
-      const auto total_at = [&](double value) {
-        FlatWeights probe = flat;
-        probe[w] = value;
-        const std::vector<double> losses = losses_of(affected[w], probe);
-        return std::reduce(losses.begin(), losses.end()) +
-               kPull * std::pow(std::log(value / start[w]), 2);
-      };
-      double least = total_at(flat[w]);
-      const double before = flat[w];
-      for (const double factor : {step, 1 / step}) {
-        for (double total = 0; (total = total_at(flat[w] * factor)) < least; least = total)
-          flat[w] *= factor;
-        if (flat[w] != before) break;
+// The logarithms of a sample's estimates, as linear functions of those of the weights.
+class Linearised {
+ public:
+  Linearised(const Sample& sample, const FlatWeights& flat) : sample_(&sample) {
+    // Most weights belong to other kernels and types, as the first and last trial of each show.
+    const std::vector<Trial>& trials = sample.trials;
+    Sample ends;
+    for (const Trial& trial : trials) {
+      const auto same = [&](const Trial& other) { return other.kernel == trial.kernel; };
+      if (&trial == &*std::ranges::find_if(trials, same) ||
+          &trial == &*std::find_if(trials.rbegin(), trials.rend(), same)) {
+        ends.trials.push_back(trial);
       }
     }
+    const std::vector<double> usual = log_estimates(ends, flat);
+    for (std::size_t w = 0; w < kWeights; ++w) {
+      if (log_estimates(ends, scaled(flat, w, 2)) != usual) weights_.push_back(w);
+    }
+    for (const bool own_only : {false, true}) costs_[own_only ? 1 : 0] = costs_of(own_only);
+  }
+
+  void expand_at(const FlatWeights& flat) {
+    constexpr double kProbe = 0.1;
+    logs_ = log_estimates(*sample_, flat);
+    slopes_.clear();
+    for (const std::size_t w : weights_) {
+      auto& slopes =
+          slopes_.emplace_back(log_estimates(*sample_, scaled(flat, w, std::exp(kProbe))));
+      for (std::size_t i = 0; i < logs_.size(); ++i) slopes[i] = (slopes[i] - logs_[i]) / kProbe;
+    }
+  }
+
+  // The loss is the expected cost of a choice that is smoothed, and the error of the estimates,
+  // which keeps them comparable between shapes, as the blocks of a solve need.
+  void add_gradient(const FlatWeights& move, FlatWeights& gradient) const {
+    constexpr double kSharpness = 20;
+    const std::size_t count = logs_.size();
+    std::vector<double> logs = logs_, pulls(count), shares(count);
+    for (std::size_t w = 0; w < weights_.size(); ++w) {
+      for (std::size_t i = 0; i < count; ++i) logs[i] += slopes_[w][i] * move[weights_[w]];
+    }
+    const double least = std::ranges::min(logs);
+    for (std::size_t i = 0; i < count; ++i) {
+      const double error = std::clamp(logs[i] - std::log(sample_->trials[i].cycles), -1.0, 1.0);
+      pulls[i] = error * (sample_->trials[i].is_own() ? 1 / static_cast<double>(count) : 0.3);
+      shares[i] = std::exp(kSharpness * (least - logs[i]));
+    }
+    for (const std::vector<double>& costs : costs_) {
+      double total = 0, mean = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        total += std::isfinite(costs[i]) ? shares[i] : 0;
+        mean += std::isfinite(costs[i]) ? shares[i] * costs[i] : 0;
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        if (std::isfinite(costs[i]))
+          pulls[i] -= kSharpness * shares[i] / total * (costs[i] - mean / total);
+      }
+    }
+    for (std::size_t w = 0; w < weights_.size(); ++w)
+      gradient[weights_[w]] +=
+          std::inner_product(pulls.begin(), pulls.end(), slopes_[w].begin(), 0.0);
+  }
+
+ private:
+  // The worst choices count more than their share, and so do those that lose to cuBLAS.
+  std::vector<double> costs_of(bool own_only) const {
+    std::vector<double> costs = lags_of(*sample_, own_only);
+    const auto peer = std::ranges::find_if_not(sample_->trials, &Trial::is_own);
+    const double peers_lag =
+        peer == sample_->trials.end() ? INFINITY : costs[peer - sample_->trials.begin()];
+    for (double& cost : costs) {
+      if (!std::isfinite(cost)) continue;
+      const double lag = std::min(cost, 1.0);
+      cost = (own_only ? 0.5 : 1) * lag * (1 + 4 * lag) +
+             4 * std::clamp(cost - peers_lag - 0.05, 0.0, 1.0);
+    }
+    return costs;
+  }
+
+  const Sample* sample_;
+  std::vector<std::size_t> weights_;  // Those that matter.
+  std::vector<double> logs_;
+  std::vector<std::vector<double>> slopes_;   // By weight, and then by trial.
+  std::array<std::vector<double>, 2> costs_;  // In a direct call and in a graph.
+};
+
+// An estimate takes far longer than its linear form. So each round expands the estimates once, and
+// descends within a small region of the logarithms of the weights.
+FlatWeights descend(const std::vector<const Sample*>& samples, const FlatWeights& start) {
+  constexpr double kPull = 0.3;  // Towards the start, for weights that few shapes depend on.
+  constexpr int kSteps = 40;
+  std::vector<Linearised> all;
+  all.reserve(samples.size());
+  for (const Sample* sample : samples) all.emplace_back(*sample, start);
+  FlatWeights flat = start;
+  for (const double reach : {0.7, 0.6, 0.5, 0.3, 0.2, 0.1}) {
+    parallel_for(Device::cpu().threads(), std::ssize(all),
+                 [&](int, std::int64_t i) { all[i].expand_at(flat); });
+    FlatWeights move{}, momentum{}, squares{};
+    for (int step = 0; step < kSteps; ++step) {
+      FlatWeights gradient{};
+      for (const Linearised& sample : all) sample.add_gradient(move, gradient);
+      for (std::size_t w = 0; w < kWeights; ++w) {
+        const double slope = gradient[w] + kPull * (std::log(flat[w] / start[w]) + move[w]);
+        momentum[w] = 0.7 * momentum[w] + 0.3 * slope;
+        squares[w] += slope * slope;
+        move[w] = std::clamp(move[w] - 0.4 * reach * momentum[w] / std::sqrt(squares[w] + 1e-9),
+                             -reach, reach);
+      }
+    }
+    for (std::size_t w = 0; w < kWeights; ++w) flat[w] *= std::exp(move[w]);
   }
   return flat;
 }
@@ -225,15 +291,23 @@ FlatWeights descend(const std::vector<const Sample*>& samples, const FlatWeights
 void report(const char* when, const std::vector<const Sample*>& samples, const FlatWeights& flat) {
   for (const bool own_only : {false, true}) {
     std::vector<double> lost;
-    lost.reserve(samples.size());
-    for (const Sample* sample : samples)
-      lost.push_back(regret(*sample, log_estimates(*sample, flat), own_only, 1e6));
+    for (const Sample* sample : samples) {
+      const std::vector<double> lags = lags_of(*sample, own_only);
+      std::vector<double> estimates = log_estimates(*sample, flat);
+      for (std::size_t i = 0; i < lags.size(); ++i)
+        estimates[i] += std::isfinite(lags[i]) ? 0 : INFINITY;
+      const double lag = lags[std::ranges::min_element(estimates) - estimates.begin()];
+      if (std::isfinite(lag)) lost.push_back(lag);
+    }
     std::ranges::sort(lost);
+    const auto speed_at = [&](std::size_t percent) {
+      return std::exp(-lost[lost.size() * percent / 100]);
+    };
     std::cerr << when << (own_only ? ", without cuBLAS" : "") << ": of " << lost.size()
               << " shapes left out, the choice has a mean of "
               << std::exp(-std::reduce(lost.begin(), lost.end()) / static_cast<double>(lost.size()))
-              << " of the best speed, and 95% have at least "
-              << std::exp(-lost[lost.size() * 95 / 100]) << '\n';
+              << " of the best speed; 95% have at least " << speed_at(95) << ", and 99% "
+              << speed_at(99) << '\n';
   }
 }
 
@@ -278,6 +352,7 @@ void print_row(const DeviceInfo& device, const FlatWeights& flat) {
   GBIO_PRINT(ragged_chunk);
   GBIO_PRINT(ragged_grain);
   GBIO_PRINT(element_move);
+  GBIO_PRINT(padded_line);
   GBIO_PRINT(slice);
   GBIO_PRINT(task);
   GBIO_PRINT(load);
@@ -289,7 +364,15 @@ void print_row(const DeviceInfo& device, const FlatWeights& flat) {
   GBIO_PRINT(pipelined_double);
   GBIO_PRINT(hopper);
   GBIO_PRINT(unaligned_pace);
+  GBIO_PRINT(merge_piece);
   GBIO_PRINT(merge_factor);
+  GBIO_PRINT(thin_vector_depth);
+  GBIO_PRINT(thin_depth);
+  GBIO_PRINT(thin_task);
+  GBIO_PRINT(thin_shuffle);
+  GBIO_PRINT(thin_latency);
+  GBIO_PRINT(thin_load);
+  GBIO_PRINT(thin_memory_factor);
   GBIO_PRINT(cublas_launch);
   GBIO_PRINT(cublas_split);
   GBIO_PRINT(cublas);
@@ -306,6 +389,7 @@ void fit(const std::vector<std::string>& paths) {
   DeviceInfo device;
   std::vector<Sample> samples;
   for (const std::string& path : paths) read_samples(path, device, samples);
+  std::erase_if(samples, [](const Sample& sample) { return sample.trials.empty(); });
   std::vector<const Sample*> used, left_out;
   for (std::size_t i = 0; i < samples.size(); ++i)
     (i % 5 == 0 ? left_out : used).push_back(&samples[i]);

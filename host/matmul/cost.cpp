@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "host/matmul/operands.hpp"
+#include "host/matmul/cost_terms.hpp"
 #include "host/runtime/occupancy.hpp"
 #include "kernels/matmul/hopper.hpp"
 
@@ -11,55 +11,6 @@ namespace {
 
 constexpr int kLanes = 32;
 constexpr int kSchedulers = 4;
-constexpr int kSectorBytes = 32;
-
-double rounds_of(double total, double at_once) { return std::ceil(total / at_once); }
-
-// A unit's phases overlap those of others, but not fully: this is a little above the greatest.
-double overlapped(double a, double b, double c = 0) {
-  return std::cbrt(a * a * a + b * b * b + c * c * c);
-}
-
-// The sizes of a product, as the estimates need them.
-struct Extents {
-  explicit Extents(const ProductCall& call)
-      : m(static_cast<double>(call.product.m)),
-        n(static_cast<double>(call.product.n)),
-        k(static_cast<double>(call.product.k)),
-        batch(static_cast<double>(call.product.batch_count) * call.product.piece_count),
-        element_bytes(size_of(call.type)),
-        result_bytes(result_size_of(call)),
-        // An input that serves every entry comes from the cache.
-        input_lines(lines_read(call.product.a, m, call) +
-                    (has_one_input(call.product) ? 0 : lines_read(call.product.b, n, call))),
-        is_triangle(call.product.part != Part::all),
-        reads_c(!call.beta.is(0)) {}
-
-  static double lines_read(const Input& input, double outers, const ProductCall& call) {
-    return input.stride == 0 ? outers / static_cast<double>(call.product.batch_count) : outers;
-  }
-
-  // A triangle's rows end within a sector, which is read as well as written.
-  double bytes() const {
-    const double row = std::min(1.5 * m, 0.5 * m + 3.0 * kSectorBytes / result_bytes);
-    const double results = is_triangle ? m * row * (reads_c ? 1.5 : 1) : m * n * (reads_c ? 2 : 1);
-    return batch * (k * input_lines * element_bytes + results * result_bytes);
-  }
-
-  // Those of one entry that are computed.
-  double tiles(int rows, int cols) const {
-    const double down = rounds_of(m, rows);
-    const double across = rounds_of(n, cols);
-    const double diagonal = (down + across) * (rows == cols ? 0.5 : 0.75);
-    return is_triangle ? std::min(down * across, (down * across + diagonal) / 2) : down * across;
-  }
-
-  double m, n, k;
-  double batch;  // Each piece counts as an entry.
-  int element_bytes, result_bytes;
-  double input_lines;  // Of length k, for each entry.
-  bool is_triangle, reads_c;
-};
 
 // The lines of an operand that a unit stages for each of its entries.
 struct Box {
@@ -100,6 +51,7 @@ class Block {
           weights_.ragged_chunk + weights_.ragged_grain * grains * std::min(1.0, 40.0 / per_run);
     }
     spread(runs * per_run, times * instructions);
+    if (stage.run == Stage::Run::line) bank_cycles_ += times * runs * weights_.padded_line;
   }
 
   // A thread for each position walks down the lines.
@@ -226,16 +178,16 @@ Task warp_task(const ProductCall& call, const Staging& staging, Worker worker,
   const Accesses b = read_fragment(call.product.b, staging.b, bytes, blocks);
   const int results = std::min(blocks, divide_up(staging.split.rows, 8)) *
                       std::min(blocks, divide_up(staging.split.cols, 8));
-  const int kind = (is_double ? 2 : 0) + (is_wide ? 1 : 0);
+  const int kind = bytes == 16 ? 4 : (is_double ? 2 : 0) + (is_wide ? 1 : 0);
   const double steps = rounds_of(static_cast<double>(call.product.k), 8);
   const double passes =
       steps * blocks * (a.passes + b.passes) + results * access_pairs(staging.c, bytes).passes;
   return {weights.task +
               steps * (weights.warp_step[kind] + weights.load * blocks * (a.count + b.count)),
           passes * weights.bank_pass[kind],
-          !is_double ? 72
-          : is_wide  ? 128
-                     : 80};
+          bytes == 2               ? 72
+          : is_wide || bytes == 16 ? 128
+                                   : 80};
 }
 
 void load_input(Block& block, const Input& input, const Stage& stage, int outers, double all_outers,
@@ -331,6 +283,28 @@ double CostModel::pipelined(const ProductCall& call) const {
                       is_float ? Pipeline<float>::kCols : Pipeline<double>::kCols, own);
 }
 
+double CostModel::thin(const ProductCall& call) const {
+  const Extents size{call};
+  const ThinSplit split = split_thin(call.product, device);
+  const auto type = static_cast<std::size_t>(call.type);
+  const std::size_t way = split.lanes_are_adjacent ? 0 : 1;
+  const bool is_vector = std::min(size.m, size.n) == 1;
+  const double depths = rounds_of(size.k, 1 << split.lane_bits);
+  const double words = std::max(1, size.element_bytes / 4);
+  const double shuffles = split.lane_bits * kThinSide * (is_vector ? 1 : kThinSide) * words;
+  const double instructions =
+      weights.thin_task + shuffles * weights.thin_shuffle +
+      depths * (is_vector ? weights.thin_vector_depth : weights.thin_depth)[type];
+  const double loads = std::min<double>(size.m, kThinSide) + std::min<double>(size.n, kThinSide);
+  const double warps =
+      static_cast<double>(split.warps) * call.product.piece_count / multiprocessors();
+  const double waves = std::max(1.0, warps / (is_vector && words <= 2 ? 32 : words <= 2 ? 20 : 12));
+  const double latency = weights.round_trip + depths * weights.thin_latency[way] * std::sqrt(words);
+  return overlapped(warps * instructions / kSchedulers + waves * latency,
+                    warps * depths * loads * weights.thin_load[way] * std::sqrt(words),
+                    weights.thin_memory_factor[way] * memory(size.bytes()));
+}
+
 double CostModel::hopper(const ProductCall& call) const {
   return tiled_cycles(*this, Extents{call}, Hopper::kRows, Hopper::kCols, weights.hopper);
 }
@@ -349,8 +323,13 @@ double CostModel::cublas(const ProductCall& call) const {
   };
   Extents size{call};
   double best = by_tiles(size);
-  if (std::min(size.m, size.n) == 1 && size.batch == 1) {
-    best = std::min(best, own.vector_factor * memory(size.bytes()) + weights.cublas_split);
+  if (std::min(size.m, size.n) == 1) {
+    const double streaming = own.vector_factor * memory(size.bytes());
+    const double blocks = size.batch * rounds_of(std::max(size.m, size.n), 8) / multiprocessors();
+    best = size.batch == 1
+               ? std::min(best, streaming + weights.cublas_split)
+               : overlapped(streaming, std::max(blocks, 8.0) *
+                                           (own.vector_entry + size.k * own.vector_depth) / 8);
   }
   // It shares sums among blocks for a single entry alone.
   const double pieces =
@@ -367,7 +346,10 @@ double CostModel::merge(const ProductCall& call, int pieces) const {
   const Extents size{call};
   const double bytes =
       pieces * std::max(size.element_bytes, 4) + size.result_bytes * (size.reads_c ? 2 : 1);
-  return weights.launch + weights.merge_factor * memory(results_of(call.product) * bytes);
+  // Up to a block of threads shares the pieces of a result.
+  const double sharing = std::clamp(131072 / results_of(call.product), 1.0, 128.0);
+  return weights.launch + weights.merge_piece * pieces / sharing +
+         weights.merge_factor * memory(results_of(call.product) * bytes);
 }
 
 double CostModel::solve_by_warps(const SystemCall& call, int threads) const {

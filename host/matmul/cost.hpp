@@ -16,6 +16,7 @@ struct CostModel {
 
   double staged(const ProductCall& call, Worker worker, BlockSize size) const;
   double pipelined(const ProductCall& call) const;
+  double thin(const ProductCall& call) const;
   double hopper(const ProductCall& call) const;
   double cublas(const ProductCall& call) const;
   // Of the second launch of a product in pieces.

@@ -1,6 +1,7 @@
 // For builds without the CUDA toolkit, which have no GPU to plan for.
 #include "gbio/error.hpp"
 #include "kernels/matmul/launch.hpp"
+#include "kernels/matmul/thin.hpp"
 
 namespace gbio::detail::level3 {
 namespace {
@@ -13,6 +14,7 @@ void launch_staged(const ProductCall&, const Staging&, Worker, Plan&) { no_kerne
 void launch_unstaged(const ProductCall&, Plan&) { no_kernels(); }
 void launch_interleaved(const ProductCall&, Plan&) { no_kernels(); }
 void launch_interleaved(const SystemCall&, Plan&) { no_kernels(); }
+void launch_thin(const ProductCall&, const ThinSplit&, Plan&) { no_kernels(); }
 void launch_merge(const ProductCall&, const Product&, Plan&) { no_kernels(); }
 void launch_solve_by_warps(const SystemCall&, const Split&, int, Plan&) { no_kernels(); }
 void launch_solve(const SystemCall&, const SolveStaging&, int, Plan&) { no_kernels(); }

@@ -36,7 +36,7 @@ double fill(const Request& request, int rows, int cols) {
 }
 
 bool has_warp_tasks(const Request& request) {
-  return size_of(request.call.type) == 2 || request.call.type == NumberType::f64;
+  return request.call.type != NumberType::f32 && request.call.type != NumberType::c32;
 }
 
 bool has_tensor_cores(const Request& request) {
@@ -50,8 +50,8 @@ bool reproduces_by_warps(const Request& request) {
   const Product& p = request.call.product;
   const bool is_too_shallow =
       p.k <= 4 && !(size_of(request.call.type) == 2 && std::min(p.m, p.n) >= 32);
-  return has_tensor_cores(request) && fill(request, 16, 16) >= 0.3 * fill(request, 4, 4) &&
-         !is_too_shallow;
+  return has_tensor_cores(request) && !is_complex(request.call.type) &&
+         fill(request, 16, 16) >= 0.3 * fill(request, 4, 4) && !is_too_shallow;
 }
 
 const char* obstacle_to_threads(const Request& request) {
@@ -59,8 +59,12 @@ const char* obstacle_to_threads(const Request& request) {
 }
 
 const char* obstacle_to_warps(const Request& request) {
-  if (!has_warp_tasks(request)) return "it is for half, bfloat16 and double";
+  if (!has_warp_tasks(request)) return "it is not for float or its complex type";
   return request.options.reproducible && !reproduces_by_warps(request) ? kNotReproducible : nullptr;
+}
+
+const char* obstacle_to_wide_warps(const Request& request) {
+  return is_complex(request.call.type) ? "it is for real types" : obstacle_to_warps(request);
 }
 
 const char* obstacle_to_unstaged(const Request& request) {
@@ -153,7 +157,7 @@ constexpr std::array<ProductKernel, kMethods> kProductKernels{{
      .name = "staged, 32 x 32 a warp",
      .takes_block_size = true,
      .most_pieces = kMostPieces,
-     .obstacle = obstacle_to_warps,
+     .obstacle = obstacle_to_wide_warps,
      .suits = [](const Request& r) { return fill(r, 32, 32) >= 0.2; },
      .cycles = estimate_staged<Worker::warp_32x32>,
      .plan = plan_staged<Worker::warp_32x32>},
@@ -205,7 +209,7 @@ constexpr std::array<ProductKernel, kMethods> kProductKernels{{
      .suits =
          [](const Request& r) {
            const Product& p = r.call.product;
-           return fill(r, 32, 32) >= 0.2 || std::max({p.m, p.n, p.k}) >= 256;
+           return fill(r, 32, 32) >= 0.1 || std::max({p.m, p.n, p.k}) >= 48;
          },
      .cycles =
          [](const Request& r, BlockSize) {
@@ -227,6 +231,26 @@ constexpr std::array<ProductKernel, kMethods> kProductKernels{{
      .plan =
          [](const Request& r, BlockSize, Plan& plan) {
            launch_interleaved(r.call, plan);
+           return true;
+         }},
+    {.method = Method::thin,
+     .name = "thin",
+     .needs_terms = true,
+     .most_pieces = kMostPieces,
+     .obstacle =
+         [](const Request& r) { return r.options.reproducible ? kNotReproducible : nullptr; },
+     .suits =
+         [](const Request& r) {
+           const Product& p = r.call.product;
+           return std::min(p.m, p.n) <= 2 * kThinSide && p.k >= 16;
+         },
+     .cycles =
+         [](const Request& r, BlockSize) {
+           return CostModel{r.device, r.weights}.thin(r.call);
+         },
+     .plan =
+         [](const Request& r, BlockSize, Plan& plan) {
+           launch_thin(r.call, split_thin(r.call.product, r.device), plan);
            return true;
          }},
 }};

@@ -16,9 +16,10 @@ enum class Method {
   pipelined,
   hopper,
   cublas,
-  interleaved
+  interleaved,
+  thin
 };
-constexpr int kMethods = 8;
+constexpr int kMethods = 9;
 
 // A product, and all else that the choice of its kernel depends on.
 struct ProductRequest {

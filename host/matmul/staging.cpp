@@ -36,7 +36,9 @@ class Placement {
   Stage add(const Lines& matrix, int lines, int length, bool banded = false) {
     Stage stage{.offset = static_cast<int>(bytes_),
                 .alignment = alignment_of(matrix, element_bytes_)};
-    stage.line_pitch = pitch(length, matrix.ld, lines > 1);
+    // Short lines that could be one run lose more by separate copies than by conflicts.
+    const bool could_join = matrix.ld == length && !banded && element_bytes_ > 2;
+    stage.line_pitch = pitch(length, matrix.ld, lines > 1, could_join ? 8 : 4);
     const int entry_elements = lines * stage.line_pitch;
     const int entries = matrix.stride == 0 ? 1 : entries_;
     stage.entry_pitch = entries == 1 ? 0 : pitch(entry_elements, matrix.stride, shares_warps_);
@@ -87,12 +89,13 @@ class Placement {
 
  private:
   // The least pitch that holds `length` elements and equals `step` modulo a chunk. Where threads
-  // read across it, a long pitch is made an odd number of chunks, which spreads them over the
-  // banks.
-  int pitch(int length, std::int64_t step, bool is_crossed) const {
+  // read across it, one of `long_chunks` or more is made an odd number of chunks, which spreads
+  // them over the banks.
+  int pitch(int length, std::int64_t step, bool is_crossed, int long_chunks = 4) const {
     const int chunk = kChunkBytes / element_bytes_;
     const int least = length + static_cast<int>((step - length) & (chunk - 1));
-    return is_crossed && least >= 4 * chunk && least % (2 * chunk) == 0 ? least + chunk : least;
+    const bool is_padded = is_crossed && least >= long_chunks * chunk && least % (2 * chunk) == 0;
+    return is_padded ? least + chunk : least;
   }
 
   int element_bytes_;
@@ -292,6 +295,28 @@ Split split_among_warps(const System& system, int threads, const DeviceInfo& dev
   const std::int64_t sides = round_up(divide_up(system.sides, blocks), warps);
   return split_of(system.batch_count, 1, system.sides, 1, 1,
                   static_cast<int>(std::min<std::int64_t>(sides, kMaxTile)));
+}
+
+ThinSplit split_thin(const Product& product, const DeviceInfo& device) {
+  constexpr std::int64_t kEnoughThreads = 2048;  // For each multiprocessor.
+  const bool b_is_long = product.n > product.m;
+  const Input& longer = b_is_long ? product.b : product.a;
+  ThinSplit split{.b_is_long = b_is_long,
+                  .lanes_are_adjacent = longer.along_depth,
+                  .long_tasks = divide_up(std::max(product.m, product.n), kThinSide),
+                  .short_tasks = divide_up(std::min(product.m, product.n), kThinSide)};
+  const std::int64_t tasks = split.long_tasks * split.short_tasks * product.batch_count;
+  const auto lanes = [&] { return std::int64_t{1} << split.lane_bits; };
+  // Lanes are added until a warp reads whole sectors, and then until the device is busy.
+  const auto wants_more = [&] {
+    const bool is_scattered = longer.along_depth ? lanes() < 16 : lanes() * split.long_tasks < 16;
+    return is_scattered ||
+           (tasks * product.piece_count * lanes() < kEnoughThreads * device.multiprocessors &&
+            (longer.along_depth || lanes() < 4 || lanes() * split.long_tasks < 32));
+  };
+  while (lanes() < 32 && 4 * lanes() <= product.k && wants_more()) ++split.lane_bits;
+  split.warps = divide_up(tasks * lanes(), 32);
+  return split;
 }
 
 Tiling tile_product(const ProductCall& call, int rows, int cols) {

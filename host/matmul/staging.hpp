@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kernels/matmul/launch.hpp"
+#include "kernels/matmul/thin.hpp"
 
 namespace gbio::detail::level3 {
 
@@ -35,6 +36,8 @@ Staging stage_product(const ProductCall& call, Worker worker, BlockSize size,
 SolveStaging stage_system(const SystemCall& call, BlockSize size, const DeviceInfo& device);
 
 Split split_among_warps(const System& system, int threads, const DeviceInfo& device);
+
+ThinSplit split_thin(const Product& product, const DeviceInfo& device);
 
 // Tiles of rows x cols, for the kernels that take one at a time.
 Tiling tile_product(const ProductCall& call, int rows, int cols);

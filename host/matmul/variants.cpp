@@ -65,7 +65,7 @@ std::vector<int> Variants::piece_counts() const {
       if (count > 1 && std::ranges::find(counts, count) == counts.end()) counts.push_back(count);
     }
   };
-  add(64, 64, {2, 4, 6, 8, 12, 16, 24, 48});
+  add(64, 64, {1, 2, 4, 6, 8, 12, 16, 24, 48});
   add(128, 128, {2, 4});
   add(128, 256, {1});
   return counts;

@@ -21,6 +21,8 @@ struct TileWeights {
 // that streams a matrix past a vector.
 struct CublasWeights {
   double small_rate, large_rate, idle_depths, memory_factor, vector_factor;
+  double vector_depth;  // The cycles for a block to add one term, for a batch of vectors.
+  double vector_entry;  // And to begin.
 };
 
 // Arrays are in the order of NumberType. Every member is made of positive doubles.
@@ -42,18 +44,28 @@ struct Weights {
   double run_chunk, line_chunk;       // To move a chunk of a box that is one run, or many.
   double ragged_chunk, ragged_grain;  // More where runs end within chunks.
   double element_move;
-  double slice;  // To begin a slice of k.
-  double task;   // To begin a task and to write its results.
+  double padded_line;  // In cycles of the banks, where lines are not joined into runs.
+  double slice;        // To begin a slice of k.
+  double task;         // To begin a task and to write its results.
   double load;
   std::array<double, 6> thread_depth;  // One depth of a thread's task.
   // Eight depths of a warp's task, and the cycles of a pass through the banks. They are for 16 x 16
-  // and 32 x 32 of 16 bits, then of double.
-  std::array<double, 4> warp_step, bank_pass;
+  // and 32 x 32 of 16 bits, then of double, and then 16 x 16 of complex double.
+  std::array<double, 5> warp_step, bank_pass;
   std::array<double, 6> thread_banks;  // The cycles in the banks for one load of a thread's task.
 
   TileWeights pipelined_float, pipelined_double, hopper;
   double unaligned_pace;  // Of the pipelined kernel.
+  double merge_piece;     // In cycles, for each piece that a thread adds.
   double merge_factor;    // The time to merge pieces, over that of their bytes.
+
+  // The instructions of one depth of the thin kernel, with one short outer and with several.
+  std::array<double, 6> thin_vector_depth, thin_depth;
+  double thin_task, thin_shuffle;  // In instructions.
+  // These are for a long operand whose lines run along depth, and across it.
+  std::array<double, 2> thin_latency;  // Of one depth.
+  std::array<double, 2> thin_load;     // The cycles in the cache for one.
+  std::array<double, 2> thin_memory_factor;
 
   double cublas_launch;                 // Beyond that of a kernel.
   double cublas_split;                  // For it to share the long sums of one entry among blocks.

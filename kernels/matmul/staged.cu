@@ -10,6 +10,7 @@
 //   - If k does not fit at once, there is a single round, so sums stay in registers.
 //   - The third axis of the grid is the piece of the sums, which has depths and a c of its own.
 //   - The order of each sum depends on the Task alone, not on the split or the place in the batch.
+#include "kernels/matmul/complex_task.cuh"
 #include "kernels/matmul/thread_task.cuh"
 #include "kernels/matmul/warp_task.cuh"
 
@@ -143,6 +144,9 @@ Kernel<StagedArgs<T>> staged_kernel_of(Worker worker) {
       return kernel_handle<multiply_staged<T, Out, WarpTask<T, 2>>>();
     if (worker == Worker::warp_32x32)
       return kernel_handle<multiply_staged<T, Out, WarpTask<T, 4>>>();
+  }
+  if constexpr (std::is_same_v<T, Complex<double>>) {
+    if (worker == Worker::warp_16x16) return kernel_handle<multiply_staged<T, Out, ComplexTask>>();
   }
   return kernel_handle<multiply_staged<T, Out, ThreadTask<T>>>();
 }

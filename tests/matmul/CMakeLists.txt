@@ -3,7 +3,7 @@ if(TARGET gbio_runtime_emulated)
 endif()
 
 gbio_add_test(matmul
-  SOURCES contract_test.cpp matrices.cpp results_test.cpp
+  SOURCES contract_test.cpp defaults_test.cpp matrices.cpp results_test.cpp
   CUDA_SOURCES capture_test.cpp
   FAMILIES matmul)
 if(TARGET matmul_emulated_test)

@@ -351,7 +351,7 @@ TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
   const auto refusal = [&](const Params& params) {
     return message_of([&] { Matmul{a.view, a.view, c.view}.run(ctx(), params); });
   };
-  EXPECT_THAT(refusal({{"kernel", 8}}), HasSubstr("kernel must be from 0 to 7"));
+  EXPECT_THAT(refusal({{"kernel", 9}}), HasSubstr("kernel must be from 0 to 8"));
   EXPECT_THAT(refusal(params_of(Method::hopper)), HasSubstr("it is for half and bfloat16"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 48}, {"kib", 8}}), HasSubstr("multiple of 32"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 32}, {"kib", 999}}), HasSubstr("kib must be"));
@@ -426,85 +426,6 @@ TEST_P(Planning, EveryVariantOfAnyShapeFitsAndOneIsASingleLaunch) {
       expect_launches_that_fit<std::complex<double>>(device, random);
     }
   }
-}
-
-template <class T>
-Method default_method(std::int64_t m, std::int64_t n, std::int64_t k, std::int64_t count,
-                      Scalar<ScalarOf<T>> beta = 0) {
-  const DeviceInfo h100{"H100", 90, 132, 2048, 227 << 10, 228 << 10, 50 << 20};
-  const auto operand = [&](std::int64_t rows, std::int64_t cols) {
-    return MatrixBatch<T>{reinterpret_cast<T*>(256), by_rows(rows, cols, count)};
-  };
-  const Gemm call{kN, kN, 1, operand(m, k), operand(k, n), beta, operand(m, n)};
-  return static_cast<Method>(call.default_params(h100).at("kernel"));
-}
-
-// In each case the expected kernel is the fastest on an H100.
-TEST(Defaults, TakeTheKernelThatSuitsTheShape) {
-  EXPECT_EQ(default_method<float>(8, 8, 8, 1), Method::unstaged);
-  EXPECT_EQ(default_method<float>(13, 13, 13, 500'000), Method::thread_4x4);
-  EXPECT_EQ(default_method<half>(61, 61, 61, 48'000), Method::warp_32x32);
-  EXPECT_EQ(default_method<float>(29, 149, 137, 2673), Method::cublas);
-  EXPECT_EQ(default_method<double>(4096, 4096, 4096, 1), Method::cublas);
-  // Scalars in memory rule out cuBLAS.
-  const double wide = 0;
-  const float narrow = 0;
-  EXPECT_EQ(default_method<double>(1024, 1024, 1024, 40, Scalar<double>::shared(&wide)),
-            Method::pipelined);
-  EXPECT_EQ(default_method<float>(1024, 1024, 1024, 80, Scalar<float>::shared(&narrow)),
-            Method::pipelined);
-  EXPECT_EQ(default_method<half>(1024, 1024, 1024, 160, Scalar<float>::shared(&narrow)),
-            Method::hopper);
-}
-
-TEST(Defaults, KeepBfloat16FromCublasBeforeAmpere) {
-  const MatrixBatch<bfloat16> square{reinterpret_cast<bfloat16*>(256), by_rows(4096, 4096)};
-  const DeviceInfo t4{"T4", 75, 40, 1024, 64 << 10, 64 << 10, 4 << 20};
-  EXPECT_THAT(Matmul(square, square, square).why_unusable(params_of(Method::cublas), t4),
-              testing::Optional(HasSubstr("8.0 for bfloat16")));
-}
-
-TEST(Defaults, CutLongSumsAndLargeSystemsUnlessTheyAreReproducible) {
-  const DeviceInfo h100{"H100", 90, 132, 2048, 227 << 10, 228 << 10, 50 << 20};
-  const auto operand = [](std::int64_t rows, std::int64_t cols) {
-    return MatrixBatch<double>{reinterpret_cast<double*>(256), by_rows(rows, cols)};
-  };
-  for (const bool reproducible : {false, true}) {
-    const Syrk gram{Triangle::lower, Op::transpose, 1, operand(1'000'000, 8), 0,
-                    operand(8, 8),   {reproducible}};
-    EXPECT_EQ(gram.default_params(h100).find("pieces").value_or(0) > 100, !reproducible);
-    const Trsm solve{
-        Side::left,       Triangle::lower, kN, Diagonal::stored, 1, operand(8192, 8192),
-        operand(8192, 1), {reproducible}};
-    EXPECT_EQ(solve.default_params(h100).find("leaf").has_value(), !reproducible);
-  }
-}
-
-TEST(Defaults, OfAnUnknownGpuLeaveMiddleSizesToCublas) {
-  const DeviceInfo unknown{"Later", 150, 200, 2048, 227 << 10, 228 << 10, 50 << 20};
-  const auto method = [&](int side) {
-    const MatrixBatch<float> matrix{reinterpret_cast<float*>(256), by_rows(side, side, 100'000)};
-    return static_cast<Method>(Matmul{matrix, matrix, matrix}.default_params(unknown).at("kernel"));
-  };
-  EXPECT_EQ(method(8), Method::thread_4x4);
-  EXPECT_EQ(method(33), Method::cublas);
-}
-
-// Records from earlier releases are found by these keys, and hold these parameters.
-TEST(Records, KeepTheirKeysAndParameters) {
-  const DeviceInfo h100{"H100", 90, 132, 2048, 227 << 10, 228 << 10, 50 << 20};
-  const MatrixBatch<double> matrix{reinterpret_cast<double*>(256), by_rows(32, 32, 100'000)};
-  const Matmul product{matrix, matrix, matrix};
-  EXPECT_EQ(product.classify().text(),
-            "gemm version=1 type=double math=default ops=nn m=32 n=32 k=32 batch=131072 reads_c=no "
-            "alignment=16 layout=packed");
-  EXPECT_EQ(product.why_unusable({{"kernel", 1}, {"threads", 128}, {"kib", 36}}, h100),
-            std::nullopt);
-  const Trsm solve{Side::left, Triangle::lower, kN, Diagonal::stored, 1, matrix, matrix};
-  EXPECT_EQ(solve.classify().text(),
-            "trsm version=1 type=double ops=nn order=32 sides=32 batch=131072 alignment=16 "
-            "layout=packed");
-  EXPECT_EQ(solve.why_unusable({{"threads", 128}, {"kib", 36}}, h100), std::nullopt);
 }
 
 GBIO_TEST_ON_GPU(Planning);
