@@ -2,6 +2,7 @@
 #include "gbio/ragged.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "host/blas/call.hpp"
 #include "host/matmul/operands.hpp"
@@ -151,6 +152,14 @@ void Ragged::validate() const {
       refuse(row.name, name, " has ", view->batch_count, " entries, but ", row.c, " has ", count);
     }
   }
+  for (const auto& [name, view] :
+       {std::pair{row.a, &call_.a}, {row.b, &call_.b}, {row.c, &call_.c}}) {
+    // Only a strided operand can get here with such a step.
+    if (const std::int64_t step = std::max(view->ld.value(), view->inc);
+        row.kind == Kind::product && name != nullptr && step > INT_MAX)
+      refuse(row.name, name, " has a step of ", step, ", but beside ragged operands the most is ",
+             INT_MAX);
+  }
   check.scalar("alpha", call_.alpha, count);
   check.scalar("beta", call_.beta, count);
   check.array("status", call_.status, count, true);
@@ -176,8 +185,11 @@ void Ragged::describe(Description& description) const {
 Params Ragged::default_params(const DeviceInfo& device) const {
   const Problem problem = problem_of(call_);
   const std::optional<Uniform> uniform = Uniform::of(problem, call_);
-  return to_params(uniform ? uniform->preferred(device)
-                           : AnySizes{problem, call_.type}.preferred(device));
+  // The tasks of a product waste too much on the single column of a large gemv.
+  const bool suits = uniform && (problem.kind != Kind::gemv ||
+                                 mean_elements(problem) * problem.a.view.element_bytes <= 4096);
+  return to_params(suits ? uniform->preferred(device)
+                         : AnySizes{problem, call_.type}.preferred(device));
 }
 
 std::vector<Params> Ragged::variants(const DeviceInfo& device) const {
@@ -200,7 +212,7 @@ std::optional<std::string> Ragged::why_unusable(const Params& params,
     return AnySizes{problem, call_.type}.why_unusable(policy, device);
   if (const auto uniform = Uniform::of(problem, call_))
     return uniform->why_unusable(policy, device);
-  return concat("kernel ", kernel, " is for gemm and syrk on entries of one shape");
+  return concat("kernel ", kernel, " is for gemv, gemm and syrk on entries of one shape");
 }
 
 void Ragged::plan(const Params& params, Plan& plan) const {

@@ -34,9 +34,11 @@ std::optional<Shaped> shaped(const Operand& operand) {
   if (view.rows.array() != nullptr || view.cols.array() != nullptr || view.ld.array() != nullptr)
     return std::nullopt;
   const std::int64_t rows = view.rows.value(), cols = view.cols.value();
-  const bool by_rows = view.form == AnyRagged::Form::row_major;
+  // A vector is a column, whose increment is its ld.
+  const bool is_vector = view.form == AnyRagged::Form::vector;
+  const bool by_rows = view.form != AnyRagged::Form::column_major;
   const std::int64_t length = by_rows ? cols : rows, lines = by_rows ? rows : cols;
-  const std::int64_t ld = view.ld.value() == 0 ? length : view.ld.value();
+  const std::int64_t ld = view.ld.value() == 0 && !is_vector ? length : view.ld.value();
   if (rows == 0 || cols == 0 || ld < length || ld > INT_MAX || view.inc != 1) return std::nullopt;
   return Shaped{{.base = view.base,
                  .table = view.table,
@@ -86,6 +88,7 @@ int make_room(level3::Staging& staging, int element_bytes) {
 
 Uniform::Uniform(const UniformProduct& product, const RaggedCall& call)
     : product_(product),
+      is_gemv_(call.routine == RaggedOp::gemv),
       strided_{call.type,
                {.m = product.m,
                 .n = product.n,
@@ -100,8 +103,8 @@ Uniform::Uniform(const UniformProduct& product, const RaggedCall& call)
                call.beta.is(0) ? AnyScalar{} : call.beta} {}
 
 std::optional<Uniform> Uniform::of(const Problem& problem, const RaggedCall& call) {
-  if (problem.kind != Kind::product || problem.is_hermitian || problem.batch_count == 0 ||
-      call.alpha.is(0)) {
+  if ((problem.kind != Kind::product && problem.kind != Kind::gemv) || problem.is_hermitian ||
+      problem.batch_count == 0 || call.alpha.is(0)) {
     return std::nullopt;
   }
   const std::optional<Shaped> a = shaped(problem.a), b = shaped(problem.b), c = shaped(problem.c);
@@ -129,6 +132,7 @@ std::int64_t Uniform::largest_entry_bytes() const {
 const char* Uniform::obstacle(RaggedMethod method, const DeviceInfo& device) const {
   if (method == RaggedMethod::cublas) {
     const level3::Product& p = strided_.product;
+    if (is_gemv_) return "it is for gemm";
     if (largest_entry_bytes() > kMostSpareBytes) return "an entry is too large";
     if (level3::size_of(strided_.type) == 2 && (p.a.ld | p.b.ld | p.c.ld) % 8 != 0)
       return "lines of 16-bit numbers must be aligned to 16 bytes";

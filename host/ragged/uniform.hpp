@@ -10,7 +10,8 @@ namespace gbio::detail::ragged {
 
 class Uniform {
  public:
-  // Nothing unless the call is a gemm or syrk with something to multiply, and its shapes agree.
+  // Nothing unless the call is a gemv, gemm or syrk with something to multiply, and its shapes
+  // agree.
   static std::optional<Uniform> of(const Problem& problem, const RaggedCall& call);
 
   const UniformProduct& product() const { return product_; }
@@ -36,6 +37,7 @@ class Uniform {
   const char* obstacle(RaggedMethod method, const DeviceInfo& device) const;
 
   UniformProduct product_;
+  bool is_gemv_;
   level3::ProductCall strided_;  // With entries that start on chunks, at no real address.
 };
 

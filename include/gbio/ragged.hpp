@@ -59,7 +59,7 @@ struct RaggedCall {
   AnyScalar alpha = {}, beta = {};
   Op op_a = Op::none, op_b = Op::none;
   Triangle triangle = Triangle::lower;
-  Side side = Side::left;
+  gbio::Side side = gbio::Side::left;
   Diagonal diagonal = Diagonal::stored;
   bool keep_zeros = false;
 };

@@ -35,8 +35,9 @@ class GatheredBox {
   }
 
   // These two are for the whole block. Neither touches an element outside the box or the band.
-  GBIO_DEVICE void start_load() const { move<true>(); }
-  GBIO_DEVICE void store() const { move<false>(); }
+  // `on_chunks` tells that every entry starts on a chunk.
+  GBIO_DEVICE void start_load(bool on_chunks) const { move<true>(on_chunks); }
+  GBIO_DEVICE void store(bool on_chunks) const { move<false>(on_chunks); }
 
  private:
   // What is contiguous in both memories: a line, or all lines of an entry.
@@ -100,12 +101,33 @@ class GatheredBox {
   }
 
   template <bool kLoad>
-  GBIO_DEVICE void move() const {
+  GBIO_DEVICE void move(bool on_chunks) const {
     if (!band_.is_all()) return move_band<kLoad>();
     const int runs = entries_ * stage_.runs_per_entry.value;
     const int bytes = length_ * kSize * (stage_.run == level3::Stage::Run::line ? 1 : lines_);
-    move_whole_chunks<kLoad>(runs, bytes);
-    if (stage_.alignment != kChunk || bytes % kChunk != 0) move_ends<kLoad>(runs, bytes);
+    const bool starts_on_chunks =
+        on_chunks && offset_ % kChunk == 0 &&
+        (stage_.alignment == kChunk || stage_.run != level3::Stage::Run::line);
+    starts_on_chunks ? move_aligned_chunks<kLoad>(runs, bytes)
+                     : move_whole_chunks<kLoad>(runs, bytes);
+    if (!starts_on_chunks || bytes % kChunk != 0) move_ends<kLoad>(runs, bytes);
+  }
+
+  // The same as move_whole_chunks in half of the instructions, for runs that start on chunks.
+  template <bool kLoad>
+  GBIO_DEVICE void move_aligned_chunks(int runs, int bytes) const {
+    const Divisor& per_run = stage_.chunks_per_run;
+#pragma unroll 2
+    for (int chunk = threadIdx.x; chunk < runs * per_run.value; chunk += blockDim.x) {
+      const int number = per_run.quotient(chunk);
+      const int entry = stage_.runs_per_entry.quotient(number);
+      const int line = number - entry * stage_.runs_per_entry.value;
+      const int at = (chunk - number * per_run.value) * kChunk;
+      const std::uintptr_t address = addresses_[entry];
+      const Run run{reinterpret_cast<char*>(address + offset_ + std::int64_t{line * kSize} * ld_),
+                    shared_offset(entry, 0) + line * stage_.line_pitch * kSize};
+      if (address != 0 && line < lines_ && at + kChunk <= bytes) move_bytes<kLoad, kChunk>(run, at);
+    }
   }
 
   // Adjacent threads take adjacent chunks.

@@ -2,7 +2,7 @@
 //
 // Work split: see schedule.cuh. A warp takes 32 right-hand sides, one for each lane, and walks the
 //   diagonal in steps of kRows unknowns, which it holds in registers. In a block of small entries
-//   each thread solves its right-hand side in global memory.
+//   each thread solves one right-hand side, and reads the matrix from the cache.
 // Memory: blocks of the matrix, by columns, and of the unknowns pass through the warp's shared
 //   memory.
 // Invariants:
@@ -26,10 +26,9 @@ struct SolveWork : MatrixWork<T, Kind::solve> {
   static GBIO_DEVICE void run(const Args& args, const Task& task) {
     if (task.first >= task.end) return;
     const Job& job = *task.job;
-    if (task.lanes == 1)
-      return args.problem.solve_side<T>(Job{job}, task.entry, static_cast<int>(task.first));
-    const int side = static_cast<int>(task.first) * warp::kLanes;
     const T alpha = args.problem.factor<T>(args.problem.alpha, task.entry);
+    const int side = static_cast<int>(task.first) * task.lanes;
+    if (task.lanes == 1) return solve_alone(args.problem, job, alpha, side);
 #pragma unroll 1
     for (int left = job.m; left > 0; left -= kRows) {
       solve_rows(args.problem, job, alpha, job.m - left, min(kRows, left), side,
@@ -38,6 +37,33 @@ struct SolveWork : MatrixWork<T, Kind::solve> {
   }
 
  private:
+  static GBIO_DEVICE void solve_alone(const Problem& problem, const Job& job, T alpha, int side) {
+    const int order = job.m;
+    const Matrix a = job.a;
+    T* const b = job.c.at<T>(0, side);
+    const std::int64_t b_step = job.c.row_step;
+    T x[kSmallSide] = {};
+    if (!is_zero(alpha)) {
+#pragma unroll
+      for (int i = 0; i < kSmallSide; ++i) {
+        if (i < order) x[i] = scaled(alpha, b[i * b_step]);
+      }
+#pragma unroll
+      for (int i = 0; i < kSmallSide; ++i) {
+        if (i == order) break;
+        const T* next = a.at<T>(i);
+#pragma unroll
+        for (int l = 0; l < i; ++l, next += a.col_step)
+          x[i] = multiply_add(conjugate_if(problem.a.conjugate, *next), -x[l], x[i]);
+        if (!problem.unit_diagonal) x[i] = x[i] / conjugate_if(problem.a.conjugate, *next);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < kSmallSide; ++i) {
+      if (i < order) b[i * b_step] = x[i];
+    }
+  }
+
   static GBIO_DEVICE void subtract(const T* column, bool conjugate, T known, int first,
                                    T (&x)[kRows]) {
 #pragma unroll

@@ -7,6 +7,7 @@
 // Invariants:
 //   - If k does not fit at once, there is a single round, so sums stay in registers.
 //   - A bad entry is multiplied from whatever lies in shared memory, and dropped.
+#include "kernels/matmul/complex_task.cuh"
 #include "kernels/matmul/thread_task.cuh"
 #include "kernels/matmul/warp_task.cuh"
 #include "kernels/ragged/gather.cuh"
@@ -69,25 +70,26 @@ class UniformUnit {
   template <class Task>
   GBIO_DEVICE void multiply() const {
     const level3::Staging& staging = args_.staging;
-    find_addresses();
+    const bool on_chunks = find_addresses();
     const GatheredBox<T> c{
         addresses(2), unit_.entries, product_.c.ld,
         staging.c,    unit_.row,     unit_.col,
         unit_.rows,   unit_.cols,    level3::band_of(product_.part, unit_.row, unit_.col)};
-    if (args_.scalars.beta.pointer != nullptr || !is_zero(args_.scalars.beta.value)) c.start_load();
+    if (args_.scalars.beta.pointer != nullptr || !is_zero(args_.scalars.beta.value))
+      c.start_load(on_chunks);
 
     Task task;
 #pragma unroll 1
     for (int left = product_.k; left > 0; left -= staging.depth) {
       const GatheredBox<T> a = slice(0, product_.a, staging.a, unit_.row, unit_.rows, left);
       const GatheredBox<T> b = slice(1, product_.b, staging.b, unit_.col, unit_.cols, left);
-      a.start_load();
-      if (!staging.b_is_a) b.start_load();
+      a.start_load(on_chunks);
+      if (!staging.b_is_a) b.start_load(on_chunks);
       await_copies();
       run_tasks(task, a, b, c, left);
       __syncthreads();
     }
-    c.store();
+    c.store(on_chunks);
   }
 
  private:
@@ -96,7 +98,9 @@ class UniformUnit {
            operand * args_.staging.split.entries;
   }
 
-  GBIO_DEVICE void find_addresses() const {
+  // Returns whether all entries start on chunks.
+  GBIO_DEVICE bool find_addresses() const {
+    std::uintptr_t all = 0;
 #pragma unroll 1
     for (int e = threadIdx.x; e < unit_.entries; e += blockDim.x) {
       const Addresses own =
@@ -104,8 +108,9 @@ class UniformUnit {
       addresses(0)[e] = own.a;
       addresses(1)[e] = own.b;
       addresses(2)[e] = own.c;
+      all |= own.a | own.b | own.c;
     }
-    __syncthreads();
+    return __syncthreads_or(all % level3::kChunkBytes != 0) == 0;
   }
 
   // The next depths of an input, of which so many are `left`.
@@ -177,6 +182,10 @@ Kernel<UniformArgs<T>> uniform_kernel(level3::Worker worker) {
       return kernel_handle<multiply_uniform<T, level3::WarpTask<T, 2>>>();
     if (worker == level3::Worker::warp_32x32)
       return kernel_handle<multiply_uniform<T, level3::WarpTask<T, 4>>>();
+  }
+  if constexpr (std::is_same_v<T, Complex<double>>) {
+    if (worker == level3::Worker::warp_16x16)
+      return kernel_handle<multiply_uniform<T, level3::ComplexTask>>();
   }
   return kernel_handle<multiply_uniform<T, level3::ThreadTask<T>>>();
 }

@@ -62,11 +62,16 @@ GBIO_DEVICE void merge_team(Fold& fold, int lanes) {
   }
 }
 
+// The fewest lanes that load most of a block's vectors at once.
+GBIO_DEVICE int team_for_vectors(int mean, int largest) {
+  return team_of(divide_up(min(mean * 3 / 2, largest), kInFlight));
+}
+
 template <class T>
 struct MapWork : VectorWork<T, Kind::map> {
   static GBIO_DEVICE int size_of(const Problem&, const Job& job) { return job.m; }
-  static GBIO_DEVICE int lanes_for(const Problem&, int mean, int) {
-    return team_of(mean * 3 / (2 * kInFlight));
+  static GBIO_DEVICE int lanes_for(const Problem&, int mean, int largest) {
+    return team_for_vectors(mean, largest);
   }
 
   static GBIO_DEVICE void run(const Args& args, const Task& task) {
@@ -115,7 +120,7 @@ struct ReduceWork : VectorWork<typename Fold::Element, Kind::reduce> {
 
   static GBIO_DEVICE int size_of(const Problem&, const Job& job) { return job.m; }
   static GBIO_DEVICE int lanes_for(const Problem&, int mean, int largest) {
-    return team_of(max(mean * 3 / (2 * kInFlight), largest / (4 * kInFlight)));
+    return max(team_for_vectors(mean, largest), team_of(largest / (4 * kInFlight)));
   }
 
   static GBIO_DEVICE void run(const Args& args, const Task& task) {

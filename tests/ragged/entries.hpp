@@ -68,7 +68,7 @@ class Entries {
       offsets_[b] = is_aligned && i != 1 ? (std::ssize(values_) + 7) / 8 * 8
                                          : std::ssize(values_) + dice.below(3);
       values_.resize(offsets_[b] + std::int64_t{lds_[b]} * (by_rows ? rows[b] : cols[b]), kUnread);
-      if (is_vector && dice.below(4) == 0) lds_[b] = -lds_[b];
+      if (is_vector && !is_uniform_ && dice.below(4) == 0) lds_[b] = -lds_[b];
     }
     for_each([&](int b, int i, int j) { at(b, i, j) = cell(b, i, j); });
   }
@@ -125,8 +125,10 @@ class Uploaded : public Entries {
       : Uploaded(dice, op == Op::none ? rows : cols, op == Op::none ? cols : rows, false, cell) {}
 
   RaggedVectorBatch<T> vectors() {
-    return by_pointers_ ? RaggedVectorBatch{pointers_, on_rows_, on_lds_}
-                        : RaggedVectorBatch{memory_, on_offsets_, on_rows_, on_lds_};
+    const Sizes n = is_uniform_ ? Sizes{rows_[0]} : Sizes{on_rows_};
+    const Sizes inc = is_uniform_ ? Sizes{lds_[0]} : Sizes{on_lds_};
+    return by_pointers_ ? RaggedVectorBatch{pointers_, n, inc}
+                        : RaggedVectorBatch{memory_, on_offsets_, n, inc};
   }
   RaggedMatrixBatch<T> matrices() {
     const Sizes rows = is_uniform_ ? Sizes{rows_[0]} : Sizes{on_rows_};

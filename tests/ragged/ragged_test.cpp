@@ -263,6 +263,7 @@ TEST_P(RaggedBatches, ProductsOfOneShape) {
   const auto products = [](const auto& checks) {
     checks.gemm();
     checks.symmetric(false);
+    checks.gemv();
   };
   for_each_batch({{60, 5}, {20, 16}, {3, 70}}, products, true);
 }

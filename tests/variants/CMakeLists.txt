@@ -2,7 +2,7 @@
 gbio_add_test(variants
   SOURCES arrays_test.cpp factor_test.cpp genomics_test.cpp map_test.cpp hmm_test.cpp pairwise_test.cpp sweep.cpp
   CUDA_SOURCES census.cpp
-  FAMILIES align blas factor graph hmm map matmul pairwise poa select transpose tuner
+  FAMILIES align blas factor graph hmm map matmul pairwise poa ragged select transpose tuner
   LIBRARIES gbio_simulate)
 if(GBIO_CUDA)
   target_link_options(variants_test PRIVATE

@@ -1,10 +1,12 @@
 // The kernels for vectors and matrices. Elements are 0, 1 and 2, so every sum is exact.
 #include <complex>
+#include <numeric>
 #include <random>
 
 #include "gbio/blas.hpp"
 #include "gbio/graph.hpp"
 #include "gbio/matmul.hpp"
+#include "gbio/ragged.hpp"
 #include "gbio/transpose.hpp"
 #include "gbio/tuner.hpp"
 #include "tests/variants/sweep.hpp"
@@ -13,6 +15,7 @@ namespace gbio::test {
 namespace {
 
 using std::make_unique;
+using Extents = std::vector<std::int32_t>;
 
 std::vector<float> small_numbers(std::int64_t count) {
   std::minstd_rand random(count);
@@ -37,6 +40,33 @@ template <class T>
 MatrixBatch<T> matrices(Operands& operands, int rows, int cols, int count, std::size_t skew = 0) {
   const auto layout = MatrixLayout::packed(rows, cols, Order::row_major, count);
   return {numbers<T>(operands, layout.span(), skew).data(), layout};
+}
+
+template <class T>
+MatrixBatch<T> interleaved(Operands& operands, int rows, int cols) {
+  const auto layout = MatrixLayout::interleaved(rows, cols, Order::column_major, 35);
+  return {numbers<T>(operands, layout.span()).data(), layout};
+}
+
+// Entries without gaps. With `is_one_shape`, the host knows their sizes.
+template <class T>
+RaggedMatrixBatch<T> ragged(Operands& operands, const Extents& rows, const Extents& cols,
+                            bool is_one_shape = false) {
+  std::vector<std::int64_t> offsets{0};
+  for (std::size_t b = 0; b < rows.size(); ++b) offsets.push_back(offsets[b] + rows[b] * cols[b]);
+  const Span<T> storage = numbers<T>(operands, offsets.back());
+  offsets.pop_back();
+  const Sizes heights = is_one_shape ? Sizes{rows[0]} : Sizes{operands.add(rows)};
+  const Sizes widths = is_one_shape ? Sizes{cols[0]} : Sizes{operands.add(cols)};
+  return {storage, operands.add(offsets), heights, widths, Order::row_major};
+}
+
+template <class T>
+RaggedVectorBatch<T> ragged(Operands& operands, const Extents& n) {
+  std::vector<std::int64_t> offsets(n.size());
+  std::exclusive_scan(n.begin(), n.end(), offsets.begin(), std::int64_t{0});
+  const Span<T> storage = numbers<T>(operands, offsets.back() + n.back());
+  return {storage, operands.add(offsets), operands.add(n)};
 }
 
 template <class Body>
@@ -65,6 +95,10 @@ TEST_P(Variants, OfVectorUpdates) {
       sweep([&](Operands& o) {
         const auto x = vectors<T>(o, layout);
         return make_unique<Swap>(x, vectors<T>(o, layout));
+      });
+      sweep([&](Operands& o) {
+        const auto x = vectors<T>(o, layout);
+        return make_unique<Axpby>(ScalarOf<T>{2}, x, ScalarOf<T>{3}, vectors<T>(o, layout));
       });
     }
   });
@@ -135,6 +169,18 @@ TEST_P(Variants, OfProducts) {
       return make_unique<Syrk>(Triangle::lower, Op::none, ScalarOf<T>{2}, a, ScalarOf<T>{1},
                                matrices<T>(o, 13, 13, 7));
     });
+    sweep(product(9, 1, 70, 3));
+    sweep(product(5, 3, 700, 2), {{{"kernel", 0}, {"threads", 32}, {"kib", 8}, {"pieces", 3}}});
+    sweep([&](Operands& o) {
+      const auto a = interleaved<T>(o, 5, 3), b = interleaved<T>(o, 3, 6);
+      return make_unique<Matmul>(a, b, interleaved<T>(o, 5, 6));
+    });
+    if constexpr (sizeof(T) == 2) {
+      sweep([&](Operands& o) {
+        const auto a = matrices<T>(o, 21, 13, 5), b = matrices<T>(o, 13, 19, 5);
+        return make_unique<Matmul>(a, b, matrices<float>(o, 21, 19, 5));
+      });
+    }
   });
 }
 
@@ -150,6 +196,11 @@ TEST_P(Variants, OfSolves) {
                                    matrices<T>(o, order, 9, 3));
         });
       }
+      sweep([&](Operands& o) {
+        const auto a = interleaved<T>(o, 4, 4);
+        return make_unique<Trsm>(Side::left, Triangle::lower, Op::none, Diagonal::unit, T{1}, a,
+                                 interleaved<T>(o, 4, 2));
+      });
     }
   });
 }
@@ -169,6 +220,67 @@ TEST_P(Variants, OfTransposes) {
   of_type(double{}, 0);
   of_type(std::complex<double>{}, 0);
   of_type(std::complex<double>{}, 8);
+}
+
+// The last entry of each goes on the list.
+TEST_P(Variants, OfRaggedBatches) {
+  const auto sweep_ragged = [&](const std::function<Ragged(Operands&)>& make) {
+    sweep([&](Operands& o) { return make_unique<Ragged>(make(o)); });
+  };
+  const Extents lengths{3, 0, 70, 17'000}, m{3, 0, 13, 70}, n{2, 5, 14, 35}, k{4, 1, 0, 19};
+  for_each_type([&]<class T>(T) {
+    sweep_ragged([&](Operands& o) {
+      const auto x = ragged<T>(o, lengths);
+      return Ragged::axpy(2, x, ragged<T>(o, lengths));
+    });
+    sweep_ragged([&](Operands& o) {
+      const auto x = ragged<T>(o, lengths);
+      return Ragged::dot(x, x, numbers<T>(o, 4));
+    });
+    for (const bool is_norm : {false, true}) {
+      sweep_ragged([&](Operands& o) {
+        const auto x = ragged<T>(o, lengths);
+        const auto sums = numbers<RealOf<T>>(o, 4);
+        return is_norm ? Ragged::nrm2(x, sums) : Ragged::asum(x, sums);
+      });
+    }
+    sweep_ragged([&](Operands& o) {
+      const auto x = ragged<T>(o, lengths);
+      return Ragged::iamax(x, o.add(std::vector<std::int64_t>(4)));
+    });
+    sweep_ragged([&](Operands& o) {
+      const auto a = ragged<T>(o, m, k);
+      const auto x = ragged<T>(o, k);
+      return Ragged::gemv(Op::none, 2, a, x, 1, ragged<T>(o, m));
+    });
+    sweep_ragged([&](Operands& o) {
+      const auto a = ragged<T>(o, m, k), b = ragged<T>(o, k, n);
+      return Ragged::gemm(Op::none, Op::none, 2, a, b, 1, ragged<T>(o, m, n));
+    });
+    for (const int side : {21, 24}) {
+      sweep_ragged([&](Operands& o) {
+        const Extents sides(5, side);
+        const auto a = ragged<T>(o, sides, sides, true);
+        return Ragged::matmul(a, a, ragged<T>(o, sides, sides, true));
+      });
+    }
+    sweep_ragged([&](Operands& o) {
+      const auto a = ragged<T>(o, m, n);
+      return Ragged::transpose(a, ragged<T>(o, n, m));
+    });
+    if constexpr (sizeof(T) > 2) {
+      sweep_ragged([&](Operands& o) {
+        const Extents order{3, 0, 5, 14}, sides{2, 5, 14, 140};
+        const auto a = ragged<T>(o, order, order);
+        return Ragged::trsm(Side::left, Triangle::lower, Op::none, Diagonal::unit, 1, a,
+                            ragged<T>(o, order, sides));
+      });
+    }
+  });
+  sweep_ragged([&](Operands& o) {
+    const auto a = ragged<std::uint8_t>(o, m, n);
+    return Ragged::transpose(a, ragged<std::uint8_t>(o, n, m));
+  });
 }
 
 TEST_P(Variants, OfTheTunersComparison) {
