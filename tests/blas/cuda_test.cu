@@ -2,6 +2,7 @@
 #include <cuda_fp16.h>
 #include <thrust/device_vector.h>
 
+#include <cuda/std/complex>
 #include <cuda/std/mdspan>
 #include <random>
 
@@ -37,7 +38,7 @@ TEST(Mdspan, GoesIntoRoutinesInEitherOrder) {
 
 using BlasOnCuda = BackendTest;
 
-TEST_P(BlasOnCuda, TakesThrustVectorsAndCudasHalf) {
+TEST_P(BlasOnCuda, TakesThrustVectorsAndCudasTypes) {
   const Context on_default_stream{Device::gpu(), {.stream = Stream{}}};
   const thrust::device_vector<float> x = Floats{1, 2, 3, 4};
   thrust::device_vector<float> sums(2);
@@ -50,6 +51,14 @@ TEST_P(BlasOnCuda, TakesThrustVectorsAndCudasHalf) {
   Buffer<__half> halves{ctx(), std::vector{__float2half(1.5F)}};
   scal(ctx(), 3, halves);
   EXPECT_EQ(__half2float(halves.to_host()[0]), 4.5F);
+
+  using Complex = cuda::std::complex<double>;
+  Buffer<Complex> z{ctx(), std::vector{Complex{1, 2}}};
+  Buffer<double> sum{ctx(), 1};
+  scal(ctx(), Complex{0, 1}, z);
+  asum(ctx(), z, sum);
+  EXPECT_TRUE(z.to_host()[0] == Complex(-2, 1));
+  EXPECT_EQ(sum.to_host()[0], 3);
 }
 
 TEST_P(BlasOnCuda, EveryRoutineCanBeCapturedAndReadsItsScalarsAtReplay) {

@@ -1,7 +1,7 @@
 gbio_add_test(manual NO_EMULATOR
   SOURCES arrays_test.cpp factor_test.cpp genomics_test.cpp pairwise_test.cpp
   CUDA_SOURCES cuda_test.cpp
-  FAMILIES align blas factor graph groups map matmul pairwise poa rescore select transpose tuner)
+  FAMILIES align blas factor graph groups map matmul pairwise poa ragged rescore select transpose tuner)
 target_link_libraries(manual_test PRIVATE gbio_polish_objects)
 set_tests_properties(manual PROPERTIES ENVIRONMENT GBIO_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 

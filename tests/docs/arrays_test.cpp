@@ -3,6 +3,7 @@
 #include "gbio/blas.hpp"
 #include "gbio/containers.hpp"
 #include "gbio/graph.hpp"
+#include "gbio/ragged.hpp"
 #include "gbio/tuner.hpp"
 #include "tests/docs/manual.hpp"
 
@@ -111,6 +112,30 @@ TEST_P(Manual, ColumnMajorGemm) {
   gbio::gemm(ctx, gbio::Op::none, gbio::Op::none, alpha, a, b, beta, c);
 
   EXPECT_THAT(fetch(c), ElementsAre(3, 5, 7, 9));
+}
+
+TEST_P(Manual, Ragged) {
+  const Context& ctx = this->ctx();
+
+  const gbio::Buffer<float> in{ctx, std::vector<float>{3, 1, 2, 3, 4}};
+  const gbio::Buffer<std::int64_t> offsets{ctx, std::vector<std::int64_t>{0, 1}};
+  const gbio::Buffer<std::int32_t> n{ctx, std::vector<std::int32_t>{1, 2}};
+  gbio::Buffer<float> out{ctx, 5};
+  gbio::Buffer<std::int32_t> status{ctx, 2};
+
+  const gbio::RaggedMatrixBatch a{in, offsets, n, n, gbio::Order::row_major};
+  const gbio::RaggedMatrixBatch c{out, offsets, n, n, gbio::Order::row_major};
+  gbio::matmul(ctx, a, a, c, status);
+
+  EXPECT_THAT(out.to_host(), ElementsAre(9, 7, 10, 15, 22));
+  EXPECT_THAT(status.to_host(), Each(kEntryOk));
+
+  // A graph reads the sizes at every launch.
+  Graph graph{ctx};
+  graph.add(Ragged::matmul(a, a, c));
+  ctx.copy_bytes(const_cast<std::int32_t*>(n.data()) + 1, n.data(), sizeof(std::int32_t));
+  graph.launch();
+  EXPECT_THAT(out.to_host(), ElementsAre(9, 1, 10, 15, 22));
 }
 
 TEST_P(Manual, Graph) {
