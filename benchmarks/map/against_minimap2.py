@@ -59,7 +59,7 @@ def run_job(job: str, arguments: argparse.Namespace) -> dict[str, list[Run]]:
     with tempfile.TemporaryDirectory() as name:
         rest = ["-t", arguments.threads, "-x", *prepare(job, gbio, Path(name))]
         return {
-            program: [measure([*command, *rest], Path(name)) for _ in range(count)]
+            program: [measure([*command, *rest], Path(name), "out.paf") for _ in range(count)]
             for program, (command, count) in commands.items()
             if count > 0
         }
