@@ -20,6 +20,9 @@ struct Query {
 // What is left to do for an anchor after it has tried its favourite.
 constexpr int kScanNear = 1, kTryTies = 2;
 
+// A warp looks through at most so many anchors for ties, for each anchor of its piece.
+constexpr std::int64_t kMostTieSearches = 32;
+
 // What one member knows of its anchor and of the piece.
 template <class Crew>
 class Seeker {
@@ -68,13 +71,17 @@ class Seeker {
     return try_earlier(query, best.index(), favourite_, link) | (best.is_tied() ? kTryTies : 0);
   }
 
-  // By a warp, for any anchor of the group. Returns false if a tie changes the result.
+  // By a warp, for any anchor of the group. Returns false if a tie changes the result, or if ties
+  // are so many that the host is faster.
   template <class Marks>
   GBIO_DEVICE bool finish(const Query& theirs, int left, double priority, const Marks& marks,
-                          Link& link) const {
+                          Link& link) {
     if ((left & kScanNear) != 0) link = scan_near(theirs, marks, link);
     if ((left & kTryTies) == 0) return true;
+    searched_for_ties_ += theirs.end - theirs.oldest;
+    if (searched_for_ties_ > kMostTieSearches * max(piece_.size, 4096)) return false;
     const auto is_tied = [&](int other) {
+      prefetch_ahead<WarpTeam>(args_.priorities, other, theirs.end);
       return args_.priorities[other] == priority &&
              is_active(theirs, other, args_.anchors[other].y());
     };
@@ -205,6 +212,7 @@ class Seeker {
   int tree_begin_, tree_end_;  // The anchors in the tree.
   int near_begin_;
   Earlier favourite_;
+  std::int64_t searched_for_ties_ = 0;  // Anchors, by this warp.
 };
 
 // By one warp. Returns false if a tie between priorities changes the result.
