@@ -25,6 +25,8 @@ class Map(CommandCase):
         table = self.data("map/expected.tsv")
         cases = [line.split("\t") for line in table.read_text().splitlines()[1:]]
         self.assertEqual(len(cases), 35)
+        if b"libasan" in self.succeed("ldd", GBIO).stdout:  # The others would take minutes.
+            cases = [case for case in cases if re.search("ties|frequent|dense|ava-pb", case[0])]
 
         def check(backend, name, arguments, md5, _):
             paf = self.gbio("map", "--backend", backend, *arguments.split(), cwd=table.parent)

@@ -4,6 +4,7 @@ find_package(ZLIB REQUIRED)
 gbio_emulate(map)
 gbio_add_test(map
   SOURCES chains_test.cpp mapper_test.cpp minimap2.cpp seeding_test.cpp
+  SLOW *Tangled*/cpu *TandemRepeats*/cpu
   FAMILIES map
   LIBRARIES gbio_simulate ${GBIO_MINIMAP2_LIBRARY} ZLIB::ZLIB)
 
