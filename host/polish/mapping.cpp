@@ -12,7 +12,7 @@ namespace {
 constexpr int kMappingWorkersPerGpu = 10;
 constexpr int kMappingWorkersOnCpu = 2;
 // A batch as it is fetched and as it is staged, and the mapper's results.
-constexpr std::int64_t kBytesPerMappedBase = 3;
+constexpr std::int64_t kBytesPerMappedBase = 2;
 // The CPU's index while it is built.
 constexpr std::int64_t kIndexBytesPerBase = 10;
 

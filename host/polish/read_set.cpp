@@ -7,7 +7,8 @@ namespace {
 
 // The reads that choose the preset have so many bases. No budget makes a batch smaller.
 constexpr std::int64_t kPresetBases = 2 << 20;
-constexpr std::int64_t kLargestBatchBases = 32 << 20;
+// In repeats, a batch takes a GPU as long as its hardest read does, so they should be few.
+constexpr std::int64_t kLargestBatchBases = 80 << 20;
 // Illumina's reads have up to 301 bases.
 constexpr std::int32_t kLongestShortRead = 320;
 // Most HiFi reads are above this, and most nanopore reads below. Longer seeds suit the others too.
