@@ -28,6 +28,12 @@ function(gbio_add_family name)
     add_library(gbio_${name}_host OBJECT ${arg_HOST})
     target_link_libraries(gbio_${name}_host PUBLIC gbio_settings ${arg_LIBRARIES})
     target_sources(gbio PRIVATE $<TARGET_OBJECTS:gbio_${name}_host>)
+    # Highway marks its NEON code as using this extension, and GCC then refuses to inline it into
+    # implicit constructors. gbio uses none of the extension's instructions.
+    if("hwy::hwy" IN_LIST arg_LIBRARIES AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64"
+       AND NOT CMAKE_CXX_FLAGS MATCHES "-march|-mcpu")
+      target_compile_options(gbio_${name}_host PRIVATE -march=armv8-a+crypto)
+    endif()
   else()
     add_library(gbio_${name}_host INTERFACE)
   endif()
