@@ -131,15 +131,17 @@ void set_up(const Shape& shape, Workload& work) {
   work.routine = std::make_unique<AlignPairs>(on_device(0), on_device(1), pairs.options, results);
 }
 
-// The median of a few runs, after one that is not timed.
+// The median of a few runs, after others that give the threads time to start.
 double seconds_of(const std::function<void()>& call) {
-  std::array<double, 4> seconds{};
-  for (double& time : seconds) {
+  const auto time = [&] {
     const auto start = std::chrono::steady_clock::now();
     call();
-    time = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-  std::sort(seconds.begin() + 1, seconds.end());
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  for (double spent = 0; spent < 0.15;) spent += time();
+  std::array<double, 5> seconds{};
+  std::ranges::generate(seconds, time);
+  std::ranges::sort(seconds);
   return seconds[2];
 }
 
