@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::int64_t kMiB = 1 << 20;
 constexpr int kWorkersPerGpu = 3;
+// The accurate method waits for the GPU many times in a part, so it has more workers with smaller
+// parts.
+constexpr int kAccurateWorkerFactor = 2;
 // About 3,500 windows at a depth of 30, which is more than an H100 runs at once.
 constexpr std::int64_t kPartBytes = 212 * kMiB;
 constexpr std::int64_t kStreamedBytesPerThread = 8 * kMiB;
@@ -23,8 +26,8 @@ constexpr std::int64_t kProcessBytes = 16 * kMiB;
 constexpr std::int64_t kBytesPerGpu = 320 * kMiB;
 constexpr std::int64_t kBytesPerCpuThread = 2 * kMiB;
 
-int workers_of(const Device& device) {
-  return device.backend() == Backend::gpu ? std::clamp(device.threads(), 2, kWorkersPerGpu) : 1;
+int workers_of(const Device& device, int most) {
+  return device.backend() == Backend::gpu ? std::clamp(device.threads(), 2, most) : 1;
 }
 
 // The parts of a job in their order, and the workers for which the memory has room.
@@ -34,7 +37,8 @@ class PartQueue {
             std::int64_t limit)
       : job_(job), stream_(stream), workers_(workers) {
     const int factor = job.is_accurate() ? kAccurateMemoryFactor : 1;
-    size_ = {std::min(kPartBytes * factor, limit / workers * 3 / 4), limit};
+    const int shares = job.is_accurate() ? kAccurateWorkerFactor : 1;
+    size_ = {std::min(kPartBytes * factor / shares, limit / workers * 3 / 4), limit};
     if (stream) {
       // A part holds its reads' text too, and the CPU gains nothing from large ones.
       size_.limit = limit / workers / 2;
@@ -92,7 +96,8 @@ void add_up(const Work& worker, std::size_t device, PolishSummary& summary) {
 
 }  // namespace
 
-Pipeline::Pipeline(const std::vector<Device>& devices, Budget& budget) : devices_(devices) {
+Pipeline::Pipeline(const std::vector<Device>& devices, Budget& budget, bool is_accurate)
+    : devices_(devices) {
   std::set<int> gpus;
   std::int64_t bytes = kProcessBytes;
   for (const Device& device : devices) {
@@ -102,9 +107,10 @@ Pipeline::Pipeline(const std::vector<Device>& devices, Budget& budget) : devices
   }
   budget.take(bytes, gpus.empty() ? "its threads" : "what CUDA takes");
 
-  for (int round = 0; round < kWorkersPerGpu; ++round) {
+  const int most = kWorkersPerGpu * (is_accurate ? kAccurateWorkerFactor : 1);
+  for (int round = 0; round < most; ++round) {
     for (std::size_t index = 0; index < devices.size(); ++index) {
-      const int workers = workers_of(devices[index]);
+      const int workers = workers_of(devices[index], most);
       if (round >= workers) continue;
       const Device device =
           devices[index].with_threads((devices[index].threads() - 1) / workers + 1);

@@ -15,7 +15,7 @@ namespace gbio::detail::polish {
 class Pipeline {
  public:
   // Takes what the devices cost from the budget, and starts them while the caller loads the job.
-  Pipeline(const std::vector<Device>& devices, Budget& budget);
+  Pipeline(const std::vector<Device>& devices, Budget& budget, bool is_accurate);
 
   // Polishes the job's share, in the parts of `stream` if there is one. `emit` gets each piece in
   // order, on the calling thread.

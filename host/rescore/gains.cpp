@@ -73,12 +73,14 @@ Place count_reads(Locus& locus) {
 }
 
 struct Trials {
-  explicit Trials(const Place& room)
-      : reads(room.read),
-        haplotypes(room.haplotype),
-        pairs(2 * room.read),
-        bases(room.haplotype_base),
-        rates(room.haplotype_base) {}
+  // It keeps its memory from batch to batch.
+  void resize(const Place& room) {
+    reads.resize(room.read);
+    haplotypes.resize(room.haplotype);
+    pairs.resize(2 * room.read);
+    bases.resize(room.haplotype_base);
+    rates.resize(room.haplotype_base);
+  }
 
   void add(const Locus& locus, const Edit& edit, const ErrorModel& model, Place& at) {
     const Interval context = context_of(locus, edit);
@@ -129,6 +131,7 @@ std::int64_t score_edits(const Context& ctx, Span<Locus* const> loci, const Read
   for (const ErrorModel& model : models) shared.push_back(model.shared());
 
   std::int64_t on_cpu = 0;
+  Trials trials;
   for (std::int64_t first = 0; first < loci.size();) {
     std::vector<Place> starts(1);
     std::int64_t end = first;
@@ -146,7 +149,7 @@ std::int64_t score_edits(const Context& ctx, Span<Locus* const> loci, const Read
         }
       });
     };
-    Trials trials{starts.back()};
+    trials.resize(starts.back());
     for_each_edit([&](const Locus& locus, const Edit& edit, Place& at) {
       trials.add(locus, edit, models[locus.model], at);
     });
