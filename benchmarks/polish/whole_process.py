@@ -47,14 +47,14 @@ class Run(NamedTuple):
 
 
 def measure(command: list[str], folder: Path, output: str) -> Run:
-    with (folder / output).open("w+b") as file:
+    with (folder / f"{output}.part").open("w+b") as file:
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdout=file)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if status != 0:
-            (folder / output).unlink()
             sys.exit(f"{shlex.join(command)} failed")
+        os.replace(file.name, folder / output)
         file.seek(0)
         return Run(seconds, usage.ru_maxrss << 10, hashlib.file_digest(file, "md5").hexdigest())
 
