@@ -98,11 +98,19 @@ struct SmallSquare {
   }
 };
 
+// A multiprocessor holds at least so many threads.
+#if __CUDA_ARCH__ < 800
+constexpr int kResidentThreads = 1024;
+#else
+constexpr int kResidentThreads = 1536;
+#endif
+
 // As many blocks as leave a thread room for the algorithm's numbers and for its own affairs.
 template <class Algorithm, class T>
 constexpr int kResidentBlocks = [] {
   const int words = (Algorithm::kNumbers + 12) * static_cast<int>(sizeof(T)) / 4 + 32;
-  return (1 << 16) / kMaxSmallThreads / std::min(round_up(words, 8), 256);
+  const int threads = (1 << 16) / std::min(round_up(words, 8), 256);
+  return std::min(threads, kResidentThreads) / kMaxSmallThreads;
 }();
 
 template <class Algorithm, class T>
