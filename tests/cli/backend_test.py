@@ -6,7 +6,7 @@ import os
 import re
 import unittest
 
-from command_case import GBIO, CommandCase, backends
+from command_case import GBIO, UNDER_ASAN, CommandCase, backends
 
 GROUP = b">a\nGATTACA\n>b\nGATACA\n>c\nGATTACA\n"
 GENOME = ("reads.fq", "overlaps.paf", "draft.fa")
@@ -63,7 +63,7 @@ class Auto(CommandCase):
         )
         self.assertRegex(self.gbio("info", **hidden).decode(), f"\nNo GPU: {reason}\n")
         self.simulate()
-        if b"libasan" in self.succeed("ldd", GBIO).stdout:
+        if UNDER_ASAN:
             self.skipTest("large jobs take too long under a sanitizer")
         for job in LARGE_JOBS:
             summary = self.succeed(GBIO, *job, **hidden).stderr.decode()

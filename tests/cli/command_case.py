@@ -19,6 +19,10 @@ DATA = Path(os.environ.get("GBIO_TEST_DATA", ROOT / "../shared/data")).resolve()
 
 Result = subprocess.CompletedProcess[bytes]
 
+UNDER_ASAN = b"__asan_init" in Path(GBIO).read_bytes()
+# For a test that repeats others on more data.
+slow = unittest.skipIf(UNDER_ASAN, "it takes too long under AddressSanitizer")
+
 
 def bgzip(text: bytes) -> bytes:
     return subprocess.run(["bgzip"], input=text, capture_output=True, check=True).stdout

@@ -9,7 +9,7 @@ import unittest
 from collections.abc import Callable
 from pathlib import Path
 
-from command_case import GBIO, CommandCase
+from command_case import GBIO, UNDER_ASAN, CommandCase
 
 WINDOWS = b"".join(b">w%d/0\n%s\n" % (index, b"ACGT" * 100) for index in range(30))
 CPU = ("--backend", "cpu", "-t", "1")
@@ -177,7 +177,7 @@ class Outputs(CommandCase):
 class EndlessInputs(CommandCase):
     def setUp(self) -> None:
         super().setUp()
-        if b"__asan_init" in Path(GBIO).read_bytes():
+        if UNDER_ASAN:
             self.skipTest("AddressSanitizer does not start under a cap on memory")
 
     def refuse(self, source: str, arguments: tuple[str, ...], phrase: str) -> None:

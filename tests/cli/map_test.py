@@ -6,7 +6,7 @@ import re
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from command_case import GBIO, SAVED_AS, CommandCase, backends
+from command_case import GBIO, UNDER_ASAN, SAVED_AS, CommandCase, backends
 from polish_ranks_test import OPEN_MPI
 
 FILES = ("truth.fa", "reads.fq")
@@ -25,7 +25,7 @@ class Map(CommandCase):
         table = self.data("map/expected.tsv")
         cases = [line.split("\t") for line in table.read_text().splitlines()[1:]]
         self.assertEqual(len(cases), 35)
-        if b"libasan" in self.succeed("ldd", GBIO).stdout:  # The others would take minutes.
+        if UNDER_ASAN:  # The others would take minutes.
             cases = [case for case in cases if re.search("ties|frequent|dense|ava-pb", case[0])]
 
         def check(backend, name, arguments, md5, _):

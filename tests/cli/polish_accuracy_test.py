@@ -5,7 +5,7 @@ import random
 import re
 import unittest
 
-from command_case import GBIO, backends
+from command_case import GBIO, backends, slow
 from polish_case import FILES, PolishCase, bases, fasta, fastq, noisy, paf, records
 
 
@@ -45,6 +45,7 @@ class RealReads(AccuracyCase):
         (result,) = records(results.pop()).values()
         return self.errors(true, result)
 
+    @slow
     def test_drafts_lose_their_errors(self):
         for name, most in (
             ("r10-lambda", 1),
@@ -71,6 +72,7 @@ class RealReads(AccuracyCase):
                 self.assertEqual(list(records(run.stdout).values()), [truth.upper()])
                 self.assertRegex(run.stderr, rb"reads: \d+ of 800 used")
 
+    @slow
     def test_perfect_drafts_stay_so(self):
         jobs = [("r10-lambda", f"reads-{file}.*") for file in range(1, 7)]
         jobs += [(name, "reads*") for name in ("r10-chr19", "r10-chr6", "hifi-hap1", "hifi-hap2")]
@@ -88,6 +90,7 @@ class SimulatedReads(AccuracyCase):
         self.gbio("simulate", "genome", ".", "--read-length", 3000, *options)
         return records(self.read("truth.fa"))
 
+    @slow
     def test_a_good_draft_gets_no_worse_from_reads_that_slip_in_homopolymers(self):
         model = ("--draft-error", 0.0002, "--read-error", 0.02, "--homopolymer-error", 0.02)
         (truth,) = self.simulate("--length", "60k", "--coverage", 12, *model).values()
@@ -111,6 +114,7 @@ class SimulatedReads(AccuracyCase):
             self.errors(truth, records(self.accurate(*FILES).stdout)["contig1"]), 3
         )
 
+    @slow
     def test_the_bytes_do_not_depend_on_threads_memory_or_back_end(self):
         self.simulate("--length", "280k", "--contigs", 2, "--coverage", 8, "--read-error", 0.03)
         ways = [("--backend", "cpu", "-t", 1), ("--backend", "cpu", "-t", 3, "--memory", "96M")]
@@ -141,6 +145,7 @@ class SimulatedReads(AccuracyCase):
         self.assertEqual(contigs, records(run.stdout))
         self.assertLessEqual(sum(self.errors(truths[name], contigs[name]) for name in truths), 2)
 
+    @slow
     def test_qualities_predict_the_errors(self):
         (truth,) = self.simulate("--length", "40k", "--coverage", 6).values()
         _, result, _, qualities = self.accurate("--fastq", *FILES).stdout.splitlines()

@@ -176,9 +176,10 @@ class Files(CommandCase):
                 self.assertEqual(result.stdout, b"")
 
     def test_groups_finish_beside_one_that_is_too_large(self) -> None:
-        read = bytes(random.Random(1).choices(b"ACGT", k=100_000))
+        # Similar reads would need little memory, since most of their cells are skipped.
+        a, b = (bytes(random.Random(seed).choices(b"ACGT", k=100_000)) for seed in (1, 2))
         small = self.write("small.fa", GROUP)
-        large = self.write("large.fa", fasta((b"a", read), (b"b", read)))
+        large = self.write("large.fa", fasta((b"a", a), (b"b", b)))
         for backend in backends():
             result = self.execute(
                 GBIO,
