@@ -19,8 +19,8 @@ constexpr std::string_view kChainAnchors = "chain_anchors";
 
 struct ChainPolicy {
   int warps = 48;  // For each multiprocessor, at most.
-  int dense =
-      8192;  // The least anchors for which a block scores a piece. It sorts four times as many.
+  // The least anchors for which a block scores a piece. It sorts eight times as many.
+  int dense = 8192;
   int score_warps = 16, rescore_warps = 8;  // In such a block.
 
   void fields(auto&& field) {
@@ -72,6 +72,9 @@ class ChainPlanner {
     sort(sort_words_kernel(), args_.words, args_.words + anchors_, ends, reads(), 32);
     args_.found = plan_.scratch<Chain>(most_chains_);
     args_.order = plan_.scratch<Anchor>(most_chains_);
+    args_.leaps = plan_.scratch<int>(anchors_);
+    step_by_blocks(find_leaps_kernel(), all_reads, anchors_ / args_.least_dense + 1,
+                   kMostCrewWarps);
     const Queue chains = step(backtrack_kernel(), ends, reads(), new_queue(reads()));
     sort(sort_anchors_kernel(), args_.order, args_.spare, chains, reads());
     return step(gather_kernel(), chains, reads(), next);
@@ -105,11 +108,10 @@ class ChainPlanner {
     return to;
   }
 
-  void step_by_blocks(Kernel<ChainArgs> kernel, int warps, int bytes_per_warp,
-                      const Queue& pieces) {
-    args_.from = from_start(pieces);
-    const std::int64_t most = std::int64_t{anchors_ / args_.least_dense} * warps;
-    LaunchShape shape = warp_for_each(std::min(most, warps_), warps);
+  void step_by_blocks(Kernel<ChainArgs> kernel, const Queue& from, std::int64_t tasks, int warps,
+                      int bytes_per_warp = 0) {
+    args_.from = from_start(from);
+    LaunchShape shape = warp_for_each(std::min(tasks * warps, warps_), warps);
     shape.shared_bytes = static_cast<std::size_t>(warps) * bytes_per_warp;
     plan_.launch(kernel, shape, args_);
   }
@@ -128,7 +130,7 @@ class ChainPlanner {
                          spare,
                          plan_.scratch<std::uint8_t>(2LL * anchors_),
                          strays,
-                         Queue::class_of(4 * args_.least_dense),
+                         Queue::class_of(8 * args_.least_dense),
                          key_shift,
                          has_ties};
     for (int byte = 0; byte < 8 - key_shift / 8; ++byte, tasks = most_buckets) {
@@ -142,8 +144,7 @@ class ChainPlanner {
     const std::int64_t most = reads() + anchors_ / kLeastPiece;
     const Plan::ScratchScope scope{plan_};
     const Queue pieces = step(cut_pieces_kernel(), all_reads, reads(), new_queue(most));
-    step_by_blocks(score_dense_kernel(), policy_.score_warps, kScoreBytesPerWarp, pieces);
-    step(score_kernel(), pieces, most);
+    step_by_blocks(score_kernel(), pieces, most, policy_.score_warps, kScoreBytesPerWarp);
   }
 
   // Each piece holds a chain of the first round.
@@ -154,8 +155,8 @@ class ChainPlanner {
     args_.ranks = plan_.scratch<int>(anchors_);
     args_.priorities = plan_.scratch<double>(anchors_);
     args_.near = plan_.scratch<std::uint64_t>(anchors_);
-    step_by_blocks(rescore_dense_kernel(), policy_.rescore_warps, kRescoreBytesPerWarp, pieces);
-    step(rescore_kernel(), pieces, most_chains_);
+    step_by_blocks(rescore_kernel(), pieces, most_chains_, policy_.rescore_warps,
+                   kRescoreBytesPerWarp);
   }
 
   Plan& plan_;

@@ -16,9 +16,6 @@ namespace gbio::detail::map {
 namespace {
 
 constexpr std::int64_t kStagingBytes = 4 << 20;
-// A part takes as long as its largest read, so reads with more anchors than this go together. They
-// go last, which leaves the host time for the ties of the others.
-constexpr std::int64_t kManyAnchors = 1 << 17;
 
 // Its arguments come from the other routines, so there is nothing to check.
 class SummarizeChains final : public Routine {
@@ -30,7 +27,7 @@ class SummarizeChains final : public Routine {
   Params default_params(const DeviceInfo&) const override { return {}; }
   std::vector<Params> variants(const DeviceInfo&) const override { return {}; }
   void plan(const Params&, Plan& plan) const override {
-    plan.launch(summarize_kernel(), thread_for_each(args_.chains.size(), 64), args_);
+    plan.launch(summarize_kernel(), thread_for_each(args_.chains.size() + 1, 64), args_);
   }
   void run_cpu(const Context&) const override {
     for (std::int64_t index = 0; index < args_.chains.size(); ++index) args_.summarize_one(index);
@@ -199,7 +196,8 @@ class GpuJob final : public BatchJob {
     return {device, seed_offsets, anchor_offsets.host, summaries.host};
   }
 
-  // From the smallest reads up. One that does not fit alone is put off.
+  // A part lasts as long as its largest read, so the largest go together, and first. A read that
+  // does not fit alone is put off.
   std::vector<Part> cut_parts(Chunk& chunk, Span<const std::int64_t> offsets) {
     const int bytes_per_anchor = 70 + 54 / options_.chain.min_anchors;
     const std::int64_t most =
@@ -207,7 +205,7 @@ class GpuJob final : public BatchJob {
     const auto anchors_of = [&](std::int64_t place) { return offsets[place + 1] - offsets[place]; };
     std::vector<std::int64_t> places(chunk.entries.size());
     std::iota(places.begin(), places.end(), 0);
-    std::ranges::sort(places, {}, anchors_of);
+    std::ranges::sort(places, std::greater{}, anchors_of);
     std::vector<Part> parts;
     for (const std::int64_t place : places) {
       const std::int64_t anchors = anchors_of(place);
@@ -216,10 +214,7 @@ class GpuJob final : public BatchJob {
         is_put_off_[chunk.entries[place]] = true;
         continue;
       }
-      if (parts.empty() || parts.back().anchors + anchors > most ||
-          (anchors > kManyAnchors && anchors_of(parts.back().places.back()) <= kManyAnchors)) {
-        parts.emplace_back();
-      }
+      if (parts.empty() || parts.back().anchors + anchors > most) parts.emplace_back();
       parts.back().places.push_back(place);
       parts.back().anchors += anchors;
     }
@@ -297,6 +292,20 @@ class GpuJob final : public BatchJob {
 
 GpuSeat::GpuSeat(const Context& context)
     : ctx(context), staging(ctx, kStagingBytes, Memory::pinned) {}
+
+void load_chaining(const Context& ctx, const MapOptions& options) {
+  const ChainOptions rounds{.long_join = has_second_round(options.chain)};
+  const Buffer<SequenceInfo> reads{ctx, std::vector<SequenceInfo>(1)};
+  const Buffer<std::int64_t> offsets{ctx, std::vector<std::int64_t>(2)};
+  Buffer<Anchor> anchors{ctx, rounds.min_anchors};
+  Buffer<std::int64_t> chain_offsets{ctx, 2};
+  Buffer<Chain> chains{ctx, 1};
+  Buffer<std::int32_t> status{ctx, 1};
+  ChainAnchors{options.sketch.k, rounds, reads, offsets, anchors, chain_offsets, chains, status}
+      .run(ctx);
+  SummarizeChains{SummaryArgs{}}.run(ctx);
+  ctx.synchronize();
+}
 
 MapCounts map_on_gpu(GpuSeat& seat, const Reference& reference, Span<const NamedSequence> reads,
                      Span<MappedRead> results, std::size_t budget) {

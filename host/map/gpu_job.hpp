@@ -15,6 +15,10 @@ struct GpuSeat {
   Buffer<char> staging;
 };
 
+// Launches each kernel of chaining once, on nothing. CUDA loads a kernel at its first launch, and
+// all streams then wait until the work that any of them has enqueued is done.
+void load_chaining(const Context& ctx, const MapOptions& options);
+
 // Fills a result for each read, with one lane and at most `budget` bytes of the GPU's memory.
 MapCounts map_on_gpu(GpuSeat& seat, const Reference& reference, Span<const NamedSequence> reads,
                      Span<MappedRead> results, std::size_t budget);

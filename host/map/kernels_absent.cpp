@@ -21,8 +21,7 @@ Kernel<ChainArgs> enlist_reads_kernel() { return {}; }
 Kernel<ChainArgs> cut_pieces_kernel() { return {}; }
 Kernel<ChainArgs> score_kernel() { return {}; }
 Kernel<ChainArgs> rescore_kernel() { return {}; }
-Kernel<ChainArgs> score_dense_kernel() { return {}; }
-Kernel<ChainArgs> rescore_dense_kernel() { return {}; }
+Kernel<ChainArgs> find_leaps_kernel() { return {}; }
 Kernel<ChainArgs> list_ends_kernel() { return {}; }
 Kernel<ChainArgs> backtrack_kernel() { return {}; }
 Kernel<ChainArgs> gather_kernel() { return {}; }

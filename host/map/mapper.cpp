@@ -113,9 +113,9 @@ struct Mapper::State {
         reference(new_context(), targets, options),
         seats(on_gpu() ? kGpuSeats : ctx.device().threads()),
         budget(options.device_budget) {
-    if (!on_gpu() || budget > 0) return;
-
-    budget = free_gpu_bytes(ctx.device()) / 8 * 7;
+    if (!on_gpu()) return;
+    load_chaining(new_context(), options);
+    if (budget == 0) budget = free_gpu_bytes(ctx.device()) / 8 * 7;
   }
 
   bool on_gpu() const { return ctx.backend() == Backend::gpu; }

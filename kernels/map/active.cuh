@@ -21,11 +21,13 @@ struct Favourite {
   double priority = -1;
   int node = -1;  // Its index, plus kTied if another has the same priority.
 
-  GBIO_DEVICE bool consider(int other, double theirs) {
-    if (theirs == priority && node >= 0) node |= kTied;
-    if (!(theirs > priority)) return false;
-    *this = {theirs, other};
-    return true;
+  // Without branches, so that the loads of a loop around it overlap. Returns whether `other` wins.
+  GBIO_DEVICE bool consider(int other, double theirs, bool counts = true) {
+    const bool wins = counts & (theirs > priority);
+    node |= counts & (theirs == priority) ? kTied : 0;  // -1 has that bit already.
+    node = wins ? other : node;
+    priority = wins ? theirs : priority;
+    return wins;
   }
   GBIO_DEVICE int index() const { return node & ~kTied; }
   GBIO_DEVICE bool is_tied() const { return node >= kTied; }

@@ -64,34 +64,57 @@ __global__ void cut_pieces(ChainArgs args) {
   });
 }
 
-__global__ void __launch_bounds__(kBlockThreads) score_pieces(ChainArgs args) {
-  __shared__ int rings[kBlockWarps][Sieve::kSize];
+// Blocks take the dense pieces, and then their warps the others.
+template <class ByBlock, class ByWarp>
+GBIO_DEVICE void for_each_piece(const ChainArgs& args, ByBlock by_block, ByWarp by_warp) {
+  const auto if_dense = [&](const Task& piece) {
+    if (piece.is_dense) by_block(piece);
+  };
+  for_each_task<BlockCrew>(args.from, if_dense, Queue::class_of(args.least_dense));
   for_each_task(args.from, [&](const Task& piece) {
-    if (!piece.is_dense) PieceScorer{args, rings[warp_in_block()]}.run(piece);
+    if (!piece.is_dense) by_warp(piece);
   });
 }
 
-__global__ void __launch_bounds__(kMostCrewThreads, 2) score_dense_pieces(ChainArgs args) {
-  const auto score = [&](const Task& piece) {
-    if (piece.is_dense) DenseScorer{args, piece}.run();
-  };
-  for_each_task<BlockCrew>(args.from, score, Queue::class_of(args.least_dense));
+__global__ void __launch_bounds__(kMostCrewThreads, 2) score_pieces(ChainArgs args) {
+  for_each_piece(
+      args,
+      [&](const Task& piece) {
+        DenseScorer{args, piece}.run();
+      },
+      [&](const Task& piece) { PieceScorer{args}.run(piece); });
 }
 
-__global__ void __launch_bounds__(kBlockThreads) rescore_pieces(ChainArgs args) {
-  __shared__ int words[kBlockWarps][warp::kLanes];
-  for_each_task(args.from, [&](const Task& piece) {
-    if (piece.is_dense || rescore_piece(args, piece, words[warp_in_block()])) return;
-    if (warp::lane() == 0) args.status[piece.read] = kChainTie;
-  });
+__global__ void __launch_bounds__(kMostCrewThreads, 2) rescore_pieces(ChainArgs args) {
+  const auto report = [&](const Task& piece, bool is_settled) {
+    if (!is_settled && warp::lane() == 0) args.status[piece.read] = kChainTie;
+  };
+  int* const own_words = dynamic_shared<int>() + warp_in_block() * warp::kLanes;
+  for_each_piece(
+      args,
+      [&](const Task& piece) {
+        report(piece, DenseRescorer{args, piece}.run());
+      },
+      [&](const Task& piece) { report(piece, rescore_piece(args, piece, own_words)); });
 }
 
-__global__ void __launch_bounds__(kMostCrewThreads, 2) rescore_dense_pieces(ChainArgs args) {
-  const auto rescore = [&](const Task& piece) {
-    if (!piece.is_dense || DenseRescorer{args, piece}.run()) return;
-    if (threadIdx.x == 0) args.status[piece.read] = kChainTie;
+// In two passes, of which the first leaves the fourth ancestors in the stamps.
+__global__ void find_leaps(ChainArgs args) {
+  const auto climb = [](const Task& read, int steps, int* to, auto step) {
+    for (int own = read.begin + BlockCrew::member(); own < read.begin + read.size;
+         own += BlockCrew::size()) {
+      int anchor = own;
+      for (int done = 0; done < steps && anchor != kNoParent; ++done) anchor = step(anchor);
+      to[own] = anchor;
+    }
+    BlockCrew::sync();
   };
-  for_each_task<BlockCrew>(args.from, rescore, Queue::class_of(args.least_dense));
+  const auto find = [&](const Task& read) {
+    if (read.size < args.least_dense || args.status[read.read] == kChainTie) return;
+    climb(read, 4, args.stamps, [&](int anchor) { return args.links[anchor].parent; });
+    climb(read, warp::kLanes / 4, args.leaps, [&](int anchor) { return args.stamps[anchor]; });
+  };
+  for_each_task<BlockCrew>(args.from, find, Queue::class_of(args.least_dense));
 }
 
 __global__ void list_read_ends(ChainArgs args) {
@@ -104,7 +127,7 @@ __global__ void list_read_ends(ChainArgs args) {
     args.chain_offsets[read.read] = is_tied ? 1 : 0;
     if (is_tied)
       args.kept[read.begin / args.rules.min_anchors] = {read.read, read.begin, read.size, 0};
-    if (ends > 0) push(args.to, {read.begin, ends, read.read});
+    if (ends > 0) push(args.to, {read.begin, ends, read.read, read.size >= args.least_dense});
   });
 }
 
@@ -116,7 +139,8 @@ __global__ void __launch_bounds__(kBlockThreads) backtrack_reads(ChainArgs args)
                                   ends.begin,
                                   args.rules,
                                   found_chains_of(args, ends.begin),
-                                  windows[warp_in_block()]};
+                                  windows[warp_in_block()],
+                                  ends.is_dense ? args.leaps : nullptr};
     const int chains = backtrack.run(args.words + ends.begin, ends.size);
     if (warp::lane() == 0 && chains > 0) {
       push(args.to, {ends.begin / args.rules.min_anchors, chains, ends.read});
@@ -156,8 +180,7 @@ Kernel<ChainArgs> enlist_reads_kernel() { return kernel_handle<enlist_reads>(); 
 Kernel<ChainArgs> cut_pieces_kernel() { return kernel_handle<cut_pieces>(); }
 Kernel<ChainArgs> score_kernel() { return kernel_handle<score_pieces>(); }
 Kernel<ChainArgs> rescore_kernel() { return kernel_handle<rescore_pieces>(); }
-Kernel<ChainArgs> score_dense_kernel() { return kernel_handle<score_dense_pieces>(); }
-Kernel<ChainArgs> rescore_dense_kernel() { return kernel_handle<rescore_dense_pieces>(); }
+Kernel<ChainArgs> find_leaps_kernel() { return kernel_handle<find_leaps>(); }
 Kernel<ChainArgs> list_ends_kernel() { return kernel_handle<list_read_ends>(); }
 Kernel<ChainArgs> backtrack_kernel() { return kernel_handle<backtrack_reads>(); }
 Kernel<ChainArgs> gather_kernel() { return kernel_handle<gather_read_chains>(); }

@@ -141,18 +141,21 @@ struct FoundChains {
 constexpr int kLinkWindow = 256;
 
 // Cuts the chains of one read, whose anchors start at `begin`, from the forest of parents. A warp
-// needs a `window` in shared memory.
+// needs a `window` in shared memory. It is faster with `leaps`: each anchor's ancestor that is as
+// many steps away as it has lanes.
 template <class Team>
 class Backtrack {
  public:
   GBIO_TEAM_STEP Backtrack(const Anchor* anchors, Link* links, int begin, const Rules& rules,
-                           const FoundChains& found, Link* window = nullptr)
+                           const FoundChains& found, Link* window = nullptr,
+                           const int* leaps = nullptr)
       : anchors_(anchors),
         links_(links),
         begin_(begin),
         rules_(rules),
         found_(found),
-        window_(window) {}
+        window_(window),
+        leaps_(leaps) {}
 
   // `ends` is sorted by score. Returns the number of chains.
   GBIO_TEAM_STEP int run(const End* ends, int count) {
@@ -173,45 +176,91 @@ class Backtrack {
   }
 
  private:
-  // Once this is false, it stays so.
+  // How far a walk from an end has come.
+  struct Walk {
+    int end_score;
+    int steps = 0;
+    int best_gain = 0;
+    int best_steps = 0;
+
+    GBIO_TEAM_STEP int gain_at(int score) const { return end_score - (score < 0 ? ~score : score); }
+  };
+  // Past the root a walk ends as at a used anchor with no score.
+  static constexpr int kRootScore = ~0;
+
+  // Most walks that gain nothing end within a few steps. Once this is false, it stays so.
   GBIO_TEAM_STEP bool may_gain(int end) const {
-    const Link link = links_[end];
-    if (link.score < 0) return false;
-    if (link.parent == kNoParent) return true;
-    const int parent_score = links_[link.parent].score;
-    return parent_score >= 0 || link.score > ~parent_score;
+    Link link = links_[end];
+    const Walk walk{link.score};
+    for (int step = 0; step < 4 && link.score >= 0; ++step) {
+      if (link.parent == kNoParent) return true;
+      link = links_[link.parent];
+      if (walk.gain_at(link.score) > 0) return true;
+    }
+    return link.score >= 0;
+  }
+
+  // Lists the anchors that it passes in `path`.
+  GBIO_TEAM_STEP Walk walk_from(int end, int* path) {
+    window_begin_ = end + 1;
+    Link link = link_of(end, 0);
+    Walk walk{link.score};
+    for (int at = end;;) {
+      if (Team::lane() == 0) path[walk.steps] = at;
+      if constexpr (Team::kLanes > 1) {
+        if (walk.steps == Team::kLanes && leaps_ != nullptr) return leap_on(walk, path);
+      }
+      ++walk.steps;
+      at = link.parent;
+      link = at != kNoParent ? link_of(at, walk.steps) : Link{kRootScore, kNoParent};
+      const int gain = walk.gain_at(link.score);
+      if (gain > walk.best_gain) {
+        walk.best_gain = gain;
+        walk.best_steps = walk.steps;
+      }
+      if (link.score < 0 || walk.best_gain - gain > rules_.band) return walk;
+    }
+  }
+
+  // The rest of a walk, with a step for each lane at a time.
+  GBIO_TEAM_STEP Walk leap_on(Walk walk, int* path) const {
+    Team::sync();
+    for (int next = leaps_[path[1 + Team::lane()]];; walk.steps += Team::kLanes) {
+      const int own = next;
+      next = own != kNoParent ? leaps_[own] : kNoParent;
+      const int score = own != kNoParent ? links_[own].score : kRootScore;
+      const int gain = walk.gain_at(score);
+      const int best = Team::inclusive_maximum(gain > walk.best_gain ? gain : walk.best_gain);
+      const unsigned stopping = Team::ballot(score < 0 || best - gain > rules_.band);
+      const int passed = stopping != 0 ? Team::first_lane(stopping) : Team::kLanes;
+      if (Team::lane() < passed) path[walk.steps + 1 + Team::lane()] = own;
+      const int best_gain = Team::from(best, stopping != 0 ? passed : Team::kLanes - 1);
+      if (best_gain > walk.best_gain) {
+        walk.best_gain = best_gain;
+        walk.best_steps = walk.steps + 1 + Team::first_lane(Team::ballot(gain == best_gain));
+      }
+      if (stopping != 0) return walk;
+    }
   }
 
   // Walks from an unused end, and uses the anchors up to the step with the greatest gain. Returns
   // whether it used any.
   GBIO_TEAM_STEP bool follow(int end) {
-    window_begin_ = end + 1;
-    const auto [end_score, first_parent] = link_of(end, 0);
     int* const path = found_.path + used_;
-    int best_gain = 0;
-    int count = 0;
-    for (int at = end, parent = first_parent, steps = 0;;) {
-      if (Team::lane() == 0) path[steps] = at;
-      ++steps;
-      at = parent;
-      int score = ~0;  // Past the root, as at a used anchor with no score.
-      if (at != kNoParent) {
-        const Link link = link_of(at, steps);
-        score = link.score;
-        parent = link.parent;
-      }
-      const int gain = end_score - (score < 0 ? ~score : score);
-      if (gain > best_gain) {
-        best_gain = gain;
-        count = steps;
-      }
-      if (score < 0 || best_gain - gain > rules_.band) break;
-    }
+    const Walk walk = walk_from(end, path);
+    const int best_gain = walk.best_gain;
+    const int count = walk.best_steps;
     Team::sync();
     if (count == 0) return false;
-    for (int step = Team::lane(); step < count; step += Team::kLanes) {
-      links_[path[step]].score = ~links_[path[step]].score;
-    }
+    struct Visited {
+      int anchor, score;
+    };
+    sweep(
+        Team::kLanes, Team::lane(), count,
+        [&](int step) {
+          return Visited{path[step], links_[path[step]].score};
+        },
+        [&](int, const Visited& visited) { links_[visited.anchor].score = ~visited.score; });
     if (best_gain >= rules_.min_score && count >= rules_.min_anchors) {
       if (Team::lane() == 0) {
         found_.chains[chains_] = {0, used_, count, best_gain};
@@ -255,6 +304,7 @@ class Backtrack {
   Rules rules_;
   FoundChains found_;
   Link* window_;
+  const int* leaps_;
   int window_begin_ = 0;
   int used_ = 0;
   int chains_ = 0;
@@ -284,10 +334,9 @@ GBIO_TEAM_STEP int gather_chains(const FoundChains& found, int count, int read, 
     placed = Team::from(first + chain.count, Team::kLanes - 1);
   }
   Team::sync();
-  for (int index = Team::lane(); index < placed; index += Team::kLanes) {
-    prefetch_ahead<Team>(spare, index, placed);
-    anchors[begin + index] = spare[index];
-  }
+  sweep(
+      Team::kLanes, Team::lane(), placed, [spare](int index) { return spare[index]; },
+      [&](int index, const Anchor& anchor) { anchors[begin + index] = anchor; });
   Team::sync();
   return placed;
 }

@@ -122,13 +122,15 @@ Kernel<AnchorArgs> write_anchors_kernel();
 struct alignas(16) Task {
   int begin, size;
   int read;
-  bool is_dense;  // A large piece in which many anchors share their x. A block scores it.
+  // A large piece in which many anchors share their x, which a block scores. Of a read's ends: the
+  // read is as large as such a piece, and has leaps.
+  bool is_dense;
 };
 
 // Disjoint tasks, which one kernel adds and a later one takes, the largest first. They are kept in
 // classes of sizes from 0, 256, 1,024 and so on.
 struct Queue {
-  static constexpr int kClasses = 6;
+  static constexpr int kClasses = 8;
 
   Task* tasks;
   int* counts;  // For each class.
@@ -188,6 +190,7 @@ struct ChainArgs {
   Chain* kept;  // Each read's chains, before they are packed.
   Chain* found;
   Anchor* order;
+  int* leaps;  // As `Backtrack` takes them.
 
   // For the second round's scoring.
   int* tree;  // Two for each anchor.
@@ -203,13 +206,13 @@ Kernel<ChainArgs> enlist_reads_kernel();
 Kernel<ChainArgs> cut_pieces_kernel();
 // The least size of a piece of the first round, but for a read's last.
 constexpr int kLeastPiece = 128;
+// These two have up to so many warps in a block, each with dynamic shared memory.
+constexpr int kMostCrewWarps = 16;
+constexpr int kScoreBytesPerWarp = 2688, kRescoreBytesPerWarp = 2560;
 Kernel<ChainArgs> score_kernel();
 Kernel<ChainArgs> rescore_kernel();
-// The same for the dense pieces. A block has up to so many warps, each with dynamic shared memory.
-constexpr int kMostCrewWarps = 16;
-constexpr int kScoreBytesPerWarp = 1664, kRescoreBytesPerWarp = 2560;
-Kernel<ChainArgs> score_dense_kernel();
-Kernel<ChainArgs> rescore_dense_kernel();
+// A block for each large read.
+Kernel<ChainArgs> find_leaps_kernel();
 // From reads to their ends, to their chains, and to the reads of the next round.
 Kernel<ChainArgs> list_ends_kernel();
 Kernel<ChainArgs> backtrack_kernel();

@@ -61,9 +61,10 @@ class Seeker {
 
   // For each anchor of the group, in order, once it is scored.
   GBIO_DEVICE void consider(int index, const Query& theirs, int score, double priority) {
-    if (is_active(query, index, theirs.y) && best.consider(index, priority)) {
-      favourite_ = {theirs.x, theirs.y, theirs.span, score};
-    }
+    const bool wins = best.consider(index, priority, is_active(query, index, theirs.y));
+    const Earlier earlier{theirs.x, theirs.y, theirs.span, score};
+    favourite_ = {wins ? earlier.x : favourite_.x, wins ? earlier.y : favourite_.y,
+                  wins ? earlier.span : favourite_.span, wins ? earlier.score : favourite_.score};
   }
 
   // Returns what is left to do.
@@ -162,11 +163,12 @@ class Seeker {
         const int own = min(first + warp::lane(), end - 1);
         const double priority = args_.priorities[own];
         const int y = args_.anchors[own].y();
-#pragma unroll 4
-        for (int step = 0; step < min(warp::kLanes, end - first); ++step) {
-          const double theirs = warp::from(priority, step);
-          if (is_active(query, first + step, warp::from(y, step)))
-            best.consider(first + step, theirs);
+#pragma unroll 8
+        for (int step = 0; step < warp::kLanes; ++step) {
+          const bool counts =
+              (first + step < end) & is_active(query, first + step, warp::from(y, step));
+          best.consider(first + step, warp::from(priority, step), counts);
+          if (step % 8 == 7 && first + step >= end) break;
         }
       }
     };
@@ -323,6 +325,7 @@ class DenseRescorer {
     }
     if (Crew::any(left != 0) && Crew::any(!finish_listed(base, listed))) return false;
     if ((Crew::own_warp() + 1) * warp::kLanes <= last) return true;
+#pragma unroll 4
     for (int place = first; place < last; ++place) {
       const Member& member = members()[place];
       own_.consider(base + place, member.query, member.link.score, member.priority);

@@ -15,7 +15,8 @@ GBIO_DEVICE Point point_of(const Anchor& anchor) { return {anchor.x(), anchor.y(
 // then offered 32 at a time.
 class Sieve {
  public:
-  static constexpr int kSiftedAtOnce = 4 * warp::kLanes;
+  static constexpr int kSiftedByLane = 8;
+  static constexpr int kSiftedAtOnce = kSiftedByLane * warp::kLanes;
   static constexpr int kSize = 2 * kSiftedAtOnce;
 
   // Goes through the anchors from `latest` down to `oldest`. `ring` has `kSize` elements.
@@ -24,7 +25,7 @@ class Sieve {
 
   // Gives each lane a further candidate, unless there are no more. No score is needed for that.
   GBIO_DEVICE bool deal(Candidate& own) {
-    for (; tail_ - head_ < warp::kLanes && next_ >= oldest_; next_ -= kSiftedAtOnce) sift();
+    while (tail_ - head_ < warp::kLanes && next_ >= oldest_) sift();
     if (tail_ <= head_) return false;
     warp::sync();
     const int place = head_ + warp::lane();
@@ -38,24 +39,27 @@ class Sieve {
   }
 
  private:
+  // Each lane tests an aligned run of anchors, and adds those that pass to the ring.
   GBIO_DEVICE void sift() {
-    constexpr int kParts = kSiftedAtOnce / warp::kLanes;
     const unsigned width = 2U * args_.rules.band;
     const unsigned lowest = static_cast<unsigned>(point_.x - point_.y) - args_.rules.band;
-    const int own = next_ - warp::lane();
-    const int* const diagonals = args_.diagonals + own;
-    unsigned offsets[kParts];
+    const int first = (next_ & -kSiftedByLane) - kSiftedByLane * warp::lane();
+    const auto* run =
+        reinterpret_cast<const uint4*>(args_.diagonals + max(first, oldest_ & -kSiftedByLane));
+    const uint4 low = run[0], high = run[1];
+    const unsigned diagonals[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+    unsigned passing = 0;
 #pragma unroll
-    for (int part = 0; part < kParts; ++part) {
-      const bool is_inside = own - oldest_ >= part * warp::kLanes;
-      offsets[part] = is_inside ? diagonals[-part * warp::kLanes] - lowest : ~0U;
-    }
-#pragma unroll
-    for (int part = 0; part < kParts; ++part) {
-      const unsigned passing = warp::ballot(offsets[part] <= width);
-      const int place = (tail_ + warp::count_below(passing)) & (kSize - 1);
-      if (offsets[part] <= width) ring_[place] = own - part * warp::kLanes;
-      tail_ += __popc(passing);
+    for (int at = 0; at < kSiftedByLane; ++at)
+      passing |= diagonals[at] - lowest <= width ? 1U << at : 0;
+    passing &= (2U << min(next_ - first, kSiftedByLane)) - 1;
+    passing &= ~0U << min(max(oldest_ - first, 0), kSiftedByLane);
+
+    int place = tail_ + WarpTeam::inclusive_sum(__popc(passing));
+    tail_ = warp::from(place, warp::kLanes - 1);
+    next_ = (next_ | (kSiftedByLane - 1)) - kSiftedAtOnce;
+    for (; passing != 0; passing &= passing - 1) {
+      ring_[--place & (kSize - 1)] = first + warp::first_lane(passing);
     }
   }
 
@@ -95,10 +99,19 @@ struct Champion {
   }
 };
 
+// A scoring warp's part of the dynamic shared memory.
+struct ScoreMemory {
+  int ring[Sieve::kSize];
+  unsigned marks[BitMarks::kSharedWords];
+
+  static GBIO_DEVICE ScoreMemory& own() { return dynamic_shared<ScoreMemory>()[warp_in_block()]; }
+};
+static_assert(sizeof(ScoreMemory) == kScoreBytesPerWarp);
+
 // By one warp. Lanes hold the latest 32 anchors, which is as far as most scans go.
 class PieceScorer {
  public:
-  GBIO_DEVICE PieceScorer(const ChainArgs& args, int* ring) : args_(args), ring_(ring) {}
+  GBIO_DEVICE explicit PieceScorer(const ChainArgs& args) : args_(args) {}
 
   GBIO_DEVICE void run(const Task& piece) {
     const int end = piece.begin + piece.size;
@@ -157,7 +170,7 @@ class PieceScorer {
     warp::sync();
     const StampMarks marks{args_.stamps, index};
     if (fits) marks.set(recent_link_.parent);
-    Sieve sieve{args_, ring_, point, index - 1 - warp::kLanes, oldest};
+    Sieve sieve{args_, ScoreMemory::own().ring, point, index - 1 - warp::kLanes, oldest};
     for (Candidate own; sieve.deal(own);) {
       const int stop = scan.take_marking(own, args_.links[own.index], marks, rules.max_skip);
       if (stop < warp::kLanes) return warp::from(own.index, stop);
@@ -166,7 +179,6 @@ class PieceScorer {
   }
 
   const ChainArgs& args_;
-  int* ring_;
   Point recent_{};  // Lane l holds the anchor l + 1 before the current one.
   Link recent_link_{};
   Champion champion_;
@@ -196,12 +208,6 @@ class DenseScorer {
   }
 
  private:
-  struct WarpMemory {
-    int ring[Sieve::kSize];
-    unsigned marks[BitMarks::kSharedWords];
-  };
-  static_assert(sizeof(WarpMemory) == kScoreBytesPerWarp);
-
   struct Outcome {
     Link scanned;
     Link improved;  // With the champion's offer.
@@ -258,7 +264,7 @@ class DenseScorer {
       return !is_cut(args_.anchors[other], anchor, args_.rules.reach);
     });
     const int oldest = max(reached_, index - args_.rules.max_scan);
-    WarpMemory& memory = dynamic_shared<WarpMemory>()[BlockCrew::own_warp()];
+    ScoreMemory& memory = ScoreMemory::own();
     return {point_of(anchor),
             oldest,
             {memory.marks, args_.stamps, piece_, oldest, index},

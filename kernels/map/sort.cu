@@ -13,29 +13,13 @@ namespace gbio::detail::map {
 namespace {
 
 constexpr int kBuckets = 256;
-// The loads that a thread has in flight.
-constexpr int kBatch = 4;
 
 struct Buckets {
   int bounds[kBuckets + 1];
   int first_strays[kBuckets + 1];  // In the list of strays, which is in order of position.
   int cursors[kBuckets];
+  std::uint8_t upcoming[kBuckets];  // In a replay, the bucket of the stray at each cursor.
 };
-
-// Calls use(index, load(index)) for every `stride`th index from `first` on.
-template <class Load, class Use>
-GBIO_DEVICE void sweep(int stride, int first, int end, Load load, Use use) {
-  for (int base = first; base < end; base += kBatch * stride) {
-    decltype(load(0)) loaded[kBatch];
-#pragma unroll
-    for (int part = 0; part < kBatch; ++part)
-      loaded[part] = load(min(base + part * stride, end - 1));
-#pragma unroll
-    for (int part = 0; part < kBatch; ++part) {
-      if (base + part * stride < end) use(base + part * stride, loaded[part]);
-    }
-  }
-}
 
 template <class Item, class Crew>
 class RangeSorter {
@@ -55,7 +39,7 @@ class RangeSorter {
     lay_out();
     if (args_.has_ties) {
       const int strays = list_strays();
-      if (Crew::own_warp() == 0) replay();
+      if (Crew::own_warp() == 0 && strays > 0) replay(strays);
       Crew::sync();
       move_as_replayed(strays);
     } else {
@@ -151,7 +135,7 @@ class RangeSorter {
 
   // Each warp takes a slice. As many strays start in a bucket as belong in it.
   GBIO_DEVICE int list_strays() const {
-    constexpr int kStep = kBatch * warp::kLanes;
+    constexpr int kStep = kSweptAtOnce * warp::kLanes;
     const int slice = (range_.size / (kStep * Crew::warps()) + 1) * kStep;
     const int begin = Crew::own_warp() * slice;
     const int end = min(begin + slice, range_.size);
@@ -182,27 +166,47 @@ class RangeSorter {
   // Buckets take turns to send off the strays that they still have. Each displaces the next stray
   // of its own bucket, which is sent off next, until one belongs where the first came from. A
   // bucket's cursor stays where it was when its turn came.
-  GBIO_DEVICE void replay() const {
-    const std::uint8_t* const home_of = homes();
-    int* const displaces = displaced();
+  GBIO_DEVICE void replay(int strays) const {
+    for (int own = warp::lane(); own < kBuckets; own += warp::kLanes) {
+      buckets_.upcoming[own] = homes()[min(buckets_.cursors[own], strays - 1)];
+    }
     for (int base = 0; base < kBuckets; base += warp::kLanes) {
       const int own = base + warp::lane();
       warp::sync();
       unsigned open = warp::ballot(buckets_.cursors[own] < buckets_.first_strays[own + 1]);
       warp::sync();
       for (; warp::lane() == 0 && open != 0; open &= open - 1) {
-        const int bucket = base + warp::first_lane(open);
-        const int end = buckets_.first_strays[bucket + 1];
-        for (int first = buckets_.cursors[bucket]; first < end; ++first) {
-          int held = first;
-          for (int home = home_of[held]; home != bucket; home = home_of[held]) {
-            const int next = buckets_.cursors[home]++;
-            displaces[held] = next;
-            held = next;
-          }
-          displaces[held] = first;
-        }
+        replay_turn(base + warp::first_lane(open), strays - 1);
       }
+    }
+  }
+
+  // No two steps in a row go to the same bucket. So a bucket's upcoming stray is stored a step
+  // late, and no step waits for global memory.
+  GBIO_DEVICE void replay_turn(int bucket, int last_stray) const {
+    const std::uint8_t* const home_of = homes();
+    int* const displaces = displaced();
+    const int end = buckets_.first_strays[bucket + 1];
+    int first = buckets_.cursors[bucket];
+    for (int first_home = home_of[min(first, last_stray)]; first < end; ++first) {
+      int held = first;
+      int home = first_home;
+      first_home = home_of[min(first + 1, last_stray)];
+      int late_bucket = bucket;
+      std::uint8_t late_home = 0;
+      do {
+        const int next = buckets_.cursors[home];
+        const int next_home = buckets_.upcoming[home];
+        buckets_.upcoming[late_bucket] = late_home;
+        buckets_.cursors[home] = next + 1;
+        late_home = home_of[min(next + 1, last_stray)];
+        late_bucket = home;
+        displaces[held] = next;
+        held = next;
+        home = next_home;
+      } while (home != bucket);
+      displaces[held] = first;
+      buckets_.upcoming[late_bucket] = late_home;
     }
   }
 
@@ -263,7 +267,7 @@ class RangeSorter {
 };
 
 template <class Item>
-__global__ void __launch_bounds__(kSortWarps* warp::kLanes, 4) sort_level(SortArgs<Item> args) {
+__global__ void __launch_bounds__(kSortWarps* warp::kLanes, 6) sort_level(SortArgs<Item> args) {
   __shared__ Buckets buckets[kSortWarps];
   for_each_task<BlockCrew>(
       args.ranges,

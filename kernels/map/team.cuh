@@ -35,6 +35,9 @@ struct WarpTeam {
   static GBIO_DEVICE T inclusive_sum(T value) {
     return warp::inclusive_scan(value, [](T a, T b) { return a + b; });
   }
+  static GBIO_DEVICE int inclusive_maximum(int value) {
+    return warp::inclusive_scan(value, [](int a, int b) { return max(a, b); });
+  }
 };
 
 GBIO_DEVICE std::int64_t thread_in_grid() {

@@ -47,6 +47,23 @@ GBIO_TEAM_STEP void prefetch_ahead(const T* array, int index, int end) {
   if (end - index > kPrefetchAhead) Team::prefetch(array + index + kPrefetchAhead);
 }
 
+// Calls use(index, load(index)) for every `stride`th index from `first` on, with several loads in
+// flight. `use` must not write what `load` reads at another index.
+constexpr int kSweptAtOnce = 4;
+template <class Load, class Use>
+GBIO_TEAM_STEP void sweep(int stride, int first, int end, Load load, Use use) {
+  for (int base = first; base < end; base += kSweptAtOnce * stride) {
+    decltype(load(0)) loaded[kSweptAtOnce];
+    for (int part = 0; part < kSweptAtOnce; ++part) {
+      const int index = base + part * stride;
+      loaded[part] = load(index < end ? index : base);
+    }
+    for (int part = 0; part < kSweptAtOnce; ++part) {
+      if (base + part * stride < end) use(base + part * stride, loaded[part]);
+    }
+  }
+}
+
 // The first index from `begin` up to `end` that passes `test`, or `end`.
 template <class Team, class Test>
 GBIO_TEAM_STEP int find_first(int begin, int end, Test test) {
