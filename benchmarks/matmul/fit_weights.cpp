@@ -247,7 +247,7 @@ class Linearised {
       if (!std::isfinite(cost)) continue;
       const double lag = std::min(cost, 1.0);
       cost = (own_only ? 0.5 : 1) * lag * (1 + 4 * lag) +
-             4 * std::clamp(cost - peers_lag - 0.05, 0.0, 1.0);
+             2 * std::clamp(cost - peers_lag - 0.05, 0.0, 1.0);
     }
     return costs;
   }
@@ -344,6 +344,7 @@ void print_row(const DeviceInfo& device, const FlatWeights& flat) {
   GBIO_PRINT(bank_latency);
   GBIO_PRINT(cut_line);
   GBIO_PRINT(cut_triangle_line);
+  GBIO_PRINT(shared_input);
   GBIO_PRINT(cache_bytes_per_cycle);
   GBIO_PRINT(memory_bytes_per_cycle);
   GBIO_PRINT(memory_wait);

@@ -272,7 +272,14 @@ double CostModel::staged(const ProductCall& call, Worker worker, BlockSize block
   block.occupy_banks(busy, tasks, task.bank_cycles);
   const double units = rounds_of(static_cast<double>(call.product.batch_count), split.entries) *
                        call.product.piece_count * size.tiles(split.rows, split.cols);
-  return block.cycles(units, size.bytes(), staging.shared_bytes, task.registers);
+  const auto queueing = [&](const Input& input, const Stage& stage, std::int64_t tiles) {
+    const double readers =
+        input.stride == 0 ? units / static_cast<double>(tiles * call.product.piece_count) : 0;
+    return readers * weights.shared_input[stage.alignment == kChunkBytes ? 0 : 1];
+  };
+  return overlapped(block.cycles(units, size.bytes(), staging.shared_bytes, task.registers),
+                    queueing(call.product.a, staging.a, split.row_tiles),
+                    queueing(call.product.b, staging.b, split.col_tiles));
 }
 
 double CostModel::pipelined(const ProductCall& call) const {

@@ -33,11 +33,13 @@ class Placement {
       : element_bytes_(element_bytes), entries_(entries), shares_warps_(shares_warps) {}
 
   // `banded` lines are moved in part, and so cannot be joined into longer runs.
-  Stage add(const Lines& matrix, int lines, int length, bool banded = false) {
+  // `needs_padding` lines are read in a way that only padding keeps free of bank conflicts.
+  Stage add(const Lines& matrix, int lines, int length, bool banded = false,
+            bool needs_padding = false) {
     Stage stage{.offset = static_cast<int>(bytes_),
                 .alignment = alignment_of(matrix, element_bytes_)};
     // Short lines that could be one run lose more by separate copies than by conflicts.
-    const bool could_join = matrix.ld == length && !banded && element_bytes_ > 2;
+    const bool could_join = matrix.ld == length && !banded && !needs_padding && element_bytes_ > 2;
     stage.line_pitch = pitch(length, matrix.ld, lines > 1, could_join ? 8 : 4);
     const int entry_elements = lines * stage.line_pitch;
     const int entries = matrix.stride == 0 ? 1 : entries_;
@@ -63,9 +65,10 @@ class Placement {
     return stage;
   }
 
-  Stage add(const Input& input, int outers, int depths) {
+  Stage add(const Input& input, int outers, int depths, bool by_warps = false) {
     const Lines& matrix = input;
-    return input.along_depth ? add(matrix, outers, depths) : add(matrix, depths, outers);
+    return input.along_depth ? add(matrix, outers, depths)
+                             : add(matrix, depths, outers, false, by_warps);
   }
 
   // A square that is loaded by elements, and so need not resemble `matrix`.
@@ -200,7 +203,7 @@ class ProductStager {
   }
 
   Stage add_input(Placement& place, const Input& input, int outers) const {
-    const Stage stage = place.add(input, outers, depth_);
+    const Stage stage = place.add(input, outers, depth_, by_warps());
     if (by_warps()) {
       const int more_depths = round_up(depth_, kTileStep) - depth_;
       const int more_outers = round_up(outers, side_) - outers;

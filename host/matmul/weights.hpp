@@ -35,6 +35,9 @@ struct Weights {
   double bank_latency;       // Of a pass through shared memory.
   double cut_line;           // What a line costs memory if a tile has only a part.
   double cut_triangle_line;
+  // From one block's read of an input to the next block's, if all read the same few lines of the
+  // cache: with lines that are aligned, and others.
+  std::array<double, 2> shared_input;
 
   // For each multiprocessor.
   double cache_bytes_per_cycle, memory_bytes_per_cycle;

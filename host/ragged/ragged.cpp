@@ -2,7 +2,6 @@
 #include "gbio/ragged.hpp"
 
 #include <algorithm>
-#include <climits>
 
 #include "host/blas/call.hpp"
 #include "host/matmul/operands.hpp"
@@ -152,14 +151,6 @@ void Ragged::validate() const {
       refuse(row.name, name, " has ", view->batch_count, " entries, but ", row.c, " has ", count);
     }
   }
-  for (const auto& [name, view] :
-       {std::pair{row.a, &call_.a}, {row.b, &call_.b}, {row.c, &call_.c}}) {
-    // Only a strided operand can get here with such a step.
-    if (const std::int64_t step = std::max(view->ld.value(), view->inc);
-        row.kind == Kind::product && name != nullptr && step > INT_MAX)
-      refuse(row.name, name, " has a step of ", step, ", but beside ragged operands the most is ",
-             INT_MAX);
-  }
   check.scalar("alpha", call_.alpha, count);
   check.scalar("beta", call_.beta, count);
   check.array("status", call_.status, count, true);
@@ -185,9 +176,8 @@ void Ragged::describe(Description& description) const {
 Params Ragged::default_params(const DeviceInfo& device) const {
   const Problem problem = problem_of(call_);
   const std::optional<Uniform> uniform = Uniform::of(problem, call_);
-  // The tasks of a product waste too much on the single column of a large gemv.
-  const bool suits = uniform && (problem.kind != Kind::gemv ||
-                                 mean_elements(problem) * problem.a.view.element_bytes <= 4096);
+  // In a gemv of wider elements, the tasks of a product waste too much on their single column.
+  const bool suits = uniform && (problem.kind != Kind::gemv || problem.a.view.element_bytes <= 4);
   return to_params(suits ? uniform->preferred(device)
                          : AnySizes{problem, call_.type}.preferred(device));
 }

@@ -8,10 +8,10 @@
 /// - **Ordering.** On a GPU context a call enqueues on the context's stream and returns; it can be
 ///   captured. On a CPU context it returns with the results complete. Operands and scalars in
 ///   memory must be accessible to that back end.
-/// - **Batches.** All operands have the same `batch_count`, except that an input of one entry
-/// serves
-///   every entry. An input may have a stride or increment of 0. With nothing to write, a call
-///   succeeds and its pointers may be null.
+/// - **Batches.** All operands have the same `batch_count`, except that an input of one
+///   entry serves every entry. Each operand has a layout of its own, and an input may have a
+///   stride or increment of 0. With nothing to write, a call succeeds and its pointers may be
+///   null.
 /// - **Failures.** `InvalidArgument` names the routine, the argument and its value. It comes
 ///   before anything is written, for sizes that are negative, differ or overflow, a null or
 ///   misaligned pointer, or an output whose elements overlap. A failed launch throws `DeviceError`.

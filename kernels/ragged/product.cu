@@ -7,7 +7,6 @@
 //   There is no barrier between warps, so they hide each other's latency.
 // Invariants:
 //   - Rows and columns past the end of a tile sum whatever lies in shared memory, and are dropped.
-//   - The steps of the operands are not negative, and fit an int.
 #include "kernels/matmul/warp_task.cuh"
 #include "kernels/ragged/tile.cuh"
 
@@ -18,70 +17,6 @@ using level3::Blend;
 
 constexpr int kDepth = 16;
 constexpr int kSumPitch = kTile + 4;
-
-// One operand of a tile, which a warp stages kDepth depths at a time. Adjacent lanes take adjacent
-// elements in global memory: the depths of two outers in each pass, or the outers of one depth.
-template <class T, int kPitch>
-class Slices {
- public:
-  GBIO_DEVICE Slices(const Matrix& matrix, int outer, int outers, T* shared)
-      : along_depth_(matrix.col_step < matrix.row_step) {
-    const int own_outer = along_depth_ ? warp::lane() / kDepth : warp::lane();
-    const int own_depth = along_depth_ ? warp::lane() % kDepth : 0;
-    const auto outer_step = static_cast<int>(matrix.row_step);
-    depth_step_ = static_cast<int>(matrix.col_step);
-    pass_step_ = along_depth_ ? outer_step : depth_step_;
-    global_ = static_cast<const T*>(matrix.first) + std::int64_t{outer_step} * outer +
-              std::int64_t{outer_step} * own_outer + std::int64_t{depth_step_} * own_depth;
-    shared_ = shared + own_depth * kPitch + own_outer;
-    outers_left_ = outers - own_outer;
-  }
-
-  GBIO_DEVICE void start_load(int depths) const {
-    for_each(depths,
-             [](int, const T* global, T* shared) { level3::start_element_copy(shared, global); });
-  }
-
-  // Elements too narrow for an asynchronous copy pass through registers.
-  GBIO_DEVICE void fetch(int depths, T (&values)[kDepth]) const {
-    for_each(depths, [&](int pass, const T* global, T*) { values[pass] = *global; });
-  }
-  GBIO_DEVICE void put(int depths, const T (&values)[kDepth]) const {
-    for_each(depths, [&](int pass, const T*, T* shared) { *shared = values[pass]; });
-  }
-
-  GBIO_DEVICE void advance() { global_ += std::int64_t{depth_step_} * kDepth; }
-
- private:
-  // Calls body(pass, global, shared) for each element of this lane.
-  template <class Body>
-  GBIO_DEVICE void for_each(int depths, const Body& body) const {
-    if (along_depth_) {
-      in_passes<2, 2>(warp::lane() % kDepth < depths ? (outers_left_ + 1) / 2 : 0, body);
-    } else {
-      in_passes<1, kPitch>(outers_left_ > 0 ? depths : 0, body);
-    }
-  }
-
-  // With constant distances, an element takes one instruction for its addresses.
-  template <int kLines, int kSharedStep, class Body>
-  GBIO_DEVICE void in_passes(int passes, const Body& body) const {
-#pragma unroll
-    for (int pass = 0; pass < kDepth; ++pass) {
-      if (pass == kDepth / 2 && passes <= pass) break;
-      const std::int64_t bytes =
-          std::int64_t{pass_step_} * static_cast<int>(pass * kLines * sizeof(T));
-      if (pass < passes)
-        body(pass, reinterpret_cast<const T*>(reinterpret_cast<const char*>(global_) + bytes),
-             shared_ + pass * kSharedStep);
-    }
-  }
-
-  bool along_depth_;
-  int depth_step_, pass_step_, outers_left_;
-  const T* global_;
-  T* shared_;
-};
 
 // Each lane has one or two squares of 4 x 4. One is enough if either side of the tile is at
 // most 16.
@@ -209,24 +144,21 @@ struct ProductWork : MatrixWork<T, Kind::product> {
                                    const Square<kTile>& tile, int k) {
     T* a = warp_memory<ProductWork, T>();
     T* b = a + kDepth * Sums::kPitch;
-    Slices<T, Sums::kPitch> of_a{job.a, tile.row, tile.rows, a},
-        of_b{job.b, tile.col, tile.cols, b};
     Sums sums{tile.rows, tile.cols};
 #pragma unroll 1
     for (int left = k; left > 0; left -= kDepth) {
       const int depths = min(kDepth, left);
+      const Tile<T> of_a{job.a, tile.row, k - left, tile.rows, depths, {a, 1, Sums::kPitch}};
+      const Tile<T> of_b{job.b, tile.col, k - left, tile.cols, depths, {b, 1, Sums::kPitch}};
       if constexpr (sizeof(T) == 2) {
-        T from_a[kDepth] = {}, from_b[kDepth] = {};
-        of_a.fetch(depths, from_a);
-        of_b.fetch(depths, from_b);
-        of_a.put(depths, from_a);
-        of_b.put(depths, from_b);
+        const auto from_a = of_a.template fetch<kDepth>(0);
+        const auto from_b = of_b.template fetch<kDepth>(0);
+        of_a.put(0, from_a);
+        of_b.put(0, from_b);
       } else {
-        of_a.start_load(depths);
-        of_b.start_load(depths);
+        of_a.start_load();
+        of_b.start_load();
       }
-      of_a.advance();
-      of_b.advance();
       await_warp_copies();
       sums.accumulate(problem, a, b, depths);
       warp::sync();
@@ -235,38 +167,33 @@ struct ProductWork : MatrixWork<T, Kind::product> {
     warp::sync();
   }
 
-  // A lane walks down one column, several rows at a time.
   static GBIO_DEVICE void write_tile(const Problem& problem, const Job& job,
                                      const Square<kTile>& tile, const Blend<T>& blend) {
     constexpr int kAtOnce = 8;
-    const int diagonal = tile.col - tile.row + warp::lane();
-    const int first = problem.part == level3::Part::lower ? max(0, diagonal) : 0;
-    const int rows = warp::lane() < tile.cols ? tile.rows : 0;
-    const int end = problem.part == level3::Part::upper ? min(rows, diagonal + 1) : rows;
-    const auto step = static_cast<int>(job.c.row_step);
-    T* c = job.c.at<T>(tile.row, tile.col + warp::lane());
-    const W* sums = warp_memory<ProductWork, W>() + warp::lane();
+    const Tile<T, W> c{job.c,     tile.row,  tile.col,
+                       tile.rows, tile.cols, {warp_memory<ProductWork, W>(), kSumPitch, 1}};
+    if (problem.part == level3::Part::all && !blend.needs_old()) {
+      c.for_each([&](T* global, const W* sum, int) { *global = blend(*sum); });
+    } else {
+      const auto is_wanted = [&](int pass) {
+        return pass < c.passes() && problem.touches(tile.row + c.row(pass), tile.col + c.col(pass));
+      };
 #pragma unroll 1
-    for (int row = 0; row < end; row += kAtOnce) {
-      const auto for_each_row = [&](const auto& body) {
+      for (int first = 0; first < c.passes(); first += kAtOnce) {
+        T values[kAtOnce] = {};
 #pragma unroll
         for (int i = 0; i < kAtOnce; ++i) {
-          if (row + i >= first && row + i < end) body(i, c[std::int64_t{step} * i]);
+          if (blend.needs_old() && is_wanted(first + i)) values[i] = c.global(first + i);
         }
-      };
-      if (blend.needs_old() || kIsComplex<T>) {
-        T values[kAtOnce] = {};
-        if (blend.needs_old()) for_each_row([&](int i, T& element) { values[i] = element; });
-        for_each_row([&](int i, T& element) {
-          level3::update_element(blend, values[i], sums[i * kSumPitch],
-                                 problem.is_hermitian && row + i == diagonal);
-          element = values[i];
-        });
-      } else {
-        for_each_row([&](int i, T& element) { element = blend(sums[i * kSumPitch]); });
+#pragma unroll
+        for (int i = 0; i < kAtOnce; ++i) {
+          if (!is_wanted(first + i)) continue;
+          const bool is_real =
+              problem.is_hermitian && tile.row + c.row(first + i) == tile.col + c.col(first + i);
+          level3::update_element(blend, values[i], c.shared(first + i), is_real);
+          c.global(first + i) = values[i];
+        }
       }
-      c += std::int64_t{step} * kAtOnce;
-      sums += kAtOnce * kSumPitch;
     }
     warp::sync();
   }

@@ -43,6 +43,23 @@ GBIO_DEVICE T* warp_memory() {
                               threadIdx.x / warp::kLanes * Work::kWarpBytes);
 }
 
+// Starts to bring an element of an array into the cache, unless the array is null.
+template <class T>
+GBIO_DEVICE void prefetch([[maybe_unused]] const T* array, [[maybe_unused]] std::int64_t index) {
+#ifdef __CUDA_ARCH__
+  if (array != nullptr) asm volatile("prefetch.global.L1 [%0];" ::"l"(array + index));
+#endif
+}
+
+// The checks of an entry read its sizes and addresses one after another, and would wait for each.
+GBIO_DEVICE void prefetch_entry(const AnyRagged& view, std::int64_t entry) {
+  if (view.batch_count <= 1) return;
+  prefetch(view.rows.array(), entry);
+  prefetch(view.cols.array(), entry);
+  prefetch(view.ld.array(), entry);
+  prefetch(static_cast<const std::int64_t*>(view.table), entry);
+}
+
 GBIO_DEVICE void append(const TaskList& list, std::int64_t entry, std::int64_t tasks) {
   const unsigned long long before = atomicAdd(list.counter, (1ULL << kTaskBits) + tasks);
   list.entries[before >> kTaskBits] = {entry,
@@ -67,6 +84,9 @@ struct Board {
     const std::int64_t entry = std::int64_t{blockIdx.x} * args.entries + thread;
     Job job{};
     if (thread < args.entries && entry < problem.batch_count) {
+      prefetch_entry(problem.a.view, entry);
+      prefetch_entry(problem.b.view, entry);
+      prefetch_entry(problem.c.view, entry);
       job = problem.job<typename Work::Element>(entry);
       if (problem.status != nullptr) problem.status[entry] = job.is_valid ? kEntryOk : kBadEntry;
       shared_jobs<Work>()[thread] = job;

@@ -27,9 +27,12 @@ struct Addresses {
 template <class T>
 GBIO_DEVICE Addresses addresses_of(const UniformProduct& product, std::int64_t entry,
                                    bool reports) {
-  const Addresses own{product.a.address<T>(entry, product.batch_count),
-                      product.b.address<T>(entry, product.batch_count),
-                      product.c.address<T>(entry, product.batch_count)};
+  // All three loads start before the first is checked.
+  const std::int64_t a = product.a.word(entry), b = product.b.word(entry),
+                     c = product.c.word(entry);
+  const Addresses own{product.a.address<T>(a, entry, product.batch_count),
+                      product.b.address<T>(b, entry, product.batch_count),
+                      product.c.address<T>(c, entry, product.batch_count)};
   const bool is_valid = own.a != 0 && own.b != 0 && own.c != 0 && own.c != own.a && own.c != own.b;
   if (reports && product.status != nullptr) product.status[entry] = is_valid ? kEntryOk : kBadEntry;
   return is_valid ? own : Addresses{};
@@ -98,11 +101,25 @@ class UniformUnit {
            operand * args_.staging.split.entries;
   }
 
+  // No element can be loaded before its address, so those should not have to come from memory.
+  GBIO_DEVICE void prefetch_for_later_block(std::int64_t entry) const {
+    constexpr int kBlocksAhead = 4096;  // About as many as a GPU can run at once.
+    entry += std::int64_t{kBlocksAhead} * args_.staging.split.entries;
+    const auto prefetch_word = [entry](const UniformOperand& operand) {
+      if (!operand.is_single) prefetch(static_cast<const std::int64_t*>(operand.table), entry);
+    };
+    if (entry >= product_.batch_count) return;
+    prefetch_word(product_.a);
+    prefetch_word(product_.b);
+    prefetch_word(product_.c);
+  }
+
   // Returns whether all entries start on chunks.
   GBIO_DEVICE bool find_addresses() const {
     std::uintptr_t all = 0;
 #pragma unroll 1
     for (int e = threadIdx.x; e < unit_.entries; e += blockDim.x) {
+      prefetch_for_later_block(unit_.entry + e);
       const Addresses own =
           addresses_of<T>(product_, unit_.entry + e, unit_.row == 0 && unit_.col == 0);
       addresses(0)[e] = own.a;

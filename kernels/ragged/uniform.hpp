@@ -17,14 +17,22 @@ struct UniformOperand {
   std::uint8_t alignment;
   bool is_single, along_depth, conjugate;
 
-  // 0 if the entry is bad.
+  // The entry's pointer or offset, if there is a table.
+  GBIO_INLINE std::int64_t word(std::int64_t entry) const {
+    return table != nullptr ? static_cast<const std::int64_t*>(table)[is_single ? 0 : entry] : 0;
+  }
+
+  // As AnyRagged::entry finds it, or 0 if the entry is bad.
   template <class T>
-  GBIO_INLINE std::uintptr_t address(std::int64_t entry, std::int64_t batch_count) const {
-    const AnyRagged as_vectors{
-        base, table, extent, is_single ? 1 : batch_count, span,      1,
-        1,    1,     place,  AnyRagged::Form::vector,     sizeof(T), alignment};
-    const RaggedEntry<T> own = as_vectors.entry<T>(entry);
-    return own.is_valid ? reinterpret_cast<std::uintptr_t>(own.first) : 0;
+  GBIO_INLINE std::uintptr_t address(std::int64_t word, std::int64_t entry,
+                                     std::int64_t batch_count) const {
+    if (place == AnyRagged::Place::pointers) return (word & (alignment - 1)) == 0 ? word : 0;
+    if (place == AnyRagged::Place::stride) {
+      word = is_single ? 0 : axis_offset(entry, batch_count, extent);
+    } else if (word < 0 || span > extent - word) {
+      return 0;
+    }
+    return reinterpret_cast<std::uintptr_t>(static_cast<T*>(base) + word);
   }
 };
 

@@ -220,6 +220,10 @@ TEST_P(Variants, OfTransposes) {
   of_type(double{}, 0);
   of_type(std::complex<double>{}, 0);
   of_type(std::complex<double>{}, 8);
+  sweep([&](Operands& o) {
+    const auto a = interleaved<float>(o, 5, 3);
+    return make_unique<Transpose>(a, matrices<float>(o, 3, 5, 35));
+  });
 }
 
 // The last entry of each goes on the list.
