@@ -3,7 +3,7 @@
 
 The groups are simulated, with 12 reads of 1 kb and 5% errors. gbio gets them unsorted and on both
 strands. abPOA gets a file for each group, on one strand, and runs as one process on each core.
-It needs samtools, and prints a Markdown table.
+It needs samtools and abPOA 1.5 or later, and prints a Markdown table.
 """
 
 import argparse
@@ -54,7 +54,15 @@ def share_exact(results: list[str], truth: Path) -> float:
 def run_gbio(arguments: argparse.Namespace, folder: Path) -> tuple[Run, float]:
     if not (folder / "reads.bam").exists():
         simulate(arguments.gbio, folder, arguments.count)
-        convert = ["samtools", "view", "-@", str(arguments.threads), "-o", "reads.bam", "reads.sam"]
+        convert = [
+            "samtools",
+            "view",
+            "-1",
+            f"-@{arguments.threads}",
+            "-o",
+            "reads.bam",
+            "reads.sam",
+        ]
         subprocess.run(convert, cwd=folder, check=True)
         (folder / "reads.sam").unlink()
     command = [arguments.gbio, "consensus", "--by", "tag:MI", "reads.bam", "--fastq"]
