@@ -24,8 +24,8 @@ using detail::polish::Share;
 
 struct Arguments {
   PolishFiles files;
-  std::string draft, alignments;
-  std::vector<std::string> reads;
+  std::string draft;
+  std::vector<std::string> reads, alignments;
   PolishOptions options;
   std::string method;
   bool accurate = false;
@@ -81,11 +81,15 @@ Inputs inputs_of(const Arguments& arguments) {
   if (arguments.draft.empty()) fail("--draft is required");
   if (maps == !arguments.alignments.empty())
     fail(maps ? "there are both reads and alignments" : "there are no reads");
+  if (arguments.alignments.size() > 1) {
+    throw InvalidArgument("--alignments takes one file; join them with samtools merge");
+  }
   Inputs inputs{.form = maps ? Form::reads : Form::alignments,
                 .draft = {{{arguments.draft}}},
                 .reads = {{arguments.reads}},
+                .alignments = {{arguments.alignments}},
                 .reference = files.reference};
-  if (!maps) inputs.alignments.paths = {arguments.alignments};
+
   inputs.prepare();
   return inputs;
 }
@@ -272,8 +276,10 @@ void declare_inputs(Command command, Arguments& arguments) {
   command.option("--draft", &arguments.draft, "The draft, for --reads or --alignments");
   command.option("--reads", &arguments.reads, "Files or folders of long reads, which gbio maps")
       .takes_several();
-  command.option("--alignments", &arguments.alignments,
-                 "SAM, BAM or CRAM with the reads, mapped to the draft");
+  command
+      .option("--alignments", &arguments.alignments,
+              "SAM, BAM or CRAM with the reads, mapped to the draft")
+      .takes_several();
   command.option("--rounds", &arguments.options.rounds, "How often to map and polish, with --reads")
       .range(1, 100);
   command.option("--preset", &arguments.options.preset, "For mapping; without it, the reads decide")

@@ -268,6 +268,7 @@ class Alignments(PolishCase):
         self.write("late.sam", b"".join([*late, late[2]]))
         self.refuse(("--draft", "c.fa", "--alignments", "late.sam"), "line 8", "out of order")
         self.refuse(("--draft", "c.fa", "--alignments", "s.sam"), "'contig' is not in c.fa")
+        self.refuse((*DRAFT, "--alignments", "s.sam", "mapped.sam"), "samtools merge")
         self.refuse((*DRAFT, "--alignments", "overlaps.paf"), "expected SAM", "this is PAF")
         self.refuse((*DRAFT, "--alignments", "reads.fq"), "go with --reads")
         self.samtools("import", "-0", "reads.fq", "-o", "unmapped.bam")
