@@ -53,7 +53,7 @@ struct SmallKernel {
   int team;
 };
 
-std::optional<SmallKernel> small_kernel_of(const Job& job, int team = 0) {
+std::optional<SmallKernel> small_kernel_of(const Job& job) {
   const Steps& steps = job.steps;
   const bool is_served = job.method == Method::qr
                              ? steps.factor && !steps.solve && job.a.cols <= job.a.rows
@@ -61,19 +61,14 @@ std::optional<SmallKernel> small_kernel_of(const Job& job, int team = 0) {
   if (!is_served || job.a.empty() || level3::is_complex(job.type)) return std::nullopt;
   const auto [shapes, at] = job.type == NumberType::f32 ? small_kernels_as<float>(job.method)
                                                         : small_kernels_as<double>(job.method);
-  auto shape = std::ranges::lower_bound(shapes, job.a.rows, {}, &SmallShape::order);
+  const auto shape = std::ranges::lower_bound(shapes, job.a.rows, {}, &SmallShape::order);
   if (shape == shapes.end()) return std::nullopt;
-  if (team != 0 && shape->team != team) {
-    if (shape + 1 == shapes.end() || shape[1].order != shape->order || shape[1].team != team)
-      return std::nullopt;
-    ++shape;
-  }
   return {{at(job.type, static_cast<int>(shape - shapes.begin())), shape->team}};
 }
 
 std::optional<TileLaunch> register_launch(const Job& job, const Policy& policy) {
-  const auto found = small_kernel_of(job, policy.team);
-  if (!found) return std::nullopt;
+  const auto found = small_kernel_of(job);
+  if (!found || (found->team > 1 && policy.rounds > 1)) return std::nullopt;
   const Crew crew{found->team, policy.threads, policy.rounds};
   return {{found->kernel, {job, element_bytes_of(job.type), crew, Tiling::Access::elements}}};
 }
@@ -110,7 +105,7 @@ bool fills_gpu(const Job& job, const DeviceInfo& device) {
 // the largest teams that it can use.
 Policy shared_policy(const Job& job, const DeviceInfo& device) {
   constexpr int kBytesPerLane = 600;
-  const int bytes_per_warp = (job.method == Method::cholesky ? 8 : 32) << 10;
+  const int bytes_per_warp = (job.method == Method::cholesky ? 16 : 32) << 10;
   const std::int64_t bytes = std::int64_t{job.a.rows} *
                              (round_up(job.a.cols, kPanel) + 1 + job.b.cols) *
                              element_bytes_of(job.type);
@@ -132,19 +127,23 @@ Policy shared_policy(const Job& job, const DeviceInfo& device) {
 // The smallest entries take several rounds, since a block would otherwise spend longer on starting
 // its copies than on all else.
 Policy register_policy(const Job& job, int team, const DeviceInfo& device) {
-  if (job.method == Method::eigen) return {Scheme::registers, team, kWarp};
+  if (job.method == Method::eigen) return {.scheme = Scheme::registers, .threads = kWarp};
   constexpr int kBytesPerThread = 64;
   constexpr int kBlocksToSpare = 64;
   const int bytes = job.a.rows * job.a.cols * element_bytes_of(job.type);
   const bool is_long =
       job.batch_count >= std::int64_t{device.multiprocessors} * kBlocksToSpare * kMaxSmallThreads;
-  const int rounds =
-      is_long ? std::min(power_at_least(divide_up(kBytesPerThread, bytes)), kMostRounds) : 1;
-  return {.scheme = Scheme::registers, .team = team, .threads = kMaxSmallThreads, .rounds = rounds};
+  const int rounds = is_long && team == 1
+                         ? std::min(power_at_least(divide_up(kBytesPerThread, bytes)), kMostRounds)
+                         : 1;
+  return {.scheme = Scheme::registers, .threads = kMaxSmallThreads, .rounds = rounds};
 }
 
 // For a batch that fills the GPU, the order above which products with tuned kernels win.
-int blocked_order(const Job& job) { return job.method == Method::qr ? 72 : 80; }
+int blocked_order(const Job& job) {
+  if (job.method == Method::qr) return 72;
+  return job.method == Method::lu && job.type != NumberType::f32 ? 76 : 84;
+}
 
 }  // namespace
 
@@ -166,9 +165,13 @@ Policy default_policy(const Job& job, const DeviceInfo& device) {
   const Policy single = single_launch_policy(job, device);
   if (single.scheme == Scheme::registers) return single;
   const bool is_full = fills_gpu(job, device);
-  const int panel = job.method == Method::qr ? 32 : 64;
+  const bool is_narrow =
+      job.method == Method::qr || (job.method == Method::cholesky && job.type == NumberType::f32);
+  const int panel = is_narrow ? 32 : 64;
   const Policy blocked{.scheme = Scheme::blocked,
-                       .panel = is_full || job.method == Method::lu ? panel : 2 * panel};
+                       .panel = is_full                          ? panel
+                                : job.method == Method::cholesky ? 128
+                                                                 : 64};
   const bool is_large =
       is_full && job.steps.factor && std::min(job.a.rows, job.a.cols) > blocked_order(job);
   const bool wants_blocks = single.scheme == Scheme::global || is_large;
@@ -179,9 +182,8 @@ std::vector<Policy> policies_for(const Job& job, const DeviceInfo& device) {
   std::vector<Policy> all;
   const int extent = std::max({job.a.rows, job.a.cols, job.b.cols, 1});
   for (int threads = kWarp; threads <= kMaxSmallThreads; threads *= 2) {
-    for (int team = 2; team <= kWarp; team *= 2) all.push_back({Scheme::registers, team, threads});
     for (int rounds = 1; rounds <= kMostRounds; rounds *= 2) {
-      all.push_back({.scheme = Scheme::registers, .team = 1, .threads = threads, .rounds = rounds});
+      all.push_back({.scheme = Scheme::registers, .threads = threads, .rounds = rounds});
     }
   }
   for (int team = 1; team <= kMaxThreads && team / 2 <= extent; team *= 2) {
@@ -205,9 +207,9 @@ std::optional<std::string> why_unusable(const Policy& policy, const Job& job,
       if (!is_power_in(policy.threads, kWarp, kMaxSmallThreads))
         return "threads must be 32, 64 or 128";
       if (!is_power_in(policy.rounds, 1, kMostRounds)) return "rounds must be 1, 2, 4 or 8";
-      if (policy.team < 1) return "team must be positive";
+
       if (!tile_launch(job, policy, device))
-        return "no kernel with such a team holds this call's matrices in registers";
+        return "no kernel holds this call's matrices in registers for so many rounds";
       return std::nullopt;
     case Scheme::shared:
       if (!is_power_in(policy.team, 1, kMaxThreads)) return "team must be a power of two up to 256";

@@ -23,11 +23,9 @@ struct Policy {
 
   void fields(auto&& field) {
     field("scheme", scheme);
-    if (scheme == Scheme::shared || scheme == Scheme::registers) {
-      field("team", team);
-      field("threads", threads);
-    }
-    if (scheme == Scheme::registers && team == 1) field("rounds", rounds);
+    if (scheme == Scheme::shared) field("team", team);
+    if (scheme == Scheme::shared || scheme == Scheme::registers) field("threads", threads);
+    if (scheme == Scheme::registers) field("rounds", rounds, 1);
     if (scheme == Scheme::blocked) field("panel", panel);
     if (scheme == Scheme::each) field("kib", kib);
   }

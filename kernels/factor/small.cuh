@@ -15,19 +15,29 @@
 
 namespace gbio::detail::factor {
 
+// A row of a tile, whose element 0 lies `skipped` columns before the tile's first. Given the tile
+// itself, nvcc would work out each address from the start, in four instructions.
+template <class T>
+class TileRow {
+ public:
+  GBIO_DEVICE TileRow(const Tile<T>& tile, int row, int skipped = 0)
+      : step_(tile.col_step * static_cast<int>(sizeof(T))),
+        address_(shared_address(&tile(row, 0) - skipped * tile.col_step)) {}
+
+  GBIO_DEVICE T& operator[](int col) const { return *at_shared_address<T>(address_ + col * step_); }
+
+ private:
+  int step_, address_;
+};
+
 // Row kIndex of kSmallShapes.
 template <Method kKind, class T, int kIndex>
 struct SmallSquare {
   static constexpr Method kMethod = kKind;
   static constexpr int kOrder = kSmallShapes<kKind, T>[kIndex].order;
   static constexpr int kTeam = kSmallShapes<kKind, T>[kIndex].team;
-  static constexpr int kLeast = [] {
-    int least = 1;
-    for (const SmallShape& shape : kSmallShapes<kKind, T>) {
-      if (shape.order < kOrder) least = shape.order + 1;
-    }
-    return least;
-  }();
+  static constexpr int kLeast =
+      kIndex == 0 ? 1 : kSmallShapes<kKind, T>[kIndex == 0 ? 0 : kIndex - 1].order + 1;
   static constexpr int kSlots = divide_up(kOrder, kTeam);
   static constexpr int kShapes = kSmallShapes<kKind, T>.size();
 
@@ -88,7 +98,7 @@ struct SmallSquare {
 #pragma unroll
       for (int s = 0; s < kSlots; ++s) {
         if (kForward ? (s + 1) * kTeam - 1 <= k : s * kTeam >= k) continue;
-        const T rest = x[s] - a(row_of(team, a, s), k) * known;
+        const T rest = x[s] - TileRow<T>{a, row_of(team, a, s)}[k] * known;
         if (s != k / kTeam || (kForward ? team.rank > k % kTeam : team.rank < k % kTeam))
           x[s] = rest;
       }

@@ -29,7 +29,8 @@ class SmallCholesky : public SmallSquare<Method::cholesky, T, kIndex> {
     for (int s = 0; s < kSlots; ++s) {
 #pragma unroll
       for (int j = 0; j < kOrder; ++j) {
-        if (j / kTeam <= s) rows[s][j] = a(Square::row_of(team, a, s), Square::clamped(a, j));
+        if (j / kTeam <= s)
+          rows[s][j] = TileRow<T>{a, Square::row_of(team, a, s)}[Square::clamped(a, j)];
       }
     }
     team.sync();
@@ -45,8 +46,9 @@ class SmallCholesky : public SmallSquare<Method::cholesky, T, kIndex> {
         if (s < k / kTeam) continue;
         rows[s][k] *= root.inverse;
         const bool is_diagonal = s == k / kTeam && team.rank == k % kTeam;
-        if (Square::has_slot(team, a, s))
-          a(Square::row_of(team, a, s), k) = is_diagonal ? root.value : rows[s][k];
+        if (Square::has_slot(team, a, s)) {
+          TileRow<T>{a, Square::row_of(team, a, s)}[k] = is_diagonal ? root.value : rows[s][k];
+        }
       }
 #pragma unroll
       for (int j = 0; j < kOrder; ++j) {

@@ -50,10 +50,9 @@ class SmallLu : public SmallSquare<Method::lu, T, kIndex> {
     for (int s = 0; s < kSlots; ++s) {
       is_open_[s] = Square::has_slot(team, a, s);
       tags_[s] = is_open_[s] ? (skipped_ + s * kTeam + team.rank) * kPlace + lane_ : -1;
+      const TileRow<T> row{a, Square::row_of(team, a, s), skipped_};
 #pragma unroll
-      for (int j = 0; j < kOrder; ++j) {
-        rows_[s][j] = a(Square::row_of(team, a, s), has_column(j) ? j - skipped_ : 0);
-      }
+      for (int j = 0; j < kOrder; ++j) rows_[s][j] = has_column(j) ? row[j] : 0;
     }
   }
 
@@ -144,11 +143,11 @@ class SmallLu : public SmallSquare<Method::lu, T, kIndex> {
     team_.sync();
 #pragma unroll
     for (int s = 0; s < kSlots; ++s) {
+      if (!Square::has_slot(team_, a_, s)) break;
+      const TileRow<T> row{a_, row_at(tags_[s]), skipped_};
 #pragma unroll
       for (int j = 0; j < kOrder; ++j) {
-        if (Square::has_slot(team_, a_, s) && has_column(j)) {
-          a_(row_at(tags_[s]), j - skipped_) = rows_[s][j];
-        }
+        if (has_column(j)) row[j] = rows_[s][j];
       }
     }
 #pragma unroll 1

@@ -43,11 +43,11 @@ class SmallQr : public SmallSquare<Method::qr, T, kIndex> {
   GBIO_DEVICE SmallQr(const Team& team, const Tile<T>& a) : team_(team), a_(a) {
 #pragma unroll
     for (int s = 0; s < kSlots; ++s) {
-      const int j = min(column_of(s), a.cols - 1);
+      const TileRow<T> column{a.transposed(), min(column_of(s), a.cols - 1)};
       T largest = 0;
 #pragma unroll
       for (int i = 0; i < kOrder; ++i) {
-        columns_[s][i] = Square::has(a, i) ? a(i, j) : 0;
+        columns_[s][i] = Square::has(a, i) ? column[i] : 0;
         largest = std::fmax(largest, std::fabs(columns_[s][i]));
       }
       const auto scale = Scale<T>::of(key_of(largest));
@@ -100,12 +100,12 @@ class SmallQr : public SmallSquare<Method::qr, T, kIndex> {
 #pragma unroll
     for (int s = 0; s < kSlots; ++s) {
       if (column_of(s) >= a_.cols) break;
+      const TileRow<T> column{a_.transposed(), column_of(s)};
 #pragma unroll
       for (int i = 0; i < kOrder; ++i) {
         const bool is_in_r = i <= s * kTeam || (i < (s + 1) * kTeam && i <= column_of(s));
-        if (Square::has(a_, i)) {
-          a_(i, column_of(s)) = columns_[s][i] * (is_in_r ? units_[s] : tail_factors_[s]);
-        }
+        if (Square::has(a_, i))
+          column[i] = columns_[s][i] * (is_in_r ? units_[s] : tail_factors_[s]);
       }
     }
   }

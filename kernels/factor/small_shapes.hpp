@@ -23,12 +23,12 @@ constexpr auto kSmallShapes = [] {
   } else if constexpr (kMethod == Method::qr) {
     return std::array{Shape{4, 1}, Shape{8, 2}, Shape{12, 4}, Shape{16, sizeof(T)}};
   } else if constexpr (kMethod == Method::lu && sizeof(T) == 8) {
-    return std::array{Shape{2, 1},   Shape{4, 1},   Shape{8, 2},  Shape{12, 4},
-                      Shape{16, 8},  Shape{16, 4},  Shape{20, 8}, Shape{24, 8},
-                      Shape{24, 16}, Shape{32, 16}, Shape{32, 32}};
+    // Above order 27, the code for half a warp no longer fits in the instruction cache.
+    return std::array{Shape{2, 1},  Shape{4, 1},   Shape{8, 2},   Shape{12, 4}, Shape{16, 4},
+                      Shape{20, 8}, Shape{24, 16}, Shape{27, 16}, Shape{32, 32}};
   } else if constexpr (kMethod == Method::lu) {
-    return std::array{Shape{2, 1},  Shape{4, 1},  Shape{8, 2},   Shape{12, 4},
-                      Shape{16, 4}, Shape{24, 8}, Shape{32, 16}, Shape{32, 8}};
+    return std::array{Shape{2, 1},  Shape{4, 1},  Shape{8, 2},  Shape{12, 4},
+                      Shape{16, 4}, Shape{24, 8}, Shape{32, 16}};
   } else {
     return std::array{Shape{4, 1},  Shape{8, 2},  Shape{12, 4},
                       Shape{16, 4}, Shape{24, 8}, Shape{32, 16}};

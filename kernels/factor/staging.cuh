@@ -53,10 +53,11 @@ struct Share {
     constexpr int kPerAccess = kWideBytes / sizeof(T);
     T* shared = reinterpret_cast<T*>(dynamic_shared<char>() + slab.offset);
     T* global = operand.at<T>(first);
-    const unsigned size = count * slab.entry_step;
+    const unsigned size = count * static_cast<int>(operand.stride);
 #pragma unroll 1
     for (unsigned at = threadIdx.x; at < size / kPerAccess; at += blockDim.x) {
-      move(reinterpret_cast<uint4*>(shared) + at, reinterpret_cast<uint4*>(global) + at);
+      const unsigned place = at + slab.accesses.quotient(static_cast<int>(at)) * slab.gap;
+      move(reinterpret_cast<uint4*>(shared) + place, reinterpret_cast<uint4*>(global) + at);
     }
     if (const unsigned at = size / kPerAccess * kPerAccess + threadIdx.x; at < size) {
       move(shared + at, global + at);

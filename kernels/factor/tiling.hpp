@@ -35,7 +35,10 @@ struct Slab {
   int entry_step;  // In elements, like the next two.
   int row_step, col_step;
   // Whether the tiles are the bytes of the operand as they are, which wide accesses can copy.
+  // After each entry's `accesses`, shared memory may have a `gap` of some more.
   bool is_image;
+  Divisor accesses;
+  int gap;
 
   // Otherwise a thread takes a *place*: a position along a line, and an index on the outer axis. It
   // then steps along the inner axis, which is the entries or, for large matrices, the lines. Where
@@ -61,7 +64,8 @@ class Tiling {
   Tiling(const Job& job, int element_bytes, const Crew& crew, Access access)
       : team(crew.team), entries(crew.entries()), bytes(crew.team > 32 ? kTeamBytes : 0) {
     const bool by_quads = access == Access::quads;
-    a = by_quads ? quad_slab(job.a, element_bytes) : element_slab(job.a, element_bytes, true);
+    a = by_quads ? quad_slab(job.a, element_bytes)
+                 : element_slab(job.a, element_bytes, true, job.method == Method::lu);
     place(a, job.a, element_bytes, crew.threads);
     b = element_slab(job.b, element_bytes, !by_quads);
     place(b, job.b, element_bytes, crew.threads);
@@ -92,26 +96,33 @@ class Tiling {
   }
 
   // An odd pitch, and an odd multiple of the team between entries, give each lane a bank of its
-  // own. An image is worth the conflicts that it has, unless its lines are multiples of 4.
-  Slab element_slab(const Operand& operand, int item_bytes, bool takes_columns) const {
+  // own. An image is worth the conflicts that it has, unless its lines are multiples of 4. If the
+  // lanes only `go_down` its columns, gaps between the entries remove those too.
+  Slab element_slab(const Operand& operand, int item_bytes, bool takes_columns,
+                    bool go_down = false) const {
     const bool by_columns = operand.by_columns() && (takes_columns || operand.cols == 1);
     const int length = by_columns ? operand.rows : operand.cols;
     const int lines = by_columns ? operand.cols : operand.rows;
+    const int size = length * lines;
     const bool is_packed =
         (length == 1 || (by_columns ? operand.row_step : operand.col_step) == 1) &&
         (lines == 1 || (by_columns ? operand.col_step : operand.row_step) == length) &&
-        operand.stride == length * lines;
-    const bool is_image = is_packed && (length % 4 != 0 || lines == 1) &&
-                          entries * length * lines * item_bytes % kWideBytes == 0 &&
+        operand.stride == size;
+    const bool has_conflicts = length % 4 == 0 && lines > 1;
+    const bool takes_gaps = go_down && by_columns && team * item_bytes >= kWideBytes;
+    const bool is_image = is_packed && (!has_conflicts || takes_gaps) &&
+                          entries * size * item_bytes % kWideBytes == 0 &&
                           reinterpret_cast<std::uintptr_t>(operand.first) % kWideBytes == 0;
     const int pitch = is_image || lines == 1 ? length : length | 1;
-    const int padded = entries == 1 || operand.empty()
-                           ? pitch * lines
-                           : (divide_up(pitch * lines, team) | 1) * team;
-    return {.entry_step = is_image ? length * lines : padded,
+    const bool is_staggered = entries > 1 && size > 0 && (!is_image || has_conflicts);
+    const int entry_step =
+        is_staggered ? (divide_up(pitch * lines, team) | 1) * team : pitch * lines;
+    return {.entry_step = entry_step,
             .row_step = by_columns ? 1 : pitch,
             .col_step = by_columns && lines > 1 ? pitch : 1,
-            .is_image = is_image};
+            .is_image = is_image,
+            .accesses = divisor_of(size * item_bytes / kWideBytes),
+            .gap = (entry_step - size) * item_bytes / kWideBytes};
   }
 
   static Divisor divisor_of(int value) { return Divisor::of(value < 1 ? 1 : value); }

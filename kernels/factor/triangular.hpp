@@ -65,18 +65,19 @@ struct Triangular {
 template <bool kForward, class Matrix, class T = typename Matrix::Element>
 GBIO_STEP Quad<T> solve_panel(const Triangular<Matrix>& matrix, const Matrix& b, int j, int k,
                               int count, const Split& split) {
+  // With no branch between them, the loads and reciprocals of all four rows overlap.
   Quad<T> x{};
   GBIO_UNROLL
   for (int step = 0; step < kPanel; ++step) {
     const int c = kForward ? step : kPanel - 1 - step;
-    if (c >= count) continue;
-    const Quad<T> row = matrix.load(k + c, k);
-    T rest = b(k + c, j);
+    const int i = k + lesser(c, count - 1);
+    const Quad<T> row = matrix.load(i, k);
+    T rest = b(i, j);
     GBIO_UNROLL
     for (int l = 0; l < kPanel; ++l) {
       if (kForward ? l < c : l > c && l < count) rest = minus_product(rest, row[l], x[l]);
     }
-    x[c] = matrix.unit_diagonal ? rest : rest / row[c];
+    x[c] = Reciprocal<T>{matrix.unit_diagonal ? from_real<T>(1) : row[c]}.times(rest);
   }
   const int end = kForward ? matrix.order() : k;
   GBIO_NO_UNROLL

@@ -2,11 +2,12 @@ if(TARGET gbio_runtime_emulated)
   gbio_emulate(factor)
 endif()
 
+find_library(GBIO_BLAS blas REQUIRED)
 find_library(GBIO_LAPACKE lapacke REQUIRED)
 gbio_add_test(factor
   SOURCES accuracy_test.cpp checks.cpp contract_test.cpp dense.cpp ragged_test.cpp
   FAMILIES blas factor graph
-  LIBRARIES ${GBIO_LAPACKE})
+  LIBRARIES ${GBIO_BLAS} ${GBIO_LAPACKE})
 
 add_executable(example_kalman ${PROJECT_SOURCE_DIR}/docs/examples/kalman.cpp)
 gbio_link_families(example_kalman device blas factor graph)

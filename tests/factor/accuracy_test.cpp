@@ -119,11 +119,11 @@ TEST_P(Accuracy, EveryScheme) {
 TEST_P(Accuracy, EveryKernelInRegisters) {
   if (!on_gpu()) return;
   for (const Type type : {Type::f32, Type::f64}) {
-    for (const int n : {1, 2, 3, 6, 7, 9, 13, 17, 22, 25, 32}) {
+    for (const int n : {1, 2, 3, 6, 8, 9, 12, 13, 17, 22, 24, 25, 32}) {
       Case given{type, n, n, 2, 5, Kind::random, static_cast<unsigned>(n)};
       if (n <= 3) {
         given.batch = 70;
-        given.params = {{"scheme", 0}, {"team", 1}, {"threads", 32}, {"rounds", 2}};
+        given.params = {{"scheme", 0}, {"threads", 32}, {"rounds", 2}};
       }
       check_lu(ctx(), given);
       check_cholesky(ctx(), given);

@@ -209,7 +209,7 @@ TEST_P(Contract, ForeignParametersAreRefused) {
   for (const Params& params : std::vector<Params>{{},
                                                   {{"scheme", 9}},
                                                   {{"scheme", 2}},
-                                                  {{"scheme", 0}, {"team", 2}, {"threads", 32}},
+                                                  {{"scheme", 0}, {"threads", 256}},
                                                   {{"scheme", 1}, {"team", 0}, {"threads", 32}},
                                                   {{"scheme", 3}, {"panel", 0}},
                                                   {{"scheme", 4}, {"kib", 1}}}) {

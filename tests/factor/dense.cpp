@@ -1,5 +1,6 @@
 #include "tests/factor/dense.hpp"
 
+#include <cblas.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -149,12 +150,10 @@ double Dense::norm() const {
 Dense operator*(const Dense& a, const Dense& b) {
   EXPECT_EQ(a.cols, b.rows);
   Dense c{a.rows, b.cols};
-  for (int j = 0; j < b.cols; ++j) {
-    for (int l = 0; l < a.cols; ++l) {
-      const Number factor = b(l, j);
-      for (int i = 0; i < a.rows; ++i) c(i, j) += a(i, l) * factor;
-    }
-  }
+  if (a.values.empty() || b.values.empty()) return c;
+  const Number one = 1;
+  cblas_zgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, a.rows, b.cols, a.cols, &one,
+              a.values.data(), a.rows, b.values.data(), b.rows, &one, c.values.data(), c.rows);
   return c;
 }
 

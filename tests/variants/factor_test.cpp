@@ -71,7 +71,7 @@ void for_each_system(const std::vector<int>& orders, const Body& body) {
 }
 
 TEST_P(Variants, OfLu) {
-  for_each_system({2, 3, 7, 15, 19, 23, 31}, [&]<class T>(T, int n, const auto& further) {
+  for_each_system({2, 3, 8, 16, 19, 24, 26, 32}, [&]<class T>(T, int n, const auto& further) {
     const auto make = [&](Operands& o) {
       const auto info = blank_info(o);
       const auto pivots = blank_lists<std::int32_t>(o, n);
