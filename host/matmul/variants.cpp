@@ -31,8 +31,9 @@ ProductRequest Variants::inner_request(const ProductKernel& kernel, int pieces) 
   p.c = {nullptr, p.n, p.batch_count == 1 ? 0 : p.m * p.n};
   p.keeps_wide = size_of(inner.call.type) == 2;
   p.is_hermitian = false;
-  // In scratch memory, the other triangle may be written.
-  if (!is_own(kernel)) p.part = Part::all;
+  // In scratch memory, the other triangle may be written. In a single task that costs less than
+  // leaving it out.
+  if (!is_own(kernel) || p.m <= side_of(Worker::warp_16x16)) p.part = Part::all;
   inner.call.alpha = Scalar<double>{1};
   inner.call.beta = {};
   return inner;

@@ -159,10 +159,7 @@ RaggedPolicy Uniform::preferred(const DeviceInfo& device) const {
   const Method method = level3::Variants{{strided_, {}, device}}.preferred().policy.method;
   const bool is_large =
       method == Method::cublas || method == Method::pipelined || method == Method::hopper;
-  // Its kernels for double lose a quarter of their speed to an array of pointers.
-  const bool lags = strided_.type == NumberType::f64 && std::max(product_.m, product_.n) <= 48;
-  if (is_large && !lags && obstacle(RaggedMethod::cublas, device) == nullptr)
-    return {RaggedMethod::cublas};
+  if (is_large && obstacle(RaggedMethod::cublas, device) == nullptr) return {RaggedMethod::cublas};
   return fastest_staged(device);
 }
 

@@ -170,7 +170,7 @@ void launch_merge(const ProductCall& call, const Product& in_pieces, Plan& plan)
   const Product& product = call.product;
   const std::int64_t results = product.batch_count * product.m * product.n;
   int bits = std::countr_zero(unsigned{kMergeThreads});
-  while (bits > 1 && results >> bits < kEnoughBlocks &&
+  while (bits > 0 && results >> bits < kEnoughBlocks &&
          (kMergeThreads >> bits) * kPiecesPerThread < in_pieces.piece_count) {
     --bits;
   }
