@@ -105,7 +105,8 @@ bool fills_gpu(const Job& job, const DeviceInfo& device) {
 // the largest teams that it can use.
 Policy shared_policy(const Job& job, const DeviceInfo& device) {
   constexpr int kBytesPerLane = 600;
-  const int bytes_per_warp = (job.method == Method::cholesky ? 16 : 32) << 10;
+  const bool is_whole_lu = job.method == Method::lu && job.a.rows == job.a.cols;
+  const int bytes_per_warp = (job.method == Method::cholesky ? 16 : is_whole_lu ? 40 : 32) << 10;
   const std::int64_t bytes = std::int64_t{job.a.rows} *
                              (round_up(job.a.cols, kPanel) + 1 + job.b.cols) *
                              element_bytes_of(job.type);
@@ -141,8 +142,9 @@ Policy register_policy(const Job& job, int team, const DeviceInfo& device) {
 
 // For a batch that fills the GPU, the order above which products with tuned kernels win.
 int blocked_order(const Job& job) {
-  if (job.method == Method::qr) return 72;
-  return job.method == Method::lu && job.type != NumberType::f32 ? 76 : 84;
+  const bool is_light =
+      job.method == Method::cholesky || (job.method == Method::lu && job.type == NumberType::f32);
+  return is_light ? 84 : 72;
 }
 
 }  // namespace

@@ -63,7 +63,9 @@ class SmallLu : public SmallSquare<Method::lu, T, kIndex> {
     // The last row needs no search.
 #pragma unroll
     for (int k = 0; k + 1 < kOrder; ++k) {
-      if (!has_column(k)) continue;
+      // In long code without a branch, the compiler puts off updates until it runs out of
+      // predicates. So the larger kernels test even the steps that every matrix takes.
+      if (kOrder > 16 ? k < skipped_ : !has_column(k)) continue;
       const int tag = find_pivot(k);
       if (team_.rank == 0) pivots.first[k - skipped_] = base + row_at(tag);
       eliminate(k, tag);

@@ -23,7 +23,7 @@ constexpr auto kSmallShapes = [] {
   } else if constexpr (kMethod == Method::qr) {
     return std::array{Shape{4, 1}, Shape{8, 2}, Shape{12, 4}, Shape{16, sizeof(T)}};
   } else if constexpr (kMethod == Method::lu && sizeof(T) == 8) {
-    // Above order 27, the code for half a warp no longer fits in the instruction cache.
+    // Above order 27, half a warp has too few registers and too much code.
     return std::array{Shape{2, 1},  Shape{4, 1},   Shape{8, 2},   Shape{12, 4}, Shape{16, 4},
                       Shape{20, 8}, Shape{24, 16}, Shape{27, 16}, Shape{32, 32}};
   } else if constexpr (kMethod == Method::lu) {
