@@ -13,8 +13,7 @@ namespace {
 
 constexpr std::int64_t kMiB = 1 << 20;
 constexpr int kWorkersPerGpu = 3;
-// The accurate method waits for the GPU many times in a part, so it has more workers with smaller
-// parts.
+// The accurate method waits for the GPU many times in a part, so it has more workers.
 constexpr int kAccurateWorkerFactor = 2;
 // About 3,500 windows at a depth of 30, which is more than an H100 runs at once.
 constexpr std::int64_t kPartBytes = 212 * kMiB;
@@ -37,8 +36,7 @@ class PartQueue {
             std::int64_t limit)
       : job_(job), stream_(stream), workers_(workers) {
     const int factor = job.is_accurate() ? kAccurateMemoryFactor : 1;
-    const int shares = job.is_accurate() ? kAccurateWorkerFactor : 1;
-    size_ = {std::min(kPartBytes * factor / shares, limit / workers * 3 / 4), limit};
+    size_ = {std::min(kPartBytes * factor, limit / workers * 3 / 4), limit};
     if (stream) {
       // A part holds its reads' text too, and the CPU gains nothing from large ones.
       size_.limit = limit / workers / 2;

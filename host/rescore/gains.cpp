@@ -17,8 +17,10 @@ constexpr float kMostPerRead = 7;
 constexpr float kCostOfNewBase = 2;
 // From this growth on, the band cannot hold both versions, and a read's length decides.
 constexpr int kLongEdit = 10;
-// Of reads and haplotype bases. That fills a GPU, in about 20 MB.
-constexpr std::int64_t kItemsAtOnce = 1 << 19;
+// A batch has so many reads and haplotype bases, of about 24 bytes each. It grows with the reads'
+// text, because on a busy GPU each batch waits for its turn.
+constexpr std::int64_t kFewestItemsAtOnce = 1 << 18;
+constexpr std::int64_t kBasesPerItem = 16;
 
 // The bases that the two versions of an edit differ in and share.
 Interval context_of(const Locus& locus, const Edit& edit) {
@@ -131,11 +133,13 @@ std::int64_t score_edits(const Context& ctx, Span<Locus* const> loci, const Read
   for (const ErrorModel& model : models) shared.push_back(model.shared());
 
   std::int64_t on_cpu = 0;
+  const std::int64_t items_at_once =
+      std::max(text.bases.size() / kBasesPerItem, kFewestItemsAtOnce);
   Trials trials;
   for (std::int64_t first = 0; first < loci.size();) {
     std::vector<Place> starts(1);
     std::int64_t end = first;
-    for (; end < loci.size() && starts.back().read + starts.back().haplotype_base < kItemsAtOnce;
+    for (; end < loci.size() && starts.back().read + starts.back().haplotype_base < items_at_once;
          ++end) {
       const Place at = starts.back(), room = rooms[end];
       starts.push_back({at.read + room.read, at.haplotype + room.haplotype,
