@@ -172,7 +172,7 @@ bool Batch::add_alleles() {
     }
     std::array<Members, 2> sides;
     for (std::size_t read = 0;
-         const int side : std::exchange(source->division, {}).value_or(Division{}).sides) {
+         const auto side : std::exchange(source->division, {}).value_or(Division{}).sides) {
       if (side != 0) sides[side > 0 ? 0 : 1].push_back(source->used[read]);
       ++read;
     }

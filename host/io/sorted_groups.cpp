@@ -89,8 +89,10 @@ void SortedGroups::add(std::string_view key, const bam1_t& record, std::int64_t 
                         static_cast<std::uint8_t>(name.size()),
                         static_cast<std::uint8_t>(begin % 2), bam_is_rev(&record),
                         *bam_get_qual(&record) != kNoQuality};
+  static constexpr std::array<char, 2> kNoMate{};
   pile_->add(key,
-             {as_text(&read, sizeof read), name, mate.empty() ? as_text("\0", 2) : mate,
+             {as_text(&read, sizeof read), name,
+              mate.empty() ? as_text(kNoMate.data(), kNoMate.size()) : mate,
               as_text(bam_get_seq(&record) + begin / 2, read.packed_bytes()),
               as_text(bam_get_qual(&record) + begin, read.has_qualities != 0 ? read.length : 0)});
   bases += end - begin;

@@ -41,9 +41,9 @@ void MappingMaker::rank(const NamedSequence& read, Span<const ChainSummary> chai
   }
   sort_by_target_word(order_.data(), static_cast<int>(order_.size()));
   hits_.clear();
-  for (auto item = order_.rbegin(); item != order_.rend(); ++item) {
-    hits_.push_back({&chains[static_cast<std::int64_t>(item->read_word)]});
-  }
+  for (const auto& item : order_)
+    hits_.push_back({&chains[static_cast<std::int64_t>(item.read_word)]});
+  std::ranges::reverse(hits_);
 }
 
 // The bases of the chain's part of the read that no primary so far covers.

@@ -180,6 +180,7 @@ class Runner {
                                  (bytes >> 20) + 1, " MiB; raise --memory, or lower -I"));
   }
 
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the bases are freed before mapping.
   std::vector<Mapper> build_mappers(SequenceBlock part) {
     TextBuffer buffer;
     const std::vector<NamedSequence> targets = part.fetch(buffer, job_.threads);

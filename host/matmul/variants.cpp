@@ -61,8 +61,9 @@ std::vector<int> Variants::piece_counts() const {
                          static_cast<double>(divide_up(p.n, cols)) *
                          static_cast<double>(p.batch_count);
     for (const int share : shares) {
-      const auto count = static_cast<int>(std::min(share * request_.device.multiprocessors / tiles,
-                                                   static_cast<double>(p.k / kPieceStep)));
+      const std::int64_t most = p.k / kPieceStep;
+      const auto count = static_cast<int>(
+          std::min(share * request_.device.multiprocessors / tiles, static_cast<double>(most)));
       if (count > 1 && std::ranges::find(counts, count) == counts.end()) counts.push_back(count);
     }
   };

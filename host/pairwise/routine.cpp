@@ -29,7 +29,7 @@ void keep_fitting_cigars(const detail::pairwise::CigarPieces& pieces, const Alig
   for (const std::int64_t* offset = beyond; offset != end; ++offset) {
     if (offset[0] != offset[-1]) results.status[offset - offsets - 1] = kAlignCigarsFull;
   }
-  if (beyond != end) std::fill(beyond, end, std::int64_t{beyond[-1]});
+  if (beyond != end) std::fill(beyond, end, beyond[-1]);
 }
 
 }  // namespace

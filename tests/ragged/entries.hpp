@@ -143,6 +143,7 @@ class Uploaded : public Entries {
     int wrong = 0;
     for (std::size_t i = 0; i < found.size(); ++i) {
       const bool is_unread = std::isnan(values_[i].real());
+      // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself, in any type.
       wrong += (is_unread ? found[i] != found[i] : found[i] == expected[i]) ? 0 : 1;
     }
     return wrong;
