@@ -60,9 +60,11 @@ TEST_P(Accuracy, MiddleOrders) {
 }
 
 TEST_P(Accuracy, LargeOrders) {
-  if (!on_hardware()) return;
-  for (const Type type : kTypes)
-    check_square({type, 250 + static_cast<int>(type) * 3, 250 + static_cast<int>(type) * 3, 3, 2});
+  if (!on_hardware()) GTEST_SKIP() << "they take too long without a GPU";
+  for (const Type type : kTypes) {
+    const int n = 250 + 3 * static_cast<int>(type);
+    check_square({type, n, n, 3, 2});
+  }
 }
 
 TEST_P(Accuracy, Rectangles) {
@@ -99,7 +101,7 @@ TEST_P(Accuracy, HardMatrices) {
 }
 
 TEST_P(Accuracy, EveryScheme) {
-  if (!on_gpu()) return;
+  if (!on_gpu()) GTEST_SKIP() << "the CPU has no launch parameters";
   std::vector<Params> all{
       {{"scheme", 2}}, {{"scheme", 3}, {"panel", 8}}, {{"scheme", 3}, {"panel", 16}}};
   for (int team = 1; team <= 256; team *= 2) {
@@ -117,7 +119,7 @@ TEST_P(Accuracy, EveryScheme) {
 }
 
 TEST_P(Accuracy, EveryKernelInRegisters) {
-  if (!on_gpu()) return;
+  if (!on_gpu()) GTEST_SKIP() << "the CPU has no launch parameters";
   for (const Type type : {Type::f32, Type::f64}) {
     for (const int n : {1, 2, 3, 6, 8, 9, 12, 13, 17, 22, 24, 25, 32}) {
       Case given{type, n, n, 2, 5, Kind::random, static_cast<unsigned>(n)};

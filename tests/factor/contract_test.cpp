@@ -202,7 +202,7 @@ TEST_P(Contract, RefusalsNameTheArgumentAndWriteNothing) {
 }
 
 TEST_P(Contract, ForeignParametersAreRefused) {
-  if (!on_gpu()) return;
+  if (!on_gpu()) GTEST_SKIP() << "the CPU has no launch parameters";
   auto a = numbers({4});
   Buffer<std::int32_t> info{ctx(), 1};
   const Potrf call{Triangle::lower, by_rows(a, 1, 1), info};
