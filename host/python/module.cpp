@@ -59,10 +59,14 @@ HiddenContext::HiddenContext(std::optional<int> ordinal, int threads,
 
 // Nothing tells when users' graphs end. So scratch memory that a captured call uses outlives the
 // context, and stays to the end of the process.
-HiddenContext::~HiddenContext() {
+static std::vector<std::shared_ptr<void>>& kept_scratch() {
   static auto* const kept = new std::vector<std::shared_ptr<void>>;  // Guarded by the GIL.
+  return *kept;
+}
+
+HiddenContext::~HiddenContext() {
   const auto& captured = detail::ContextState::of(*this).scratch.captured;
-  kept->insert(kept->end(), captured.begin(), captured.end());
+  kept_scratch().insert(kept_scratch().end(), captured.begin(), captured.end());
 }
 
 }  // namespace gbio::python

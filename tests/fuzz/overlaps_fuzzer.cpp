@@ -6,7 +6,7 @@ namespace gbio::test {
 namespace {
 
 void check_record(const io::OverlapRecord& record) {
-  const auto& [read, target, reverse, runs, traits] = record;
+  const auto& [read, target, reverse, runs, traits, is_supplementary] = record;
   for (const io::OverlapSide& side : {read, target}) {
     require(side.length >= 0 && side.begin >= 0 && side.end >= 0, "no position is negative");
   }
