@@ -4,8 +4,9 @@
 //   pieces that no chain leaves. A block scores a dense piece. Every other step takes a whole read.
 // Memory: a task uses the part of each array that its anchors cover. A read whose anchors start at
 //   b has its chains from b / min_anchors on, where they cannot reach the next read's.
-// Invariants: a read with a tie keeps its sorted anchors, and takes no further step.
+// Invariants: a read with a tie keeps its sorted anchors, with hints, and takes no further step.
 
+#include "kernels/map/hints.hpp"
 #include "kernels/map/rescore.cuh"
 #include "kernels/map/score.cuh"
 
@@ -87,7 +88,9 @@ __global__ void __launch_bounds__(kMostCrewThreads, 2) score_pieces(ChainArgs ar
 
 __global__ void __launch_bounds__(kMostCrewThreads, 2) rescore_pieces(ChainArgs args) {
   const auto report = [&](const Task& piece, bool is_settled) {
-    if (!is_settled && warp::lane() == 0) args.status[piece.read] = kChainTie;
+    if (is_settled || warp::lane() != 0) return;
+    args.status[piece.read] = kChainTie;
+    args.links[piece.begin].score = kUnsettledScore;
   };
   int* const own_words = dynamic_shared<int>() + warp_in_block() * warp::kLanes;
   for_each_piece(
@@ -117,16 +120,26 @@ __global__ void find_leaps(ChainArgs args) {
   for_each_task<BlockCrew>(args.from, find, Queue::class_of(args.least_dense));
 }
 
+GBIO_DEVICE void leave_to_host(const ChainArgs& args, const Task& read) {
+  const auto with_hint = [&](int index) {
+    Anchor anchor = args.anchors[index];
+    set_hint(anchor, hint_for(args.links[index], index));
+    return anchor;
+  };
+  sweep(warp::kLanes, read.begin + warp::lane(), read.begin + read.size, with_hint,
+        [&](int index, const Anchor& anchor) { args.anchors[index] = anchor; });
+  if (warp::lane() != 0) return;
+  args.chain_offsets[read.read] = 1;
+  args.kept[read.begin / args.rules.min_anchors] = {read.read, read.begin, read.size, 0};
+}
+
 __global__ void list_read_ends(ChainArgs args) {
   for_each_task(args.from, [&](const Task& read) {
-    const bool is_tied = args.status[read.read] == kChainTie;
-    const int ends = is_tied ? 0
-                             : list_ends<WarpTeam>(args.links, read.begin, read.size,
-                                                   args.rules.min_score, args.words + read.begin);
+    if (args.status[read.read] == kChainTie) return leave_to_host(args, read);
+    const int ends = list_ends<WarpTeam>(args.links, read.begin, read.size, args.rules.min_score,
+                                         args.words + read.begin);
     if (warp::lane() != 0) return;
-    args.chain_offsets[read.read] = is_tied ? 1 : 0;
-    if (is_tied)
-      args.kept[read.begin / args.rules.min_anchors] = {read.read, read.begin, read.size, 0};
+    args.chain_offsets[read.read] = 0;
     if (ends > 0) push(args.to, {read.begin, ends, read.read, read.size >= args.least_dense});
   });
 }

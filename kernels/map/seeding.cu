@@ -204,7 +204,13 @@ __global__ void write_read_anchors(AnchorArgs args) {
 
 __global__ void summarize_chains(SummaryArgs args) {
   const std::int64_t index = thread_in_grid();
-  if (index < args.chains.size()) args.summarize_one(index);
+  if (index >= args.chains.size()) return;
+  const Chain chain = args.chains[index];
+  if (chain.score > 0) return args.summarize_one(index);
+  args.summaries[index] =
+      {};  // Of a read with a tie, the host needs only the place of its anchors.
+  args.summaries[index].first = chain.first;
+  args.summaries[index].count = chain.count;
 }
 
 }  // namespace

@@ -160,8 +160,10 @@ TEST_P(Chaining, AGpuLeavesATieThatMattersToTheHost) {
   std::vector<WordPair> anchors;
   for (int step = 0; step < 200; step += 10) {
     for (const auto& [x, y] : {std::pair{1000, 1700}, {1700, 1000}, {4000, 4000}}) {
-      anchors.push_back(anchor_at(0, x + step, y + step));
+      anchors.push_back(anchor_at(1, x + step, y + step));
     }
+    // These pieces have no tie.
+    for (const int target : {0, 2}) anchors.push_back(anchor_at(target, 50 + 2 * step, 50 + step));
   }
   expect_minimap2s({anchors}, {});
   EXPECT_EQ(ties, on_gpu() ? 1 : 0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/map/cpu/sort.hpp"
+#include "kernels/map/hints.hpp"
 
 namespace gbio::detail::map {
 namespace {
@@ -141,13 +142,27 @@ void Chainer::update_near(Span<const Anchor> anchors, int begin, int end) {
   }
 }
 
-void Chainer::rescore(Span<const Anchor> anchors) {
-  const auto count = static_cast<int>(anchors.size());
-  prepare(count);
-  active_.reset(count);
+// Returns false unless each anchor of the piece has a hint.
+bool Chainer::follow_hints(Span<const Anchor> anchors, int begin, int end) {
+  for (int index = begin; index < end; ++index) {
+    const int hint = hint_of(anchors[index]);
+    const int parent = index + 1 - hint;
+    if (hint == kNoHint || parent < begin) return false;
+    links_[index] = {anchors[index].span(), kNoParent};
+    if (parent == index) continue;
+    const Jump jump = jump_between(anchors[parent], anchors[index]);
+    links_[index] = {links_[parent].score + jump.gain(anchors[parent].span()) - cost(jump.gap()),
+                     parent};
+  }
+  return true;
+}
+
+void Chainer::rescore(Span<const Anchor> anchors, int begin, int end) {
+  active_.reset(static_cast<int>(anchors.size()));
   near_.clear();
-  near_end_ = 0;
-  for (int index = 0, eligible = 0, oldest = 0, oldest_near = 0; index < count; ++index) {
+  near_end_ = begin;
+  for (int index = begin, eligible = begin, oldest = begin, oldest_near = begin; index < end;
+       ++index) {
     const Anchor anchor = anchors[index];
     for (; anchors[eligible].target_word != anchor.target_word; ++eligible) {
       const Anchor& ready = anchors[eligible];
@@ -157,10 +172,6 @@ void Chainer::rescore(Span<const Anchor> anchors) {
     const auto is_expired = [&](int earlier, int reach) {
       return is_cut(anchors[earlier], anchor, reach) || eligible - earlier > kMostActive;
     };
-    if (index > 0 && is_cut(anchors[index - 1], anchor, second_.reach)) {
-      active_.reset(count);  // All would leave, one by one.
-      oldest = index;
-    }
     while (is_expired(oldest, second_.reach)) active_.remove(oldest++);
     while (is_expired(oldest_near, kNearReach)) ++oldest_near;
 
@@ -199,7 +210,13 @@ int Chainer::backtrack(Span<Anchor> anchors, const Rules& rules) {
 }
 
 const std::vector<Chain>& Chainer::join(Span<Anchor> anchors) {
-  rescore(anchors);
+  const auto count = static_cast<int>(anchors.size());
+  prepare(count);
+  for (int begin = 0, end = 1; begin < count; begin = end++) {
+    while (end < count && !is_cut(anchors[end - 1], anchors[end], second_.reach)) ++end;
+    if (!follow_hints(anchors, begin, end)) rescore(anchors, begin, end);
+  }
+  for (Anchor& anchor : anchors) set_hint(anchor, kNoHint);
   backtrack(anchors, second_);
   return chains_;
 }

@@ -25,7 +25,9 @@ class Chainer {
   int cost(int gap) const { return gap < std::ssize(costs_) ? costs_[gap] : first_.cost(gap); }
   void prepare(int count);
   void score(Span<const Anchor> anchors);
-  void rescore(Span<const Anchor> anchors);
+  // Both take one piece of the second round.
+  bool follow_hints(Span<const Anchor> anchors, int begin, int end);
+  void rescore(Span<const Anchor> anchors, int begin, int end);
   void update_near(Span<const Anchor> anchors, int begin, int end);
   void scan_near(Span<const Anchor> anchors, int oldest, Scan& scan);
   int backtrack(Span<Anchor> anchors, const Rules& rules);
