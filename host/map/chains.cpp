@@ -196,7 +196,7 @@ std::vector<Params> ChainAnchors::variants(const DeviceInfo&) const {
                                             {16, 256, 4, 2},
                                             {32, 8192, 8, 4},
                                             {48, 2048, 8, 4},
-                                            {48, 32768, 16, 16},
+                                            {48, 8192, 16, 16},
                                             {64, 8192, 8, 8}});
 }
 

@@ -16,6 +16,9 @@ namespace gbio::detail::map {
 namespace {
 
 constexpr std::int64_t kStagingBytes = 4 << 20;
+// The other reads of a part end long before one with more anchors than this, so it is worth the
+// largest blocks, although they waste threads on smaller reads.
+constexpr std::int64_t kHugeRead = 1 << 20;
 
 // Its arguments come from the other routines, so there is nothing to check.
 class SummarizeChains final : public Routine {
@@ -72,7 +75,8 @@ class GpuJob final : public BatchJob {
  public:
   GpuJob(GpuSeat& seat, const Reference& reference, Span<const NamedSequence> reads,
          Span<MappedRead> results, std::size_t budget)
-      : threads_(seat.ctx.device().threads()),
+      : ctx_(seat.ctx),
+        threads_(seat.ctx.device().threads()),
         staging_(seat.staging),
         budget_(budget),
         reference_(reference),
@@ -238,8 +242,15 @@ class GpuJob final : public BatchJob {
     const auto offsets = lane.temporary<std::int64_t>(count + 1);
     lane.enqueue(
         MakeAnchors{reference_.index(), own, reference_.pairs(), offsets, anchors, status.device});
-    lane.run(ChainAnchors{options_.sketch.k, options_.chain, own.reads, offsets, anchors,
-                          chain_offsets.device, chains, status.device});
+    const ChainAnchors chaining{options_.sketch.k, options_.chain,       own.reads, offsets,
+                                anchors,           chain_offsets.device, chains,    status.device};
+    Params params = chaining.choose(ctx_).params;
+    const std::int64_t largest = part.places.front();
+    if (seeded.anchor_offsets[largest + 1] - seeded.anchor_offsets[largest] > kHugeRead) {
+      params.set("rescore_warps", kMostCrewWarps);
+    }
+    lane.enqueue(chaining, params);
+    lane.finish();
     const auto summaries = lane.temporary<ChainSummary>(chain_offsets.host[count]);
     lane.run(SummarizeChains{
         {own, anchors.data(), chains.subspan(0, summaries.size()), summaries.data()}});
@@ -277,6 +288,7 @@ class GpuJob final : public BatchJob {
     });
   }
 
+  const Context& ctx_;
   int threads_;
   Span<char> staging_;
   std::size_t budget_;
