@@ -4,7 +4,7 @@ import csv
 import gzip
 import unittest
 
-from command_case import GBIO, SAVED_AS, CommandCase, backends
+from command_case import GBIO, SAVED_AS, CommandCase, backends, slow
 
 QUERIES = b">q1 first\nACGTTGCA\n>q2\nGGGG\n>empty\n"
 TARGETS = b">t1\nTTACGTGCATT\n>t2\nCCCC\n>t3\nACG\n"
@@ -29,6 +29,7 @@ class Align(CommandCase):
     def align(self, *flags):
         return self.gbio("align", *self.files, *flags)
 
+    @slow
     def test_gives_the_stored_results(self):
         folder = self.data("align")
         for case in csv.DictReader((folder / "cases.tsv").read_text().splitlines(), delimiter="\t"):
@@ -53,6 +54,7 @@ class Align(CommandCase):
                 ["q1 12 t1", "q1 2 t2", "q1 6 t3", "q2 2 t1", "q2 0 t2", "q2 2 t3"],
             )
 
+    @slow
     def test_keeps_the_order_over_several_chunks(self):
         queries = b"".join(b">%d\n%s\n" % (index, b"A" * (index % 3)) for index in range(600))
         self.files = [self.write("many.fa", queries), self.write("all.fa", b">t\nAA\n" * 1000)]

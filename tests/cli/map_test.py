@@ -123,6 +123,7 @@ class Map(CommandCase):
                 self.assert_refused(result, *phrases)
                 self.assertFalse((self.folder / "out.paf").exists())
 
+    @unittest.skipIf(UNDER_ASAN, "that build has no MPI")
     def test_ranks_share_the_reads(self):
         if b", MPI " not in self.gbio("info"):
             self.lack("MPI in this build")
