@@ -42,7 +42,7 @@ void load_all_alignments(Job& job, AlignedReads& reads, AlignedRead& read) {
     job.overlapped_bases += read.overlap.target_span();
     if (job.budget.is_overdrawn()) {
       read.record.target.name = job.targets[read.overlap.target].name;
-      unstored.add(read.record, job.options.window_length);
+      unstored.add(read.record, job);
       continue;
     }
     if (job.reads.size() == INT32_MAX) {
@@ -57,7 +57,7 @@ void load_all_alignments(Job& job, AlignedReads& reads, AlignedRead& read) {
   } while (reads.next(read));
   job.store.flush();
   job.summary.spooled_bytes = job.store.spooled_bytes();
-  job.unstored_bytes = unstored.deepest_bytes() * (job.is_accurate() ? kAccurateMemoryFactor : 1);
+  job.unstored_bytes = unstored.deepest_bytes(job);
   job.trim = job.trims_reads(reads.read_count(), reads.read_bases());
 }
 
@@ -170,8 +170,6 @@ PolishSummary polish_alignments_form(Request& request, const Inputs& inputs,
   load_draft(job, builder, inputs.draft, inputs.reference, request.threads(), endings);
   if (const auto text = endings.text()) job.summary.warnings.push_back(*text);
   builder.begin_overlaps(request.share(), inputs.alignments.is_in_memory(), "");
-  // Without all its targets, the job cannot go on counting.
-  if (job.budget.is_overdrawn()) return round.run(sink);
 
   std::optional<Timed> loading{job.summary.seconds.load_overlaps};
   AlignedReads reads{job, builder, inputs, request.threads()};

@@ -60,7 +60,8 @@ Sequence* JobBuilder::add_target(std::string_view name, const Sequence& text) {
   const std::int64_t windows = (std::int64_t{text.length} + window - 1) / window;
   job_.summary.windows.total += windows;
   job_.longest_target = std::max<std::int64_t>(job_.longest_target, text.length);
-  if (job_.budget.is_overdrawn()) return nullptr;
+  // Alignments that bring their reads cannot even be counted without the targets.
+  if (job_.budget.is_overdrawn() && !job_.has_oriented_reads) return nullptr;
   if (!name.empty() && !targets_.insert_or_assign(std::string{name}, job_.targets.size()).second) {
     findings_.repeated_targets.add(name);
   }
@@ -74,12 +75,14 @@ void JobBuilder::begin_overlaps(Share share, bool numbered, std::string unit) {
   numbered_ = findings_.is_numbered = numbered;
   overlap_unit_ = std::move(unit);
   const std::int64_t windows = job_.summary.windows.total;
-  job_.share = {job_.block_of(windows * share.index / share.count).begin,
-                job_.block_of(windows * (share.index + 1) / share.count).begin};
+  job_.share = {windows * share.index / share.count, windows * (share.index + 1) / share.count};
+  // A job that only counts may lack its targets, and so has no blocks.
+  if (job_.budget.is_overdrawn()) return;
+  job_.share = {job_.block_of(job_.share.begin).begin, job_.block_of(job_.share.end).begin};
 }
 
 void JobBuilder::count_overlap(const io::OverlapRecord& record) {
-  const std::int64_t windows = unstored_.add(record, job_.options.window_length);
+  const std::int64_t windows = unstored_.add(record, job_);
   const std::int64_t segments = job_.has_alignments ? windows : 0;
   job_.budget.take(kBytesPerOverlapEntry + segments * std::int64_t{sizeof(Segment)}, kOverlapIndex);
   last_unstored_read_ = record.read.name;
@@ -344,7 +347,7 @@ void JobBuilder::look_at_overlaps_between_targets() {
 void JobBuilder::finish() {
   if (job_.budget.is_overdrawn()) {
     std::erase_if(job_.overlaps, [](const Overlap& overlap) { return overlap.target < 0; });
-    job_.unstored_bytes = unstored_.deepest_bytes();
+    job_.unstored_bytes = unstored_.deepest_bytes(job_);
     return;
   }
   PolishSummary& summary = job_.summary;

@@ -27,22 +27,27 @@ std::int64_t guess_matrix_bytes(const Job& job) {
 
 }  // namespace
 
-std::int64_t UnstoredOverlaps::add(const io::OverlapRecord& record, int window_length) {
+std::int64_t UnstoredOverlaps::add(const io::OverlapRecord& record, const Job& job) {
+  const int window_length = job.options.window_length;
   cells_.resize(1 << 16);
   const auto& [name, length, begin, end] = record.target;
   const std::int64_t windows =
       begin < end ? (end - 1) / window_length - begin / window_length + 1 : 0;
   const std::int64_t bytes =
       bytes_of_overlap(std::max(record.read.end - record.read.begin, end - begin), windows);
-  std::size_t cell = std::hash<std::string_view>{}(name) + begin / window_length;
-  for (std::int64_t left = std::min(windows, std::ssize(cells_)); left > 0; --left) {
+  const int cell_length = job.is_accurate() ? std::max(kBlockBases, window_length) : window_length;
+  const std::int64_t cells = begin < end ? (end - 1) / cell_length - begin / cell_length + 1 : 0;
+  std::size_t cell = std::hash<std::string_view>{}(name) + begin / cell_length;
+  for (std::int64_t left = std::min(cells, std::ssize(cells_)); left > 0; --left) {
     cells_[cell++ % cells_.size()] += bytes;
   }
   return windows;
 }
 
-std::int64_t UnstoredOverlaps::deepest_bytes() const {
-  return cells_.empty() ? 0 : std::ranges::max(cells_);
+std::int64_t UnstoredOverlaps::deepest_bytes(const Job& job) const {
+  // A target's last block, with its reach, lies in up to four cells.
+  const int factor = job.is_accurate() ? 4 * kAccurateMemoryFactor : 1;
+  return cells_.empty() ? 0 : factor * std::ranges::max(cells_);
 }
 
 void require_working_memory(Job& job, const std::vector<Device>& devices) {

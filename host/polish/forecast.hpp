@@ -14,8 +14,8 @@ namespace gbio::detail::polish {
 class UnstoredOverlaps {
  public:
   // Returns the windows that the overlap reaches into.
-  std::int64_t add(const io::OverlapRecord& record, int window_length);
-  std::int64_t deepest_bytes() const;
+  std::int64_t add(const io::OverlapRecord& record, const Job& job);
+  std::int64_t deepest_bytes(const Job& job) const;
 
  private:
   std::vector<std::int64_t> cells_;

@@ -138,11 +138,14 @@ class OwnMapping(PolishCase):
 
     def test_a_refused_budget_names_one_that_works(self):
         self.write_job()
-        job = (GBIO, "polish", *READS, "--backend", "cpu", "-t", 2)
-        refusal = self.execute(*job, "--memory", "10M").stderr
-        least = int(re.search(rb"at least (\d+) MiB", refusal)[1])
-        run = self.succeed(*job, "--memory", f"{least}M")
-        self.assertEqual(run.stdout, self.succeed(*job).stdout)
+        self.write("mapped.sam", self.map_reads("-a"))
+        for form in (READS, (*DRAFT, "--alignments", "mapped.sam"), ("--accurate", *FILES)):
+            job = (GBIO, "polish", *form, "--backend", "cpu", "-t", 2)
+            expected = self.succeed(*job).stdout
+            result = self.execute(*job, "--memory", "10M")
+            self.assert_refused(result, "at least")
+            least = int(re.search(rb"at least (\d+) MiB", result.stderr)[1])
+            self.assertEqual(self.succeed(*job, "--memory", f"{least}M").stdout, expected)
 
 
 class Alignments(PolishCase):
