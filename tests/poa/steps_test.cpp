@@ -94,7 +94,9 @@ class Bench {
     const Alignment alignment =
         first == rows.end() ? Alignment{} : Alignment{0, layer().length, 0, *first};
     Growth growth{};
-    run([&](const Team& team) { growth = Update(team, graph, layer(), alignment, false).run(); });
+    run([&](const Team& team) {
+      growth = Update(team, graph, layer(), alignment, false).run(layer_index_ % 3 == 0);
+    });
     EXPECT_EQ(growth.status, PoaStatus::ok);
     graph = growth.graph;
     reference.AddAlignment(engine_->Align(bases(), reference), bases());
