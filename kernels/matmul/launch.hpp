@@ -77,7 +77,7 @@ struct StagedArgs {
   Staging staging;
 };
 
-// The warps' tasks exist for half, bfloat16 and double alone.
+// The warps' tasks exist for half, bfloat16 and double, and the smaller one for complex double.
 void launch_staged(const ProductCall& call, const Staging& staging, Worker worker, Plan& plan);
 
 constexpr int kMaxUnstagedResults = 1 << 20;

@@ -1,4 +1,4 @@
-// gemm and syrk on entries of one shape at any addresses.
+// gemv, gemm and syrk on entries of one shape at any addresses.
 //
 // Work split: as in the strided kernel for small matrices, a block takes many whole entries or one
 //   tile of a few, and its threads or warps take their tasks in rounds.
