@@ -32,6 +32,10 @@ struct Matrix {
 
   template <class T>
   GBIO_INLINE T* at(std::int64_t row, std::int64_t col = 0) const {
+#ifndef __CUDA_ARCH__
+    // An empty entry may have no array, and a host allows no arithmetic on a null pointer.
+    if (first == nullptr) return nullptr;
+#endif
     return static_cast<T*>(first) + (row * row_step + col * col_step);
   }
 };
