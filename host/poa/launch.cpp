@@ -56,7 +56,7 @@ int clamp_to_int(std::int64_t value) {
   return static_cast<int>(std::min<std::int64_t>(value, INT32_MAX));
 }
 
-const PairTable* plan_pair_table(const ScoreMatrix& matrix, int tilt, Plan& plan) {
+const PairTable* plan_pair_table(const ScoreMatrix& matrix, Plan& plan) {
   PairTable table{};
   for (int byte = 0; byte <= UINT8_MAX; ++byte) {
     table.letters[byte] = matrix.index_of(static_cast<char>(byte));
@@ -66,10 +66,6 @@ const PairTable* plan_pair_table(const ScoreMatrix& matrix, int tilt, Plan& plan
     for (int base = 0; base < matrix.size(); ++base) {
       table.scores[node * PairTable::kPitch + base] =
           static_cast<std::int8_t>(matrix.at(base, node));
-    }
-    for (unsigned code = 0; code < 4; ++code) {
-      const int score = matrix.at(table.letters[base_of(code)], node) + tilt;
-      table.packed_keys[node] |= (score & 0xFFU) << 8 * code;
     }
   }
   auto* const on_device = plan.scratch<std::byte>(sizeof table);
@@ -231,7 +227,7 @@ std::size_t Launcher::lay_out(const PoaPolicy& policy, Job& job) const {
   place(scratch.anchors, length / kShortestSeed + 2);
   place(scratch.paired_rows, length);
   place(scratch.deviations, length);
-  place(scratch.rewritten_bases, length);
+  place(scratch.other_strand, length);
   place(scratch.row_map, rows);
   place(scratch.stack, edges + rows);
   place(scratch.visits, rows);
@@ -254,7 +250,7 @@ std::size_t Launcher::team_bytes(const PoaPolicy& policy) const {
 
 std::size_t Launcher::least_scratch_bytes(const PoaPolicy& policy) const {
   const std::size_t table = options_.matrix ? sizeof(PairTable) + Plan::kScratchAlignment : 0;
-  return team_bytes(policy) + table + kMostGates * sizeof(unsigned) + 2 * Plan::kScratchAlignment;
+  return team_bytes(policy) + table + 2 * Plan::kScratchAlignment;
 }
 
 std::size_t Launcher::least_scratch_bytes(const Params& params) const {
@@ -282,13 +278,6 @@ std::int64_t Launcher::teams(const PoaPolicy& policy, const DeviceInfo& device) 
   return std::min({windows_, resident_windows(policy, device), affordable});
 }
 
-// About ten warps to a convoy do best. With other gaps, layers differ too much in their time.
-int Launcher::gates(const PoaPolicy& policy, int team_count, const DeviceInfo& device) const {
-  if (policy.warps > 1 || policy.teams > 1 || gap_planes(recurrence_) > 0) return 0;
-  if (team_count <= device.multiprocessors) return 0;
-  return team_count <= 14 * device.multiprocessors ? 1 : 2;
-}
-
 Settings Launcher::settings(const PoaPolicy& policy) const {
   const std::int64_t depth = options_.max_depth != 0 ? options_.max_depth : INT32_MAX;
   return {.scoring = resolve(options_),
@@ -306,15 +295,11 @@ Settings Launcher::settings(const PoaPolicy& policy) const {
           .lane_widths = capacity_.length < kColumnsPerLaneWord * kMediumLaneWords ? kForShortLayers
                                                                                    : kForLongLayers,
           .ring_bytes = policy.ring_bytes,
-          .band_lanes = policy.band_lanes,
-          .credit = options_.either_strand
-                        ? 0
-                        : cut_into_seeds(0, kShortestSeed, resolve(options_), options_.mode).credit,
-          .gates = 0};
+          .band_lanes = policy.band_lanes};
 }
 
 void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceOutput& trace,
-                    bool has_packed_bases, const Params& params, Plan& plan) const {
+                    const Params& params, Plan& plan) const {
   const auto policy = from_params<PoaPolicy>(params);
   const auto data_or_null = [](auto span) { return span.empty() ? nullptr : span.data(); };
   const auto bytes = [&](Span<const char> text) {
@@ -327,25 +312,19 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
   Job job{.input = {input.window_offsets.data(), data_or_null(input.sequence_offsets), bytes(text),
                     input.weights.empty() ? bytes(input.qualities) : nullptr,
                     data_or_null(input.weights), data_or_null(input.spans), text.size(),
-                    clamp_to_int(sequences), clamp_to_int(windows_),
-                    plan.scratch<unsigned>(1 + kMostGates), data_or_null(input.sequences.ranges),
-                    data_or_null(options_.min_coverages)},
+                    clamp_to_int(sequences), clamp_to_int(windows_), plan.scratch<int>(1),
+                    data_or_null(input.sequences.ranges), data_or_null(options_.min_coverages)},
           .output = {output.offsets.data(), output.consensus.data(), data_or_null(output.coverage),
                      output.outcomes.data(), output.consensus.size()},
           .trace = trace,
           .settings = settings(policy),
           .capacity = capacity_};
-  job.settings.has_packed_bases = has_packed_bases;
-  if (options_.matrix) {
-    const int tilt = recurrence_ == Recurrence::tilted ? -options_.scores.gap : 0;
-    job.settings.pairs = plan_pair_table(*options_.matrix, tilt, plan);
-  }
+  if (options_.matrix) job.settings.pairs = plan_pair_table(*options_.matrix, plan);
   job.team_count = static_cast<int>(teams(policy, plan.device()));
-  job.settings.gates = gates(policy, job.team_count, plan.device());
   job.team_bytes = lay_out(policy, job);
   job.memory = plan.scratch<std::byte>(job.team_count * job.team_bytes);
   const auto per_block = static_cast<unsigned>(job.settings.teams);
-  plan.fill(job.input.counters, 1 + kMostGates, 0);
+  plan.fill(job.input.next_window, 1, 0);
   plan.launch(consensus_kernel(recurrence_),
               {{(job.team_count + per_block - 1) / per_block},
                {32 * per_block * job.settings.warps},

@@ -50,7 +50,7 @@ class Launcher {
   std::int64_t resident_windows(const Params& params, const DeviceInfo& device) const;
 
   void plan(const PoaInput& input, const PoaOutput& output, const TraceOutput& trace,
-            bool has_packed_bases, const Params& params, Plan& plan) const;
+            const Params& params, Plan& plan) const;
 
  private:
   PoaPolicy default_policy(const DeviceInfo& device) const;
@@ -65,7 +65,6 @@ class Launcher {
   std::size_t least_scratch_bytes(const PoaPolicy& policy) const;
   std::int64_t resident_windows(const PoaPolicy& policy, const DeviceInfo& device) const;
   std::int64_t teams(const PoaPolicy& policy, const DeviceInfo& device) const;
-  int gates(const PoaPolicy& policy, int team_count, const DeviceInfo& device) const;
   Settings settings(const PoaPolicy& policy) const;
   int useful_warps() const;
 

@@ -57,9 +57,8 @@ class Chain {
     for (int chunk = 0; chunk < seeds.count; chunk += kLanes) {
       const int seed = chunk + warp::lane();
       const auto hit = [&](int at) { return at >= 0 && at < seeds.count ? hits()[at] : kManyHits; };
-      const int nearby[] = {hit(seed - 2), hit(seed - 1), hit(seed), hit(seed + 1), hit(seed + 2)};
-      const int row = nearby[2];
-      const bool is_chosen = is_anchor([&](int at) { return nearby[at]; }, 2, reach);
+      const int row = hit(seed);
+      const bool is_chosen = is_anchor(hit, seed, reach);
       const int index = anchors.before(warp::ballot(is_chosen));
       const int before = counted.before(warp::ballot(is_chosen || row == kNoHit));
       if (is_chosen) anchors_[index] = {row, seeds.end_column(seed), before + 1};
@@ -143,7 +142,6 @@ class Chain {
  private:
   // A margin below this leaves the cells that were read far above minus infinity.
   static constexpr int kMostSlack = BoxShape::kMostScore / 2;
-  static constexpr int kUnknownDistance = 0xFF;
 
   GBIO_DEVICE int* hits() const { return team_.mine(&Scratch::hits); }
   GBIO_DEVICE RowRecord record(int row) const {
@@ -202,42 +200,33 @@ class Chain {
     int* const paired_rows = team_.mine(&Scratch::paired_rows);
     int base = to.column - 1;
     int row = paired_rows[base] = to.row;
-    unsigned unasked = first_distances(record(row));
+    RowRecord own = record(row);
+    Unasked unasked(own);
+    int dead_end = 0;  // The predecessors up to this one have been tried.
 #pragma unroll 1
     for (int steps = most_walk_steps(to.column - from.column); steps > 0; --steps) {
-      const int distance = static_cast<int>(unasked & 0xFF);
-      if (distance == kUnknownDistance) return false;
-      const int above = distance == 0 ? 0 : row - distance;
-      unasked >>= 8;
-      if (base == from.column) {
+      const auto [above, is_last] = unasked.take(team_, now_.graph, now_.matrix.rows, row, own);
+      if (dead_end != 0) {
+        if (above == dead_end) dead_end = 0;
+      } else if (base == from.column) {
         if (above == from.row || starts_anywhere) return true;
       } else if (above > from.row) {
         const RowRecord other = record(above);
-        if (other.base() == bases[static_cast<unsigned>(base - 1)]) {
-          row = paired_rows[static_cast<unsigned>(--base)] = above;
-          unasked = first_distances(other);
+        if (other.base() == bases[base - 1]) {
+          row = paired_rows[--base] = above;
+          own = other;
+          unasked = Unasked(own);
           continue;
         }
       }
-#pragma unroll 1
-      while (unasked == 0) {
-        if (++base == to.column) return false;
-        const int dead_end = row;
-        row = paired_rows[base];
-        unasked = first_distances(record(row));
-#pragma unroll 1
-        while (static_cast<int>(unasked & 0xFF) != row - dead_end) unasked >>= 8;
-        unasked >>= 8;
-      }
+      if (!is_last) continue;
+      if (++base == to.column) return false;
+      dead_end = row;
+      row = paired_rows[base];
+      own = record(row);
+      unasked = Unasked(own);
     }
     return false;
-  }
-
-  // As in RowRecord, for up to four predecessors. A walk leaves any others to a box.
-  static GBIO_DEVICE unsigned first_distances(const RowRecord& record) {
-    if (record.has(RowRecord::kUnlisted)) return kUnknownDistance;
-    const unsigned more = record.distances >> 32 != 0 ? unsigned{kUnknownDistance} << 24 : 0;
-    return static_cast<unsigned>(record.distances) | more;
   }
 
   // An anchor's balance is the credit of the seeds up to it, less the loss of the pieces. Its slack

@@ -33,7 +33,8 @@ class Box {
   // get one that loses more too.
   GBIO_DEVICE void fill(int most_loss) const {
 #pragma unroll 1
-    for (int word = 0; word < plane_words_; word += kLanes) fill_tile(word, most_loss);
+    for (int word = 0; word < plane_words_; word += kLanes)
+      fill_tile(word + warp::lane(), most_loss);
   }
 
   GBIO_DEVICE RowRecord record(int row) const {
@@ -85,8 +86,7 @@ class Box {
   }
 
   // Lanes past the last column read what the last one does, and store nothing.
-  GBIO_DEVICE void fill_tile(int first_word, int most_loss) const {
-    const int word = first_word + warp::lane();
+  GBIO_DEVICE void fill_tile(int word, int most_loss) const {
     const Costs<kRecurrence> costs{team_.settings};
     const bool stores = word < plane_words_;
     Word* const top = words_ + min(word, plane_words_ - 1);
@@ -103,7 +103,6 @@ class Box {
       const RowLinks links = record(lane_row);
       const unsigned lane_predecessors = predecessors_of(lane_row, links);
       const Word lane_key = PackedCells::row_key(links.base(), costs.match(), costs.mismatch());
-      const Boundary lane_left = left_of(lane_row, first_word);
       const int count = min(kLanes, shape.rows + 1 - chunk);
 #pragma unroll 1
       for (int at = 0; at < count; ++at) {
@@ -111,7 +110,7 @@ class Box {
         const Word key = warp::from(lane_key, at);
         if (predecessors != 1) merge(own, predecessors, chunk + at, top, word > 0);
         cells += row_words_;
-        own.advance(costs, key, from_lane(lane_left, at));
+        own.advance(costs, key, left_of(cells, word));
         if (stores) own.store_planes(cells, plane_words_);
       }
     }
@@ -138,23 +137,12 @@ class Box {
                              });
   }
 
-  static GBIO_DEVICE Boundary from_lane(const Boundary& own, int lane) {
-    const Word score = warp::from(own.score, lane);
-    Boundary other{score, {score, score}};
-#pragma unroll
-    for (int line = 0; line < kPlanes; ++line) {
-      other.horizontal[line] = warp::from(own.horizontal[line], lane);
-    }
-    return other;
-  }
-
-  // What a row takes from the tile before.
-  GBIO_DEVICE Boundary left_of(int row, int first_word) const {
+  // What the first lane takes from the tile before.
+  GBIO_DEVICE Boundary left_of(const Word* cells, int word) const {
     const Word nothing = PackedCells::splat(PackedCells::kMinusInfinity);
     Boundary left{nothing, {nothing, nothing}};
-    if (first_word == 0) return left;
-    const Word* const cells = words_ + (row * row_words_ + first_word);
-    left.score = PackedCells::splat_last(cells[-1]);
+    if (word < kLanes) return left;
+    left.score = left.horizontal[0] = PackedCells::splat_last(cells[-1]);
 #pragma unroll
     for (int line = 0; line < kPlanes; ++line) {
       left.horizontal[line] = cells[(1 + kPlanes + line) * plane_words_ - 1];

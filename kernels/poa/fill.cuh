@@ -17,8 +17,9 @@ class Strip {
 
   static constexpr int kPlanBytes = sizeof(Plan);
   static constexpr int kRowBytes = Row::kRowWords * kLanes * sizeof(Word);
-  // Packed cells mostly serve short layers, whose code must stay small.
-  static constexpr bool kMayBeBounded = kRecurrence != Recurrence::convex && Cells::kPerWord == 1;
+  // Long layers have no narrower lanes, and only they have a bound on their loss.
+  static constexpr bool kMayBeBounded =
+      kRecurrence != Recurrence::convex && kWords >= kWideLaneWords;
   // The distant rows are the spilled ones, the start row, and then the far ones.
   static constexpr int kStartSlot = kSpillRows;
 

@@ -34,7 +34,7 @@ struct Scratch {
   Offset<Anchor> anchors;
   Offset<int> paired_rows;
   Offset<int> deviations;
-  Offset<std::uint8_t> rewritten_bases;  // The layer unpacked, or its other strand.
+  Offset<std::uint8_t> other_strand;
   Offset<int> row_map;
   Offset<int> stack;
   Offset<Visit> visits;
@@ -52,8 +52,6 @@ struct Capacity {
   std::size_t band_words;
 };
 
-constexpr int kMostGates = 512;
-
 struct Input {
   const std::int64_t* window_offsets;
   const std::int64_t* sequence_offsets;  // Null if there are ranges.
@@ -64,7 +62,7 @@ struct Input {
   std::int64_t base_count;
   int sequence_count;
   int window_count;
-  unsigned* counters;  // The next window, and then kMostGates words for convoy.cuh.
+  int* next_window;
   const TextRange* ranges;
   const std::int64_t* min_coverages;  // Null, or one for each window.
 };
@@ -98,14 +96,13 @@ struct PairTable {
   static constexpr int kPitch = kNoLetter + 2;
 
   std::uint8_t letters[256];
-  Word packed_keys[ScoreMatrix::kMaxLetters];             // As PackedCells::row_key has them.
   std::int8_t scores[ScoreMatrix::kMaxLetters * kPitch];  // A row for each letter of a node.
 };
 
 // The table is too large for a kernel's argument, and so is written in parts.
 struct PairTablePart {
-  static constexpr int kBytes = sizeof(PairTable) / 4;
-  static_assert(4 * kBytes == sizeof(PairTable));
+  static constexpr int kBytes = sizeof(PairTable) / 3;
+  static_assert(3 * kBytes == sizeof(PairTable));
 
   std::byte* to;
   std::byte bytes[kBytes];
@@ -121,15 +118,12 @@ struct Settings {
   bool plain;
   bool either_strand;
   bool banded;
-  bool has_packed_bases;  // Input::bases are then PackedBase, and only one strand is tried.
-  int warps;              // In a team.
-  int teams;              // In a block. Only teams of one warp share theirs.
+  int warps;  // In a team.
+  int teams;  // In a block. Only teams of one warp share theirs.
   int team_shared_bytes;
   LaneWidths lane_widths;
   int ring_bytes;  // Shared memory for each warp's latest rows.
   int band_lanes;  // How many lanes' cells of a row are stored at the first attempt.
-  int credit;      // Of the shortest seeds.
-  int gates;       // For each multiprocessor: 0, 1 or 2.
 };
 
 struct Job {

@@ -39,7 +39,14 @@ struct Costs {
   template <class Cells>
   GBIO_DEVICE Word row_key(unsigned node) const {
     if (!has_matrix()) return Cells::row_key(node, match(), mismatch());
-    return Cells::kPerWord == 1 ? letter(node) : settings.pairs->packed_keys[letter(node)];
+    const int row = letter(node);
+    if (Cells::kPerWord == 1) return row;
+    Word key = 0;
+#pragma unroll
+    for (int code = 0; code < 4; ++code) {
+      key |= ((in_table(row, letter(base_of(code))) + tilt()) & 0xFFU) << 8 * code;
+    }
+    return key;
   }
 
   GBIO_DEVICE int start_row(int column) const { return start_row(column, mode()); }
@@ -163,8 +170,7 @@ struct Matrix {
   Band band;
 
   GBIO_DEVICE const std::uint8_t* bases(const Team& team) const {
-    return reversed || team.settings.has_packed_bases ? team.mine(&Scratch::rewritten_bases)
-                                                      : team.input.bases + first_base;
+    return reversed ? team.mine(&Scratch::other_strand) : team.input.bases + first_base;
   }
 };
 

@@ -93,8 +93,8 @@ GBIO_DEVICE void align_pieces(const Team& team, Progress& now, SharedPart shared
     const bool is_unfilled = team.mine(&Scratch::anchors)[at].loss == Anchor::kUnfilled;
 #pragma unroll 1
     for (unsigned lanes = warp::ballot(is_unfilled); lanes != 0; lanes &= lanes - 1) {
-      align_piece<kRecurrence>(team, now, chunk + warp::first_lane(lanes), shared);
       warp::sync();
+      align_piece<kRecurrence>(team, now, chunk + warp::first_lane(lanes), shared);
     }
   }
 }

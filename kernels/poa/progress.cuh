@@ -31,10 +31,6 @@ struct Described {
   int span_end;  // 0 for the whole graph.
   int ring_rows;
 
-  GBIO_DEVICE bool is_whole() const { return span_end == 0; }
-  GBIO_DEVICE PoaSpan span(const Graph& graph) const {
-    return spelled_out({span_begin, span_end}, graph.backbone_length);
-  }
   bool operator==(const Described&) const = default;
 };
 
@@ -59,14 +55,11 @@ struct Progress {
   float loss_per_base;  // Of the latest layer that had a bound on its loss, or 0.
 
   bool is_acgt;  // The layer has no other bytes.
-  Noise noise;
   Backoff backoff;
   Seeds seeds;
   int is_noisy;
   int attempts;
-  int work_left;  // What the boxes may still take, in rows of one tile.
   int last_anchor;
-  int gate;  // The index in Input::counters of the convoy that the team is in, or 0.
 };
 static_assert(sizeof(Scratch) + sizeof(Progress) <= kProgressBytes);
 

@@ -19,14 +19,11 @@ struct Rows {
 struct Predecessors {
   unsigned near = 0;  // This and `distances` are as in RowRecord.
   std::uint64_t distances = 0;
-  int count = 0;
-  int farthest = 0;
+  bool has_far = false;
+  bool is_unlisted = false;
   unsigned columns_here = 0;    // Their columns in this chunk, by `column_bit`.
   unsigned columns_before = 0;  // Those that begin in the chunk before, by their first rows.
   int lowest_column = INT32_MAX;
-
-  GBIO_DEVICE bool has_far() const { return farthest > kNearRows; }
-  GBIO_DEVICE bool is_unlisted() const { return farthest > 0xFF || count > 8; }
 };
 
 // A column that begins before the chunk has the bit of the chunk's first row.
@@ -145,25 +142,23 @@ class RowDescriber {
 
   GBIO_DEVICE Predecessors read_edges(int chunk, int first_column, int begin, int end) const {
     Predecessors from;
-    const Edge* const first = view_.edges + begin;
-    Edge next = end > begin ? first[end - begin - 1] : Edge{};
+    Edge next = end > begin ? view_.edges[end - 1] : Edge{};
 #pragma unroll 1
-    for (int left = end - begin; left > 0; --left) {
+    for (int at = end - 1; at >= begin; --at) {
       const Edge edge = next;
-      if (left > 1) next = first[left - 2];
-      if (!whole_ && !counts(edge)) continue;
-      const int distance = chunk + warp::lane() - edge.tail();
-      from.near |= __funnelshift_lc(0, 1, distance);
-      from.farthest = max(from.farthest, distance);
-      ++from.count;
-      from.distances = from.distances << 8 | static_cast<unsigned>(distance);
+      if (at > begin) next = view_.edges[at - 1];
+      if (!counts(edge)) continue;
+      const int bit = chunk + warp::lane() - 1 - edge.tail();
+      from.near |= bit < kNearRows ? 1U << bit : 0;
+      from.has_far |= bit >= kNearRows;
+      from.is_unlisted |= bit >= 0xFF || from.distances >> 56 != 0;
+      from.distances = from.distances << 8 | static_cast<unsigned>(bit + 1);
       if (whole_) continue;
       const int column = edge.tail_column();
       if (column >= first_column) from.columns_here |= column_bit(column, chunk);
       if (column < chunk && column >= chunk - kLanes) from.columns_before |= 1U << (column & 31);
       from.lowest_column = min(from.lowest_column, column);
     }
-    from.near = from.near >> 1 & ((1U << kNearRows) - 1);
     return from;
   }
 
@@ -199,7 +194,7 @@ class RowDescriber {
         read_edges(chunk, warp::from(column, 0), node.first_edge(), eligible ? next_edge : 0);
     const bool present = whole_ ? is_node : subgraph.holds(chunk, eligible, column, from);
     if (!present) from = {};
-    const bool has_distant = from.has_far() || from.lowest_column < chunk - kLanes;
+    const bool has_distant = from.has_far || from.lowest_column < chunk - kLanes;
     if (warp::any(has_distant)) {
       mark_distant(chunk, node.first_edge(), has_distant ? next_edge : 0, subgraph);
     }
@@ -222,9 +217,9 @@ class RowDescriber {
     if (spill_reads_.mark(from.near & ~in_ring_ & ~1U)) flags |= RowRecord::kReadFromSpill;
     const bool is_sink = flags == 0 && !read_from_next;
     if (is_sink || team_.settings.mode == PoaMode::local) flags |= RowRecord::kEnd;
-    if (from.has_far()) flags |= RowRecord::kHasFarPredecessor;
-    if (from.is_unlisted()) flags |= RowRecord::kUnlisted;
-    if (from.count == 0) flags |= RowRecord::kSource;
+    if (from.has_far) flags |= RowRecord::kHasFarPredecessor;
+    if (from.is_unlisted) flags |= RowRecord::kUnlisted;
+    if (from.near == 0 && !from.has_far) flags |= RowRecord::kSource;
     return present ? flags : RowRecord::kAbsent;
   }
 

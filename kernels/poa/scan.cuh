@@ -28,14 +28,14 @@ class SeedScan {
     make_table(first_seed);
     const int last_row = now_.matrix.rows.last;
     const RowRecord* records = team_.mine(&Scratch::records);
-    RowRecord next = load_record(records, min(now_.matrix.rows.first + warp::lane(), last_row));
+    RowLinks next = records[min(now_.matrix.rows.first + warp::lane(), last_row)];
 #pragma unroll 1
     for (int chunk = now_.matrix.rows.first; chunk <= last_row; chunk += kLanes) {
       const int row = chunk + warp::lane();
-      const RowRecord record = next;
-      next = load_record(records, min(row + kLanes, last_row));
+      const RowLinks record = row <= last_row ? next : RowLinks{{RowLinks::kAbsent}, {}};
+      next = records[min(row + kLanes, last_row)];
       prefetch(records + min(row + 4 * kLanes, last_row));
-      note_hits(seeds_ending_in(row, record, row <= last_row), row);
+      note_hits(seeds_ending_in(row, record), row);
     }
     warp::sync();
     return write_hits(first_seed);
@@ -83,26 +83,24 @@ class SeedScan {
     warp::sync();
   }
 
-  GBIO_DEVICE SeedSet seeds_ending_in(int row, const RowRecord& record, bool is_row) const {
-    const bool has_letter = is_row && !record.has(RowLinks::kAbsent) && is_acgt(record.base());
+  GBIO_DEVICE SeedSet seeds_ending_in(int row, const RowLinks& record) const {
+    const bool has_letter = !record.has(RowLinks::kAbsent) && is_acgt(record.base());
     const int equal = table() + (has_letter ? code_of(record.base()) : kNoLetter) * kSetBytes;
-    const bool is_rare = static_cast<unsigned>(record.distances) >> 24 != 0 ||
+    const bool is_rare = __popc(record.near()) > 3 ||
                          record.has(RowLinks::kHasFarPredecessor | RowLinks::kReadFromFar);
-    if (!warp::any(is_rare))
-      return follow_three(row, static_cast<unsigned>(record.distances), equal);
-    return follow_any(row, is_row ? RowLinks{record} : RowLinks{}, equal);
+    return warp::any(is_rare) ? follow_any(row, record, equal) : follow_three(row, record, equal);
   }
 
   // For rows with up to three predecessors, all of them near. Those that a row lacks repeat its
-  // first, and a row without any has no letter after the first round. The ring's size divides 256,
-  // so a distance need not be parted from the bytes above it.
-  GBIO_DEVICE SeedSet follow_three(int row, unsigned distances, int equal) const {
+  // first, and a row without any has no letter after the first round.
+  GBIO_DEVICE SeedSet follow_three(int row, const RowLinks& record, int equal) const {
     SeedSet ending = at(equal);
-    if (distances == 0) equal = table() + kNoLetter * kSetBytes;
+    unsigned near = record.near();
+    if (near == 0) equal = table() + kNoLetter * kSetBytes;
     const int own = in_ring(row);
-    const int first = in_ring(row - distances);
-    const int second = distances >> 8 != 0 ? in_ring(row - (distances >> 8)) : first;
-    const int third = distances >> 16 != 0 ? in_ring(row - (distances >> 16)) : first;
+    const int first = near != 0 ? in_ring(row - take_distance(near)) : own;
+    const int second = near != 0 ? in_ring(row - take_distance(near)) : first;
+    const int third = near != 0 ? in_ring(row - take_distance(near)) : first;
 #pragma unroll
     for (int round = 1; round < kLongestSeed; ++round) {
       if (round >= kShortestSeed && round == seeds_.length) break;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "kernels/poa/anchors.cuh"
-#include "kernels/poa/convoy.cuh"
 
 namespace gbio::detail::poa {
 
@@ -12,8 +11,6 @@ enum class Skip { kNeedsPass, kNeedsAnchors, kAligned, kNeedsMatrix };
 template <Recurrence kRecurrence>
 class Skipper {
   static constexpr int kPlanes = gap_planes(kRecurrence);
-  // About twice that of a pass at 1% errors.
-  static constexpr int kMostWorkInConvoy = 200;
 
  public:
   GBIO_DEVICE Skipper(const Team& team, Progress& progress) : team_(team), now_(progress) {}
@@ -21,8 +18,7 @@ class Skipper {
   // Asks for the scan, if the layer, its scores and the latest attempts speak for it.
   GBIO_DEVICE Skip start() const {
     const int bases = now_.matrix.length;
-    if (now_.noise.is_high() || team_.settings.credit <= 0 || !now_.is_acgt ||
-        cell_match() > INT8_MAX) {
+    if (!now_.is_acgt || team_.settings.either_strand || cell_match() > INT8_MAX) {
       return Skip::kNeedsMatrix;
     }
     if (now_.backoff.rest > 0) {
@@ -37,7 +33,6 @@ class Skipper {
     publish_with([&] {
       now_.seeds = seeds;
       now_.is_noisy = now_.attempts = 0;
-      now_.work_left = matrix_work();
       now_.goal = Goal::kScanning;
     });
     return Skip::kNeedsPass;
@@ -45,7 +40,6 @@ class Skipper {
 
   // After the scan, and again after anchors have been dropped.
   GBIO_DEVICE Skip anchor() const {
-    if (now_.is_noisy != 0) publish(now_.noise, now_.noise.after_noisy_scan());
     if (now_.is_noisy != 0 || now_.attempts == kMostAnchorings) return give_up();
     const int last = chain().choose();
     publish_with([&] {
@@ -78,9 +72,7 @@ class Skipper {
     publish_with([&] {
       now_.alignment.traced_begin = now_.alignment.begin;
       now_.alignment.first_paired_row = row;
-      // Boxes that took longer than the matrix would have are a miss too.
-      now_.backoff = now_.work_left < 0 ? now_.backoff.after_miss() : Backoff{};
-      now_.noise = {};
+      now_.backoff = {};
     });
   }
 
@@ -88,19 +80,14 @@ class Skipper {
   GBIO_DEVICE Chain chain() const { return {team_, now_, kPlanes, cell_match()}; }
   GBIO_DEVICE int cell_match() const { return Costs<kRecurrence>{team_.settings}.match(); }
 
-  // In rows of one tile of a box. A box takes several times as long for a cell as the whole matrix
-  // does, whose rows each cost some 256 columns more than they have.
-  GBIO_DEVICE int matrix_work() const {
-    constexpr int kColumnsForOneTile = 2304 / (2 + kPlanes);
-    const std::int64_t cells = std::int64_t{now_.matrix.rows.present} * (now_.matrix.length + 256);
-    return static_cast<int>(min(cells / kColumnsForOneTile, std::int64_t{Chain::kTooMuchWork - 1}));
-  }
-
-  // The passes that join anchors share one matrix's worth of work, and the last has its own.
+  // A box takes several times as long for a cell as the whole matrix does, whose rows each cost
+  // some 256 columns more than they have.
   GBIO_DEVICE Skip ask_for_boxes(int work, Goal goal) const {
-    if (work > (goal == Goal::kJoining ? now_.work_left : matrix_work())) return give_up();
-    if (work > kMostWorkInConvoy) Convoy(team_, now_).leave();
-    publish(now_.work_left, now_.work_left - work);
+    constexpr int kColumnsForOneTile = 1536 / (2 + kPlanes);
+    const std::int64_t matrix = std::int64_t{now_.matrix.rows.present} * (now_.matrix.length + 256);
+    if (work >= Chain::kTooMuchWork || std::int64_t{work} * kColumnsForOneTile > matrix) {
+      return give_up();
+    }
     publish(now_.goal, goal);
     return Skip::kNeedsPass;
   }

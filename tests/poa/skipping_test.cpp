@@ -1,12 +1,9 @@
 // Skipping cells changes no alignment. Only layers of A, C, G and T skip any, so the same window in
 // lower case takes whole matrices, which the other tests compare with spoa.
 
-#include <random>
-
 #include "host/poa/cpu/ranking.hpp"
 #include "host/poa/cpu/skipper.hpp"
 #include "host/runtime/parallel.hpp"
-#include "kernels/poa/gate.hpp"
 #include "tests/poa/compare.hpp"
 #include "tests/poa/random_windows.hpp"
 
@@ -128,30 +125,10 @@ TEST_P(PoaSkipping, LeavesOutNoTileThatALongNoisyLayerNeeds) {
     // The same seed gives the same truth.
     window.push_back({set.keep(std::string{noisy_group(seed, length, 1, 35).windows[0][0].bases})});
     PoaOptions options{.scores = random_scores(seed, static_cast<Gaps>(seed % 2)), .graph = true};
-    // Only cells of 32 bits have a bound.
-    if (seed % 8 < 6) options.scores = {15, -25, -20, seed % 2 == 0 ? -20 : -12};
+    if (seed % 8 < 2) options.scores = seed % 2 == 0 ? PoaScores{} : PoaScores{20, -16, -32, -24};
     expect_same_as_cpu(ctx(), set.windows, options, routes);
   }
   expect_mostly_on_gpu(routes);
-}
-
-// The emulator never waits at a gate, so its rule is checked here, with warps that come at random.
-TEST(PoaGate, OpensExactlyWhenNoMemberIsLeftToCome) {
-  enum Place { kAway, kRunning, kWaiting };
-  std::vector<Place> warps(20, kAway);
-  detail::poa::Gate gate{};
-  std::mt19937 random(1);
-  for (int event = 0; event < 100000; ++event) {
-    Place& own = warps[random() % warps.size()];
-    if (own == kWaiting) continue;
-    const bool waits = own == kAway || random() % 4 != 0;
-    const detail::poa::Gate next = gate.after(own == kRunning, waits);
-    own = waits ? kWaiting : kAway;
-    const bool opens = std::ranges::count(warps, kRunning) == 0;
-    ASSERT_EQ(next.openings() != gate.openings(), opens) << event;
-    if (opens) std::ranges::replace(warps, kWaiting, kRunning);
-    gate = next;
-  }
 }
 
 // Agreement would mean nothing if no layer skipped a cell. The kernel's twin is in steps_test.cpp.

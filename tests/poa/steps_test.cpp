@@ -94,9 +94,7 @@ class Bench {
     const Alignment alignment =
         first == rows.end() ? Alignment{} : Alignment{0, layer().length, 0, *first};
     Growth growth{};
-    run([&](const Team& team) {
-      growth = Update(team, graph, layer(), alignment, false).run(layer_index_ % 3 == 0);
-    });
+    run([&](const Team& team) { growth = Update(team, graph, layer(), alignment, false).run(); });
     EXPECT_EQ(growth.status, PoaStatus::ok);
     graph = growth.graph;
     reference.AddAlignment(engine_->Align(bases(), reference), bases());
