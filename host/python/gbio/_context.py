@@ -4,6 +4,7 @@ import atexit
 import functools
 import re
 import threading
+import weakref
 
 from gbio import _core
 
@@ -18,15 +19,19 @@ _Entry = tuple[list[object], _core.Context]
 
 # These stay however many other streams are used.
 _reserved: dict[_Key, _Entry] = {}
-# Those whose pools may hold memory.
-_used_gpus: set[int] = set()
+
+
+class _Context(_core.Context):
+    """A subclass can be referred to weakly."""
+
+
+_living: weakref.WeakSet[_Context] = weakref.WeakSet()
 
 
 @functools.lru_cache(maxsize=32)
 def _recent(key: _Key) -> _Entry:
-    made = _core.Context(*key[:3])
-    if key[0] is not None:
-        _used_gpus.add(key[0])
+    made = _Context(*key[:3])
+    _living.add(made)
     return [], made
 
 
@@ -79,10 +84,10 @@ def release_memory() -> None:
 
     Scratch memory that a captured call uses is never freed, so its graph can still be replayed.
     """
+    # A pool gives back only what it has seen freed, so each context waits for its own stream.
+    for living in list(_living):
+        living.release_memory()
     _end_contexts()
-    # That memory would also keep its GPU's pool from shrinking by itself.
-    while _used_gpus:
-        _core.Context(_used_gpus.pop(), 0, None).release_memory()
 
 
 # The contexts must end while CUDA is still loaded.
