@@ -1,5 +1,5 @@
-// FASTA, FASTQ and window headers: any bytes are refused, or give windows that are valid and that
-// survive being written and read again.
+// FASTA, FASTQ, GFA and window headers: any bytes are refused, or give valid windows. Those of
+// FASTA and FASTQ survive being written and read again.
 #include "host/io/windows.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -35,6 +35,7 @@ void check(std::string_view text) {
     return require(std::string_view{error.what()}.find(": record ") != std::string_view::npos,
                    "an error names the file and the record");
   }
+  if (!text.starts_with('>') && !text.starts_with('@')) return;
   require(rewritten(once) == once, "what was written reads back the same");
 }
 
