@@ -33,15 +33,16 @@ std::vector<std::string_view> bed_columns(std::string_view line) {
   return columns;
 }
 
-// It takes 20.0, as pandas writes, and 1e+05, as R does. A spreadsheet's 1.2E+08 may be rounded.
+// It takes 20.0, as pandas writes, and 1e+05, as R does. A spreadsheet's 1.2E+08 may be rounded,
+// and its 20.000 may mean twenty thousand.
 std::optional<std::int64_t> bed_position(std::string_view text) {
   constexpr double kLargestExact = 1e15;
   double position = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), position);
   const bool is_whole =
       position >= 0 && position <= kLargestExact && position == std::floor(position);
-  if (error != std::errc{} || end != text.end() || !is_whole || text.find('E') != text.npos)
-    return std::nullopt;
+  const bool is_ambiguous = text.find('E') != text.npos || text.ends_with(".000");
+  if (error != std::errc{} || end != text.end() || !is_whole || is_ambiguous) return std::nullopt;
   return static_cast<std::int64_t>(position);
 }
 
@@ -65,8 +66,8 @@ BedRegion parse_region(std::string_view line, const std::vector<std::string_view
   }
   const auto position = [&](const char* what, std::string_view text) {
     if (const auto value = bed_position(text)) return *value;
-    throw ReadError(
-        detail::concat("the ", what, " is ", quote(text), ", not a whole number from 0 on"));
+    throw ReadError(detail::concat("the ", what, " is ", quote(text),
+                                   ", not a whole number from 0 on in plain digits"));
   };
   const std::int64_t begin = position("start", columns[1]), end = position("end", columns[2]);
   if (end <= begin) {

@@ -84,7 +84,8 @@ bool SequenceReader::parse_gfa(Record& record) {
   while (auto line = lines_.next()) {
     if (take_column(*line) != "S") continue;
     ++count_;
-    record_name_ = record.name = take_column(*line);
+    const std::string_view label = take_column(*line);
+    record_name_ = record.name = label.substr(0, label.find(' '));  // As in FASTA.
     std::string_view bases = take_column(*line);
     if (bases.find_first_not_of("0123456789") == bases.npos) bases = take_column(*line);  // GFA 2.
     if (bases.empty() || bases == "*") fail("the segment has no bases; use a GFA that holds them");

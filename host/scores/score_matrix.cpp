@@ -48,7 +48,9 @@ class MatrixParser {
       text.remove_prefix(line.size());
       text.remove_prefix(text.starts_with("\r\n") ? 2 : !text.empty());
       ++line_;
-      std::istringstream stream{std::string{line.substr(0, line.find('#'))}};
+      std::string bare{line.substr(0, line.find('#'))};
+      std::erase(bare, '"');  // R and spreadsheets put the letters in quotes.
+      std::istringstream stream{bare};
       const std::vector<std::string> words{std::istream_iterator<std::string>{stream}, {}};
       if (!words.empty()) letters_.empty() ? read_letters(words) : read_row(words);
     }
@@ -96,7 +98,8 @@ class MatrixParser {
     rows_ += letter;
     for (std::size_t column = 0; column < letters_.size(); ++column) {
       const std::string& word = words[column + 1];
-      const char* const end = word.data() + word.size();
+      // Biopython writes 4 as 4.0.
+      const char* const end = word.data() + word.size() - (word.ends_with(".0") ? 2 : 0);
       std::int8_t score = 0;
       const auto read = std::from_chars(word.data() + word.starts_with('+'), end, score);
       if (read.ec != std::errc{} || read.ptr != end) {

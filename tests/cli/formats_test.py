@@ -234,6 +234,7 @@ class Polishing(FormatCase):
         for text in (
             b"H\tVN:Z:1.0\n" + row("S", "contig", contig, "LN:i:9") + link,
             link + row("S", "contig", contig) + row("a", "contig", 0, "r1"),
+            row("S", "contig and a comment", contig),
             b"H\tVN:Z:2.0\n" + row("S", "contig", len(contig), contig),
         ):
             self.assert_same(*FILES[:2], self.write("draft.gfa", text))

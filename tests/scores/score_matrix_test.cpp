@@ -36,6 +36,7 @@ TEST(ScoreMatrix, ReadsTextAsPeopleSaveIt) {
   EXPECT_EQ(matrix.score('A', 'B'), -2);
   EXPECT_EQ(matrix.score('B', 'A'), -3);
   EXPECT_EQ(matrix.highest(), 4);
+  EXPECT_EQ(ScoreMatrix::parse("\"\" \"A\"\n\"A\" -10.0\n").score('A', 'A'), -10);
 }
 
 TEST(ScoreMatrix, NamesWhatIsWrong) {
