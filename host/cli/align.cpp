@@ -81,6 +81,16 @@ struct Arguments {
   }
 };
 
+void warn_of_options(const Arguments& arguments, const AlignOptions& options) {
+  if (arguments.matrix.empty()) {
+    warn_of_scores(options.matrix.score('A', 'A'), options.matrix.score('A', 'C'));
+  }
+  if (options.gap2 && (options.gap >= options.extend || options.gap2 >= options.gap ||
+                       options.extend2 <= options.extend)) {
+    warn("--gap2 and --extend2 have no effect; they need gap2 < gap < extend < extend2");
+  }
+}
+
 // Some queries, each with `per_query` pairs.
 struct PairBatch {
   RecordSet queries;
@@ -255,6 +265,7 @@ void run(const Arguments& arguments) {
   check_suffix(arguments.output, style.format == AlignFormat::sam     ? ".sam"
                                  : style.format == AlignFormat::table ? ".tsv"
                                                                       : ".txt");
+  warn_of_options(arguments, options);
   Progress progress;
   Placement placement{arguments.where};
   io::Output output{arguments.output};
@@ -301,6 +312,7 @@ void run(const Arguments& arguments) {
                 " could not be aligned; raise --memory");
   }
   output.finish();
+  if (total.pairs == 0) warn("an input has no sequence, so there is no result");
   say("gbio align: ", counted(total.pairs, "pair"), " in ", fixed(progress.seconds(), 2), " s on ",
       placement.describe(),
       total.stopped > 0 ? "; the band or z-drop stopped " + grouped(total.stopped) : "");

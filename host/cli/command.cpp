@@ -76,6 +76,8 @@ Option& Option::one_of(const std::vector<std::string>& choices) {
 Option& Option::with_units(int kilo) {
   option_->transform([kilo](const std::string& text) { return as_size(text, kilo); });
   option_->type_name("SIZE");
+  // A repeated list of sizes replaces the earlier one, where CLI11 would join them.
+  if (option_->get_delimiter() != '\0') option_->trigger_on_parse();
   return *this;
 }
 

@@ -17,7 +17,6 @@ namespace {
 
 struct Arguments : PoaArguments {
   std::vector<std::string> files;
-  std::string matrix;
   GroupArguments groups;
 };
 

@@ -10,10 +10,10 @@ void append(std::string& text, std::initializer_list<std::string_view> parts) {
   for (const std::string_view part : parts) text += part;
 }
 
-bool looks_like_protein(std::string_view consensus) {
-  const std::string_view start = consensus.substr(0, 64);
+bool looks_like_protein(std::string_view bases) {
+  const std::string_view start = bases.substr(0, 64);
   const auto is_amino_acid = [](char letter) {
-    return std::string_view{"EFILPQ"}.find(letter) != std::string_view::npos;
+    return std::string_view{"EFILPQefilpq"}.find(letter) != std::string_view::npos;
   };
   return std::ranges::count_if(start, is_amino_acid) > std::ssize(start) / 10;
 }
@@ -39,14 +39,20 @@ void list_reads(const std::string& group, const GroupResult& result,
   }
 }
 
-void count_result(const std::string& name, const GroupResult& result, std::int64_t reads,
+void count_result(const std::string& name, const ReadGroup& group, const GroupResult& result,
                   const GroupOptions& options, GroupCounts& counts) {
+  const std::int64_t reads = std::ssize(group);
+  if (reads > 0 && !options.matrix && looks_like_protein(group[0].bases)) {
+    counts.like_protein.add(name);
+  }
   ++counts.groups;
   counts.on_cpu += result.on_cpu ? 1 : 0;
   counts.of_one_read += reads == 1 ? 1 : 0;
   if (result.status == GroupStatus::too_few_reads) {
     ++counts.too_small;
     counts.reads_of_too_small += reads;
+    // Above 1, the user has asked for groups to be left out.
+    if (options.min_reads == 1) (reads == 0 ? counts.empty : counts.unrelated).add(name);
   }
   if (result.status != GroupStatus::ok) return;
   ++counts.written;
@@ -54,8 +60,6 @@ void count_result(const std::string& name, const GroupResult& result, std::int64
   counts.reads_used += reads - result.dropped;
   counts.reads_dropped += result.dropped;
   if (result.dropped >= 3 && 5 * result.dropped >= 2 * reads) counts.mixed.add(name);
-  if (!options.matrix && looks_like_protein(result.alleles[0].consensus))
-    counts.like_protein.add(name);
   if (options.reference != nullptr &&
       !std::ranges::all_of(result.alleles, &GroupAllele::matches_reference)) {
     counts.unmatched.add(name);
@@ -71,7 +75,7 @@ void GroupCounts::add(const GroupCounts& more) {
         &C::too_small, &C::reads_of_too_small, &C::of_one_read}) {
     this->*field += more.*field;
   }
-  for (const auto tally : {&C::mixed, &C::unmatched, &C::like_protein}) {
+  for (const auto tally : {&C::mixed, &C::unmatched, &C::like_protein, &C::empty, &C::unrelated}) {
     (this->*tally).add((more.*tally).first, (more.*tally).count);
   }
 }
@@ -113,7 +117,7 @@ GroupTexts GroupReport::format(const io::NamedGroups& input,
   for (std::size_t group = 0; group < results.size(); ++group) {
     const GroupResult& result = results[group];
     const std::string& name = input.names[group];
-    count_result(name, result, std::ssize(input.groups[group]), options, texts.counts);
+    count_result(name, input.groups[group], result, options, texts.counts);
     if (result.status == GroupStatus::out_of_memory) {
       texts.failures.push_back("gbio: group " + io::quote(name) +
                                ": out of memory; it needs at least " +
@@ -153,6 +157,15 @@ void GroupReport::warn_of_results() const {
       "many reads of a group are unlike the rest; a higher --alleles may give them a consensus");
   warn_of(counts_.unmatched,
           "a consensus matches neither strand of the reference, and keeps that of its reads");
+  warn_of(counts_.empty, groups_.by == "file"
+                             ? "a file has no reads, and gets no consensus"
+                             : "a region gets no consensus, since no read spans all of it");
+  warn_of(counts_.unrelated,
+          "the reads of a group are empty or have nothing in common, so it gets no consensus");
+  if (counts_.groups == 0) warn("the input has no usable read, so there is no result");
+  if (groups_.min_reads > 1 && counts_.groups > 0 && counts_.too_small == counts_.groups) {
+    warn("no group has enough reads, so there is no result; lower --min-reads");
+  }
   if (groups_.min_reads == 1 && 2 * counts_.of_one_read > counts_.groups) {
     warn("most groups have one read, which is then their consensus; --min-reads 2 leaves them out");
   }

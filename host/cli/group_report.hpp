@@ -15,7 +15,7 @@ struct GroupCounts {
   std::int64_t groups = 0, written = 0, split = 0, on_cpu = 0;
   std::int64_t reads_used = 0, reads_dropped = 0;
   std::int64_t too_small = 0, reads_of_too_small = 0, of_one_read = 0;
-  io::Tally mixed, unmatched, like_protein;
+  io::Tally mixed, unmatched, like_protein, empty, unrelated;
 
   void add(const GroupCounts& more);
 };

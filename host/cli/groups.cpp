@@ -121,6 +121,7 @@ void run_groups(const Command& command, const GroupArguments& groups, const PoaA
   std::vector<std::string> inputs = paths;
   if (grouping.kind == Grouping::kRegions) inputs.push_back(grouping.argument);
   shared.check_files(inputs, {groups.read_list}, groups.fastq);
+  if (!options.matrix) warn_of_scores(shared.poa.scores.match, shared.poa.scores.mismatch);
   GroupReport report{groups, shared};
   Placement placement{shared.where};
   std::optional<StrandReference> reference;

@@ -150,14 +150,24 @@ void report(const MapSummary& summary, const Placement& placement, const std::st
   }
 }
 
+void warn_if_useless(const MapSummary& summary, const Arguments& arguments) {
+  if (summary.read_bases == 0) {
+    warn("the reads have no bases, so nothing is mapped");
+  } else if (summary.mapped_reads == 0) {
+    warn(concat("no read maps to ", io::display_name(arguments.targets),
+                "; check that the reads belong to these targets, and that -x ", arguments.preset,
+                " suits them"));
+  }
+}
+
 void run(const Arguments& arguments, Ranks* ranks) {
   Progress progress;
   MapJob job = arguments.job;
   job.options = options_of(arguments);
-  job.targets.paths = {arguments.targets};
+  job.targets = {.paths = {arguments.targets}, .reference = job.reads.reference};
   job.reads.paths = expand_folders(arguments.reads);
   std::vector<std::string> inputs = job.reads.paths;
-  inputs.push_back(arguments.targets);
+  inputs.insert(inputs.end(), {arguments.targets, job.reads.reference});
   const auto share = ranks != nullptr ? ranks->share() : detail::polish::Share{};
   io::check_pipes(inputs);
   if (share.index == 0) {
@@ -191,6 +201,7 @@ void run(const Arguments& arguments, Ranks* ranks) {
   if (summary.index_was_on_host) warn("the index does not fit the GPU, which is slower; lower -I");
   if (share.index == 0) {
     warn(summary.warnings);
+    if (share.count == 1) warn_if_useless(summary, arguments);
     say("gbio map: finished in ", fixed(progress.seconds(), 2), " s");
   }
   report(summary, placement, ranks != nullptr ? concat("  rank ", share.index, ": ") : "  ");

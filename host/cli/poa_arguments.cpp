@@ -95,6 +95,7 @@ void PoaArguments::check_files(std::vector<std::string> inputs, std::vector<std:
                                bool is_fastq) const {
   inputs.push_back(reference);
   io::check_pipes(inputs);
+  inputs.push_back(matrix);
   more.insert(more.end(), {output, dot});
   io::check_outputs(inputs, more);
   const bool is_gfa = !results.empty() && results.front() >= kGfa;

@@ -25,6 +25,7 @@ struct PoaArguments {
   std::string output = "-";
   std::string dot;
   std::string reference;
+  std::string matrix;  // A name or a file.
   bool has_summary = true;
   std::uint64_t memory = 0;
   DeviceChoice where;

@@ -18,6 +18,12 @@ void declare_scores(Command command, PoaScores& scores) {
   command.option("-g,--gap", &scores.gap, "Score of each base of a gap").range(-128, 0);
 }
 
+void warn_of_scores(int match, int mismatch) {
+  if (mismatch <= 0 && mismatch < match) return;
+  warn(detail::concat("a mismatch scores ", mismatch, " and a match ", match,
+                      ", which rewards errors; a mismatch should score below 0 and below a match"));
+}
+
 Progress::Progress() : enabled_(isatty(STDERR_FILENO) != 0) {}
 
 void Progress::show(const std::string& text) {

@@ -14,6 +14,8 @@ namespace gbio::cli {
 
 // The options -m, -x and -g.
 void declare_scores(Command command, PoaScores& scores);
+// For scores that reward errors, as when a penalty is given in place of a score.
+void warn_of_scores(int match, int mismatch);
 
 // One line on standard error that is redrawn as work goes on, if that is a terminal.
 class Progress {

@@ -43,7 +43,6 @@ std::string_view SequenceBlock::hold(std::string_view text) {
 }
 
 void SequenceBlock::add(const io::ScannedRecord& record, const SharedFile& file) {
-  constexpr std::int64_t kBytesPerRecord = 256;  // Here, in a mapper and in its results.
   const bool is_in_file = record.bases.offset.has_value();
   if (is_in_file && (files_.empty() || files_.back() != file)) files_.push_back(file);
   entries_.push_back({{hold(record.name), hold(record.bases.bytes)},

@@ -39,6 +39,10 @@ class TextBuffer {
 class SequenceBlock {
  public:
   void add(const io::ScannedRecord& record, const SharedFile& file);
+  // What that adds to `bytes`.
+  static std::int64_t bytes_of(const io::ScannedRecord& record) {
+    return std::ssize(record.name) + record.length + kBytesPerRecord;
+  }
 
   bool empty() const { return entries_.empty(); }
   std::int64_t bases() const { return bases_; }
@@ -51,6 +55,8 @@ class SequenceBlock {
   std::vector<NamedSequence> fetch(TextBuffer& buffer, int threads) const;
 
  private:
+  static constexpr std::int64_t kBytesPerRecord = 256;  // Here, in a mapper and in its results.
+
   struct Entry {
     NamedSequence held;
     const io::File* file;  // If not null, it has the bases at `offset`.

@@ -135,28 +135,45 @@ class Runner {
         options_(job.options) {}
 
   // As in minimap2, targets come in batches, and a part ends with the one that makes it too large.
+  // Once the budget is exceeded, the rest is only counted, so that the refusal can name enough.
   MapSummary run() {
     const std::int64_t batch_bases = std::min<std::int64_t>(job_.part_bases, 50'000'000);
     SequenceBlock part;
+    PartSize size;
     std::int64_t in_whole_batches = 0;
+    const auto end_part = [&] {
+      if (summary_.devices.empty()) summary_.devices = job_.devices();
+      if (fits_budget()) map_part(std::exchange(part, {}));
+      size = {};
+      in_whole_batches = 0;
+    };
     add_warning(scan_files(job_.targets, job_.threads, [&](const auto& record, const auto& file) {
       if (in_whole_batches > job_.part_bases) {
         require_rereadable();
-        map_part(std::exchange(part, {}));
-        in_whole_batches = 0;
+        end_part();
       }
-      part.add(record, file);
-      require_memory(part.bytes(), "the targets");
-      if (part.bases() - in_whole_batches >= batch_bases) in_whole_batches = part.bases();
+      size = {size.bytes + SequenceBlock::bytes_of(record), size.bases + record.length};
+      largest_ = {std::max(largest_.bytes, size.bytes), std::max(largest_.bases, size.bases)};
+      if (fits_budget()) part.add(record, file);
+      if (size.bases - in_whole_batches >= batch_bases) in_whole_batches = size.bases;
     }));
-    if (part.empty()) {
+    if (size.bytes == 0) {
       throw FileError(name_of(job_.targets, 0) + ": there are no sequences to map against");
     }
-    map_part(std::move(part));
+    end_part();
+    if (!fits_budget()) {
+      throw InvalidArgument(concat("the memory budget is too low: the targets need ",
+                                   (needed_bytes() >> 20) + 1,
+                                   " MiB; raise --memory, or lower -I"));
+    }
     return std::move(summary_);
   }
 
  private:
+  struct PartSize {
+    std::int64_t bytes = 0, bases = 0;
+  };
+
   static std::string name_of(const InputFiles& files, std::size_t index) {
     return files.names.empty() ? io::display_name(files.paths[index]) : files.names[index];
   }
@@ -173,25 +190,24 @@ class Runner {
     }
   }
 
+  // For the largest part so far. On the CPU its index counts too.
+  std::int64_t needed_bytes() const {
+    constexpr int kBytesPerMinimizer = 48;
+    const bool on_cpu = !summary_.devices.empty() && summary_.devices[0].backend() == Backend::cpu;
+    const std::int64_t minimizers = 2 * largest_.bases / (options_.sketch.w + 1);
+    return on_cpu ? 2 * largest_.bytes + minimizers * kBytesPerMinimizer : largest_.bytes;
+  }
+
   // An index is built before any batch is fetched, but then shares the budget with them.
-  void require_memory(std::int64_t bytes, const char* purpose) const {
-    if (job_.memory_budget == 0 || bytes <= job_.memory_budget) return;
-    throw InvalidArgument(concat("the memory budget is too low: ", purpose, " need at least ",
-                                 (bytes >> 20) + 1, " MiB; raise --memory, or lower -I"));
+  bool fits_budget() const {
+    return job_.memory_budget == 0 || needed_bytes() <= job_.memory_budget;
   }
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): the bases are freed before mapping.
   std::vector<Mapper> build_mappers(SequenceBlock part) {
     TextBuffer buffer;
     const std::vector<NamedSequence> targets = part.fetch(buffer, job_.threads);
-    if (summary_.devices.empty()) summary_.devices = job_.devices();
     const std::vector<Device>& devices = summary_.devices;
-    if (devices[0].backend() == Backend::cpu) {
-      constexpr int kBytesPerMinimizer = 48;
-      require_memory(
-          2 * part.bytes() + 2 * part.bases() / (options_.sketch.w + 1) * kBytesPerMinimizer,
-          "the targets and their index");
-    }
     std::vector<std::optional<Mapper>> built(devices.size());
     parallel_for(std::ssize(devices), std::ssize(devices), [&](int, std::int64_t index) {
       MapOptions options = options_;
@@ -266,6 +282,7 @@ class Runner {
   const Clock::time_point start_ = Clock::now();
   MapOptions options_;
   MapSummary summary_;
+  PartSize largest_;
   std::optional<BatchStream> batches_{std::in_place, job_, share_};
 };
 

@@ -98,6 +98,18 @@ class Align(CommandCase):
             said = self.succeed(GBIO, "align", *arguments).stderr
             self.assertEqual(b"does not look like DNA" in said, warns)
 
+    def test_warns_of_options_and_inputs_that_do_no_good(self):
+        self.write("none.fa", b"")
+        for arguments, phrase in [
+            ([*self.files, "--mismatch=4"], "rewards errors"),
+            ([*self.files, "--gap2=-4", "--extend2=-1"], "have no effect"),
+            (["q.fa", "none.fa", "--all"], "there is no result"),
+        ]:
+            self.assert_says(self.succeed(GBIO, "align", *arguments), phrase)
+        self.assert_no_warning(
+            self.succeed(GBIO, "align", *self.files, "--gap2=-25", "--extend2=-1")
+        )
+
     def test_refuses_what_makes_no_sense(self):
         self.write("short.fa", b">one\nA\n")
         self.write("twice.fa", b">t\nA\n>t\nC\n>u\nG\n")

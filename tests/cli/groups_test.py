@@ -61,6 +61,19 @@ class ByFile(GroupsCase):
         result = self.run_by("file", "x.fa", "empty.fa", "--min-reads", 5)
         self.assertEqual((result.returncode, result.stdout), (0, b""))
         self.assert_says(result, "2 groups with fewer than 5 usable reads", "their 5 reads")
+        self.assert_says(result, "no group has enough reads")
+
+    def test_a_result_that_is_missing_or_harmed_gets_a_warning(self):
+        self.write("empty.fa", b"")
+        self.write("two.fa", fasta({"a": "ACGTACGTTTGACCA", "b": "GGGATTACA"}))
+        for arguments, phrase in (
+            (("file", "x.fa", "empty.fa"), "no consensus (1 group; the first is 'empty')"),
+            (("file", "x.fa", "two.fa"), "nothing in common"),
+            (("file", "x.fa", "-x", 5), "rewards errors"),
+            (("tag:MI", "empty.fa"), "there is no result"),
+        ):
+            self.assert_says(self.run_by(*arguments), phrase)
+        self.assert_no_warning(self.run_by("file", "x.fa"))
 
     def test_a_group_beyond_the_memory_fails_the_run(self):
         self.write("long.fa", fasta(dict.fromkeys("abc", self.bases(20000))))
@@ -74,6 +87,8 @@ class ByFile(GroupsCase):
         gaps = ("-g", -430, "-e", -30, "-q", -1201, "-c", -1)
         output = self.by("file", "x.fa", "--matrix", "dna.mtx", *gaps)
         self.assertEqual(records(output), [("x reads=4 dropped=1", self.truth)])
+        result = self.run_by("file", "x.fa", "--matrix", "dna.mtx", "-o", "dna.mtx")
+        self.assert_refused(result, "it is also the input dna.mtx")
 
     def test_proteins_without_a_matrix_get_a_warning(self):
         self.write("p.fa", fasta(dict.fromkeys("ab", "MKWVTFISLLFLFSSAYSRGV")))
@@ -209,6 +224,7 @@ class ByRegions(GroupsCase):
             ("c:1\t1", "expected a contig, a start and an end"),
             ("c:1\t1,000\t9", "the start is '1,000'"),
             ("c:1\t1\t1.2E+02", "the end is '1.2E+02'"),
+            ("c:1\t1.000\t2.000", "the start is '1.000'"),
             ("c:1\t-1\t9", "the start is '-1'"),
             ("c:1\t9\t9", "the end, 9, is not after the start"),
             ("c:1\t9\t601", "the region ends at 601"),

@@ -44,6 +44,7 @@ class Map(CommandCase):
             "-f 0.05 -U 1 -r 0.1k -g 2k --paf-no-hit --min-count 20",
             "-I 30k -f 2.6 --secondary no",
             "-X --dual=yes",
+            "-r 1 -r 300",
         ):
             expected = self.minimap2(*options.split(), *FILES)
             for backend in backends():
@@ -86,6 +87,22 @@ class Map(CommandCase):
         mapped = len({line.split()[0] for line in lines})
         self.assert_says(result, "3 targets of 60,000 bases", f"{mapped} of 66 mapped")
         self.assert_says(result, f"{len(lines)} mappings")
+        self.assert_no_warning(result)
+
+    def test_a_run_that_maps_nothing_warns(self):
+        self.simulate()
+        for reads, phrase in ((b"", "reads have no bases"), (b">r\nACGT\n", "no read maps to")):
+            self.assert_says(self.succeed(GBIO, "map", "truth.fa", "-", input=reads), phrase)
+
+    def test_a_memory_refusal_names_a_size_that_works(self):
+        expected = self.simulate()
+        self.write("large.fa", self.read("truth.fa") + b">gap\n%b\n" % (b"N" * (1 << 20)))
+        for backend in backends():
+            command = ("map", "--backend", backend, "large.fa", "reads.fq", "--memory")
+            refusal = self.execute(GBIO, *command, "1K")
+            self.assert_refused(refusal, "the memory budget is too low")
+            size = re.search(rb"(\d+) MiB", refusal.stderr)[1].decode()
+            self.assertEqual(self.gbio(*command, size + "M"), expected)
 
     def test_what_is_not_supported_is_refused_by_name(self):
         self.simulate()
@@ -103,6 +120,7 @@ class Map(CommandCase):
             ("-x ava-ont -N 0", "all-against-all"),
             ("--memory 1K", "--memory"),
             ("-o reads.fq", "reads.fq"),
+            ("--reference draft.fa -o draft.fa", "it is also the input draft.fa"),
         ):
             with self.subTest(options):
                 self.assert_refused(self.execute(GBIO, "map", *options.split(), *FILES), phrase)
