@@ -2,10 +2,12 @@
 #include "host/runtime/batch.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "host/pairwise/cpu/aligner.hpp"
 #include "host/pairwise/launch.hpp"
 #include "host/pairwise/options.hpp"
+#include "host/runtime/huge_pages.hpp"
 #include "host/runtime/operands.hpp"
 
 namespace gbio {
@@ -252,6 +254,18 @@ CigarPieces align_on_gpu(std::string_view name, const Context& ctx, const Pairs&
   return job.take_cigars();
 }
 
+// The CIGARs of distant pairs take more bytes than their bases, so all threads help.
+std::vector<std::uint32_t> join(CigarPieces pieces, int threads) {
+  std::vector<std::int64_t> starts{0};
+  for (const auto& piece : pieces) starts.push_back(starts.back() + std::ssize(piece));
+  threads = static_cast<int>(std::clamp<std::int64_t>(starts.back() / kWorkPerThread, 1, threads));
+  auto joined = large_vector<std::uint32_t>(starts.back(), threads);
+  parallel_for(threads, std::ssize(pieces), [&](int, std::int64_t index) {
+    std::ranges::copy(std::exchange(pieces[index], {}), joined.begin() + starts[index]);
+  });
+  return joined;
+}
+
 }  // namespace
 }  // namespace detail::pairwise
 
@@ -275,11 +289,10 @@ Alignments align_batch(const Context& ctx, const SequenceBatch& queries,
   all.intervals.resize(output >= AlignOutput::intervals ? count : 0);
   all.cigar_offsets.resize(output >= AlignOutput::cigars ? count + 1 : 0);
   const Pairs pairs{queries, targets, {all.scores, all.status, all.intervals, all.cigar_offsets}};
-  const CigarPieces pieces = ctx.backend() == Backend::cpu
-                                 ? align_on_cpu(pairs, options, ctx.device().threads())
-                                 : align_on_gpu(kName, ctx, pairs, options);
-  if (pairs.wants_cigars()) all.cigars.reserve(all.cigar_offsets.back());
-  for (const auto& piece : pieces) all.cigars.insert(all.cigars.end(), piece.begin(), piece.end());
+  const int threads = ctx.device().threads();
+  all.cigars = join(ctx.backend() == Backend::cpu ? align_on_cpu(pairs, options, threads)
+                                                  : align_on_gpu(kName, ctx, pairs, options),
+                    threads);
   return all;
 }
 

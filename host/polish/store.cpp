@@ -1,20 +1,17 @@
 #include "host/polish/store.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <new>
 
 #include "host/io/bases.hpp"
 #include "host/polish/packed_bases.hpp"
+#include "host/runtime/huge_pages.hpp"
 #include "host/runtime/parallel.hpp"
 
 namespace gbio::detail::polish {
 namespace {
 
-constexpr std::size_t kSmallPage = 4 << 10;
-constexpr std::size_t kHugePage = 2 << 20;
 constexpr std::size_t kBlockBytes = 64 << 20;
 constexpr std::size_t kWriteBytes = 1 << 20;
 constexpr std::size_t kUnpackedBytes = 16 << 10;
@@ -29,7 +26,7 @@ char* Bytes::resize(std::size_t size) {
   const std::size_t capacity = (size + size / 4 + kHugePage) / kHugePage * kHugePage;
   data_.reset(static_cast<char*>(std::aligned_alloc(kHugePage, capacity)));
   if (!data_) throw std::bad_alloc{};
-  madvise(data(), size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  prefer_huge_pages(data(), size);
   capacity_ = capacity;
   return data();
 }
