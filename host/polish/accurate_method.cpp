@@ -11,6 +11,7 @@
 #include "host/polish/methods.hpp"
 #include "host/rescore/rescorer.hpp"
 #include "host/runtime/parallel.hpp"
+#include "host/runtime/sequence_list.hpp"
 
 namespace gbio::detail::polish {
 namespace {
@@ -84,25 +85,19 @@ void move_spans(const Comparison& comparison, Locus& locus) {
 void compare(PartText& part, std::vector<Comparison>& comparisons, std::vector<Locus>& loci,
              const auto& then) {
   const Context& ctx = part.context();
-  std::string text;
-  std::vector<TextRange> cores, drafts;
-  const auto add = [&](std::string_view bases) {
-    return TextRange{std::ssize(text.append(bases)) - std::ssize(bases), std::ssize(bases)};
-  };
+  SequenceList cores, drafts;
   for (std::size_t index = 0; index < loci.size(); ++index) {
     const Locus& locus = loci[index];
-    cores.push_back(
-        add(std::string_view{locus.sequence}.substr(locus.core.begin, locus.core.size())));
-    drafts.push_back(add(comparisons[index].draft));
+    cores.add(std::string_view{locus.sequence}.substr(locus.core.begin, locus.core.size()));
+    drafts.add(comparisons[index].draft);
   }
-  const EditAlignments paths = edit_align(ctx, {text, cores}, {text, drafts}, part.kernel_budget());
+  const EditAlignments paths = edit_align(ctx, cores.batch(), drafts.batch(), part.kernel_budget());
   if (ctx.backend() == Backend::gpu) part.work.alignments_left_to_cpu += paths.on_cpu;
   parallel_for(ctx.device().threads(), std::ssize(loci), [&](int, std::int64_t index) {
     Comparison& comparison = comparisons[index];
     comparison.differences.clear();
-    rescore::append_differences(
-        std::string_view{text}.substr(cores[index].offset, cores[index].length), comparison.draft,
-        paths.path(index).data(), 0, comparison.differences);
+    rescore::append_differences(cores[index], drafts[index], paths.path(index).data(), 0,
+                                comparison.differences);
     then(comparison, loci[index]);
   });
 }

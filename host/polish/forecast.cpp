@@ -46,7 +46,7 @@ std::int64_t UnstoredOverlaps::add(const io::OverlapRecord& record, const Job& j
 
 std::int64_t UnstoredOverlaps::deepest_bytes(const Job& job) const {
   // A target's last block, with its reach, lies in up to four cells.
-  const int factor = job.is_accurate() ? 4 * kAccurateMemoryFactor : 1;
+  const int factor = (job.is_accurate() ? 4 : 1) * job.demands().memory_factor;
   return cells_.empty() ? 0 : factor * std::ranges::max(cells_);
 }
 

@@ -100,6 +100,16 @@ struct Evidence {
   std::deque<Segment> segments;
 };
 
+// What a method takes of the machine.
+struct Demands {
+  int workers_per_gpu;
+  int memory_factor;  // Of an overlap, against racon's method.
+};
+
+constexpr Demands kRaconDemands{3, 1};
+// It waits for the GPU many times in a part, and holds differences and trials for each overlap.
+constexpr Demands kAccurateDemands{6, 3};
+
 struct Job : Evidence {
   Job(const PolishOptions& options, const Budget& budget)
       : options(options), budget(budget), store(budget.for_text()) {}
@@ -112,6 +122,7 @@ struct Job : Evidence {
   }
 
   bool is_accurate() const { return options.method == PolishMethod::accurate; }
+  Demands demands() const { return is_accurate() ? kAccurateDemands : kRaconDemands; }
   // How far beyond a block its reads and its draft matter.
   std::int32_t reach() const { return is_accurate() ? kBlockReach : 0; }
 

@@ -17,7 +17,7 @@ constexpr std::int64_t kBytesPerWindow = 384;
 std::int64_t bytes_of(const Job& job, const Overlap& overlap) {
   const std::int64_t bytes = bytes_of_overlap(std::max(overlap.read_span(), overlap.target_span()),
                                               job.windows_of(overlap).size());
-  return job.is_accurate() ? kAccurateMemoryFactor * bytes : bytes;
+  return job.demands().memory_factor * bytes;
 }
 
 std::int64_t bytes_of_window(const Job& job) {

@@ -26,9 +26,6 @@ struct Part {
   std::int64_t bytes = 0;  // The host memory that a worker needs for it.
 };
 
-// The accurate method needs so many times as much for an overlap, for its differences and trials.
-constexpr int kAccurateMemoryFactor = 3;
-
 // What a part of racon's method needs for an overlap of so many bases, in so many windows.
 std::int64_t bytes_of_overlap(std::int64_t bases, std::int64_t windows);
 

@@ -12,9 +12,6 @@ namespace gbio::detail::polish {
 namespace {
 
 constexpr std::int64_t kMiB = 1 << 20;
-constexpr int kWorkersPerGpu = 3;
-// The accurate method waits for the GPU many times in a part, so it has more workers.
-constexpr int kAccurateWorkerFactor = 2;
 // About 3,500 windows at a depth of 30, which is more than an H100 runs at once.
 constexpr std::int64_t kPartBytes = 212 * kMiB;
 constexpr std::int64_t kStreamedBytesPerThread = 8 * kMiB;
@@ -35,7 +32,7 @@ class PartQueue {
   PartQueue(Job& job, const PartStream& stream, const std::vector<Device>& devices, int workers,
             std::int64_t limit)
       : job_(job), stream_(stream), workers_(workers) {
-    const int factor = job.is_accurate() ? kAccurateMemoryFactor : 1;
+    const int factor = job.demands().memory_factor;
     size_ = {std::min(kPartBytes * factor, limit / workers * 3 / 4), limit};
     if (stream) {
       // A part holds its reads' text too, and the CPU gains nothing from large ones.
@@ -94,8 +91,7 @@ void add_up(const Work& worker, std::size_t device, PolishSummary& summary) {
 
 }  // namespace
 
-Pipeline::Pipeline(const std::vector<Device>& devices, Budget& budget, bool is_accurate)
-    : devices_(devices) {
+Pipeline::Pipeline(const std::vector<Device>& devices, Job& job) : devices_(devices) {
   std::set<int> gpus;
   std::int64_t bytes = kProcessBytes;
   for (const Device& device : devices) {
@@ -103,9 +99,9 @@ Pipeline::Pipeline(const std::vector<Device>& devices, Budget& budget, bool is_a
     if (device.backend() == Backend::gpu && gpus.insert(device.ordinal()).second)
       bytes += kBytesPerGpu;
   }
-  budget.take(bytes, gpus.empty() ? "its threads" : "what CUDA takes");
+  job.budget.take(bytes, gpus.empty() ? "its threads" : "what CUDA takes");
 
-  const int most = kWorkersPerGpu * (is_accurate ? kAccurateWorkerFactor : 1);
+  const int most = job.demands().workers_per_gpu;
   for (int round = 0; round < most; ++round) {
     for (std::size_t index = 0; index < devices.size(); ++index) {
       const int workers = workers_of(devices[index], most);

@@ -14,8 +14,8 @@ namespace gbio::detail::polish {
 
 class Pipeline {
  public:
-  // Takes what the devices cost from the budget, and starts them while the caller loads the job.
-  Pipeline(const std::vector<Device>& devices, Budget& budget, bool is_accurate);
+  // Takes what the devices cost from the job's budget, and starts them while the caller loads it.
+  Pipeline(const std::vector<Device>& devices, Job& job);
 
   // Polishes the job's share, in the parts of `stream` if there is one. `emit` gets each piece in
   // order, on the calling thread.
@@ -33,8 +33,8 @@ class Pipeline {
   };
 
   std::vector<Device> devices_;
-  std::vector<Starting>
-      starting_;  // Each device's first worker, then each one's second, and so on.
+  // Each device's first worker, then each one's second, and so on.
+  std::vector<Starting> starting_;
 };
 
 }  // namespace gbio::detail::polish

@@ -3,6 +3,7 @@
 #include "host/polish/methods.hpp"
 #include "host/polish/order.hpp"
 #include "host/runtime/parallel.hpp"
+#include "host/runtime/sequence_list.hpp"
 
 namespace gbio::detail::polish {
 namespace {
@@ -140,16 +141,12 @@ class WindowCutter {
 // The edit distance of each window's consensus from its backbone.
 std::vector<std::int32_t> count_changes(const PartText& part, const std::vector<PoaWindow>& windows,
                                         const std::vector<PoaResult>& results) {
-  std::string text;
-  std::vector<TextRange> before, after;
-  const auto add = [&](std::string_view bases) {
-    return TextRange{std::ssize(text.append(bases)) - std::ssize(bases), std::ssize(bases)};
-  };
+  SequenceList before, after;
   for (std::size_t index = 0; index < windows.size(); ++index) {
-    before.push_back(add(windows[index].front().bases));
-    after.push_back(add(results[index].consensus));
+    before.add(windows[index].front().bases);
+    after.add(results[index].consensus);
   }
-  return edit_align(part.context(), {text, after}, {text, before}, part.kernel_budget()).distances;
+  return edit_align(part.context(), after.batch(), before.batch(), part.kernel_budget()).distances;
 }
 
 }  // namespace

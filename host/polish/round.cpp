@@ -86,14 +86,13 @@ Round::Round(Request& request)
     : request_(request),
       job_(request.options,
            Budget::within_limits(request.options.memory_budget, request.threads())),
-      pipeline_(std::in_place, request.devices, job_.budget, job_.is_accurate()) {}
+      pipeline_(std::in_place, request.devices, job_) {}
 
 const std::vector<Device>& Round::settle_devices() {
   std::vector<Device>& devices = request_.devices;
   if (!request_.reconsider) return devices;
   devices = std::exchange(request_.reconsider, {})(job_);
-  if (devices.front().backend() == Backend::gpu)
-    pipeline_.emplace(devices, job_.budget, job_.is_accurate());
+  if (devices.front().backend() == Backend::gpu) pipeline_.emplace(devices, job_);
   return devices;
 }
 

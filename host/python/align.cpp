@@ -9,17 +9,18 @@
 #include "host/python/automatic.hpp"
 #include "host/python/bindings.hpp"
 #include "host/runtime/message.hpp"
+#include "host/runtime/sequence_list.hpp"
 
 namespace gbio::python {
 namespace {
 
 // A copy of Python's strings in one text, which stays valid without the GIL.
-class JoinedSequences {
+class JoinedSequences : public detail::SequenceList {
  public:
   JoinedSequences(std::string_view name, const nb::list& items) {
     for (const nb::handle item : items) {
       const auto problem = [&](const auto&... parts) {
-        return detail::concat(name, "[", ranges_.size(), "] ", parts...);
+        return detail::concat(name, "[", size(), "] ", parts...);
       };
       std::string_view bases;
       if (PyBytes_Check(item.ptr())) {
@@ -36,20 +37,13 @@ class JoinedSequences {
         throw nb::value_error(
             problem("has ", bases.size(), " bases, and the most is ", kAlignMaxLength).c_str());
       }
-      ranges_.push_back({std::ssize(text_), std::ssize(bases)});
-      text_ += bases;
+      add(bases);
     }
   }
 
-  SequenceBatch batch() const { return {text_, ranges_}; }
-  std::int64_t size() const { return std::ssize(ranges_); }
   std::int64_t length(std::int64_t pair) const {
-    return ranges_.empty() ? 0 : ranges_[pair % size()].length;
+    return size() == 0 ? 0 : std::ssize((*this)[pair % size()]);
   }
-
- private:
-  std::string text_;
-  std::vector<TextRange> ranges_;
 };
 
 template <class T>
