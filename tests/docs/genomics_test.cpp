@@ -82,17 +82,17 @@ TEST_P(Manual, EditPaths) {
   const Context& ctx = this->ctx();
 
   const std::string text = "kittensitting";
+  const std::vector<gbio::TextRange> queries{{0, 6}}, targets{{6, 7}};
+  const gbio::EditAlignments found = gbio::edit_align(ctx, {text, queries}, {text, targets});
+  const std::string cigar = gbio::edit_cigar("kitten", "sitting", found.path(0));
+
   const gbio::EditPair pair{0, 6, 6, 7, 0};
   const gbio::Buffer<char> bases{ctx, gbio::Span<const char>{text}};
   const gbio::Buffer<gbio::EditPair> pairs{ctx, {&pair, 1}};
   gbio::Buffer<std::int32_t> distances{ctx, 1};
   gbio::Buffer<std::uint32_t> paths{ctx, gbio::edit_path_words(pair)};
   gbio::edit_paths(ctx, bases, pairs, distances, paths);
-  const std::string cigar = gbio::edit_cigar("kitten", "sitting", paths.to_host());
-
-  const std::vector<gbio::TextRange> queries{{0, 6}}, targets{{6, 7}};
-  const gbio::EditAlignments found = gbio::edit_align(ctx, {text, queries}, {text, targets});
-  const std::string same = gbio::edit_cigar("kitten", "sitting", found.path(0));
+  const std::string same = gbio::edit_cigar("kitten", "sitting", paths.to_host());
 
   EXPECT_EQ(cigar, "1X3=1X1=1D");
   EXPECT_EQ(same, cigar);

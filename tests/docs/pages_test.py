@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import tempfile
 import unittest
 from collections.abc import Iterator
 from pathlib import Path
@@ -57,6 +58,27 @@ class Pages(unittest.TestCase):
                     self.assertRegex(usage, rf"Usage: .*\b{words.split()[0]}\b")
                     for option in re.findall(r"[ \[](--?[a-z][\w-]*)", rest):
                         self.assertRegex(usage, rf"[ ,]{option}[ ,\n]")
+
+    @unittest.skipIf(b"__asan_init" in Path(GBIO).read_bytes(), "it is slow under AddressSanitizer")
+    def test_recipes_that_make_their_own_input_work(self) -> None:
+        recipe = re.compile(
+            r"^```sh\n((?:printf|gbio simulate \w+ [a-z]).*?)^```\n(?:\n```text\n(.*?)^```)?",
+            re.MULTILINE | re.DOTALL,
+        )
+        environment = {**os.environ, "PATH": f"{Path(GBIO).resolve().parent}:{os.environ['PATH']}"}
+        recipes = [(p, *r) for p in ROOT.glob("docs/*.md") for r in recipe.findall(p.read_text())]
+        self.assertTrue(recipes)
+        for page, code, shown in recipes:
+            with self.subTest(page.name), tempfile.TemporaryDirectory() as folder:
+                run = subprocess.run(
+                    ["bash", "-ec", code],
+                    cwd=folder,
+                    env=environment,
+                    capture_output=True,
+                    text=True,
+                )
+                self.assertEqual(run.returncode, 0, run.stderr)
+                self.assertEqual(run.stdout, shown or run.stdout)
 
     def test_links_lead_somewhere(self) -> None:
         for page in PAGES:
