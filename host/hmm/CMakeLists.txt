@@ -1,5 +1,5 @@
 gbio_add_family(hmm
-  HOST batch.cpp pair_hmm.cpp
+  HOST batch.cpp cpu_forward.cpp pair_hmm.cpp
   KERNELS forward.cu
   WITHOUT_CUDA kernels_absent.cpp)
 if(TARGET gbio_hmm_device)

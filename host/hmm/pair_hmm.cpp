@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/hmm/cpu_forward.hpp"
 #include "host/runtime/operands.hpp"
 #include "host/runtime/parallel.hpp"
 #include "host/runtime/policy.hpp"
@@ -61,9 +62,7 @@ void PairHmm::run_cpu(const Context& ctx) const {
   detail::parallel_for(ctx.device().threads(), detail::divide_up(count, kPairsPerTask),
                        [&](int, std::int64_t task) {
                          const std::int64_t end = std::min(count, (task + 1) * kPairsPerTask);
-                         for (std::int64_t index = task * kPairsPerTask; index < end; ++index) {
-                           statuses_[index] = detail::hmm::score_pair(args, index);
-                         }
+                         detail::hmm::score_on_cpu(args, task * kPairsPerTask, end);
                        });
 }
 

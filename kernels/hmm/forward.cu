@@ -13,7 +13,11 @@ namespace {
 
 __global__ void __launch_bounds__(256) gbio_pair_hmm(const __grid_constant__ Args args) {
   const std::int64_t index = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index < args.input.pairs.size()) args.statuses[index] = score_pair(args, index);
+  Pair pair{};
+  if (index >= args.input.pairs.size() || !admit(args, index, pair)) return;
+  Band<float, int, Pair> band{pair};
+  for (int row = 0; row < pair.rows(); ++row) band.advance(row);
+  args.log_likelihoods[index] = logarithm(band.corner(), band.exponent());
 }
 
 }  // namespace
