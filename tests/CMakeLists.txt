@@ -103,10 +103,14 @@ target_link_libraries(gbio_runtime_emulated PRIVATE Boost::context)
 set_source_files_properties(support/emulator/emulator.cpp PROPERTIES
   COMPILE_OPTIONS -fno-sanitize=all)
 
-if(gbio_sanitizer STREQUAL "thread")
-  # It fills a matrix that belongs to one thread, and would take most of the time.
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/host/poa/cpu/fill.cpp TARGET_DIRECTORY gbio_poa_host
-    APPEND PROPERTY COMPILE_OPTIONS -O2 -fno-sanitize=thread)
-endif()
+# These loops would take most of a sanitizer's time. They fill matrices that belong to one thread,
+# so ThreadSanitizer leaves them out.
+set(in_hot_loops_address -O2 -fno-sanitize=alignment,null,object-size,pointer-overflow)
+set(in_hot_loops_thread -O2 -fno-sanitize=thread)
+foreach(source IN ITEMS align/cpu_aligner.cpp hmm/cpu_forward.cpp poa/cpu/fill.cpp)
+  string(REGEX MATCH "^[a-z]+" family ${source})
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/host/${source} TARGET_DIRECTORY gbio_${family}_host
+    APPEND PROPERTY COMPILE_OPTIONS ${in_hot_loops_${gbio_sanitizer}})
+endforeach()
 
 gbio_add_subdirectories(tests)

@@ -4,16 +4,20 @@ endif()
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
+function(gbio_add_command_test name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${ARGN} --verbose)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT GBIO=$<TARGET_FILE:gbio_cli>)
+endfunction()
+
+# ThreadSanitizer runs only the tests whose names say that they use several threads.
 file(GLOB scripts CONFIGURE_DEPENDS *_test.py)
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM stem)
   string(REPLACE "_test" "" name ${stem})
-  add_test(NAME command_${name} COMMAND Python3::Interpreter -B ${script} --verbose)
-  set_tests_properties(command_${name} PROPERTIES ENVIRONMENT GBIO=$<TARGET_FILE:gbio_cli>)
+  file(STRINGS ${script} threaded REGEX "def test_.*(threads|chunks|many_files)")
+  if(NOT gbio_sanitizer STREQUAL "thread")
+    gbio_add_command_test(command_${name} ${script})
+  elseif(threaded)
+    gbio_add_command_test(command_${name} ${script} -k threads -k chunks -k many_files)
+  endif()
 endforeach()
-
-if(gbio_sanitizer STREQUAL "thread")
-  add_test(NAME command_threads COMMAND Python3::Interpreter -B -m unittest discover --verbose
-    -s ${CMAKE_CURRENT_SOURCE_DIR} -p *_test.py -k threads -k chunks -k many_files)
-  set_tests_properties(command_threads PROPERTIES ENVIRONMENT GBIO=$<TARGET_FILE:gbio_cli>)
-endif()
