@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gbio VERSION 0.1.0 DESCRIPTION "Batched GPU kernels for HPC and genomics" LANGUAGES CXX)
+project(gbio VERSION 0.2.0 DESCRIPTION "Batched GPU kernels for HPC and genomics" LANGUAGES CXX)
 
 option(GBIO_BUILD_TOOLS "Build the gbio command" ${PROJECT_IS_TOP_LEVEL})
 option(GBIO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
