@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 FAMILIES = "|".join(folder.name for folder in (ROOT / "kernels").iterdir())
 ABOVE_THE_API = f"host/(?!({FAMILIES}|runtime|primitives|tuning)/)"
-HELPERS = r"host/runtime/(message|parallel|in_order|host_limits)\.hpp"
+HELPERS = r"host/runtime/(host_limits|huge_pages|in_order|message|parallel|sequence_list)\.hpp"
 
 
 class Layers(unittest.TestCase):
