@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <thread>
+#include <utility>
 
 #include "host/runtime/context_state.hpp"
 #include "host/runtime/driver.hpp"
@@ -12,6 +14,8 @@
 
 namespace gbio::detail {
 namespace {
+
+constexpr std::size_t kMostOutgrownBytes = 8 << 20;
 
 // A little more than is needed, so that the next use is likely to fit.
 std::size_t with_spare_room(std::size_t bytes) { return bytes + bytes / 8; }
@@ -38,8 +42,14 @@ std::size_t Arena::restart(std::size_t least, std::size_t most) {
   most = std::max(least, most);
   if (blocks_.size() == 1 && least <= before && before <= most) return 0;
   const std::size_t wanted = blocks_.size() > 1 ? std::max(least, before) : least;
-  free();
-  return std::min(with_spare_room(wanted), most);
+  if (memory_ != Memory::pinned || before > kMostOutgrownBytes) {
+    free();
+    return std::min(with_spare_room(wanted), most);
+  }
+  // Freeing pinned memory waits for all kernels, and holds up every thread's calls meanwhile. So
+  // small blocks stay, and each new one is at least as large as those together.
+  std::ranges::move(std::exchange(blocks_, {}), std::back_inserter(outgrown_));
+  return std::max(with_spare_room(wanted), 2 * before);
 }
 
 void Arena::add_block(std::size_t bytes) {

@@ -53,6 +53,7 @@ class Arena {
   Context ctx_;
   Memory memory_;
   std::vector<Buffer<std::byte>> blocks_;
+  std::vector<Buffer<std::byte>> outgrown_;
 };
 
 // Between two calls of `begin`, a thread declares arrays, fills the inputs, runs routines and reads
