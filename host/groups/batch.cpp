@@ -111,7 +111,10 @@ void Batch::solve(std::vector<Part>& parts) {
   });
   // Each learns its own error rates, so that no group depends on another.
   for (std::int32_t model = 0; rescore::Locus & locus : loci) locus.model = model++;
-  rescore::Rescorer rescorer{ctx_, reads_.text(), loci, budget_, rescore::Effort::quick};
+  const auto align = [&](Span<const TextRange> reads, const SequenceBatch& targets) {
+    return edit_align(ctx_, {reads_.text().bases, reads}, targets, budget_);
+  };
+  rescore::Rescorer rescorer{ctx_, reads_.text(), align, loci, budget_, rescore::Effort::quick};
   rescorer.refine();
   if (rescorer.left_to_cpu() > 0) {
     for (const Part& part : parts) results_[part.group].on_cpu = true;

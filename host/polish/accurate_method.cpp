@@ -173,8 +173,11 @@ std::vector<Piece> polish_accurately(PartText& part) {
     comparisons[index] = {window.place.core, block.draft[window.place.core]};
   });
   compare(part, comparisons, loci, move_spans);
-  rescore::Rescorer rescorer{
-      part.context(), {part.bases(), part.qualities()}, loci, part.kernel_budget()};
+  rescore::Rescorer rescorer{part.context(),
+                             {part.bases(), part.qualities()},
+                             std::bind_front(&PartText::align_to, &part),
+                             loci,
+                             part.kernel_budget()};
   rescorer.refine();
   compare(part, comparisons, loci, list_reversions);
   rescorer.score_own_edits();

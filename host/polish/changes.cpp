@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "host/rescore/candidates.hpp"
 #include "host/rescore/rescorer.hpp"
 
 namespace gbio::detail::polish {
@@ -15,6 +17,8 @@ using rescore::Locus;
 // Differences with fewer matches between them may be one change that the aligner has split.
 constexpr int kLeastMatchesBetween = 4;
 constexpr int kLeastReads = 2;
+// With so many, scoring the changes that no read disputes would be much of the work.
+constexpr int kChangesOfARoughWindow = 4;
 // The changes that gain this much tell how good the draft is.
 constexpr float kClearGain = 10;
 // In a draft with more errors than one in so many bases, any gain will do.
@@ -86,10 +90,13 @@ void list_reversions(Comparison& comparison, Locus& locus) {
     comparison.changed_bases.back() += std::max(next.read_length, next.target_length);
   }
   comparison.differences = std::move(merged);
-  locus.edits.clear();
+  const std::vector<Edit> candidates = std::exchange(locus.edits, {});
+  const bool is_rough = std::ssize(comparison.differences) >= kChangesOfARoughWindow;
   for (const Difference& d : comparison.differences) {
-    locus.edits.push_back({locus.core.begin + d.read, d.read_length,
-                           std::string{comparison.draft.substr(d.target, d.target_length)}});
+    Edit& reversion = locus.edits.emplace_back(
+        Edit{locus.core.begin + d.read, d.read_length,
+             std::string{comparison.draft.substr(d.target, d.target_length)}});
+    reversion.is_hopeless = is_rough && rescore::is_unsuggested(locus, candidates, reversion);
   }
 }
 

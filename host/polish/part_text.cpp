@@ -61,14 +61,16 @@ void PartText::lay_out() {
     stretch.begin = std::min<std::int64_t>(stretch.begin, overlap.target_begin);
     stretch.end = std::max<std::int64_t>(stretch.end, overlap.target_end);
   }
+  const std::int64_t read_bases = text_size_;
   for (Stretch& stretch : stretches_) {
     stretch.text = text_size_;
     text_size_ += stretch.end - stretch.begin;
   }
+  room_for_targets_ = on_gpu() && job_.is_accurate() ? 2 * (text_size_ - read_bases) : 0;
 }
 
 void PartText::fetch() {
-  bases_.resize(text_size_);
+  bases_.resize(text_size_ + room_for_targets_);
   qualities_.resize(text_size_);
   const auto copy = [&](const Sequence& from, std::int64_t begin, std::size_t size,
                         std::int64_t text, bool reverse, char bare_quality) {
@@ -97,7 +99,7 @@ void PartText::fetch() {
 // Alignment and consensus both read this copy. Without it, each uploads what it needs in pieces.
 void PartText::upload() {
   uploaded_bases_ = uploaded_qualities_ = {};
-  const std::int64_t bytes = 2 * text_size_;
+  const std::int64_t bytes = 2 * text_size_ + room_for_targets_;
   if (device_text_.size() < bytes) {
     const std::int64_t room = bytes + bytes / 4;
     device_text_ = {ctx_, 0};
@@ -112,8 +114,8 @@ void PartText::upload() {
     ctx_.copy_bytes(to, text.data(), text_size_);
     return UploadedText{{text.data(), text_size_}, to};
   };
-  uploaded_bases_ = copy(bases_, device_text_.data());
-  uploaded_qualities_ = copy(qualities_, device_text_.data() + text_size_);
+  uploaded_qualities_ = copy(qualities_, device_text_.data());
+  uploaded_bases_ = copy(bases_, device_text_.data() + text_size_);
   ctx_.synchronize();
 }
 
@@ -129,6 +131,21 @@ EditAlignments PartText::align() {
       edit_align(ctx_, {bases(), reads}, {bases(), targets}, kernel_budget(), uploaded_bases_);
   if (on_gpu()) work.alignments_left_to_cpu += alignments.on_cpu;
   return alignments;
+}
+
+// The targets join the text, so that the reads need not be uploaded again.
+EditAlignments PartText::align_to(Span<const TextRange> reads, const SequenceBatch& targets) {
+  if (uploaded_bases_.device == nullptr || targets.text.size() > room_for_targets_) {
+    return edit_align(ctx_, {bases(), reads}, targets, kernel_budget());
+  }
+  std::ranges::copy(targets.text, bases_.data() + text_size_);
+  ctx_.copy_bytes(device_text_.data() + 2 * text_size_, targets.text.data(), targets.text.size());
+  ctx_.synchronize();
+  std::vector<TextRange> moved{targets.ranges.begin(), targets.ranges.end()};
+  for (TextRange& range : moved) range.offset += text_size_;
+  const Span<const char> text{bases_.data(), text_size_ + targets.text.size()};
+  return edit_align(ctx_, {text, reads}, {text, moved}, kernel_budget(),
+                    {text, uploaded_bases_.device});
 }
 
 bool PartText::is_poor(const Placed& placed, std::int64_t text, std::int64_t length) const {

@@ -59,6 +59,8 @@ class PartText {
   void load(Part part);
   // Each placed overlap's path.
   EditAlignments align();
+  // The paths of stretches of the text against sequences of about the size of its draft.
+  EditAlignments align_to(Span<const TextRange> reads, const SequenceBatch& targets);
   // The consensus of windows that lie in the text. One that fits nowhere is an OutOfMemory.
   std::vector<PoaResult> solve(const std::vector<PoaWindow>& windows,
                                const std::function<WindowPlace(std::size_t)>& place_of);
@@ -105,6 +107,7 @@ class PartText {
   std::vector<Stretch> stretches_;
   std::vector<Placed> placed_;
   std::int64_t text_size_ = 0;
+  std::int64_t room_for_targets_ = 0;  // After the bases, here and on the GPU.
   Bytes bases_, qualities_;
   Buffer<char> device_text_{ctx_, 0};
   UploadedText uploaded_bases_, uploaded_qualities_;  // Empty if the GPU has no room for them.

@@ -10,38 +10,49 @@ namespace {
 constexpr int kLeastPercent = 15;
 // The pair HMM's band holds no longer one. Those are the POA's work.
 constexpr int kLongestCandidate = 8;
+// In a longer repeat, most reads may be wrong.
+constexpr std::int32_t kLongestSimpleRepeat = 4;
+// Edits within so many bases may be two ways to write one.
+constexpr std::int32_t kNear = 2;
 
-bool is_homopolymer(std::string_view bases) {
-  return bases.find_first_not_of(bases.front()) == bases.npos;
-}
-
-// A difference as an edit. Reads that miss a homopolymer's length by different amounts agree on the
-// direction, so that changes by one base at a time.
-Edit edit_of(std::string_view sequence, std::string_view read, const Difference& difference) {
-  Edit edit{difference.target, difference.target_length,
-            std::string{read.substr(difference.read, difference.read_length)}};
-  if (edit.removed > 1 && is_homopolymer(sequence.substr(edit.position, edit.removed))) {
-    edit.removed = 1;
-  } else if (edit.inserted.size() > 1 && is_homopolymer(edit.inserted)) {
-    edit.inserted.resize(1);
-  }
-  shift_left(sequence, 0, edit);
-  return edit;
-}
-
-// An edit of A, C, G and T as one number, which sorts by position.
+// An edit of A, C, G and T as one number, which sorts by position. Its inserted bases have two bits
+// each, after a leading 1.
 struct Key {
   static constexpr std::string_view kBases = "ACTG";
+  static constexpr std::uint64_t kNone = 0;
 
-  static std::uint64_t of(const Edit& edit) {
-    std::uint64_t bases = 1;
-    for (const char base : edit.inserted) bases = bases << 2 | (base >> 1 & 3);
-    return std::uint64_t{static_cast<std::uint32_t>(edit.position)} << 32 | edit.removed << 24 |
-           bases;
+  // A gap moves as far left as it can. Reads that miss a homopolymer's length by different amounts
+  // agree on the direction, so that changes by one base at a time.
+  static std::uint64_t of(std::string_view sequence, std::string_view read, const Difference& d) {
+    const auto one_of_a_run = [](std::string_view bases) {
+      const bool is_run = bases.size() > 1 && bases.find_first_not_of(bases.front()) == bases.npos;
+      return is_run ? bases.substr(0, 1) : bases;
+    };
+    const std::string_view added = one_of_a_run({read.data() + d.read, read.data() + d.read_end()});
+    const std::size_t removed =
+        one_of_a_run({sequence.data() + d.target, sequence.data() + d.target_end()}).size();
+    std::uint64_t bases = 0;
+    for (const char base : added) {
+      if (kBases[base >> 1 & 3] != base) return kNone;
+      bases = bases << 2 | (base >> 1 & 3);
+    }
+    const std::size_t bits = 2 * added.size();
+    std::uint64_t at = d.target;
+    if (added.empty()) {
+      while (at > 0 && sequence[at - 1] == sequence[at + removed - 1]) --at;
+    } else if (removed == 0) {
+      for (; at > 0 && sequence[at - 1] == kBases[bases & 3]; --at) {
+        bases = bases >> 2 | (bases & 3) << (bits - 2);
+      }
+    }
+    return at << 32 | removed << 24 | std::uint64_t{1} << bits | bases;
   }
   static std::int32_t position(std::uint64_t key) { return static_cast<std::int32_t>(key >> 32); }
+  static std::int32_t removed(std::uint64_t key) {
+    return static_cast<std::int32_t>(key >> 24 & 0xFF);
+  }
   static Edit edit(std::uint64_t key) {
-    Edit edit{position(key), static_cast<std::int32_t>(key >> 24 & 0xFF)};
+    Edit edit{position(key), removed(key)};
     for (auto bases = key & 0xFFFFFF; bases > 1; bases >>= 2) {
       edit.inserted.insert(edit.inserted.begin(), kBases[bases & 3]);
     }
@@ -49,14 +60,12 @@ struct Key {
   }
 };
 
-// Whether the reads without any difference near an edit far outnumber those that have it. In a long
-// repeat, most reads may be wrong. `edits_at` counts the reads' edits at each position.
+// Whether the reads without any difference near an edit far outnumber those that have it.
+// `edits_at` counts the reads' edits at each position.
 bool is_outvoted(const Locus& locus, const Edit& edit, std::int64_t reads, std::int64_t depth,
                  const std::vector<std::int32_t>& edits_at) {
-  constexpr std::int32_t kLongestRepeat = 4;
-  constexpr std::int32_t kNear = 2;
   const Interval repeat = repeat_around(locus.sequence, edit);
-  if (repeat.size() > kLongestRepeat) return false;
+  if (repeat.size() > kLongestSimpleRepeat) return false;
   const auto end = std::min<std::int64_t>(repeat.end + kNear + 1, std::ssize(edits_at));
   const std::int64_t differing = std::accumulate(
       edits_at.begin() + std::max(repeat.begin - kNear, 0), edits_at.begin() + end, 0);
@@ -73,15 +82,14 @@ std::vector<Edit> find_candidates(const Locus& locus, const ReadText& text, Effo
     const std::string_view read(text.bases.data() + layer.text.offset, layer.text.length);
     for (const Difference& difference : locus.alignment(layer).differences) {
       if (std::max(difference.read_length, difference.target_length) > kLongestCandidate) continue;
-      const Edit edit = edit_of(locus.sequence, read, difference);
-      const bool is_plain = std::ranges::all_of(
-          edit.inserted, [](char base) { return Key::kBases[base >> 1 & 3] == base; });
-      if (!is_plain || edit.position < locus.core.begin || edit.position >= locus.core.end ||
-          edit.end() > locus.core.end) {
+      const std::uint64_t key = Key::of(locus.sequence, read, difference);
+      const std::int32_t position = Key::position(key);
+      if (key == Key::kNone || position < locus.core.begin || position >= locus.core.end ||
+          position + Key::removed(key) > locus.core.end) {
         continue;
       }
-      keys.push_back(Key::of(edit));
-      ++keys_at[edit.position];
+      keys.push_back(key);
+      ++keys_at[position];
     }
   }
 
@@ -105,6 +113,18 @@ std::vector<Edit> find_candidates(const Locus& locus, const ReadText& text, Effo
     candidates.push_back(std::move(edit));
   }
   return candidates;
+}
+
+bool is_unsuggested(const Locus& locus, Span<const Edit> candidates, const Edit& edit) {
+  const Interval repeat = repeat_around(locus.sequence, edit);
+  const Interval near{repeat.begin - kNear, repeat.end + kNear};
+  const auto touches = [&](const Edit& candidate) {
+    const Interval other = repeat_around(locus.sequence, candidate);
+    return other.begin <= near.end && near.begin <= other.end;
+  };
+  return std::max<std::int64_t>(repeat.size(), std::ssize(edit.inserted)) <= kLongestSimpleRepeat &&
+         near.begin >= locus.core.begin && near.end <= locus.core.end &&
+         std::ranges::none_of(candidates, touches);
 }
 
 }  // namespace gbio::detail::rescore

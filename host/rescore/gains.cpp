@@ -17,6 +17,9 @@ constexpr float kMostPerRead = 7;
 constexpr float kCostOfNewBase = 2;
 // From this growth on, the band cannot hold both versions, and a read's length decides.
 constexpr int kLongEdit = 10;
+// So many reads that lack an edit leave no doubt, even if each counts only as a noisy one does.
+constexpr int kOverwhelmingReads = 16;
+constexpr float kLossPerRead = 3;
 // A batch has so many reads and haplotype bases, of about 24 bytes each. It grows with the reads'
 // text, because on a busy GPU each batch waits for its turn.
 constexpr std::int64_t kFewestItemsAtOnce = 1 << 18;
@@ -44,7 +47,13 @@ void for_each_spanning(const Locus& locus, Interval context, const auto& visit) 
   }
 }
 
-bool needs_hmm(const Edit& edit) { return edit.reads > 0 && std::abs(edit.growth()) < kLongEdit; }
+bool is_overwhelmed(const Edit& edit) {
+  return edit.is_hopeless && edit.reads >= kOverwhelmingReads;
+}
+
+bool needs_hmm(const Edit& edit) {
+  return edit.reads > 0 && std::abs(edit.growth()) < kLongEdit && !is_overwhelmed(edit);
+}
 
 // Places in the pair HMM's input. An edit has four haplotypes: without and with it, for each
 // strand. Each of its reads has two pairs.
@@ -63,6 +72,10 @@ Place count_reads(Locus& locus) {
     if (needs_hmm(edit)) {
       room = {room.read + edit.reads, room.haplotype + 4,
               room.haplotype_base + 4 * context.size() + 2 * edit.growth()};
+      continue;
+    }
+    if (is_overwhelmed(edit)) {
+      edit.gain = -kLossPerRead * static_cast<float>(edit.reads);
       continue;
     }
     for_each_spanning(locus, context, [&](const Layer&, TextRange read) {

@@ -38,6 +38,8 @@ struct Edit {
   // The logarithm of how much likelier the reads are with it, and how many of them have a say.
   float gain = 0;
   std::int32_t reads = 0;
+  // Hardly a read has it or anything near it, so enough of them defeat it without being scored.
+  bool is_hopeless = false;
 
   std::int32_t end() const { return position + removed; }
   std::int32_t growth() const { return static_cast<std::int32_t>(inserted.size()) - removed; }

@@ -86,8 +86,7 @@ void Rescorer::align(const std::vector<Locus*>& loci) {
     }
     sequences += locus->sequence;
   }
-  const EditAlignments paths =
-      edit_align(ctx_, {text_.bases, reads}, {sequences, targets}, budget_);
+  const EditAlignments paths = aligner_(reads, {sequences, targets});
   count_cpu_work(paths.on_cpu);
   parallel_for(ctx_.device().threads(), std::ssize(loci), [&](int, std::int64_t index) {
     Locus& locus = *loci[index];

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 #include "gbio/align.hpp"
 #include "gbio/context.hpp"
@@ -12,12 +13,21 @@
 
 namespace gbio::detail::rescore {
 
+// Aligns stretches of the reads' text to other sequences.
+using Aligner =
+    std::function<EditAlignments(Span<const TextRange> reads, const SequenceBatch& targets)>;
+
 class Rescorer {
  public:
   // `memory_budget` is as for `run_batch`.
-  Rescorer(Context ctx, const ReadText& text, Span<Locus> loci, std::size_t memory_budget,
-           Effort effort = Effort::thorough)
-      : ctx_(std::move(ctx)), text_(text), loci_(loci), budget_(memory_budget), effort_(effort) {}
+  Rescorer(Context ctx, const ReadText& text, Aligner aligner, Span<Locus> loci,
+           std::size_t memory_budget, Effort effort = Effort::thorough)
+      : ctx_(std::move(ctx)),
+        text_(text),
+        aligner_(std::move(aligner)),
+        loci_(loci),
+        budget_(memory_budget),
+        effort_(effort) {}
 
   // Learns the models, and makes the edits that gain, in a few rounds. The loci end up aligned, and
   // with their doubts.
@@ -40,6 +50,7 @@ class Rescorer {
 
   Context ctx_;
   ReadText text_;
+  Aligner aligner_;
   Span<Locus> loci_;
   std::size_t budget_;
   Effort effort_;
