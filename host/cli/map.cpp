@@ -150,10 +150,16 @@ void report(const MapSummary& summary, const Placement& placement, const std::st
   }
 }
 
-void warn_if_useless(const MapSummary& summary, const Arguments& arguments) {
-  if (summary.read_bases == 0) {
+// All ranks must call it together. Each tells whether it had mapped (M) or only unmapped (U) reads.
+void warn_if_useless(const MapSummary& summary, const Arguments& arguments, Ranks* ranks) {
+  std::string outcomes = summary.mapped_reads > 0 ? "M" : summary.read_bases > 0 ? "U" : "";
+  if (ranks != nullptr) {
+    outcomes = detail::polish::gather_to_all(*ranks, outcomes);
+    if (ranks->share().index != 0) return;
+  }
+  if (outcomes.empty()) {
     warn("the reads have no bases, so nothing is mapped");
-  } else if (summary.mapped_reads == 0) {
+  } else if (outcomes.find('M') == outcomes.npos) {
     warn(concat("no read maps to ", io::display_name(arguments.targets),
                 "; check that the reads belong to these targets, and that -x ", arguments.preset,
                 " suits them"));
@@ -199,11 +205,9 @@ void run(const Arguments& arguments, Ranks* ranks) {
 
   progress.clear();
   if (summary.index_was_on_host) warn("the index does not fit the GPU, which is slower; lower -I");
-  if (share.index == 0) {
-    warn(summary.warnings);
-    if (share.count == 1) warn_if_useless(summary, arguments);
-    say("gbio map: finished in ", fixed(progress.seconds(), 2), " s");
-  }
+  if (share.index == 0) warn(summary.warnings);
+  warn_if_useless(summary, arguments, ranks);
+  if (share.index == 0) say("gbio map: finished in ", fixed(progress.seconds(), 2), " s");
   report(summary, placement, ranks != nullptr ? concat("  rank ", share.index, ": ") : "  ");
 }
 

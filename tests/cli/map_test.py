@@ -154,6 +154,13 @@ class Map(CommandCase):
         self.assertEqual(sum(map(int, shares)), 2 * 66)
         self.assertGreater(min(map(int, shares)), 0)
 
+        # The first rank's batch does not map, but the second's does.
+        foreign = b">foreign\n" + b"N" * 20_000 + b"\n"
+        for reads, warnings in ((foreign, 1), (foreign + self.read("reads.fq"), 0)):
+            self.write("some.fq", reads)
+            result = self.succeed(*command, "truth.fa", "some.fq", env=piped["env"])
+            self.assertEqual(result.stderr.count(b"warning: no read maps"), warnings)
+
 
 if __name__ == "__main__":
     unittest.main()
