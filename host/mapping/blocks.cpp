@@ -9,14 +9,18 @@ namespace gbio::detail::mapping {
 
 std::optional<std::string> scan_files(const InputFiles& files, int threads,
                                       const VisitRecord& visit) {
-  // Small files are copied, or a block of them would keep too many open.
+  // Blocks keep their files open, and the scan may run far ahead. Other files are copied.
   constexpr std::int64_t kLeastKeptFile = 8 << 20;
+  constexpr std::size_t kMostKeptFiles = 32;
+  std::vector<std::weak_ptr<const io::File>> kept;
   io::InputQueue inputs{files.paths, files.names, threads, io::kScanBytesPerThread};
   io::InputWarnings warnings;
   for (const std::string& path : files.paths) {
     io::Input input = *inputs.next();
     SharedFile file = input.compressed() ? nullptr : io::File::open_regular(path, input.name());
-    if (file && file->size() < kLeastKeptFile) file.reset();
+    std::erase_if(kept, [](const auto& earlier) { return earlier.expired(); });
+    if (file && (file->size() < kLeastKeptFile || kept.size() == kMostKeptFiles)) file.reset();
+    if (file) kept.push_back(file);
     warnings.add(io::scan_sequences(std::move(input), file.get(), files.reference,
                                     [&](const io::ScannedRecord& record) { visit(record, file); }));
   }

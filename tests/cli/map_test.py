@@ -104,6 +104,16 @@ class Map(CommandCase):
             size = re.search(rb"(\d+) MiB", refusal.stderr)[1].decode()
             self.assertEqual(self.gbio(*command, size + "M"), expected)
 
+    def test_more_large_files_than_may_be_open(self):
+        self.simulate()
+        header, record = b"".join(self.read("reads.fq").splitlines(True)[:4]).split(b"\n", 1)
+        expected = self.minimap2("truth.fa", self.write("one.fq", header + b"\n" + record))
+        self.assertTrue(expected)
+        self.write("large.fq", header + b" " + b"x" * (8 << 20) + b"\n" + record)
+        limited = ("sh", "-c", 'ulimit -n 48 && exec "$@"', "sh", GBIO, "map", "--backend", "cpu")
+        result = self.succeed(*limited, "-t", 1, "truth.fa", *["large.fq"] * 50)
+        self.assertEqual(result.stdout, expected * 50)
+
     def test_what_is_not_supported_is_refused_by_name(self):
         self.simulate()
         for options, phrase in (
