@@ -3,6 +3,7 @@
 
 #include "gbio/context.hpp"
 #include "gbio/error.hpp"
+#include "host/python/automatic.hpp"
 #include "host/python/bindings.hpp"
 #include "host/runtime/context_state.hpp"
 
@@ -40,7 +41,8 @@ void bind(nb::module_& module) {
   nb::class_<HiddenContext, Context>(module, "Context")
       .def(nb::init<std::optional<int>, int, std::optional<std::uintptr_t>>(),
            nb::arg("ordinal").none(), nb::arg("threads"), nb::arg("stream").none());
-  module.def("best_gpu", [] { return Device::best().ordinal(); });
+  // For work of unknown size, which is taken to be worth a GPU.
+  module.def("best_gpu", [] { return choose_device({.cpu_seconds = 1e9}, 1).ordinal(); });
   bind_align(module);
   bind_arrays(module);
   bind_factor(module);

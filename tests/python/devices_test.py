@@ -1,6 +1,7 @@
 """The choice of a device, and arrays on other GPUs."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import types
@@ -22,6 +23,21 @@ class Devices(PythonCase):
         printed = subprocess.check_output([sys.executable, "-W", "error", "-c", script], text=True)
         large = str("gpu" in DEVICES)
         self.assertEqual(printed.split(), ["False", "False", large, large, "False"])
+
+    def test_an_aligner_passes_over_a_nearly_full_gpu(self):
+        if os.environ.get("GBIO_FILL_GPU") != "1":
+            self.skipTest("it starves other users of the GPU, so it takes GBIO_FILL_GPU=1")
+        self.gpu_library("torch")
+        script = """if True:
+            import gbio, torch
+            size = torch.cuda.mem_get_info()[0] - (200 << 20)
+            held = torch.empty(size, dtype=torch.uint8, device="cuda")
+            gbio.Aligner(seq="GATTACA" * 100)
+        """
+        only_the_first = {**os.environ, "CUDA_VISIBLE_DEVICES": "0"}
+        command = [sys.executable, "-c", script]
+        result = subprocess.run(command, env=only_the_first, capture_output=True, check=True)
+        self.assertRegex(result.stderr, b"using the CPU.* GPU 0 is nearly full")
 
     def test_a_tensor_is_exported_with_its_own_gpu_current(self):
         current, exports = [0], []

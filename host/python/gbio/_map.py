@@ -54,7 +54,7 @@ class Aligner:
 
     The targets are the file `fn_idx_in`, or `seq`: one sequence, pairs of a name and bases, or a
     dictionary. `preset` is "map-ont", "map-hifi", "map-pb", "ava-ont" or "ava-pb", and the options
-    that are given outrank it. With "auto", the index is on a GPU if there is one.
+    that are given outrank it. With "auto", the index is on a GPU if one can be used.
     """
 
     def __init__(
