@@ -16,7 +16,6 @@ class RecordSet {
   void add(const io::Record& record);
 
   std::int64_t size() const { return std::ssize(ranges_); }
-  std::int64_t bytes() const { return std::ssize(text_) + std::ssize(labels_); }
   const std::string& text() const { return text_; }
   const TextRange& range(std::int64_t index) const { return ranges_[index]; }
 

@@ -61,7 +61,7 @@ std::vector<Device> Placement::devices_for(const JobCost& cost) {
   if (chosen.device.backend() == Backend::gpu) used_ = chosen.device;
   if (!chosen.no_gpu.empty()) why_cpu_ = "no GPU: " + chosen.no_gpu;
   if (chosen.is_gpu_unusable && !std::exchange(has_warned_, true)) {
-    say("gbio: warning: using the CPU, which is slower, since ", chosen.no_gpu);
+    warn("using the CPU, which is slower, since " + chosen.no_gpu);
   }
   return {chosen.device};
 }

@@ -54,7 +54,7 @@ void show_info() {
   if (is_tuning_frozen()) out.write("  ignored, since GBIO_TUNING_FROZEN is set\n");
   if (const auto path = tuning_path()) out.write("Tuning path: " + *path + '\n');
   out.finish();
-  if (const auto diagnostic = tuning_diagnostic()) say("gbio: warning: ", *diagnostic);
+  if (const auto diagnostic = tuning_diagnostic()) warn(*diagnostic);
 }
 
 }  // namespace

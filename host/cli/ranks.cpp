@@ -39,7 +39,7 @@ void check_tasks_without_mpi(const std::string& output) {
   const bool writes_a_file =
       output != "-" || (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode));
   if (!writes_a_file) throw Error(problem);
-  say("gbio: warning: ", problem);
+  warn(problem);
 }
 
 }  // namespace

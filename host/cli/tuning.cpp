@@ -20,7 +20,7 @@ using detail::concat;
 constexpr std::size_t kMaxImportBytes = std::size_t{64} << 20;
 
 void warn_of_damage() {
-  if (const auto diagnostic = tuning_diagnostic()) say("gbio: warning: ", *diagnostic);
+  if (const auto diagnostic = tuning_diagnostic()) warn(*diagnostic);
 }
 
 void list_records(bool built_in) {
@@ -61,8 +61,8 @@ void export_records(const std::string& path) {
         is_tuning_frozen() ? "GBIO_TUNING_FROZEN hides the user cache" : "gbio tune makes them"));
   }
   if (const std::int64_t count = count_outranked()) {
-    say("gbio: warning: GBIO_TUNING_PATH outranks ", counted(count, "record"),
-        " of the user cache; unset it to export those");
+    warn("GBIO_TUNING_PATH outranks " + counted(count, "record") +
+         " of the user cache; unset it to export those");
   }
   io::Output out{path};
   out.write(text);

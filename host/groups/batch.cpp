@@ -27,11 +27,11 @@ bool are_related(std::string_view a, std::string_view b) {
 }
 
 void turn_allele(GroupAllele& allele) {
-  reverse_complement(allele.consensus);
+  io::reverse_complement_iupac(allele.consensus);
   io::reverse(allele.qualities);
   allele.reversed.flip();
-  for (std::string& row : allele.alignment) reverse_complement(row);
-  reverse_complement(allele.aligned_consensus);
+  for (std::string& row : allele.alignment) io::reverse_complement_iupac(row);
+  io::reverse_complement_iupac(allele.aligned_consensus);
 }
 
 void restore_rna(GroupAllele& allele) {

@@ -50,19 +50,6 @@ bool to_dna(std::span<char> bases) {
 
 }  // namespace
 
-void reverse_complement(Span<char> bases) {
-  const std::span<char> text{bases.data(), static_cast<std::size_t>(bases.size())};
-  io::reverse_complement(text);
-  const auto is_rare = [](char base) {
-    return (base != 'A') & (base != 'C') & (base != 'G') & (base != 'T');
-  };
-  if (!holds_any(text, is_rare)) return;
-  constexpr std::string_view kPairs = "MKRYVBHD";
-  for (char& base : text) {
-    if (const std::size_t place = kPairs.find(base); place != kPairs.npos) base = kPairs[place ^ 1];
-  }
-}
-
 Reads::Reads(Span<const ReadGroup> groups, std::int64_t first_group, bool are_proteins, int threads)
     : groups_(groups.size()) {
   std::vector<std::int64_t> starts;
@@ -97,7 +84,7 @@ Reads::Reads(Span<const ReadGroup> groups, std::int64_t first_group, bool are_pr
 
 void Reads::turn(Read& read, Sampling sampling) {
   const auto [offset, length] = read.text;
-  reverse_complement({bases_.get() + offset, length});
+  io::reverse_complement_iupac({bases_.get() + offset, static_cast<std::size_t>(length)});
   io::reverse({qualities_.get() + offset, static_cast<std::size_t>(length)});
   reverse_seeds(read.seeds, length, sampling);
   read.is_turned = !read.is_turned;

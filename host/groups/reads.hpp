@@ -58,9 +58,6 @@ class Reads {
   std::vector<Group> groups_;
 };
 
-// Of bases in upper case. It complements the codes of IUPAC too, and leaves gaps.
-void reverse_complement(Span<char> bases);
-
 // The value of which `share` of all are lower. There must be some.
 template <class T>
 T quantile(std::vector<T> values, double share) {

@@ -9,7 +9,9 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
+#include <utility>
 
 #include "host/io/sequences.hpp"
 
@@ -111,27 +113,28 @@ const bam1_t* AlignmentFile::next() {
   return nullptr;
 }
 
-void decode_bases(const bam1_t& record, std::string& bases) {
+void unpack_pairs(std::string_view packed, char* to) {
   static const auto kPairs = [] {
     std::array<std::array<char, 2>, 256> pairs{};
     for (int byte = 0; byte < 256; ++byte)
       pairs[byte] = {seq_nt16_str[byte / 16], seq_nt16_str[byte % 16]};
     return pairs;
   }();
-  const std::span packed{bam_get_seq(&record),
-                         static_cast<std::size_t>(record.core.l_qseq + 1LL) / 2};
-  bases.resize(2 * packed.size());
-  char* to = bases.data();
-  for (const std::uint8_t byte : packed) to = std::copy_n(kPairs[byte].data(), 2, to);
+  for (const unsigned char byte : packed) std::memcpy(std::exchange(to, to + 2), &kPairs[byte], 2);
+}
+
+void decode_bases(const bam1_t& record, std::string& bases) {
+  const auto bytes = static_cast<std::size_t>(record.core.l_qseq + 1LL) / 2;
+  bases.resize(2 * bytes);
+  unpack_pairs({reinterpret_cast<const char*>(bam_get_seq(&record)), bytes}, bases.data());
   bases.resize(record.core.l_qseq);
 }
 
 void decode_qualities(const bam1_t& record, std::string& qualities) {
-  constexpr std::uint8_t kNoQuality = 0xFF;
   const std::span phreds{bam_get_qual(&record), static_cast<std::size_t>(record.core.l_qseq)};
   qualities.resize(!phreds.empty() && phreds.front() != kNoQuality ? phreds.size() : 0);
   std::transform(phreds.begin(), phreds.begin() + std::ssize(qualities), qualities.begin(),
-                 [](std::uint8_t phred) { return std::min<std::uint8_t>(phred, '~' - '!') + '!'; });
+                 [](std::uint8_t phred) { return quality_letter(phred); });
 }
 
 std::string_view mate_suffix(int flag) {

@@ -54,6 +54,14 @@ class AlignmentFile {
   std::int64_t count_ = 0;
 };
 
+// BAM has two bases in a byte, and qualities as numbers. A record without any starts them with
+// this.
+constexpr std::uint8_t kNoQuality = 0xFF;
+void unpack_pairs(std::string_view packed, char* to);
+inline char quality_letter(std::uint8_t phred) {
+  return static_cast<char>((phred < '~' - '!' ? phred : '~' - '!') + '!');
+}
+
 // The bases of a record, as it stores them, and their qualities in Phred+33, if it has any.
 void decode_bases(const bam1_t& record, std::string& bases);
 void decode_qualities(const bam1_t& record, std::string& qualities);

@@ -49,4 +49,18 @@ inline void reverse_complement(std::span<char> bases) {
   }
 }
 
+// Also swaps the codes of IUPAC, as samtools does. The bases are in upper case.
+inline void reverse_complement_iupac(std::span<char> bases) {
+  reverse_complement(bases);
+  unsigned char has_others = 0;
+  for (const char base : bases) {
+    has_others |= (base != 'A') & (base != 'C') & (base != 'G') & (base != 'T');
+  }
+  if (has_others == 0) return;
+  constexpr std::string_view kPairs = "MKRYVBHD";
+  for (char& base : bases) {
+    if (const std::size_t place = kPairs.find(base); place != kPairs.npos) base = kPairs[place ^ 1];
+  }
+}
+
 }  // namespace gbio::io

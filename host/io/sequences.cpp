@@ -17,17 +17,6 @@ std::string_view take_column(std::string_view& line) {
   return column;
 }
 
-// BAM has the codes of IUPAC, which are complemented too, as samtools does.
-void restore_strand(Record& record) {
-  reverse_complement(record.bases);
-  reverse(record.qualities);
-  constexpr std::string_view kPairs = "MKRYVBHD";
-  for (char& base : record.bases) {
-    const bool plain = (base == 'A') | (base == 'C') | (base == 'G') | (base == 'T');
-    if (!plain && kPairs.find(base) != kPairs.npos) base = kPairs[kPairs.find(base) ^ 1];
-  }
-}
-
 }  // namespace
 
 SequenceReader::SequenceReader(Input input, std::size_t most_bases, std::string reference)
@@ -76,7 +65,10 @@ bool SequenceReader::read_alignment(Record& record) {
   decode_bases(*read, record.bases);
   check_length(record);
   decode_qualities(*read, record.qualities);
-  if ((read->core.flag & BAM_FREVERSE) != 0) restore_strand(record);
+  if ((read->core.flag & BAM_FREVERSE) != 0) {
+    reverse_complement_iupac(record.bases);
+    reverse(record.qualities);
+  }
   return true;
 }
 

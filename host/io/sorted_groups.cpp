@@ -1,6 +1,5 @@
 #include "host/io/sorted_groups.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -32,16 +31,6 @@ void for_each_stored(const std::vector<std::span<char>>& pieces, const auto& vis
   }
 }
 
-void unpack_pairs(std::string_view packed, char* to) {
-  static const auto kPairs = [] {
-    std::array<std::array<char, 2>, 256> pairs{};
-    for (int byte = 0; byte < 256; ++byte)
-      pairs[byte] = {seq_nt16_str[byte >> 4], seq_nt16_str[byte & 15]};
-    return pairs;
-  }();
-  for (const unsigned char byte : packed) std::memcpy(std::exchange(to, to + 2), &kPairs[byte], 2);
-}
-
 void unpack_group(const std::vector<std::span<char>>& pieces, NamedGroups& into,
                   std::int64_t index) {
   std::size_t reads = 0, packed_bytes = 0;
@@ -61,9 +50,7 @@ void unpack_group(const std::vector<std::span<char>>& pieces, NamedGroups& into,
     unpack_pairs({packed, read.packed_bytes()}, bases);
     const std::span qualities{packed + read.packed_bytes(),
                               read.has_qualities != 0 ? read.length : 0};
-    for (char& quality : qualities) {
-      quality = static_cast<char>(std::min<std::uint8_t>(quality, '~' - '!') + '!');
-    }
+    for (char& quality : qualities) quality = quality_letter(quality);
     into.groups[index].push_back({{bases + read.starts_at_half_byte, read.length},
                                   {qualities.data(), qualities.size()},
                                   read.is_reversed != 0});
@@ -75,7 +62,6 @@ void unpack_group(const std::vector<std::span<char>>& pieces, NamedGroups& into,
 
 void SortedGroups::add(std::string_view key, const bam1_t& record, std::int64_t begin,
                        std::int64_t end) {
-  constexpr std::uint8_t kNoQuality = 0xFF;
   if (end - begin > kPoaMaxLength) {
     file_->fail("the sequence is too long: the limit is " + std::to_string(kPoaMaxLength) +
                 " bases");

@@ -7,7 +7,6 @@
 #include "host/io/bases.hpp"
 #include "host/polish/packed_bases.hpp"
 #include "host/runtime/huge_pages.hpp"
-#include "host/runtime/parallel.hpp"
 
 namespace gbio::detail::polish {
 namespace {
@@ -81,11 +80,7 @@ Place Store::keep(std::string_view text) {
     unused_ = {blocks_.emplace_back().resize(size), size};
     memory_left_ -= size;
     // A small job never touches most of its first block.
-    const auto pages =
-        static_cast<std::int64_t>(blocks_.size() > 1 && threads_ > 1 ? size / kHugePage : 0);
-    parallel_for(threads_, pages, [&](int, std::size_t page) {
-      for (std::size_t at = 0; at < kHugePage; at += kSmallPage) unused_[page * kHugePage + at] = 0;
-    });
+    if (blocks_.size() > 1 && threads_ > 1) fault_in(unused_.data(), size, threads_);
   }
   if (text.size() <= unused_.size()) {
     const Place place{unused_.data()};
