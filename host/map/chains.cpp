@@ -17,20 +17,6 @@ namespace {
 
 constexpr std::string_view kChainAnchors = "chain_anchors";
 
-struct ChainPolicy {
-  int warps = 48;  // For each multiprocessor, at most.
-  // The least anchors for which a block scores a piece. It sorts eight times as many.
-  int dense = 8192;
-  int score_warps = 16, rescore_warps = 8;  // In such a block.
-
-  void fields(auto&& field) {
-    field("warps", warps);
-    field("dense", dense);
-    field("score_warps", score_warps);
-    field("rescore_warps", rescore_warps);
-  }
-};
-
 // The launches of both rounds. A round takes a queue of reads, and leaves one for the next.
 class ChainPlanner {
  public:

@@ -11,6 +11,7 @@
 #include "host/map/cpu/read_mapper.hpp"
 #include "host/map/steps.hpp"
 #include "host/runtime/batch.hpp"
+#include "host/runtime/policy.hpp"
 
 namespace gbio::detail::map {
 namespace {
@@ -244,12 +245,12 @@ class GpuJob final : public BatchJob {
         MakeAnchors{reference_.index(), own, reference_.pairs(), offsets, anchors, status.device});
     const ChainAnchors chaining{options_.sketch.k, options_.chain,       own.reads, offsets,
                                 anchors,           chain_offsets.device, chains,    status.device};
-    Params params = chaining.choose(ctx_).params;
+    auto policy = from_params<ChainPolicy>(chaining.choose(ctx_).params);
     const std::int64_t largest = part.places.front();
     if (seeded.anchor_offsets[largest + 1] - seeded.anchor_offsets[largest] > kHugeRead) {
-      params.set("rescore_warps", kMostCrewWarps);
+      policy.rescore_warps = kMostCrewWarps;
     }
-    lane.enqueue(chaining, params);
+    lane.enqueue(chaining, to_params(policy));
     lane.finish();
     const auto summaries = lane.temporary<ChainSummary>(chain_offsets.host[count]);
     lane.run(SummarizeChains{

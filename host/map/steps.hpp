@@ -1,4 +1,4 @@
-// What the routines of mapping share: checks of their arguments, and shapes of their launches.
+// What the routines of mapping share: checks of their arguments, and how they are launched.
 #pragma once
 
 #include <string_view>
@@ -21,6 +21,20 @@ struct IndexRegions {
   Region places, keys, directory;
 };
 IndexRegions check_index(std::string_view routine, const MinimizerIndex& index);
+
+struct ChainPolicy {
+  int warps = 48;  // For each multiprocessor, at most.
+  // The least anchors for which a block scores a piece. It sorts eight times as many.
+  int dense = 8192;
+  int score_warps = 16, rescore_warps = 8;  // In such a block.
+
+  void fields(auto&& field) {
+    field("warps", warps);
+    field("dense", dense);
+    field("score_warps", score_warps);
+    field("rescore_warps", rescore_warps);
+  }
+};
 
 inline LaunchShape thread_for_each(std::int64_t count, int threads = kFlatThreads) {
   return {.grid = {static_cast<unsigned>(divide_up(count, threads))},
