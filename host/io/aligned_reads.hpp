@@ -31,7 +31,7 @@ class AlignedReads {
   // Throws about the record last read.
   [[noreturn]] void fail(std::string_view problem) const;
   // Once `next` has returned null: what the user should know about how the file ended.
-  std::optional<std::string> warning() const { return lines_.input().warning(); }
+  std::optional<std::string> warning() const { return lines_.warning(); }
 
  private:
   void read_text_header();

@@ -47,6 +47,12 @@ void LineReader::require_whole() const {
   throw ReadError("the bgzip data is truncated: it stops short, and has no end-of-file block");
 }
 
+std::optional<std::string> LineReader::warning() const {
+  if (!unterminated_) return input_.warning();
+  return input_.name() + " ends in line " + std::to_string(number_) +
+         " without a line break; is it truncated?";
+}
+
 void LineReader::refuse_next(const std::string& problem) {
   ++number_;
   throw ReadError(problem);

@@ -32,6 +32,10 @@ class LineReader {
   // input has ended, and its compression shows that it was cut.
   void require_whole() const;
 
+  // For formats with optional columns, among which a cut leaves no other trace: the input's
+  // warning, or that its last line has no line break.
+  std::optional<std::string> warning() const;
+
   // Whether the last line returned ends with the input, and not with a line break.
   bool is_unterminated() const { return unterminated_; }
   // The last line returned.

@@ -118,12 +118,6 @@ void OverlapReader::detect_format() {
                                     : OverlapFormat::mhap;
 }
 
-std::optional<std::string> OverlapReader::warning() const {
-  // A cut within the optional columns leaves no other trace.
-  if (!lines_.is_unterminated()) return lines_.input().warning();
-  return concat(name(), " ends in line ", position(), " without a line break; is it truncated?");
-}
-
 bool OverlapReader::next(OverlapRecord& record) {
   try {
     if (bam_) return read_bam(record);

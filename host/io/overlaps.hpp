@@ -91,7 +91,7 @@ class OverlapReader {
   // The number of the last line, or in BAM of the last record, from 1.
   std::int64_t position() const;
   // Once `next` has returned false: what the user should know about how the file ended.
-  std::optional<std::string> warning() const;
+  std::optional<std::string> warning() const { return lines_.warning(); }
   const std::string& name() const { return lines_.input().name(); }
 
   // Throws FileError about the last record.

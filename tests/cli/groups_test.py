@@ -156,6 +156,11 @@ class ByTag(GroupsCase):
         self.assert_says(result, "1 record secondary", "1 record without bases")
         self.assert_refused(self.run_by("tag:RX", "x.sam"), "no read has the tag RX")
 
+    def test_a_file_cut_within_its_last_tag_gets_a_warning(self):
+        sam = "".join(sam_line(name, "ACGTAC", "MI:Z:12") for name in "abc").encode()
+        self.assert_no_warning(self.run_by("tag:MI", "-", input=sam))
+        self.assert_says(self.run_by("tag:MI", "-", input=sam[:-2]), "line 3 without a line break")
+
     def test_bad_files_are_named(self):
         self.write("x.fa", b">a\nACGT\n")
         self.assert_refused(self.run_by("tag:MI", "x.fa"), "x.fa: expected SAM, BAM or CRAM")
