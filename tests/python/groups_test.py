@@ -39,6 +39,8 @@ class Groups(unittest.TestCase):
         ):
             (result,) = gbio.group_consensus([[TRUTH]], reference=reference)
             self.assertEqual(result.consensus, OTHER_STRAND)
+        with self.assertRaisesRegex(ValueError, "not the name of a file"):
+            gbio.group_consensus([[TRUTH]], reference="genome.fa")
 
     def test_proteins(self):
         group = ["MKWVTFISLLC", "MKWFISLLC", "MRWVTFLSLLC"]
