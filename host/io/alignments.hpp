@@ -54,10 +54,9 @@ class AlignmentFile {
   std::int64_t count_ = 0;
 };
 
-// BAM has two bases in a byte, and qualities as numbers. A record without any starts them with
-// this.
-constexpr std::uint8_t kNoQuality = 0xFF;
+// BAM has two bases in a byte. Its qualities are numbers, and start with kNoQuality if absent.
 void unpack_pairs(std::string_view packed, char* to);
+constexpr std::uint8_t kNoQuality = 0xFF;
 inline char quality_letter(std::uint8_t phred) {
   return static_cast<char>((phred < '~' - '!' ? phred : '~' - '!') + '!');
 }
