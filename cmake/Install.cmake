@@ -1,5 +1,9 @@
 # Installation and packages. The component `gbio` is the product, and `benchmarks` its benchmarks.
 
+# It rises with each release that changes the layout of a public type, so that a program built
+# against an earlier one does not load this one.
+set(gbio_abi 1)
+
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -25,7 +29,7 @@ function(gbio_install_shared archive name)
   target_compile_features(${target} INTERFACE cxx_std_17)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${archive} EXPORT_NAME ${name} LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    VERSION ${PROJECT_VERSION} SOVERSION ${gbio_abi})
   add_dependencies(${target} gbio_exports)
   install(TARGETS ${target} EXPORT gbio)
   add_dependencies(gbio_product ${target})
