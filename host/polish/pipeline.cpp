@@ -47,7 +47,7 @@ class PartQueue {
     parts_ = divide(job, size_, workers);
     std::int64_t largest = 1;
     for (const Part& part : parts_) largest = std::max(largest, part.bytes);
-    workers_ = std::min({workers_, std::ssize(parts_), limit / largest});
+    workers_ = std::min({workers_, std::ssize(parts_), std::max<std::int64_t>(limit / largest, 1)});
   }
 
   std::size_t workers() const { return workers_; }
