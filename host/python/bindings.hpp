@@ -44,6 +44,7 @@ void bind_groups(nb::module_& module);
 void bind_map(nb::module_& module);
 void bind_poa(nb::module_& module);
 void bind_polish(nb::module_& module);
+void bind_ragged(nb::module_& module);
 
 // Calls use(views) with views of Python's groups of sequences. It may release the GIL.
 void with_windows(HiddenContext& ctx, const nb::iterable& groups,

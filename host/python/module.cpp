@@ -50,6 +50,7 @@ void bind(nb::module_& module) {
   bind_map(module);
   bind_poa(module);
   bind_polish(module);
+  bind_ragged(module);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "gbio/batch.hpp"
 #include "gbio/half.hpp"
+#include "gbio/scalar.hpp"
 #include "host/python/bindings.hpp"
 #include "host/runtime/message.hpp"
 

@@ -118,7 +118,68 @@ class OnNumpy(PythonCase):
             self.same(found, expected)
         self.assertRaisesRegex(ValueError, "beta is 1, so", gbio.matmul, da, da.T, beta=1)
         self.assertRaisesRegex(ValueError, "b has 1 axes", gbio.matmul, da, dx[0])
-        self.assertRaisesRegex(TypeError, "x is a list", gbio.copy, [1.0])
+        self.assertRaisesRegex(TypeError, r"x\[0\] is a float", gbio.copy, [1.0])
+
+    def same_lists(self, found: Any, expected: Any) -> None:
+        self.assertIs(type(found), list)
+        for own, wanted in zip(found, expected, strict=True):
+            self.assertEqual(tuple(own.shape), wanted.shape)
+            self.same(own, wanted)
+
+    def test_lists_of_vectors(self) -> None:
+        for dtype in TYPES:
+            x = [numbers(dtype, n) for n in (3, 0, 70)]
+            y = [numbers(dtype, 2 * n)[::2] for n in (3, 0, 70)]
+            dx, dy = [*map(self.put, x)], [self.put(numbers(dtype, 2 * n))[::2] for n in (3, 0, 70)]
+            self.same_lists(gbio.copy(tuple(dy)), y)
+            self.same_lists(gbio.multiply(dx, dy), map(np.multiply, x, y))
+            real = [self.put(v.real) for v in x]
+            self.same_lists(gbio.divide(real, real, keep_zeros=True), [v.real != 0 for v in x])
+            self.same_lists(gbio.axpy(2, dx, gbio.copy(dx)), [3 * v for v in x])
+            self.same_lists(gbio.axpby(2, dx, 3, gbio.scal(-1, gbio.copy(dx))), [-v for v in x])
+            self.same(gbio.dot(dx, dy, conjugate=True), [*map(np.vdot, x, y)])
+            magnitudes = [abs(v.real) + abs(v.imag) for v in x]
+            self.same(gbio.asum(dx), [v.sum() for v in magnitudes])
+            self.same(gbio.iamax(dx), [v.argmax() if v.size else -1 for v in magnitudes])
+            np.testing.assert_allclose(self.get(gbio.nrm2(dx)), [*map(np.linalg.norm, x)], 2e-3)
+            gbio.swap(dx, dy)
+            self.same_lists(dx + dy, y + x)
+
+    def test_lists_of_matrices_in_any_order(self) -> None:
+        for dtype in TYPES:
+            a = [numbers(dtype, *shape) for shape in [(3, 4), (40, 4), (0, 4), (1, 4), (5, 4)]]
+            b, x = numbers(dtype, 4, 6), numbers(dtype, 5, 4)
+            da = [self.put(m.T).T if i % 2 else self.put(m) for i, m in enumerate(a)]
+            self.same_lists(gbio.matmul(da, self.put(b)[:, 1:]), [m @ b[:, 1:] for m in a])
+            self.same_lists(gbio.matmul(da, [m.T for m in da]), [m @ m.T for m in a])
+            self.same_lists(gbio.gemv(da, self.put(x), alpha=2), map(np.matmul, a, 2 * x))
+            self.same_lists(gbio.syrk(da, lower=False), [np.triu(m @ m.T) for m in a])
+            self.same_lists(gbio.herk(da), [np.tril(m @ m.conj().T) for m in a])
+            self.same_lists(gbio.transpose(da, conjugate=True), [m.conj().T for m in a])
+            if dtype != "float16":
+                lower = [np.tri(len(m), dtype=dtype) for m in a]
+                sides = [self.put(t @ m) for t, m in zip(lower, a, strict=True)]
+                self.same_lists(gbio.trsm([*map(self.put, lower)], sides), a)
+        self.assertEqual(gbio.matmul([], []), [])
+
+    def test_a_bad_entry_of_a_list_is_named_and_changes_nothing(self) -> None:
+        ones = np.ones((4, 4), "float32")
+        a, c = self.put(ones), [self.put(ones), self.put(ones)]
+        cases: list[tuple[type[Exception], str, Any, Any]] = [
+            (ValueError, "entry 1, axis 0 of b has 3 elements, but a calls for 4", [a, a[:3]], c),
+            (ValueError, "b has 3 entries, but another has 2", [a, a, a], c),
+            (ValueError, r"b\[1\] has 1 axes", [a, a[0]], c),
+            (TypeError, r"type of b\[1\]", [a, self.put(ones.astype("float64"))], c),
+            (ValueError, r"b\[0\] must have its rows", [a[::2, ::2]], c),
+            (ValueError, "entry 1, c overlaps b", [a, c[1]], c),
+            (ValueError, "c is written, but has one array twice", a, [c[0]] * 2),
+        ]
+        for error, phrase, b, out in cases:
+            with self.subTest(phrase), self.assertRaisesRegex(error, phrase):
+                gbio.matmul(a, b, out)
+        self.assertRaisesRegex(ValueError, "reproducible", gbio.matmul, a, a, c, reproducible=True)
+        self.assertRaisesRegex(TypeError, "ger takes no list", gbio.ger, 1, a[0], a[0], c)
+        self.same_lists(c, [ones, ones])
 
     def test_empty_batches(self) -> None:
         a = np.zeros((0, 2, 2))
@@ -129,7 +190,7 @@ class OnNumpy(PythonCase):
         a, c = self.put(ones), self.put(ones)
         cases: list[tuple[type[Exception], str, Any]] = [
             (TypeError, "type of b", self.put(ones.astype("float64"))),
-            (TypeError, "b is a list", ones.tolist()),
+            (TypeError, r"b\[0\] is a list", ones.tolist()),
             (ValueError, "b has 1 axes", a[0]),
             (ValueError, "b has gaps", self.put(np.ones((8, 8), "float32"))[::2, ::2]),
             (ValueError, "matmul|gemm", a[:3]),

@@ -1,6 +1,7 @@
 """Vector and matrix routines on NumPy, PyTorch, CuPy or any other DLPack arrays, without copies.
 
 An array may have a leading batch axis; an input without one, or with one entry, serves every entry.
+A list or tuple of arrays is a batch whose entries have sizes of their own; `ger` takes none.
 The last array is the output, which the call returns. Where it is optional, the default is a new
 array of the first input's library. All arrays are on one device, where the routine runs. On a GPU
 it is enqueued on `stream`, by default the current stream of the output's library, and the call
@@ -8,8 +9,9 @@ returns at once.
 """
 
 import contextlib
+import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from gbio import _core
@@ -21,7 +23,8 @@ class Array(Protocol):
     def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
-Out = TypeVar("Out", bound=Array)
+Batch = Array | Sequence[Array]
+Out = TypeVar("Out", bound=Batch)
 
 # DLPack's device types: the CPU and pinned memory; CUDA's own and managed memory.
 _HOST = (1, 3)
@@ -81,36 +84,61 @@ def _export(array: Array, ordinal: int, handle: int) -> object:
             return array.__dlpack__(stream=handle)
 
 
-def _run(routine: Callable[..., None], stream: object, *values: complex, **arrays: Array) -> None:
+def _has_lists(*operands: Batch) -> bool:
+    return any(isinstance(operand, list | tuple) for operand in operands)
+
+
+def _named(name: str, operand: Batch) -> dict[str, Any]:
+    if isinstance(operand, list | tuple):
+        return {f"{name}[{index}]": array for index, array in enumerate(operand)}
+    return {name: operand}
+
+
+def _run(routine: Callable[..., None], stream: object, *values: complex, **operands: Batch) -> None:
+    """The last operand is the output. With a list among them, the routine's ragged twin runs."""
+    groups = {name: _named(name, operand) for name, operand in operands.items()}
+    arrays = {name: array for group in groups.values() for name, array in group.items()}
+    if _has_lists(*operands.values()):
+        if not hasattr(_core, twin := f"ragged_{routine.__name__}"):
+            raise TypeError(f"{routine.__name__} takes no list of arrays")
+        routine = getattr(_core, twin)
+    if not arrays:
+        return None
     ordinals = {name: _ordinal(name, array) for name, array in arrays.items()}
     *_, last = arrays
     ordinal = ordinals[last]
-    if any(other != ordinal for other in ordinals.values()):
+    if strays := [name for name, other in ordinals.items() if other != ordinal]:
         places = (
-            f"{name} on {'the CPU' if at is None else f'GPU {at}'}" for name, at in ordinals.items()
+            f"{name} on {'the CPU' if ordinals[name] is None else f'GPU {ordinals[name]}'}"
+            for name in (strays[0], last)
         )
         raise ValueError("the arrays must be on one device: " + ", ".join(places))
-    if not getattr(getattr(arrays[last], "flags", None), "writeable", True):
-        raise ValueError(f"{last} is read-only")
+    *_, outputs = groups.values()
+    for name, array in outputs.items():
+        if not getattr(getattr(array, "flags", None), "writeable", True):
+            raise ValueError(f"{name} is read-only")
     for name, array in arrays.items():
         _refuse_lazy_tensor(name, array)
     if ordinal is None:
-        return routine(context(None), *values, *arrays.values())
-    if stream is None:
-        stream = _current_stream(arrays[last], ordinal)
-    handle = _handle(stream)
-    capsules = [_export(array, ordinal, handle) for array in arrays.values()]
-    routine(context(ordinal, stream=handle, owner=stream), *values, *capsules)
+        ctx = context(None)
+    else:
+        stream = _current_stream(arrays[last], ordinal) if stream is None else stream
+        handle = _handle(stream)
+        arrays = {name: _export(array, ordinal, handle) for name, array in arrays.items()}
+        ctx = context(ordinal, stream=handle, owner=stream)
+    given = (
+        arrays[name] if name in group else [arrays[item] for item in group]
+        for name, group in groups.items()
+    )
+    return routine(ctx, *values, *given)
 
 
-def _shapes(axes: int, **arrays: Any) -> list[tuple[int, ...]]:
-    """The batch axis that these inputs call for, if any, and then the shape of an entry of each."""
-    for name, array in arrays.items():
-        _ordinal(name, array)
-        if array.ndim not in (axes, axes + 1):
-            raise ValueError(f"{name} has {array.ndim} axes, not {axes} or {axes + 1}")
-    shapes = [tuple(array.shape) for array in arrays.values()]
-    return [_common(*(shape[:-axes] for shape in shapes)), *(shape[-axes:] for shape in shapes)]
+def _shapes(name: str, array: Any, axes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """That of the batch axis, if there is one, and that of an entry."""
+    _ordinal(name, array)
+    if array.ndim not in (axes, axes + 1):
+        raise ValueError(f"{name} has {array.ndim} axes, not {axes} or {axes + 1}")
+    return tuple(array.shape[:-axes]), tuple(array.shape[-axes:])
 
 
 def _common(*batches: tuple[int, ...]) -> tuple[int, ...]:
@@ -133,18 +161,45 @@ def _new(like: Any, shape: tuple[int, ...], kind: str = "same", *, beta: complex
         return (library.zeros if kind == "zeros" else library.empty)(shape, dtype=dtype, **place)
 
 
-def _new_vectors(**inputs: Array) -> Any:
-    batch, shape, *_ = _shapes(1, **inputs)
-    return _new(inputs["x"], batch + shape)
+def _entry_shapes(name: str, operand: Batch, axes: int) -> list[tuple[int, ...]]:
+    if not _has_lists(operand):
+        batch, shape = _shapes(name, operand, axes)
+        return [shape] * math.prod(batch)
+    for item, array in (arrays := _named(name, operand)).items():
+        _ordinal(item, array)
+        if array.ndim != axes:
+            raise ValueError(f"{item} has {array.ndim} axes, not {axes}")
+    return [tuple(array.shape) for array in arrays.values()]
 
 
-def _new_results(kind: str, **inputs: Array) -> Any:
-    return _new(inputs["x"], _shapes(1, **inputs)[0], kind)
+def _new_output(form: str, kind: str = "same", *, beta: complex = 0, **inputs: Batch) -> Any:
+    """`form` has a letter for each axis of an entry, as in einsum: "mk,kn->mn".
 
+    The output is a list if an input is one, unless it has a single number for each entry.
+    """
+    given, result = form.split("->")
+    letters = dict(zip(inputs, given.split(","), strict=True))
 
-def _new_triangles(a: Array, beta: complex) -> Any:
-    batch, (rows, _) = _shapes(2, a=a)
-    return _new(a, (*batch, rows, rows), "zeros", beta=beta)
+    def shape_for(shapes: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
+        sizes = [size for shape in shapes for size in shape]
+        return tuple(sizes["".join(letters.values()).index(letter)] for letter in result)
+
+    if not _has_lists(*inputs.values()):
+        each = (_shapes(name, array, len(letters[name])) for name, array in inputs.items())
+        batches, shapes = zip(*each, strict=True)
+        return _new([*inputs.values()][0], _common(*batches) + shape_for(shapes), kind, beta=beta)
+    lists = [_entry_shapes(name, operand, len(letters[name])) for name, operand in inputs.items()]
+    (count,) = _common(*((len(entries),) for entries in lists))
+    for name, entries in zip(inputs, lists, strict=True):
+        if len(entries) not in (1, count):
+            raise ValueError(f"{name} has {len(entries)} entries, but another has {count}")
+    like = next((a for name in inputs for a in _named(name, inputs[name]).values()), None)
+    if not result and like is not None:
+        return _new(like, (count,), kind)
+    return [
+        _new(like, shape_for(entries[b % len(entries)] for entries in lists), kind, beta=beta)
+        for b in range(count)
+    ]
 
 
 def reserve_scratch(size: int, stream: object, *, device: str | None = None) -> None:
@@ -162,14 +217,14 @@ def reserve_scratch(size: int, stream: object, *, device: str | None = None) -> 
     context(ordinal, stream=_handle(stream), owner=stream, keep=True).reserve_scratch(size)
 
 
-def copy(x: Array, y: Array | None = None, *, stream: object = None) -> Any:
+def copy(x: Batch, y: Batch | None = None, *, stream: object = None) -> Any:
     """y = x."""
-    y = _new_vectors(x=x) if y is None else y
+    y = _new_output("n->n", x=x) if y is None else y
     _run(_core.copy, stream, x=x, y=y)
     return y
 
 
-def swap(x: Array, y: Array, *, stream: object = None) -> None:
+def swap(x: Batch, y: Batch, *, stream: object = None) -> None:
     """Exchanges x and y."""
     _run(_core.swap, stream, x=x, y=y)
 
@@ -180,37 +235,37 @@ def scal(alpha: complex, x: Out, *, stream: object = None) -> Out:
     return x
 
 
-def axpy(alpha: complex, x: Array, y: Out, *, stream: object = None) -> Out:
+def axpy(alpha: complex, x: Batch, y: Out, *, stream: object = None) -> Out:
     """y = alpha * x + y."""
     _run(_core.axpy, stream, alpha, x=x, y=y)
     return y
 
 
-def axpby(alpha: complex, x: Array, beta: complex, y: Out, *, stream: object = None) -> Out:
+def axpby(alpha: complex, x: Batch, beta: complex, y: Out, *, stream: object = None) -> Out:
     """y = alpha * x + beta * y."""
     _run(_core.axpby, stream, alpha, beta, x=x, y=y)
     return y
 
 
-def multiply(x: Array, y: Array, out: Array | None = None, *, stream: object = None) -> Any:
+def multiply(x: Batch, y: Batch, out: Batch | None = None, *, stream: object = None) -> Any:
     """out = x * y, element by element."""
-    out = _new_vectors(x=x, y=y) if out is None else out
+    out = _new_output("n,n->n", x=x, y=y) if out is None else out
     _run(_core.multiply, stream, x=x, y=y, out=out)
     return out
 
 
 def divide(
-    x: Array, y: Array, out: Array | None = None, *, keep_zeros: bool = False, stream: object = None
+    x: Batch, y: Batch, out: Batch | None = None, *, keep_zeros: bool = False, stream: object = None
 ) -> Any:
     """out = x / y, element by element. With `keep_zeros`, 0 / 0 is 0."""
-    out = _new_vectors(x=x, y=y) if out is None else out
+    out = _new_output("n,n->n", x=x, y=y) if out is None else out
     _run(_core.divide, stream, keep_zeros, x=x, y=y, out=out)
     return out
 
 
 def dot(
-    x: Array,
-    y: Array,
+    x: Batch,
+    y: Batch,
     out: Array | None = None,
     *,
     conjugate: bool = False,
@@ -221,32 +276,32 @@ def dot(
 
     For 16-bit inputs, out may be float32.
     """
-    out = _new_results("same", x=x, y=y) if out is None else out
+    out = _new_output("n,n->", x=x, y=y) if out is None else out
     _run(_core.dot, stream, reproducible, conjugate, x=x, y=y, out=out)
     return out
 
 
 def nrm2(
-    x: Array, out: Array | None = None, *, reproducible: bool = False, stream: object = None
+    x: Batch, out: Array | None = None, *, reproducible: bool = False, stream: object = None
 ) -> Any:
     """out[b] = the Euclidean norm of x[b]. For complex x, out has the type of its real part."""
-    out = _new_results("real", x=x) if out is None else out
+    out = _new_output("n->", "real", x=x) if out is None else out
     _run(_core.nrm2, stream, reproducible, x=x, out=out)
     return out
 
 
 def asum(
-    x: Array, out: Array | None = None, *, reproducible: bool = False, stream: object = None
+    x: Batch, out: Array | None = None, *, reproducible: bool = False, stream: object = None
 ) -> Any:
     """out[b] = the sum of |re| + |im| over x[b]. out has the type that it has for `nrm2`."""
-    out = _new_results("real", x=x) if out is None else out
+    out = _new_output("n->", "real", x=x) if out is None else out
     _run(_core.asum, stream, reproducible, x=x, out=out)
     return out
 
 
-def iamax(x: Array, out: Array | None = None, *, stream: object = None) -> Any:
+def iamax(x: Batch, out: Array | None = None, *, stream: object = None) -> Any:
     """out[b] = the first index of the largest |re| + |im| in x[b], as int64."""
-    out = _new_results("index", x=x) if out is None else out
+    out = _new_output("n->", "index", x=x) if out is None else out
     _run(_core.iamax, stream, x=x, out=out)
     return out
 
@@ -260,9 +315,9 @@ def ger(
 
 
 def gemv(
-    a: Array,
-    x: Array,
-    y: Array | None = None,
+    a: Batch,
+    x: Batch,
+    y: Batch | None = None,
     *,
     alpha: complex = 1,
     beta: complex = 0,
@@ -270,17 +325,15 @@ def gemv(
     stream: object = None,
 ) -> Any:
     """y = alpha * a @ x + beta * y."""
-    if y is None:
-        batch, (rows, _) = _shapes(2, a=a)
-        y = _new(a, (*_common(batch, _shapes(1, x=x)[0]), rows), beta=beta)
+    y = _new_output("mk,k->m", beta=beta, a=a, x=x) if y is None else y
     _run(_core.gemv, stream, reproducible, alpha, beta, a=a, x=x, y=y)
     return y
 
 
 def matmul(
-    a: Array,
-    b: Array,
-    c: Array | None = None,
+    a: Batch,
+    b: Batch,
+    c: Batch | None = None,
     *,
     alpha: complex = 1,
     beta: complex = 0,
@@ -291,16 +344,14 @@ def matmul(
 
     For 16-bit inputs, c may be float32.
     """
-    if c is None:
-        batch, (rows, _), (_, cols) = _shapes(2, a=a, b=b)
-        c = _new(a, (*batch, rows, cols), beta=beta)
+    c = _new_output("mk,kn->mn", beta=beta, a=a, b=b) if c is None else c
     _run(_core.matmul, stream, reproducible, alpha, beta, a=a, b=b, c=c)
     return c
 
 
 def syrk(
-    a: Array,
-    c: Array | None = None,
+    a: Batch,
+    c: Batch | None = None,
     *,
     lower: bool = True,
     alpha: complex = 1,
@@ -309,14 +360,14 @@ def syrk(
     stream: object = None,
 ) -> Any:
     """One triangle of c = alpha * a @ a.T + beta * c. The other is left alone, or 0 in a new c."""
-    c = _new_triangles(a, beta) if c is None else c
+    c = _new_output("nk->nn", "zeros", beta=beta, a=a) if c is None else c
     _run(_core.syrk, stream, reproducible, lower, alpha, beta, a=a, c=c)
     return c
 
 
 def herk(
-    a: Array,
-    c: Array | None = None,
+    a: Batch,
+    c: Batch | None = None,
     *,
     lower: bool = True,
     alpha: float = 1,
@@ -325,13 +376,13 @@ def herk(
     stream: object = None,
 ) -> Any:
     """The same as `syrk` for a @ a.conj().T, whose diagonal is real."""
-    c = _new_triangles(a, beta) if c is None else c
+    c = _new_output("nk->nn", "zeros", beta=beta, a=a) if c is None else c
     _run(_core.herk, stream, reproducible, lower, alpha, beta, a=a, c=c)
     return c
 
 
 def trsm(
-    a: Array,
+    a: Batch,
     b: Out,
     *,
     left: bool = True,
@@ -347,11 +398,9 @@ def trsm(
 
 
 def transpose(
-    a: Array, out: Array | None = None, *, conjugate: bool = False, stream: object = None
+    a: Batch, out: Batch | None = None, *, conjugate: bool = False, stream: object = None
 ) -> Any:
     """out[b] = the transpose of a[b], for any element type."""
-    if out is None:
-        batch, (rows, cols) = _shapes(2, a=a)
-        out = _new(a, (*batch, cols, rows))
+    out = _new_output("mn->nm", a=a) if out is None else out
     _run(_core.transpose, stream, conjugate, a=a, out=out)
     return out
