@@ -22,19 +22,22 @@ constexpr bool kCanUseCublas = false;
 
 constexpr const char* kRaggedHelp =
     "gemm, syrk, trsm, transpose, gemv, axpy or dot, then /size:N for one size or /upto:N for "
-    "sizes from 1"
-    " to N that each entry and axis draws for itself, then [/type:float|double|half][/mib:N]. The "
-    "operands fill"
-    " 512 MiB by default. gemm with /upto takes [/peer:padded|grouped]";
+    "sizes from 1 to N that each entry and axis draws for itself, then "
+    "[/type:float|double|half|cfloat|cdouble][/mib:N][/seed:N]. The operands fill 512 MiB by "
+    "default. With /upto, /long:N gives the first entry this inner size or order. gemm takes "
+    "[/op:nn|nt|tn|tt][/beta:1], and with /upto [/peer:padded|grouped]";
 
 template <class T>
 class RaggedCase {
+  static constexpr ScalarOf<T> kZero = 0, kOne = 1;
+
  public:
   RaggedCase(const Shape& shape, Workload& work)
       : shape_(shape),
         work_(work),
         is_uniform_(shape.has("size")),
-        largest_(static_cast<int>(shape.integer(is_uniform_ ? "size" : "upto"))) {}
+        largest_(static_cast<int>(shape.integer(is_uniform_ ? "size" : "upto"))),
+        random_(shape.integer("seed", 1)) {}
 
   void set_up() {
     const std::string& name = shape_.routine();
@@ -45,33 +48,38 @@ class RaggedCase {
                                                                                   : 2);
     count_ = 1 + static_cast<std::int64_t>(static_cast<double>(shape_.integer("mib", 512) << 20) /
                                            (elements * sizeof(T)));
-    const Extents m = draw(), n = draw(), k = draw(), one(count_, 1);
+    Extents m = draw();
+    const Extents n = draw(), one(count_, 1);
+    Extents k = draw();
+    if (shape_.has("long")) (name == "trsm" ? m : k)[0] = static_cast<int>(shape_.integer("long"));
     if (name == "gemm") {
       gemm(m, n, k);
     } else if (name == "syrk") {
       const Operand a = operand(m, k), c = operand(m, m, true);
-      use(Ragged::syrk(Triangle::lower, Op::none, 1, a.matrices, 0, c.matrices),
-          Syrk{Triangle::lower, Op::none, 1, a.strided, 0, c.strided});
+      use(Ragged::syrk(Triangle::lower, Op::none, kOne, a.matrices, kZero, c.matrices),
+          Syrk{Triangle::lower, Op::none, kOne, a.strided, kZero, c.strided});
     } else if (name == "trsm") {
       if constexpr (sizeof(T) > 2) {
         // With a unit diagonal and small elements beside it, the solutions stay in range.
-        const Operand a = operand(m, m, false, 1e-3 / largest_), b = operand(m, n, true);
+        const Operand a = operand(m, m, false, 1e-3 / m[0]), b = operand(m, n, true);
         work_.bytes += b.bytes;
-        use(Ragged::trsm(Side::left, Triangle::lower, Op::none, Diagonal::unit, 1, a.matrices,
+        use(Ragged::trsm(Side::left, Triangle::lower, Op::none, Diagonal::unit, kOne, a.matrices,
                          b.matrices),
-            Trsm{Side::left, Triangle::lower, Op::none, Diagonal::unit, 1, a.strided, b.strided});
+            Trsm{Side::left, Triangle::lower, Op::none, Diagonal::unit, kOne, a.strided,
+                 b.strided});
       }
     } else if (name == "transpose") {
       const Operand a = operand(m, n), b = operand(n, m, true);
       use(Ragged::transpose(a.matrices, b.matrices), Transpose{a.strided, b.strided});
     } else if (name == "gemv") {
       const Operand a = operand(m, k), x = operand(k, one), y = operand(m, one, true);
-      use(Ragged::gemv(Op::none, 1, a.matrices, x.vectors, 0, y.vectors),
-          Gemv{Op::none, 1, a.strided, x.strided.column(0), 0, y.strided.column(0)});
+      use(Ragged::gemv(Op::none, kOne, a.matrices, x.vectors, kZero, y.vectors),
+          Gemv{Op::none, kOne, a.strided, x.strided.column(0), kZero, y.strided.column(0)});
     } else if (name == "axpy") {
       const Operand x = operand(m, one), y = operand(m, one, true);
       work_.bytes += y.bytes;
-      use(Ragged::axpy(1, x.vectors, y.vectors), Axpy{1, x.strided.column(0), y.strided.column(0)});
+      use(Ragged::axpy(kOne, x.vectors, y.vectors),
+          Axpy{kOne, x.strided.column(0), y.strided.column(0)});
     } else if (name == "dot") {
       const Operand x = operand(m, one), y = operand(m, one);
       const Span<T> sums{work_.output<T>(count_, sum_tolerance<T>(largest_)), count_};
@@ -106,8 +114,9 @@ class RaggedCase {
                   double scale = 1) {
     const std::int64_t elements =
         std::inner_product(rows.begin(), rows.end(), cols.begin(), std::int64_t{0});
-    T* const data = is_output ? work_.output<T>(elements, sum_tolerance<T>(largest_))
-                              : work_.input<T>(elements, scale);
+    T* const data =
+        is_output ? work_.output<T>(elements, sum_tolerance<T>(shape_.integer("long", largest_)))
+                  : work_.input<T>(elements, scale);
     std::vector<T*> addresses(count_, data);
     for (std::int64_t b = 1; b < count_; ++b)
       addresses[b] = addresses[b - 1] + rows[b - 1] * cols[b - 1];
@@ -129,22 +138,29 @@ class RaggedCase {
   }
 
   void gemm(const Extents& m, const Extents& n, const Extents& k) {
-    const Operand a = operand(m, k), b = operand(k, n), c = operand(m, n, true);
-    use(Ragged::matmul(a.matrices, b.matrices, c.matrices),
-        Matmul{a.strided, b.strided, c.strided});
+    const std::string ops = shape_.word("op", {"nn", "nt", "tn", "tt"});
+    const Op op_a = ops[0] == 't' ? Op::transpose : Op::none;
+    const Op op_b = ops[1] == 't' ? Op::transpose : Op::none;
+    const auto beta = static_cast<float>(shape_.integer("beta", 0));
+    const Operand a = op_a == Op::none ? operand(m, k) : operand(k, m);
+    const Operand b = op_b == Op::none ? operand(k, n) : operand(n, k), c = operand(m, n, true);
+    if (beta != 0) work_.bytes += c.bytes;
+    use(Ragged::gemm(op_a, op_b, kOne, a.matrices, b.matrices, ScalarOf<T>(beta), c.matrices),
+        Gemm{op_a, op_b, kOne, a.strided, b.strided, ScalarOf<T>(beta), c.strided});
     for (std::int64_t i = 0; i < count_; ++i) work_.flop += 2.0 * m[i] * n[i] * k[i];
     work_.set_hopper_peak(sizeof(T) == 2 ? 4096 : 256);
     if constexpr (kCanUseCublas) {
-      if (is_uniform_ || work_.ctx().backend() == Backend::cpu) return;
+      if (is_uniform_ || shape_.has("long") || work_.ctx().backend() == Backend::cpu) return;
       constexpr detail::NumberType kType = detail::NumberTraits<T>::type;
       if (shape_.word("peer", {"padded", "grouped"}) == "grouped") {
+        if (ops != "nn" || beta != 0) throw InvalidArgument("peer:grouped takes no op or beta");
         return add_cublas_grouped_gemm(work_, kType, m, n, k, a.pointers, b.pointers, c.pointers);
       }
       const auto padded = [&] {
         const auto layout = MatrixLayout::packed(largest_, largest_, Order::column_major, count_);
         return MatrixBatch<T>{work_.input<T>(layout.span()), layout};
       };
-      add_cublas_gemm(work_, kType, Op::none, Op::none, padded(), padded(), 0, padded());
+      add_cublas_gemm(work_, kType, op_a, op_b, padded(), padded(), beta, padded());
     }
   }
 
@@ -153,13 +169,15 @@ class RaggedCase {
   bool is_uniform_;
   int largest_;
   std::int64_t count_ = 0;
-  std::mt19937_64 random_{1};
+  std::mt19937_64 random_;
 };
 
 void set_up_ragged(const Shape& shape, Workload& work) {
-  const std::string type = shape.word("type", {"float", "double", "half"});
+  const std::string type = shape.word("type", {"float", "double", "half", "cfloat", "cdouble"});
   if (type == "float") RaggedCase<float>{shape, work}.set_up();
   if (type == "double") RaggedCase<double>{shape, work}.set_up();
+  if (type == "cfloat") RaggedCase<std::complex<float>>{shape, work}.set_up();
+  if (type == "cdouble") RaggedCase<std::complex<double>>{shape, work}.set_up();
   if (type == "half") RaggedCase<half>{shape, work}.set_up();
 }
 

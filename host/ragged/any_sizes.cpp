@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/ragged/tiled.hpp"
 #include "host/runtime/message.hpp"
 
 namespace gbio::detail::ragged {
@@ -9,8 +10,6 @@ namespace {
 
 RaggedKernel kernel_of(const Problem& problem, NumberType type) {
   switch (problem.kind) {
-    case Kind::product:
-      return product_kernel(type);
     case Kind::solve:
       return solve_kernel(type);
     case Kind::transpose:
@@ -48,8 +47,15 @@ std::int64_t mean_elements(const Problem& problem) {
   return most;
 }
 
+TaskList plan_empty_list(Kind kind, std::int64_t entries, Plan& plan) {
+  const int counters = kind == Kind::solve ? 2 + kRingTasks : kProductCounters;
+  const TaskList list{plan.scratch<unsigned long long>(counters), plan.scratch<Listed>(entries)};
+  plan.fill(list.counter, counters, 0);
+  return list;
+}
+
 AnySizes::AnySizes(const Problem& problem, NumberType type)
-    : problem_(problem), kernel_(kernel_of(problem, type)) {}
+    : problem_(problem), type_(type), kernel_(kernel_of(problem, type)) {}
 
 std::size_t AnySizes::shared_bytes(int threads, int entries) const {
   const int warps = threads / 32;
@@ -96,18 +102,6 @@ void AnySizes::launch(Args args, Phase phase, int threads, Plan& plan) const {
               args);
 }
 
-TaskList AnySizes::plan_empty_list(Plan& plan) const {
-  const TaskList list{plan.scratch<unsigned long long>(1),
-                      plan.scratch<Listed>(problem_.batch_count)};
-  plan.fill(list.counter, 1, 0);
-  return list;
-}
-
-void AnySizes::plan_listed(const TaskList& list, Plan& plan) const {
-  launch({.problem = problem_, .list = list}, Phase::list, preferred(plan.device()).block.threads,
-         plan);
-}
-
 void AnySizes::plan(const RaggedPolicy& policy, Plan& plan) const {
   constexpr std::int64_t kLeastBlockBytes = 4096;
   const int multiprocessors = std::max(1, plan.device().multiprocessors);
@@ -124,15 +118,19 @@ void AnySizes::plan(const RaggedPolicy& policy, Plan& plan) const {
   // The more entries there are, the longer a block may take over one without keeping the GPU
   // waiting.
   const auto turns = static_cast<int>(std::clamp<std::int64_t>(count / multiprocessors, 4, 64));
-  args.most_tasks = kind == Kind::reduce ? 1 : turns << turn_bits(kind);
+  args.most_tasks = kind == Kind::reduce ? 1 : turns << (kind == Kind::gemv ? 2 : turn_bits(kind));
+  const int order = count <= multiprocessors / 4 ? 128 : count <= 2 * multiprocessors ? 256 : 512;
+  args.longest = order * (kind == Kind::solve ? 1 : sums_along_lanes(problem_) ? 16 : 4);
 
-  const auto sizes = shared_sizes(leading_of(problem_));
-  const bool may_list = count > 0 && (!sizes || tasks_of(problem_, kind, sizes->first,
-                                                         sizes->second, 32) > args.most_tasks);
-  if (may_list) args.list = plan_empty_list(plan);
+  const auto sizes = shared_sizes(leading_of(problem_)), of_a = shared_sizes(problem_.a);
+  const bool may_list =
+      count > 0 &&
+      (!sizes || !of_a || args.listed_tasks(kind, sizes->first, sizes->second, of_a->second) > 0);
+  if (may_list) args.list = plan_empty_list(kind, count, plan);
   if (may_list && kind == Kind::reduce)
     args.parts = plan.scratch<char>((kMostParts + count) * blas::kMaxFoldBytes);
   launch(args, Phase::blocks, threads, plan);
+  if (may_list && kind == Kind::gemv) return Tiled{problem_, type_}.plan_listed(args.list, plan);
   if (may_list) launch(args, Phase::list, threads, plan);
   if (may_list && kind == Kind::reduce) launch(args, Phase::merge, threads, plan);
 }

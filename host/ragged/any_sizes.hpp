@@ -11,6 +11,8 @@ namespace gbio::detail::ragged {
 // The elements of an average entry of the largest operand, as far as the host can tell; or 0.
 std::int64_t mean_elements(const Problem& problem);
 
+TaskList plan_empty_list(Kind kind, std::int64_t entries, Plan& plan);
+
 class AnySizes {
  public:
   AnySizes(const Problem& problem, NumberType type);
@@ -22,15 +24,12 @@ class AnySizes {
 
   void plan(const RaggedPolicy& policy, Plan& plan) const;
 
-  // For the entries of a product that another kernel leaves over.
-  TaskList plan_empty_list(Plan& plan) const;
-  void plan_listed(const TaskList& list, Plan& plan) const;
-
  private:
   std::size_t shared_bytes(int threads, int entries) const;
   void launch(Args args, Phase phase, int threads, Plan& plan) const;
 
   const Problem& problem_;
+  NumberType type_;
   RaggedKernel kernel_;
 };
 

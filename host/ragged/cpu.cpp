@@ -75,7 +75,7 @@ void transpose_entry(const Problem& problem, const Job& job, std::int64_t) {
 }
 
 struct EntryWork {
-  Job (Problem::*job)(std::int64_t) const;
+  Job (Problem::*job)(std::int64_t, Kind) const;
   void (*run)(const Problem&, const Job&, std::int64_t);
 };
 
@@ -109,7 +109,7 @@ void run_on_cpu(const Problem& problem, NumberType type, int threads) {
   parallel_for(threads, divide_up(problem.batch_count, share), [&](int, std::int64_t number) {
     const std::int64_t end = std::min(problem.batch_count, (number + 1) * share);
     for (std::int64_t entry = number * share; entry < end; ++entry) {
-      const Job job = std::invoke(work.job, problem, entry);
+      const Job job = std::invoke(work.job, problem, entry, problem.kind);
       if (problem.status != nullptr) problem.status[entry] = job.is_valid ? kEntryOk : kBadEntry;
       if (job.is_valid) work.run(problem, job, entry);
     }

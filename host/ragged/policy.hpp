@@ -5,24 +5,27 @@
 
 namespace gbio::detail::ragged {
 
-// The parameter "kernel". Tuning records hold these numbers. All but the first are for a Uniform.
-enum class RaggedMethod { any_sizes, thread_4x4, warp_16x16, warp_32x32, cublas };
-constexpr int kRaggedMethods = 5;
+// The parameter "kernel". Tuning records hold these numbers. Those from 1 to 4 are for a Uniform.
+enum class RaggedMethod { any_sizes, thread_4x4, warp_16x16, warp_32x32, cublas, tiled, small };
+constexpr int kRaggedMethods = 7;
 
 struct RaggedPolicy {
   RaggedMethod method = RaggedMethod::any_sizes;
   level3::BlockSize block = {};
-  int blocks = 0;  // For each multiprocessor, if there are entries enough.
+  int blocks = 0;   // For each multiprocessor, if there are entries enough.
+  int entries = 0;  // The most that a block reads.
 
   bool is_staged() const {
-    return method != RaggedMethod::any_sizes && method != RaggedMethod::cublas;
+    return method > RaggedMethod::any_sizes && method < RaggedMethod::cublas;
   }
 
   void fields(auto&& field) {
     field("kernel", method);
-    if (method != RaggedMethod::cublas) field("threads", block.threads);
+    const bool is_tiled = method == RaggedMethod::tiled;
+    if (method < RaggedMethod::cublas) field("threads", block.threads);
     if (method == RaggedMethod::any_sizes) field("blocks", blocks);
-    if (is_staged()) field("kib", block.kib);
+    if (is_tiled) field("entries", entries);
+    if (is_staged() || method > RaggedMethod::cublas) field("kib", block.kib);
   }
 };
 

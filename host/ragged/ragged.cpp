@@ -1,15 +1,14 @@
-// The ragged routines: their checks, their reduction to one Problem, and their choice of kernel.
+// The ragged routines: their checks, and their reduction to one Problem.
 #include "gbio/ragged.hpp"
 
 #include <algorithm>
 
-#include "host/blas/call.hpp"
 #include "host/matmul/operands.hpp"
-#include "host/matmul/toolkit.hpp"
 #include "host/ragged/any_sizes.hpp"
 #include "host/ragged/cpu.hpp"
-#include "host/ragged/uniform.hpp"
+#include "host/ragged/planners.hpp"
 #include "host/runtime/description.hpp"
+#include "host/runtime/operands.hpp"
 #include "host/runtime/policy.hpp"
 
 namespace gbio {
@@ -75,8 +74,8 @@ Problem problem_of(const RaggedCall& call) {
   Problem problem{.a = applied(row.a != nullptr ? call.a : call.c, call.op_a),
                   .b = row.b != nullptr ? applied(call.b, call.op_b) : Operand{},
                   .c = applied(call.c, Op::none),
-                  .alpha = blas::coefficient_of(call.alpha, count),
-                  .beta = blas::coefficient_of(call.beta, count),
+                  .alpha = Multiplier::of(call.alpha),
+                  .beta = Multiplier::of(call.beta),
                   .batch_count = count,
                   .status = call.status.empty() ? nullptr : call.status.data(),
                   .kind = row.kind,
@@ -113,6 +112,11 @@ Problem problem_of(const RaggedCall& call) {
       break;
     case Kind::transpose:
       problem.a.conjugate = problem.a.conjugate && is_complex;
+      // A tile is written row after row.
+      if (call.c.form == AnyRagged::Form::column_major) {
+        turn(problem.a);
+        turn(problem.c);
+      }
   }
   // The lanes that write a tile should find its sums side by side.
   if (row.kind == Kind::product && call.c.form == AnyRagged::Form::column_major) {
@@ -158,7 +162,7 @@ void Ragged::validate() const {
 
 void Ragged::describe(Description& description) const {
   const Problem problem = problem_of(call_);
-  description.kernel("ragged", 1)
+  description.kernel("ragged", 2)
       .add("routine", row_of(call_).name)
       .add("type", problem.kind == Kind::transpose ? "any" : name_of(call_.type))
       .add("bytes", problem.a.view.element_bytes)
@@ -174,20 +178,11 @@ void Ragged::describe(Description& description) const {
 }
 
 Params Ragged::default_params(const DeviceInfo& device) const {
-  const Problem problem = problem_of(call_);
-  const std::optional<Uniform> uniform = Uniform::of(problem, call_);
-  // In a gemv of wider elements, the tasks of a product waste too much on their single column.
-  const bool suits = uniform && (problem.kind != Kind::gemv || problem.a.view.element_bytes <= 4);
-  return to_params(suits ? uniform->preferred(device)
-                         : AnySizes{problem, call_.type}.preferred(device));
+  return to_params(Planners{problem_of(call_), call_}.preferred(device));
 }
 
 std::vector<Params> Ragged::variants(const DeviceInfo& device) const {
-  const Problem problem = problem_of(call_);
-  const std::optional<Uniform> uniform = Uniform::of(problem, call_);
-  std::vector<RaggedPolicy> all = AnySizes{problem, call_.type}.worth_trying(device);
-  if (uniform) std::ranges::copy(uniform->worth_trying(device), std::back_inserter(all));
-  return to_params(all);
+  return to_params(Planners{problem_of(call_), call_}.worth_trying(device));
 }
 
 std::optional<std::string> Ragged::why_unusable(const Params& params,
@@ -196,28 +191,11 @@ std::optional<std::string> Ragged::why_unusable(const Params& params,
   if (kernel < 0 || kernel >= kRaggedMethods)
     return concat("kernel must be from 0 to ", kRaggedMethods - 1);
   if (auto reason = why_malformed<RaggedPolicy>(params)) return reason;
-  const auto policy = from_params<RaggedPolicy>(params);
-  const Problem problem = problem_of(call_);
-  if (policy.method == RaggedMethod::any_sizes)
-    return AnySizes{problem, call_.type}.why_unusable(policy, device);
-  if (const auto uniform = Uniform::of(problem, call_))
-    return uniform->why_unusable(policy, device);
-  return concat("kernel ", kernel, " is for gemv, gemm and syrk on entries of one shape");
+  return Planners{problem_of(call_), call_}.why_unusable(from_params<RaggedPolicy>(params), device);
 }
 
 void Ragged::plan(const Params& params, Plan& plan) const {
-  const auto policy = from_params<RaggedPolicy>(params);
-  const Problem problem = problem_of(call_);
-  const AnySizes any_sizes{problem, call_.type};
-  const std::optional<Uniform> uniform = Uniform::of(problem, call_);
-  if (!uniform || policy.method == RaggedMethod::any_sizes) return any_sizes.plan(policy, plan);
-  if (policy.is_staged()) return uniform->plan_staged(policy, plan);
-  if (plan.target() == Plan::Target::graph || !level3::has_cublas())
-    return uniform->plan_staged(uniform->fastest_staged(plan.device()), plan);
-  if (!uniform->may_leave_entries()) return uniform->plan_on_cublas({}, plan);
-  const TaskList list = any_sizes.plan_empty_list(plan);
-  uniform->plan_on_cublas(list, plan);
-  any_sizes.plan_listed(list, plan);
+  Planners{problem_of(call_), call_}.plan(from_params<RaggedPolicy>(params), plan);
 }
 
 void Ragged::run_cpu(const Context& ctx) const {

@@ -102,23 +102,33 @@ Uniform::Uniform(const UniformProduct& product, const RaggedCall& call)
                // cuBLAS reads c when beta is -0.
                call.beta.is(0) ? AnyScalar{} : call.beta} {}
 
+std::optional<UniformProduct> shared_shape(const Problem& problem) {
+  const std::optional<Shaped> a = shaped(problem.a), c = shaped(problem.c);
+  const std::optional<Shaped> b = problem.b.is_used ? shaped(problem.b) : a;
+  if (problem.batch_count == 0 || !a || !b || !c || a->rows != c->rows) return std::nullopt;
+  const bool agrees = problem.b.is_used
+                          ? b->rows == c->cols && a->cols == b->cols
+                          : a->cols == (problem.kind == Kind::solve ? c->rows : c->cols);
+  if (!agrees) return std::nullopt;
+  return UniformProduct{a->operand,
+                        b->operand,
+                        c->operand,
+                        problem.batch_count,
+                        problem.status,
+                        static_cast<int>(c->rows),
+                        static_cast<int>(c->cols),
+                        static_cast<int>(a->cols),
+                        problem.part};
+}
+
 std::optional<Uniform> Uniform::of(const Problem& problem, const RaggedCall& call) {
   if ((problem.kind != Kind::product && problem.kind != Kind::gemv) || problem.is_hermitian ||
-      problem.batch_count == 0 || call.alpha.is(0)) {
+      call.alpha.is(0)) {
     return std::nullopt;
   }
-  const std::optional<Shaped> a = shaped(problem.a), b = shaped(problem.b), c = shaped(problem.c);
-  if (!a || !b || !c || a->rows != c->rows || b->rows != c->cols || a->cols != b->cols)
-    return std::nullopt;
-  UniformProduct product{a->operand,
-                         b->operand,
-                         c->operand,
-                         problem.batch_count,
-                         problem.status,
-                         static_cast<int>(c->rows),
-                         static_cast<int>(c->cols),
-                         static_cast<int>(a->cols),
-                         problem.part};
+  const std::optional<UniformProduct> shape = shared_shape(problem);
+  if (!shape) return std::nullopt;
+  UniformProduct product = *shape;
   // A real syrk may have been given Op::conjugate_transpose.
   if (!level3::is_complex(call.type)) product.a.conjugate = product.b.conjugate = false;
   return Uniform{product, call};
@@ -155,12 +165,22 @@ RaggedPolicy Uniform::fastest_staged(const DeviceInfo& device) const {
   return best;
 }
 
-RaggedPolicy Uniform::preferred(const DeviceInfo& device) const {
+bool Uniform::suits_staging() const {
+  // No block shares a long sum with others.
+  if (product_.k > 4 * kUnitDepth) return false;
+  // In a gemv of wider elements, the tasks of a product waste too much on their single column.
+  if (is_gemv_) return level3::size_of(strided_.type) <= 4;
+  return std::min(product_.m, product_.n) <= 48;
+}
+
+bool Uniform::suits_cublas(const DeviceInfo& device) const {
   const Method method = level3::Variants{{strided_, {}, device}}.preferred().policy.method;
   const bool is_large =
       method == Method::cublas || method == Method::pipelined || method == Method::hopper;
-  if (is_large && obstacle(RaggedMethod::cublas, device) == nullptr) return {RaggedMethod::cublas};
-  return fastest_staged(device);
+  // Nor does cuBLAS share a long sum, if it is given pointers.
+  const bool is_deep =
+      product_.k > 4 * kUnitDepth && product_.k / 16 > std::max(product_.m, product_.n);
+  return is_large && !is_deep && obstacle(RaggedMethod::cublas, device) == nullptr;
 }
 
 std::vector<RaggedPolicy> Uniform::worth_trying(const DeviceInfo& device) const {

@@ -8,6 +8,9 @@
 
 namespace gbio::detail::ragged {
 
+// Nothing unless all entries have one shape that the host knows, and the operands agree.
+std::optional<UniformProduct> shared_shape(const Problem& problem);
+
 class Uniform {
  public:
   // Nothing unless the call is a gemv, gemm or syrk with something to multiply, and its shapes
@@ -16,8 +19,10 @@ class Uniform {
 
   const UniformProduct& product() const { return product_; }
 
+  // Whether staging is likely to beat the kernels for any sizes.
+  bool suits_staging() const;
   // These go by the estimates for the same product on a strided batch.
-  RaggedPolicy preferred(const DeviceInfo& device) const;
+  bool suits_cublas(const DeviceInfo& device) const;
   RaggedPolicy fastest_staged(const DeviceInfo& device) const;
   std::vector<RaggedPolicy> worth_trying(const DeviceInfo& device) const;
   std::optional<std::string> why_unusable(const RaggedPolicy& policy,

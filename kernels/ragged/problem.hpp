@@ -47,9 +47,33 @@ struct Job {
   bool is_valid;
 };
 
+// alpha or beta, of any type. It is leaner than blas::Coefficient, since arguments are short of
+// room.
+struct Multiplier {
+  const void* pointer;  // Null for a value from the host.
+  std::int64_t stride;
+  Complex<double> as_double;
+  Complex<float> as_float;
+
+  static Multiplier of(const AnyScalar& scalar) {
+    const double re = scalar.value.real(), im = scalar.value.imag();
+    return {
+        scalar.pointer, scalar.stride, {re, im}, {static_cast<float>(re), static_cast<float>(im)}};
+  }
+
+  template <class W>
+  GBIO_INLINE W at(std::int64_t entry) const {
+    if (pointer != nullptr) return static_cast<const W*>(pointer)[entry * stride];
+    if constexpr (std::is_same_v<W, float>) return as_float.re;
+    if constexpr (std::is_same_v<W, double>) return as_double.re;
+    if constexpr (std::is_same_v<W, Complex<float>>) return as_float;
+    if constexpr (std::is_same_v<W, Complex<double>>) return as_double;
+  }
+};
+
 struct Problem {
   Operand a, b, c;
-  blas::Coefficient alpha, beta;
+  Multiplier alpha, beta;
   std::int64_t batch_count;
   std::int32_t* status;  // May be null.
   void* results;         // Of a reduction.
@@ -59,15 +83,16 @@ struct Problem {
   level3::Part part;  // Of c in a product, and of a in a solve.
   bool is_hermitian, unit_diagonal;
 
+  // A kernel knows the kind, and so can leave out the checks of the others.
   template <class T>
-  GBIO_INLINE Job job(std::int64_t entry) const {
+  GBIO_INLINE Job job(std::int64_t entry, Kind known_kind) const {
     const auto entry_of = [entry](const Operand& operand) {
       if (!operand.is_used) return RaggedEntry<T>{nullptr, 0, 0, 0, 0, true};
       const RaggedEntry<T> own = operand.view.entry<T>(entry);
       return operand.is_turned ? own.transposed() : own;
     };
     const RaggedEntry<T> x = entry_of(a), y = entry_of(b), z = entry_of(c);
-    const RaggedEntry<T>& leading = kind == Kind::reduce ? x : z;
+    const RaggedEntry<T>& leading = known_kind == Kind::reduce ? x : z;
     Job job{{x.first, x.row_step, x.col_step},
             {y.first, y.row_step, y.col_step},
             {z.first, z.row_step, z.col_step},
@@ -75,8 +100,9 @@ struct Problem {
             leading.cols,
             x.cols,
             x.is_valid && y.is_valid && z.is_valid};
-    job.is_valid = job.is_valid && agree(x, y, z);
-    if (job.is_valid && kind == Kind::solve && part == level3::Part::upper && z.first != nullptr) {
+    job.is_valid = job.is_valid && agree(known_kind, x, y, z);
+    if (job.is_valid && known_kind == Kind::solve && part == level3::Part::upper &&
+        z.first != nullptr) {
       job.a = {&x(job.m - 1, job.m - 1), -x.row_step, -x.col_step};
       job.c = {&z(job.m - 1, 0), -z.row_step, z.col_step};
     }
@@ -84,11 +110,11 @@ struct Problem {
   }
 
   template <class W>
-  GBIO_INLINE W factor(const blas::Coefficient& scalar, std::int64_t entry) const {
+  GBIO_INLINE W factor(const Multiplier& scalar, std::int64_t entry) const {
     if constexpr (kIsComplex<W>) {
-      if (is_hermitian) return {scalar.at<Real<W>>({entry, 0, 0}), 0};
+      if (is_hermitian) return {scalar.at<Real<W>>(entry), 0};
     }
-    return scalar.at<W>({entry, 0, 0});
+    return scalar.at<W>(entry);
   }
 
   // An empty sum counts as one whose alpha is 0.
@@ -127,13 +153,13 @@ struct Problem {
  private:
   // Whether the shapes fit each other, and the output can be written.
   template <class T>
-  GBIO_INLINE bool agree(const RaggedEntry<T>& x, const RaggedEntry<T>& y,
+  GBIO_INLINE bool agree(Kind known_kind, const RaggedEntry<T>& x, const RaggedEntry<T>& y,
                          const RaggedEntry<T>& z) const {
     const auto repeats = [](const RaggedEntry<T>& vector) {
       return vector.rows > 1 && vector.row_step == 0;
     };
     const bool is_apart = z.first == nullptr || (z.first != x.first && z.first != y.first);
-    switch (kind) {
+    switch (known_kind) {
       case Kind::map:
         return x.rows == z.rows && (!b.is_used || y.rows == z.rows) && !repeats(z) &&
                !(map == blas::MapOp::swap && repeats(x));

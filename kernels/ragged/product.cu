@@ -1,237 +1,228 @@
-// gemm, syrk and herk on ragged batches.
+// gemm, syrk and herk on entries of any sizes. product.hpp has the three launches.
 //
-// Work split: see schedule.cuh. A warp computes a tile of 32 x 32 by itself, on the tensor cores
-//   for double and the 16-bit types. In a block of small entries a thread computes 2 x 2 results.
-// Memory: a warp stages kDepth depths of both operands in shared memory of its own, with outer
-//   along the lines whatever they are in global memory, and its sums leave through the same memory.
-//   There is no barrier between warps, so they hide each other's latency.
+// Work split: for the first launch see by_warps.cuh. The blocks of the second draw tasks from the
+//   queue, where those of an entry are neighbours, so that they share its inputs in the cache. Then
+//   they take equal shares of the list's work, for which long sums are cut into pieces.
+// Memory: see tile_product.cuh.
 // Invariants:
-//   - Rows and columns past the end of a tile sum whatever lies in shared memory, and are dropped.
-#include "kernels/matmul/warp_task.cuh"
-#include "kernels/ragged/tile.cuh"
+//   - The pieces of a sum depend on the total work of the list, but not on its order.
+#include "kernels/ragged/by_warps.cuh"
 
 namespace gbio::detail::ragged {
 namespace {
 
-using level3::Blend;
+// What a block takes of one entry: every so many of its tiles, or of their pieces.
+struct Share {
+  int entry, first, end, step, pieces, first_part;
+};
 
-constexpr int kDepth = 16;
-constexpr int kSumPitch = kTile + 4;
-
-// Each lane has one or two squares of 4 x 4. One is enough if either side of the tile is at
-// most 16.
-template <class T>
-class FusedSums {
-  static constexpr int kSide = 4;
-  static constexpr int kPack = level3::kChunkBytes / sizeof(T);
-
+// The block's end of the queue. The way to a job has three loads, of which the first two are under
+// way while the block works on the job before.
+class Queue {
  public:
-  static constexpr int kPitch = kTile + 4;
-
-  GBIO_DEVICE FusedSums(int rows, int cols)
-      : row_(warp::lane() / (cols <= 16 ? 4 : 8) * kSide),
-        col_(warp::lane() % (cols <= 16 ? 4 : 8) * kSide),
-        has_two_(rows > 16 && cols > 16) {}
-
-  GBIO_DEVICE void accumulate(const Problem& problem, const T* a, const T* b, int depths) {
-    has_two_ ? add<2>(problem, a + row_, b + col_, depths)
-             : add<1>(problem, a + row_, b + col_, depths);
+  GBIO_DEVICE explicit Queue(const ProductArgs& args) : args_(args) {
+    place_ = static_cast<int>(blockIdx.x);
+    look_up();
   }
 
-  GBIO_DEVICE void spill(T* to) {
-#pragma unroll
-    for (int i = 0; i < 2 * kSide; ++i) {
-      if (i == kSide && !has_two_) break;
-#pragma unroll
-      for (int j = 0; j < kSide; j += kPack) {
-        Pack<T, kPack> pack;
-#pragma unroll
-        for (int e = 0; e < kPack; ++e) pack[e] = sums_[i][j + e];
-        store_pack(to + (row_ + i / kSide * 16 + i % kSide) * kSumPitch + col_ + j, pack);
+  // For the whole block. False once the queue is empty.
+  GBIO_DEVICE bool take(TiledJob& tiled, Share& share) {
+    constexpr int kChunks = sizeof(TiledJob) / kChunk;
+    if (threadIdx.x < warp::kLanes) {
+      const int task = warp::from(task_, 0);
+      if (task >= 0 && threadIdx.x == 0)
+        place_ = static_cast<int>(gridDim.x + atomicAdd(args_.list.counter + kDrawn, 1));
+      if (task >= 0 && threadIdx.x < kChunks) {
+        copy_now<kChunk>(
+            reinterpret_cast<uint4*>(&tiled) + threadIdx.x,
+            reinterpret_cast<const uint4*>(args_.jobs + task / kQueuedTasks) + threadIdx.x);
       }
+      if (threadIdx.x == 0) taken() = task;
     }
+    __syncthreads();
+    const int task = taken();
+    if (task < 0) return false;
+    share = Share{args_.first_entry + task / kQueuedTasks,
+                  task % kQueuedTasks,
+                  tiled.tiles,
+                  kQueuedTasks,
+                  1,
+                  0};
+    return true;
+  }
+
+  // Between two calls of take.
+  GBIO_DEVICE void look_up() {
+    if (threadIdx.x != 0) return;
+    const bool exists = static_cast<unsigned>(place_) < args_.list.counter[kQueued];
+    task_ = exists ? args_.queue()[place_] : -1;
   }
 
  private:
-  static GBIO_DEVICE void read(const T* from, bool conjugate, T* to) {
-#pragma unroll
-    for (int i = 0; i < kSide; i += kPack) {
-      const Pack<T, kPack> pack = load_pack<kPack>(from + i);
-#pragma unroll
-      for (int e = 0; e < kPack; ++e) to[i + e] = conjugate_if(conjugate, pack[e]);
-    }
+  static GBIO_DEVICE int& taken() {
+    __shared__ int task;
+    return task;
   }
 
-  template <int kSquares>
-  GBIO_DEVICE void add(const Problem& problem, const T* a, const T* b, int depths) {
-    [[maybe_unused]] constexpr int kUnroll = kIsComplex<T> ? 1 : 4;
-#pragma unroll kUnroll
-    for (int depth = 0; depth < depths; ++depth, a += kPitch, b += kPitch) {
-      T from_a[kSquares * kSide], from_b[kSide];
-      read(b, problem.b.conjugate, from_b);
-#pragma unroll
-      for (int s = 0; s < kSquares; ++s) read(a + 16 * s, problem.a.conjugate, from_a + s * kSide);
-#pragma unroll
-      for (int i = 0; i < kSquares * kSide * kSide; ++i) {
-        T& sum = sums_[i / kSide][i % kSide];
-        sum = multiply_add(from_a[i / kSide], from_b[i % kSide], sum);
-      }
-    }
-  }
-
-  int row_, col_;
-  bool has_two_;
-  T sums_[2 * kSide][kSide] = {};
+  const ProductArgs& args_;
+  int place_, task_ = -1;  // Of thread 0.
 };
 
+// Finds one turn of the list's work, of which there are about as many as blocks. Each entry starts
+// on a turn of its own. False past the last. For the whole block.
 template <class T>
-class TensorSums {
-  using Sums = level3::WarpTask<T, kTile / 8>;
-
- public:
-  // Either keeps the reads of a warp in different banks.
-  static constexpr int kPitch = kTile + (sizeof(T) == 2 ? 8 : 2);
-
-  GBIO_DEVICE TensorSums(int rows, int cols) : rows_(rows), cols_(cols) {}
-
-  GBIO_DEVICE void accumulate(const Problem&, const T* a, const T* b, int depths) {
-    sums_.accumulate(side(rows_), a, side(cols_), b, depths);
+GBIO_DEVICE bool take_listed(const ProductArgs& args, int turn, TiledJob& tiled, Share& share) {
+  const ListSize size{args.list};
+  if (size.entries == 0) return false;
+  const Listed* listed = args.list.entries;
+  const std::int64_t per_turn = (size.tasks - 1) / gridDim.x + 1;
+  if (turn >= size.tasks / per_turn + size.entries) return false;
+  const int index = last_begun(
+      size.entries, [&](int i) { return listed[i].first_task < (turn - i + 1) * per_turn; });
+  const auto [entry, before] = listed[index];
+  const std::int64_t units =
+      (index + 1 < size.entries ? listed[index + 1].first_task : size.tasks) - before;
+  if (threadIdx.x == 0) {
+    TiledJob own{args.problem.job<T>(entry, Kind::product)};
+    cut_into_tiles<T>(own, args.problem.part, args.block_bytes);
+    tiled = own;
   }
-
-  GBIO_DEVICE void spill(Wide<T>* to) {
-    sums_.finish(side(rows_), side(cols_), to, stage(kSumPitch), Blend<Wide<T>>{1, 0});
-  }
-
- private:
-  static GBIO_DEVICE level3::Stage stage(int pitch) {
-    level3::Stage own{};
-    own.line_pitch = pitch;
-    own.alignment = level3::kChunkBytes;
-    return own;
-  }
-  static GBIO_DEVICE typename Sums::Side side(int extent) {
-    return {{level3::Input{}, stage(kPitch)}, 0, 1, extent};
-  }
-
-  int rows_, cols_;
-  Sums sums_;
-};
+  __syncthreads();
+  // No more pieces than whole turns, so that each has a place among the parts.
+  const auto pieces = static_cast<int>(
+      max(min(units / per_turn / tiled.tiles, std::int64_t{tiled.job.k / kUnitDepth}),
+          std::int64_t{1}));
+  const auto first_part = static_cast<int>(before / per_turn);
+  const auto turns = static_cast<int>((units - 1) / per_turn + 1);
+  const int first = turn - index - first_part;
+  share = Share{static_cast<int>(entry),
+                first,
+                first < turns ? tiled.tiles * pieces : 0,
+                turns,
+                pieces,
+                first_part};
+  return true;
+}
 
 template <class T>
-struct ProductWork : MatrixWork<T, Kind::product> {
+GBIO_DEVICE Wide<T>* part_of(const ProductArgs& args, const Share& share, int task) {
+  return static_cast<Wide<T>*>(args.parts) + (share.first_part + task) * kBlockTileElements;
+}
+
+// The task of each piece adds up all pieces for its share of the tile's elements.
+template <class T>
+GBIO_DEVICE void merge_pieces(const ProductArgs& args, const TiledJob& tiled, const Share& share) {
   using W = Wide<T>;
-  using Sums =
-      std::conditional_t<sizeof(T) == 2 || std::is_same_v<T, double>, TensorSums<T>, FusedSums<T>>;
-
-  static constexpr int kWarpBytes = kTile * kSumPitch * sizeof(W);
-  static constexpr int kLeastBlocks = sizeof(T) <= 4 ? 5 : sizeof(T) == 8 ? 4 : 2;
-  static_assert(2 * kDepth * Sums::kPitch * sizeof(T) <= kWarpBytes);
-
-  static GBIO_DEVICE void run(const Args& args, const Task& task) {
-    if (task.first >= task.end) return;
-    const Blend<T> blend = args.problem.blend<T>(*task.job, task.entry);
-    if (task.lanes == 1)
-      return multiply_alone(args.problem, *task.job, {*task.job, task.first}, blend);
-    const Square<kTile> tile{*task.job, task.first};
-    if (!args.problem.touches(tile.row, tile.col, tile.rows, tile.cols)) return;
-    sum_tile(args.problem, *task.job, tile, blend.needs_sum() ? task.job->k : 0);
-    write_tile(args.problem, *task.job, tile, args.problem.blend<T>(*task.job, task.entry));
-  }
-
- private:
-  // Leaves the sums in shared memory.
-  static GBIO_DEVICE void sum_tile(const Problem& problem, const Job& job,
-                                   const Square<kTile>& tile, int k) {
-    T* a = warp_memory<ProductWork, T>();
-    T* b = a + kDepth * Sums::kPitch;
-    Sums sums{tile.rows, tile.cols};
+  if (share.pieces == 1 || share.first >= share.end) return;
+  const Problem& problem = args.problem;
+  const Job& job = tiled.job;
+  const int piece = share.first % share.pieces;
+  const Rectangle tile = tile_of(tiled, share.first / share.pieces);
+  const W* parts = part_of<T>(args, share, share.first - piece);
+  const int lanes = share.pieces >= 16 ? warp::kLanes : 1, teams = kProductThreads / lanes;
+  const int lane = static_cast<int>(threadIdx.x) % lanes;
 #pragma unroll 1
-    for (int left = k; left > 0; left -= kDepth) {
-      const int depths = min(kDepth, left);
-      const Tile<T> of_a{job.a, tile.row, k - left, tile.rows, depths, {a, 1, Sums::kPitch}};
-      const Tile<T> of_b{job.b, tile.col, k - left, tile.cols, depths, {b, 1, Sums::kPitch}};
-      if constexpr (sizeof(T) == 2) {
-        const auto from_a = of_a.template fetch<kDepth>(0);
-        const auto from_b = of_b.template fetch<kDepth>(0);
-        of_a.put(0, from_a);
-        of_b.put(0, from_b);
-      } else {
-        of_a.start_load();
-        of_b.start_load();
-      }
-      await_warp_copies();
-      sums.accumulate(problem, a, b, depths);
-      warp::sync();
-    }
-    sums.spill(warp_memory<ProductWork, W>());
-    warp::sync();
-  }
-
-  static GBIO_DEVICE void write_tile(const Problem& problem, const Job& job,
-                                     const Square<kTile>& tile, const Blend<T>& blend) {
-    constexpr int kAtOnce = 8;
-    const Tile<T, W> c{job.c,     tile.row,  tile.col,
-                       tile.rows, tile.cols, {warp_memory<ProductWork, W>(), kSumPitch, 1}};
-    if (problem.part == level3::Part::all && !blend.needs_old()) {
-      c.for_each([&](T* global, const W* sum, int) { *global = blend(*sum); });
-    } else {
-      const auto is_wanted = [&](int pass) {
-        return pass < c.passes() && problem.touches(tile.row + c.row(pass), tile.col + c.col(pass));
-      };
-#pragma unroll 1
-      for (int first = 0; first < c.passes(); first += kAtOnce) {
-        T values[kAtOnce] = {};
-#pragma unroll
-        for (int i = 0; i < kAtOnce; ++i) {
-          if (blend.needs_old() && is_wanted(first + i)) values[i] = c.global(first + i);
-        }
-#pragma unroll
-        for (int i = 0; i < kAtOnce; ++i) {
-          if (!is_wanted(first + i)) continue;
-          const bool is_real =
-              problem.is_hermitian && tile.row + c.row(first + i) == tile.col + c.col(first + i);
-          level3::update_element(blend, values[i], c.shared(first + i), is_real);
-          c.global(first + i) = values[i];
-        }
-      }
-    }
-    warp::sync();
-  }
-
-  static GBIO_DEVICE void multiply_alone(const Problem& problem, const Job& job,
-                                         const Square<2>& square, const Blend<T>& blend) {
-    if (!problem.touches(square.row, square.col, square.rows, square.cols)) return;
-    // A second row or column that does not exist repeats the first.
-    const T* a = job.a.at<T>(square.row);
-    const T* b = job.b.at<T>(square.col);
-    const std::int64_t second_a = (square.rows - 1) * job.a.row_step, a_step = job.a.col_step;
-    const std::int64_t second_b = (square.cols - 1) * job.b.row_step, b_step = job.b.col_step;
-    W sums[4] = {};
+  for (int i = piece * teams + static_cast<int>(threadIdx.x) / lanes; i < tile.rows * tile.cols;
+       i += share.pieces * teams) {
+    const int row = tile.row + i / tile.cols, col = tile.col + i % tile.cols;
+    if (!problem.touches(row, col)) continue;
+    W sum{};
 #pragma unroll 4
-    for (int left = blend.needs_sum() ? job.k : 0; left > 0; --left, a += a_step, b += b_step) {
-      const W from_a[] = {conjugate_if(problem.a.conjugate, widen(a[0])),
-                          conjugate_if(problem.a.conjugate, widen(a[second_a]))};
-      const W from_b[] = {conjugate_if(problem.b.conjugate, widen(b[0])),
-                          conjugate_if(problem.b.conjugate, widen(b[second_b]))};
-#pragma unroll
-      for (int i = 0; i < 4; ++i) sums[i] = multiply_add(from_a[i / 2], from_b[i % 2], sums[i]);
-    }
-    const Matrix c = job.c;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const int row = square.row + i / 2, col = square.col + i % 2;
-      if (i / 2 < square.rows && i % 2 < square.cols && problem.touches(row, col)) {
-        level3::update_element(blend, *c.at<T>(row, col), sums[i],
-                               problem.is_hermitian && row == col);
+    for (int p = lane; p < share.pieces; p += lanes) sum = sum + parts[p * kBlockTileElements + i];
+    if (lanes > 1) {
+      const auto total = [](Real<W> own) {
+        return warp::reduce(own, [](Real<W> a, Real<W> b) { return a + b; });
+      };
+      if constexpr (kIsComplex<T>) {
+        sum = {total(sum.re), total(sum.im)};
+      } else {
+        sum = total(sum);
       }
     }
+    if (lane != 0) continue;
+    level3::update_element(problem.blend<T>(job, share.entry), *job.c.at<T>(row, col), sum,
+                           problem.is_hermitian && row == col);
   }
-};
+}
+
+// Calls halfway() once or more.
+template <class T, class Halfway>
+GBIO_DEVICE void multiply_share(const ProductArgs& args, const TiledJob& tiled, const Share& share,
+                                const Halfway& halfway) {
+  const Problem& problem = args.problem;
+#pragma unroll 1
+  for (int task = share.first; task < share.end; task += share.step) {
+    int number = task, begin = 0, end = tiled.job.k;
+    if (share.pieces > 1) {
+      const int piece = task % share.pieces;
+      const int depth = tiled.job.k / share.pieces & -WarpSums<T>::kDepthStep;
+      number = task / share.pieces;
+      begin = piece * depth;
+      if (piece + 1 < share.pieces) end = begin + depth;
+    }
+    const Rectangle tile = tile_of(tiled, number);
+    if (!problem.touches(tile.row, tile.col, tile.rows, tile.cols)) {
+      halfway();
+      continue;
+    }
+    TileProduct<T, Team<kProductWarps>> product{problem, tiled, tile,
+                                                shared_address(dynamic_shared<char>()),
+                                                share.entry + task % kProductWarps};
+    const level3::Blend<T> blend = problem.blend<T>(tiled.job, share.entry);
+    if (blend.needs_old()) product.prefetch_old();
+    product.sum(begin, blend.needs_sum() ? end - begin : 0);
+    halfway();
+    share.pieces > 1 ? product.write_part(part_of<T>(args, share, task))
+                     : product.write(problem.blend<T>(tiled.job, share.entry));
+  }
+}
+
+template <class T>
+constexpr int kResidentBlocks = resident_product_blocks(sizeof(T), kIsComplex<T>);
+
+template <class T>
+__global__ void __launch_bounds__(kProductThreads, kResidentBlocks<T>)
+    multiply_by_warps(const __grid_constant__ ProductArgs args) {
+  BlockEntries<T>{args}.multiply();
+}
+
+template <class T>
+__global__ void __launch_bounds__(kProductThreads, kResidentBlocks<T>)
+    multiply_by_blocks(const __grid_constant__ ProductArgs args) {
+  __shared__ TiledJob tiled;
+  Queue queue{args};
+  // Negative until the queue is empty.
+  int turn = -1;
+#pragma unroll 1
+  for (Share share{};; __syncthreads()) {
+    if (turn >= 0 || !queue.take(tiled, share)) {
+      turn = static_cast<int>(turn < 0 ? blockIdx.x : turn + gridDim.x);
+      if (!take_listed<T>(args, turn, tiled, share)) return;
+    }
+    multiply_share<T>(args, tiled, share, [&] { queue.look_up(); });
+  }
+}
+
+template <class T>
+__global__ void __launch_bounds__(kProductThreads)
+    merge_listed(const __grid_constant__ ProductArgs args) {
+  __shared__ TiledJob tiled;
+  Share share{};
+#pragma unroll 1
+  for (unsigned turn = blockIdx.x; take_listed<T>(args, static_cast<int>(turn), tiled, share);
+       turn += gridDim.x) {
+    merge_pieces<T>(args, tiled, share);
+    __syncthreads();
+  }
+}
 
 }  // namespace
 
-RaggedKernel product_kernel(NumberType type) {
-  return with_type(type, []<class T>(T) { return ragged_kernel<ProductWork<T>>(); });
+ProductKernels product_kernels(NumberType type) {
+  return with_type(type, []<class T>(T) {
+    return ProductKernels{kernel_handle<multiply_by_warps<T>>(),
+                          kernel_handle<multiply_by_blocks<T>>(), kernel_handle<merge_listed<T>>()};
+  });
 }
 
 }  // namespace gbio::detail::ragged

@@ -11,8 +11,7 @@
 #pragma once
 
 #include "gbio/status.hpp"
-#include "kernels/common/warp.cuh"
-#include "kernels/ragged/launch.hpp"
+#include "kernels/ragged/list.cuh"
 
 namespace gbio::detail::ragged {
 
@@ -21,7 +20,7 @@ struct Task {
   const Job* job;
   std::int64_t entry, first, end;
   int lanes;
-  std::int64_t part;  // Its place among the parts of listed reductions, or -1.
+  std::int64_t turn;  // Its turn on the list, or -1.
 
   GBIO_DEVICE int lane() const { return static_cast<int>(threadIdx.x) & (lanes - 1); }
 };
@@ -60,10 +59,10 @@ GBIO_DEVICE void prefetch_entry(const AnyRagged& view, std::int64_t entry) {
   prefetch(static_cast<const std::int64_t*>(view.table), entry);
 }
 
-GBIO_DEVICE void append(const TaskList& list, std::int64_t entry, std::int64_t tasks) {
-  const unsigned long long before = atomicAdd(list.counter, (1ULL << kTaskBits) + tasks);
-  list.entries[before >> kTaskBits] = {entry,
-                                       static_cast<std::int64_t>(before % (1ULL << kTaskBits))};
+GBIO_DEVICE void prefetch_entry(const Problem& problem, std::int64_t entry) {
+  prefetch_entry(problem.a.view, entry);
+  prefetch_entry(problem.b.view, entry);
+  prefetch_entry(problem.c.view, entry);
 }
 
 // The tasks of a block's own entries.
@@ -84,18 +83,16 @@ struct Board {
     const std::int64_t entry = std::int64_t{blockIdx.x} * args.entries + thread;
     Job job{};
     if (thread < args.entries && entry < problem.batch_count) {
-      prefetch_entry(problem.a.view, entry);
-      prefetch_entry(problem.b.view, entry);
-      prefetch_entry(problem.c.view, entry);
-      job = problem.job<typename Work::Element>(entry);
+      prefetch_entry(problem, entry);
+      job = problem.job<typename Work::Element>(entry, Work::kKind);
       if (problem.status != nullptr) problem.status[entry] = job.is_valid ? kEntryOk : kBadEntry;
       shared_jobs<Work>()[thread] = job;
     }
-    const std::int64_t by_warps =
-        job.is_valid ? tasks_of(problem, Work::kKind, job.m, job.n, warp::kLanes) : 0;
-    const bool is_listed = by_warps > args.most_tasks;
-    if (is_listed) append(args.list, entry, by_warps);
-    const bool stays = by_warps > 0 && !is_listed;
+    const std::int64_t listed =
+        job.is_valid ? args.listed_tasks(Work::kKind, job.m, job.n, job.k) : 0;
+    if (listed > 0) append(args.list, entry, listed);
+    const bool stays = job.is_valid && listed == 0 &&
+                       tasks_of(problem, Work::kKind, job.m, job.n, warp::kLanes) > 0;
 
     const int size = stays ? min(Work::size_of(problem, job), 1 << 20) : 0;
     const int sum = warp::sum(size);
@@ -157,35 +154,26 @@ template <class Work>
 class List {
  public:
   GBIO_DEVICE explicit List(const Args& args) : args_(args) {
-    const unsigned long long counter = *args.list.counter;
-    const auto tasks = static_cast<std::int64_t>(counter % (1ULL << kTaskBits));
-    count_ = static_cast<int>(counter >> kTaskBits);
+    const auto [count, tasks] = ListSize{args.list};
+    count_ = count;
     while (Work::kKind == Kind::reduce && tasks >> bits_ > kMostParts) ++bits_;
-    turns_ = (tasks >> bits_) + count_;
+    turns_ = (tasks >> bits_) + (bits_ > 0 ? count_ : 0);
   }
 
   GBIO_DEVICE int count() const { return count_; }
   GBIO_DEVICE std::int64_t turns() const { return turns_; }
   GBIO_DEVICE std::int64_t first_turn(int index) const {
-    return (args_.list.entries[index].first_task >> bits_) + index;
+    return (args_.list.entries[index].first_task >> bits_) + (bits_ > 0 ? index : 0);
   }
   GBIO_DEVICE std::int64_t turns_of(const Job& job) const {
     return ((tasks_in(job) - 1) >> bits_) + 1;
   }
 
-  // It may hold no task. For the whole warp, whose lanes probe the list side by side.
+  // It may hold no task. For the whole warp.
   GBIO_DEVICE Task task_of(std::int64_t turn) const {
-    int index = 0;
-    for (int left = count_; left > 1;) {
-      const int step = (left + warp::kLanes - 1) / warp::kLanes;
-      const int probe = warp::lane() * step;
-      const int passed =
-          __popc(warp::ballot(probe < left && first_turn(index + probe) <= turn)) - 1;
-      index += passed * step;
-      left = min(step, left - passed * step);
-    }
+    const int index = last_begun(count_, [&](int i) { return first_turn(i) <= turn; });
     const std::int64_t entry = args_.list.entries[index].entry;
-    const Job job = args_.problem.template job<typename Work::Element>(entry);
+    const Job job = args_.problem.template job<typename Work::Element>(entry, Work::kKind);
     Job* shared = shared_jobs<Work>() + threadIdx.x / warp::kLanes;
     warp::sync();
     if (warp::lane() == 0) *shared = job;
@@ -196,7 +184,7 @@ class List {
 
  private:
   GBIO_DEVICE std::int64_t tasks_in(const Job& job) const {
-    return tasks_of(args_.problem, Work::kKind, job.m, job.n, warp::kLanes);
+    return args_.listed_tasks(Work::kKind, job.m, job.n, job.k);
   }
 
   const Args& args_;
@@ -227,10 +215,16 @@ __global__ void __launch_bounds__(kMostThreads, Work::kLeastBlocks)
 #pragma unroll 1
   for (std::int64_t turn = warp_of_grid();; turn += warps_of_grid()) {
     Task task;
-    if (args.phase == Phase::blocks) {
+    if (Work::kKind == Kind::gemv || args.phase == Phase::blocks) {
       if (!board.draw<Work>(args, task)) return;
     } else {
       const List<Work> list{args};
+      if (list.count() == 0) return;
+      // A task may wait only for those that a running warp has taken.
+      if constexpr (Work::kKind == Kind::solve) {
+        turn = static_cast<std::int64_t>(
+            warp::from(warp::lane() == 0 ? atomicAdd(args.list.counter + 1, 1ULL) : 0ULL, 0));
+      }
       if (turn >= list.turns()) return;
       task = list.task_of(turn);
     }

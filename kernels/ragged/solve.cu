@@ -2,7 +2,8 @@
 //
 // Work split: see schedule.cuh. A warp takes 32 right-hand sides, one for each lane, and walks the
 //   diagonal in steps of kRows unknowns, which it holds in registers. In a block of small entries
-//   each thread solves one right-hand side, and reads the matrix from the cache.
+//   each thread solves one right-hand side, and reads the matrix from the cache. In a long system
+//   each step is a task of its own, which subtracts the unknowns above it as others solve them.
 // Memory: blocks of the matrix, by columns, and of the unknowns pass through the warp's shared
 //   memory.
 // Invariants:
@@ -12,9 +13,50 @@
 namespace gbio::detail::ragged {
 namespace {
 
+// The `count` listed tasks that one has to wait for, whose turns are `step` apart.
+class Progress {
+ public:
+  GBIO_DEVICE Progress(const TaskList& list, std::int64_t first, int step, int count)
+      : list_(list), first_(first), step_(step), count_(count) {}
+
+  // These two are for the whole warp. Afterwards it sees what that task wrote.
+  GBIO_DEVICE void await(int index) {
+    if (index < done_ || index >= count_) return;
+    while (done_ <= index) {
+      const int own = done_ + warp::lane();
+      const bool has_ended = own < count_ && is_done(list_, first_ + std::int64_t{own} * step_);
+      done_ += __clz(static_cast<int>(__brev(~warp::ballot(has_ended))));
+    }
+    __threadfence();
+    warp::sync();
+  }
+
+  static GBIO_DEVICE void publish(const TaskList& list, std::int64_t turn) {
+    __threadfence();
+    warp::sync();
+    // The task that had its place in the ring comes first.
+    while (turn >= kRingTasks && warp::any(!is_done(list, turn - kRingTasks))) {
+    }
+    if (warp::lane() == 0) atomicAdd(place_of(list, turn), 1ULL);
+  }
+
+ private:
+  static GBIO_DEVICE unsigned long long* place_of(const TaskList& list, std::int64_t turn) {
+    return list.counter + 2 + (turn & (kRingTasks - 1));
+  }
+  static GBIO_DEVICE bool is_done(const TaskList& list, std::int64_t turn) {
+    const volatile unsigned long long* laps = place_of(list, turn);
+    return *laps > static_cast<unsigned long long>(turn) / kRingTasks;
+  }
+
+  const TaskList& list_;
+  std::int64_t first_;
+  int step_, count_, done_ = 0;
+};
+
 template <class T>
 struct SolveWork : MatrixWork<T, Kind::solve> {
-  static constexpr int kRows = sizeof(T) == 16 ? 8 : 16;
+  static constexpr int kRows = solve_rows_of(sizeof(T));
   static constexpr int kPack = level3::kChunkBytes / sizeof(T);
   static constexpr int kSidePitch = warp::kLanes + 1;
   static constexpr int kColumnPitch = kRows + kPack;
@@ -27,13 +69,21 @@ struct SolveWork : MatrixWork<T, Kind::solve> {
     if (task.first >= task.end) return;
     const Job& job = *task.job;
     const T alpha = args.problem.factor<T>(args.problem.alpha, task.entry);
-    const int side = static_cast<int>(task.first) * task.lanes;
-    if (task.lanes == 1) return solve_alone(args.problem, job, alpha, side);
+    if (task.lanes == 1) return solve_alone(args.problem, job, alpha, static_cast<int>(task.first));
+    // In a long system, tasks are numbered along the right-hand sides, and then down the unknowns.
+    const bool is_long = job.m > args.longest;
+    const int across = parts_of(job.n, warp::kLanes);
+    const int down = is_long ? static_cast<int>(task.first / across) : 0;
+    const int side = static_cast<int>(task.first - std::int64_t{down} * across) * warp::kLanes;
+    Progress above{args.list, task.turn - std::int64_t{down} * across, across, is_long ? down : 0};
+    int row = down * kRows;
 #pragma unroll 1
-    for (int left = job.m; left > 0; left -= kRows) {
-      solve_rows(args.problem, job, alpha, job.m - left, min(kRows, left), side,
-                 min(warp::kLanes, job.n - side));
-    }
+    do {
+      solve_rows(args.problem, job, alpha, row, min(kRows, job.m - row), side,
+                 min(warp::kLanes, job.n - side), above);
+      row += kRows;
+    } while (!is_long && row < job.m);
+    if (task.turn >= 0) Progress::publish(args.list, task.turn);
   }
 
  private:
@@ -64,22 +114,8 @@ struct SolveWork : MatrixWork<T, Kind::solve> {
     }
   }
 
-  static GBIO_DEVICE void subtract(const T* column, bool conjugate, T known, int first,
-                                   T (&x)[kRows]) {
-#pragma unroll
-    for (int r = 0; r < kRows; r += kPack) {
-      if (r + kPack <= first) continue;
-      const Pack<T, kPack> pack = load_pack<kPack>(column + r);
-#pragma unroll
-      for (int e = 0; e < kPack; ++e) {
-        if (r + e >= first)
-          x[r + e] = multiply_add(conjugate_if(conjugate, pack[e]), -known, x[r + e]);
-      }
-    }
-  }
-
   static GBIO_DEVICE void solve_rows(const Problem& problem, const Job& job, T alpha, int row,
-                                     int rows, int side, int sides) {
+                                     int rows, int side, int sides, Progress& above) {
     T* unknowns = warp_memory<SolveWork, T>();
     T* diagonal = unknowns + kRows * kSidePitch;
     T* beside = diagonal + kRows * kColumnPitch;
@@ -104,13 +140,14 @@ struct SolveWork : MatrixWork<T, Kind::solve> {
 #pragma unroll 1
     for (int col = 0; col < row; col += kRows) {
       warp::sync();
-      block_of_sides(col, kRows).start_load();
       Tile<T>{job.a, row, col, rows, kRows, {beside, 1, kColumnPitch}}.start_load();
+      above.await(col / kRows);
+      block_of_sides(col, kRows).start_load();
       await_warp_copies();
 #pragma unroll 2
       for (int l = 0; l < (is_active ? kRows : 0); ++l) {
-        subtract(beside + l * kColumnPitch, conjugate, unknowns[l * kSidePitch + warp::lane()], 0,
-                 x);
+        subtract_column(beside + l * kColumnPitch, conjugate,
+                        unknowns[l * kSidePitch + warp::lane()], 0, x);
       }
     }
 #pragma unroll
@@ -118,7 +155,7 @@ struct SolveWork : MatrixWork<T, Kind::solve> {
       if (l >= rows || !is_active) break;
       const T* column = diagonal + l * kColumnPitch;
       if (!problem.unit_diagonal) x[l] = x[l] / conjugate_if(conjugate, column[l]);
-      subtract(column, conjugate, x[l], l + 1, x);
+      subtract_column(column, conjugate, x[l], l + 1, x);
     }
 
 #pragma unroll

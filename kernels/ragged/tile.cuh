@@ -93,6 +93,35 @@ GBIO_DEVICE void await_warp_copies() {
   warp::sync();
 }
 
+// Of an element that is only moved. Only complex numbers are conjugated, whose last bit is the sign
+// of the imaginary part.
+template <class T>
+GBIO_DEVICE T flipped(T value, [[maybe_unused]] bool conjugate) {
+  if constexpr (sizeof(T) >= 8) {
+    auto words = bit_cast<Pack<std::uint32_t, sizeof(T) / 4>>(value);
+    words[sizeof(T) / 4 - 1] ^= conjugate ? 1U << 31 : 0;
+    value = bit_cast<T>(words);
+  }
+  return value;
+}
+
+// Takes `known` times a column, which starts on a chunk, from the unknowns from `first` on.
+template <class T, int kRows>
+GBIO_DEVICE void subtract_column(const T* column, bool conjugate, T known, int first,
+                                 T (&x)[kRows]) {
+  constexpr int kPack = level3::kChunkBytes / sizeof(T);
+#pragma unroll
+  for (int r = 0; r < kRows; r += kPack) {
+    if (r + kPack <= first) continue;
+    const Pack<T, kPack> pack = load_pack<kPack>(column + r);
+#pragma unroll
+    for (int e = 0; e < kPack; ++e) {
+      if (r + e >= first)
+        x[r + e] = multiply_add(conjugate_if(conjugate, pack[e]), -known, x[r + e]);
+    }
+  }
+}
+
 // What the works on matrices share: a block of small entries gives its tasks to single threads.
 template <class T, Kind kWhich>
 struct MatrixWork {
@@ -105,20 +134,14 @@ struct MatrixWork {
   }
 };
 
-// The corner and the size of square `number`, of those with sides of kSide that cover a result.
-template <int kSide>
-struct Square {
-  int row, col, rows, cols;
-
-  GBIO_DEVICE Square(const Job& job, std::int64_t number) {
-    const unsigned across = (static_cast<unsigned>(job.n) + kSide - 1) / kSide;
-    const unsigned down = number >> 32 == 0 ? static_cast<unsigned>(number) / across
-                                            : static_cast<unsigned>(number / across);
-    row = static_cast<int>(down) * kSide;
-    col = static_cast<int>(static_cast<unsigned>(number) - down * across) * kSide;
-    rows = min(kSide, job.m - row);
-    cols = min(kSide, job.n - col);
-  }
-};
+// Rectangle `number`, of those of height x width that cover a result. Both are powers of two.
+GBIO_DEVICE Rectangle rectangle_of(const Job& job, std::int64_t number, int height, int width) {
+  const unsigned across = (static_cast<unsigned>(job.n) + width - 1) >> (31 - __clz(width));
+  const unsigned down = number >> 32 == 0 ? static_cast<unsigned>(number) / across
+                                          : static_cast<unsigned>(number / across);
+  const int row = static_cast<int>(down) * height;
+  const int col = static_cast<int>(static_cast<unsigned>(number) - down * across) * width;
+  return {row, col, min(height, job.m - row), min(width, job.n - col)};
+}
 
 }  // namespace gbio::detail::ragged

@@ -1,10 +1,12 @@
 // transpose on ragged batches.
 //
-// Work split: see schedule.cuh. A warp moves a tile of 32 x 32, and in a block of small entries a
+// Work split: see schedule.cuh. A warp moves a tile of 1,024 elements, and in a block of small
+// entries a
 //   thread moves 2 x 2 elements.
 // Memory: a tile passes through the warp's shared memory, so that both sides coalesce.
 // Invariants:
 //   - An entry whose addresses are no multiple of the size of an element moves byte by byte.
+#include "kernels/ragged/slice.cuh"
 #include "kernels/ragged/tile.cuh"
 
 namespace gbio::detail::ragged {
@@ -27,17 +29,19 @@ struct TransposeWork : MatrixWork<Bytes<kBytes>, Kind::transpose> {
 #pragma unroll 1
     for (std::int64_t number = task.first; number < task.end; ++number) {
       if (task.lanes == 1) {
-        const Square<2> square{job, number};
+        const Rectangle square = rectangle_of(job, number, 2, 2);
         is_aligned ? move_alone<Whole>(job, square, conjugate)
                    : move_alone<Bytes<kBytes>>(job, square, conjugate);
-      } else if (is_aligned) {
-        move_tile(job, {job, number}, conjugate);
+        continue;
+      }
+      const int width = transpose_cols(job.n);
+      const Rectangle tile = rectangle_of(job, number, kTile * kTile / width, width);
+      if (is_aligned) {
+        move_tile(job, tile, width, conjugate);
       } else {
-        const Square<kTile> tile{job, number};
 #pragma unroll 1
-        for (int row = tile.row; row < (warp::lane() < tile.cols ? tile.row + tile.rows : 0);
-             ++row) {
-          const int col = tile.col + warp::lane();
+        for (int i = warp::lane(); i < tile.rows * tile.cols; i += warp::kLanes) {
+          const int row = tile.row + i / tile.cols, col = tile.col + i % tile.cols;
           *job.c.at<Bytes<kBytes>>(row, col) =
               flipped(*job.a.at<Bytes<kBytes>>(row, col), conjugate);
         }
@@ -46,20 +50,8 @@ struct TransposeWork : MatrixWork<Bytes<kBytes>, Kind::transpose> {
   }
 
  private:
-  // Only complex numbers are conjugated. Their last bit is the sign of the imaginary part.
   template <class T>
-  static GBIO_DEVICE T flipped(T value, bool conjugate) {
-    if constexpr (kBytes >= 8) {
-      auto words = bit_cast<Pack<std::uint32_t, kBytes / 4>>(value);
-      words[kBytes / 4 - 1] ^= conjugate ? 1U << 31 : 0;
-      value = bit_cast<T>(words);
-    }
-    static_cast<void>(conjugate);
-    return value;
-  }
-
-  template <class T>
-  static GBIO_DEVICE void move_alone(const Job& job, const Square<2>& square, bool conjugate) {
+  static GBIO_DEVICE void move_alone(const Job& job, const Rectangle& square, bool conjugate) {
     const Matrix a = job.a, c = job.c;
     T values[4];
 #pragma unroll
@@ -74,22 +66,45 @@ struct TransposeWork : MatrixWork<Bytes<kBytes>, Kind::transpose> {
     }
   }
 
-  static GBIO_DEVICE void move_tile(const Job& job, const Square<kTile>& tile, bool conjugate) {
-    constexpr int kAtOnce = 16;
-    const Place<Whole> place{warp_memory<TransposeWork, Whole>(), kPitch, 1};
-    const Tile<Whole> from{job.a, tile.row, tile.col, tile.rows, tile.cols, place};
-    if constexpr (kBytes < 4) {
+  static GBIO_DEVICE void move_tile(const Job& job, const Rectangle& tile, int width,
+                                    bool conjugate) {
+    // Rows of a multiple of 16 elements would share their banks in a run.
+    const bool is_run =
+        !conjugate && job.c.col_step == 1 && job.c.row_step == tile.cols && tile.cols % 16 != 0;
+    Whole* corner = job.c.at<Whole>(tile.row, tile.col);
+    Whole* shared = warp_memory<TransposeWork, Whole>() + (is_run ? phase_of(corner) / kBytes : 0);
+    const int pitch = is_run ? tile.cols : width + kPitch - kTile;
+    const auto for_each_square = [&](const Matrix& matrix, const auto& body) {
 #pragma unroll 1
-      for (int first = 0; first < from.passes(); first += kAtOnce)
-        from.put(first, from.template fetch<kAtOnce>(first));
-    } else {
-      from.start_load();
-    }
+      for (int col = 0; col < tile.cols; col += kTile) {
+        body(Tile<Whole>{matrix,
+                         tile.row,
+                         tile.col + col,
+                         tile.rows,
+                         min(kTile, tile.cols - col),
+                         {shared + col, pitch, 1}});
+      }
+    };
+    for_each_square(job.a, [](const Tile<Whole>& from) {
+      if constexpr (kBytes < 4) {
+        constexpr int kAtOnce = 16;
+#pragma unroll 1
+        for (int first = 0; first < from.passes(); first += kAtOnce)
+          from.put(first, from.template fetch<kAtOnce>(first));
+      } else {
+        from.start_load();
+      }
+    });
     await_warp_copies();
-    Tile<Whole>{job.c, tile.row, tile.col, tile.rows, tile.cols, place}.for_each(
-        [conjugate](Whole* global, const Whole* shared, int) {
-          *global = flipped(*shared, conjugate);
+    if (is_run) {
+      store_run<Whole, Team<1>>(corner, shared_address(shared), tile.rows * tile.cols);
+    } else {
+      for_each_square(job.c, [conjugate](const Tile<Whole>& to) {
+        to.for_each([conjugate](Whole* global, const Whole* own, int) {
+          *global = flipped(*own, conjugate);
         });
+      });
+    }
     warp::sync();
   }
 };

@@ -10,33 +10,13 @@
 #include "kernels/matmul/complex_task.cuh"
 #include "kernels/matmul/thread_task.cuh"
 #include "kernels/matmul/warp_task.cuh"
+#include "kernels/ragged/addresses.cuh"
 #include "kernels/ragged/gather.cuh"
-#include "kernels/ragged/schedule.cuh"
-#include "kernels/ragged/uniform.hpp"
 
 namespace gbio::detail::ragged {
 namespace {
 
 constexpr unsigned kAddressThreads = 128;
-
-// Those of one entry's operands, or three times 0 if it is bad.
-struct Addresses {
-  std::uintptr_t a, b, c;
-};
-
-template <class T>
-GBIO_DEVICE Addresses addresses_of(const UniformProduct& product, std::int64_t entry,
-                                   bool reports) {
-  // All three loads start before the first is checked.
-  const std::int64_t a = product.a.word(entry), b = product.b.word(entry),
-                     c = product.c.word(entry);
-  const Addresses own{product.a.address<T>(a, entry, product.batch_count),
-                      product.b.address<T>(b, entry, product.batch_count),
-                      product.c.address<T>(c, entry, product.batch_count)};
-  const bool is_valid = own.a != 0 && own.b != 0 && own.c != 0 && own.c != own.a && own.c != own.b;
-  if (reports && product.status != nullptr) product.status[entry] = is_valid ? kEntryOk : kBadEntry;
-  return is_valid ? own : Addresses{};
-}
 
 template <class T>
 __global__ void fill_address_tables(const __grid_constant__ AddressArgs args) {
@@ -46,7 +26,9 @@ __global__ void fill_address_tables(const __grid_constant__ AddressArgs args) {
   const auto [a, b, c] = addresses_of<T>(product, entry, true);
   const bool is_left_over = ((a | b | c) & (args.alignment - 1)) != 0;
   if (is_left_over)
-    append(args.list, entry, tasks_of({}, Kind::product, product.m, product.n, warp::kLanes));
+    append(args.list, entry,
+           product_work(parts_of(product.m, 2 * kTile) * parts_of(product.n, 2 * kTile), product.k,
+                        product.batch_count));
   const auto set = [&](int table, std::uintptr_t address) {
     args.tables[table * product.batch_count + entry] =
         address == 0 || is_left_over ? args.spare : reinterpret_cast<void*>(address);
@@ -101,25 +83,12 @@ class UniformUnit {
            operand * args_.staging.split.entries;
   }
 
-  // No element can be loaded before its address, so those should not have to come from memory.
-  GBIO_DEVICE void prefetch_for_later_block(std::int64_t entry) const {
-    constexpr int kBlocksAhead = 4096;  // About as many as a GPU can run at once.
-    entry += std::int64_t{kBlocksAhead} * args_.staging.split.entries;
-    const auto prefetch_word = [entry](const UniformOperand& operand) {
-      if (!operand.is_single) prefetch(static_cast<const std::int64_t*>(operand.table), entry);
-    };
-    if (entry >= product_.batch_count) return;
-    prefetch_word(product_.a);
-    prefetch_word(product_.b);
-    prefetch_word(product_.c);
-  }
-
   // Returns whether all entries start on chunks.
   GBIO_DEVICE bool find_addresses() const {
     std::uintptr_t all = 0;
 #pragma unroll 1
     for (int e = threadIdx.x; e < unit_.entries; e += blockDim.x) {
-      prefetch_for_later_block(unit_.entry + e);
+      prefetch_for_later_block(product_, unit_.entry + e, args_.staging.split.entries);
       const Addresses own =
           addresses_of<T>(product_, unit_.entry + e, unit_.row == 0 && unit_.col == 0);
       addresses(0)[e] = own.a;

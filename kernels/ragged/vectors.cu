@@ -1,6 +1,7 @@
 // The level 1 routines and gemv on ragged batches.
 //
-// Work split: see schedule.cuh. The lanes of a team take adjacent elements of a vector. In gemv
+// Work split: see schedule.cuh. The lanes of a team take adjacent elements or packs of a vector. In
+// gemv
 //   they spread along whichever axis of the matrix has adjacent elements.
 // Memory: straight from and to global memory. A lane issues several loads before it uses the first.
 // Invariants:
@@ -46,9 +47,69 @@ struct Stride {
 };
 
 // How many of the elements from `first` to `end` fall to the lane that takes `first`.
-GBIO_DEVICE int share_of(std::int64_t first, std::int64_t end, int lanes) {
-  return first < end ? (static_cast<int>(end - first - 1) >> (31 - __clz(lanes))) + 1 : 0;
+GBIO_DEVICE int share_of(int first, int end, int lanes) {
+  return first < end ? ((end - first - 1) >> (31 - __clz(lanes))) + 1 : 0;
 }
+
+// Those of a vector that fall to `task`, if each task has up to so many.
+GBIO_DEVICE int elements_of(const Task& task, int per_task) {
+  return static_cast<int>(min(task.end * per_task, std::int64_t{task.job->m}) -
+                          task.first * per_task);
+}
+
+// How a team shares the next kInFlight elements for each lane, of which so many are `left`. If the
+// vectors allow it, a lane takes packs of adjacent ones.
+template <class T>
+struct Round {
+  static constexpr int kPack = kWidestAccess / sizeof(T);
+
+  int lanes, lane;
+  bool is_wide;
+  int count;  // This lane's elements, if below kInFlight.
+
+  static GBIO_DEVICE bool allows_packs(const Matrix& vector) {
+    return vector.first == nullptr ||
+           (vector.row_step == 1 &&
+            reinterpret_cast<std::uintptr_t>(vector.first) % kWidestAccess == 0);
+  }
+
+  GBIO_DEVICE Round(const Task& task, int left, bool has_packs)
+      : lanes(task.lanes),
+        lane(task.lane()),
+        is_wide(kPack > 1 && has_packs && (left >= lanes * kInFlight || left % kPack == 0)),
+        count(is_wide ? share_of(lane, left / kPack, lanes) * kPack : share_of(lane, left, lanes)) {
+  }
+
+  // Of this lane's element i, from the start of the round.
+  GBIO_DEVICE int place(int i) const { return is_wide ? wide_place(i) : i * lanes + lane; }
+
+  GBIO_DEVICE Pack<T, kInFlight> load(const Stride<T>& vector) const {
+    if (!is_wide) return vector.load(count);
+    Pack<T, kInFlight> values{};
+#pragma unroll
+    for (int i = 0; i < kInFlight; i += kPack) {
+      Pack<T, kPack> pack{};
+      if (i < count) pack = load_pack<kPack>(vector.next + (wide_place(i) - lane));
+#pragma unroll
+      for (int e = 0; e < kPack; ++e) values[i + e] = pack[e];
+    }
+    return values;
+  }
+
+  GBIO_DEVICE void store(const Stride<T>& vector, const Pack<T, kInFlight>& values) const {
+    if (!is_wide) return vector.store(values, count);
+#pragma unroll
+    for (int i = 0; i < kInFlight; i += kPack) {
+      Pack<T, kPack> pack;
+#pragma unroll
+      for (int e = 0; e < kPack; ++e) pack[e] = values[i + e];
+      if (i < count) store_pack(vector.next + (wide_place(i) - lane), pack);
+    }
+  }
+
+ private:
+  GBIO_DEVICE int wide_place(int i) const { return (i / kPack * lanes + lane) * kPack + i % kPack; }
+};
 
 // Gives every lane of a team the fold of all of them.
 template <class Fold>
@@ -79,17 +140,19 @@ struct MapWork : VectorWork<T, Kind::map> {
     const Job& job = *task.job;
     const std::int64_t first = task.first * task.lanes * kInFlight + task.lane();
     Stride<T> a{job.a, first, task.lanes}, b{job.b, first, task.lanes}, c{job.c, first, task.lanes};
-    const auto alpha = problem.alpha.at<Wide<T>>({task.entry, 0, 0});
-    const auto beta = problem.beta.at<Wide<T>>({task.entry, 0, 0});
+    const auto alpha = problem.alpha.at<Wide<T>>(task.entry);
+    const auto beta = problem.beta.at<Wide<T>>(task.entry);
+    const bool has_packs = Round<T>::allows_packs(job.a) && Round<T>::allows_packs(job.b) &&
+                           Round<T>::allows_packs(job.c);
 #pragma unroll 1
-    for (int left = share_of(first, min(task.end * task.lanes * kInFlight, std::int64_t{job.m}),
-                             task.lanes);
-         left > 0; left -= kInFlight) {
-      Pack<T, kInFlight> x = a.load(left);
-      const Pack<T, kInFlight> y = b.load(problem.b.is_used ? left : 0);
-      if (problem.map == blas::MapOp::swap) a.store(y, left);
+    for (int left = elements_of(task, task.lanes * kInFlight); left > 0;
+         left -= task.lanes * kInFlight) {
+      const Round<T> round{task, left, has_packs};
+      Pack<T, kInFlight> x = round.load(a), y{};
+      if (problem.b.is_used) y = round.load(b);
+      if (problem.map == blas::MapOp::swap) round.store(a, y);
       update(problem, alpha, beta, x, y);
-      c.store(x, left);
+      round.store(c, x);
       a.advance();
       b.advance();
       c.advance();
@@ -127,24 +190,26 @@ struct ReduceWork : VectorWork<typename Fold::Element, Kind::reduce> {
     const Job& job = *task.job;
     const std::int64_t first = task.first * kReduceItems + task.lane();
     Stride<T> a{job.a, first, task.lanes}, b{job.b, first, task.lanes};
-    auto position = static_cast<std::uint32_t>(first);
+    auto position = static_cast<std::uint32_t>(first - task.lane());
+    const bool has_packs = Round<T>::allows_packs(job.a) && Round<T>::allows_packs(job.b);
     Fold fold{};
 #pragma unroll 1
-    for (int left = share_of(first, min(task.end * kReduceItems, std::int64_t{job.m}), task.lanes);
-         left > 0; left -= kInFlight) {
-      const Pack<T, kInFlight> x = a.load(left);
-      const Pack<T, kInFlight> y = b.load(Fold::kProduct ? left : 0);
+    for (int left = elements_of(task, kReduceItems); left > 0; left -= task.lanes * kInFlight) {
+      const Round<T> round{task, left, has_packs};
+      const Pack<T, kInFlight> x = round.load(a), y = Fold::kProduct ? round.load(b) : x;
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i, position += task.lanes) {
-        if (i < left) blas::add_term(fold, x[i], y[i], args.problem.a.conjugate, position);
+      for (int i = 0; i < kInFlight; ++i) {
+        if (i < round.count)
+          blas::add_term(fold, x[i], y[i], args.problem.a.conjugate, position + round.place(i));
       }
+      position += task.lanes * kInFlight;
       a.advance();
       b.advance();
     }
     merge_team(fold, task.lanes);
     if (task.lane() != 0 || task.first >= task.end) return;
-    if (task.part < 0) return args.problem.emit(fold, task.entry);
-    static_cast<Fold*>(args.parts)[task.part] = fold;
+    if (task.turn < 0) return args.problem.emit(fold, task.entry);
+    static_cast<Fold*>(args.parts)[task.turn] = fold;
   }
 
   // A warp for each listed entry.
@@ -180,24 +245,17 @@ struct GemvWork : VectorWork<T, Kind::gemv> {
   }
 
   static GBIO_DEVICE void run(const Args& args, const Task& task) {
-    // The teams of a warp have a task each or none, unless the warp is one team.
-    std::int64_t number = task.first;
-#pragma unroll 1
-    do {
-      const level3::Blend<T> blend = args.problem.blend<T>(*task.job, task.entry);
-      const int k = number < task.end && blend.needs_sum() ? task.job->k : 0;
-      const bool is_along = sums_along_lanes(args.problem);
-      const std::int64_t row = is_along ? number * kGemvRows : number * task.lanes + task.lane();
-      const auto finish = [&](std::int64_t i, const Sum& sum) {
-        if (number < task.end && i < task.job->m)
-          level3::update_element(blend, *task.job->c.at<T>(i), sum.sum, false);
-      };
-      if (is_along) {
-        sum_along(args.problem, task, row, k, finish);
-      } else if (row < task.job->m) {
-        finish(row, sum_across(args.problem, *task.job, row, k));
-      }
-    } while (++number < task.end);
+    const level3::Blend<T> blend = args.problem.blend<T>(*task.job, task.entry);
+    const bool has_task = task.first < task.end;
+    const int k = has_task && blend.needs_sum() ? task.job->k : 0;
+    const auto finish = [&](std::int64_t i, const Sum& sum) {
+      if (has_task && i < task.job->m)
+        level3::update_element(blend, *task.job->c.at<T>(i), sum.sum, false);
+    };
+    if (sums_along_lanes(args.problem))
+      return sum_along(args.problem, task, task.first * kGemvRows, k, finish);
+    const std::int64_t row = task.first * task.lanes + task.lane();
+    if (row < task.job->m) finish(row, sum_across(args.problem, *task.job, row, k));
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <memory>
 #include <random>
 
 #include "gbio/buffer.hpp"
@@ -24,6 +25,19 @@ struct Dice {
   bool is_complex;
   std::mt19937 random;
   bool is_uniform = false;  // All entries have one shape, which the host knows.
+  bool is_plain = false;    // No entry has gaps, most vectors are aligned, and beta is 0.
+
+  std::vector<std::shared_ptr<void>> sources = {};  // Of copies that may be under way.
+
+  // Unlike a Buffer's constructor, it does not wait, which takes long on a GPU that others use.
+  template <class T>
+  Buffer<T> upload(std::vector<T> values) {
+    Buffer<T> buffer{ctx, std::ssize(values)};
+    const auto source = std::make_shared<std::vector<T>>(std::move(values));
+    ctx.copy_bytes(buffer.data(), source->data(), buffer.bytes());
+    sources.push_back(source);
+    return buffer;
+  }
 
   int below(int count) { return static_cast<int>(random() % count); }
   template <class Enum>
@@ -54,11 +68,11 @@ class Entries {
         offsets_(rows.size()),
         order_(is_vector ? Order::row_major : dice.any<Order>(2)),
         by_pointers_(dice.below(2) == 0),
-        is_packed_(!is_vector && dice.below(3) == 0),
+        is_packed_(dice.is_plain || (!is_vector && dice.below(3) == 0)),
         is_uniform_(dice.is_uniform) {
     const bool is_reversed = dice.below(2) == 0;
     const int shared_gap = dice.below(3);
-    const bool is_aligned = is_uniform_ && dice.below(2) == 0;
+    const bool is_aligned = (is_vector && dice.is_plain) || (is_uniform_ && dice.below(2) == 0);
     for (int i = 0; i < count(); ++i) {
       const int b = is_reversed ? count() - 1 - i : i;
       const bool by_rows = order_ == Order::row_major;
@@ -68,7 +82,7 @@ class Entries {
       offsets_[b] = is_aligned && i != 1 ? (std::ssize(values_) + 7) / 8 * 8
                                          : std::ssize(values_) + dice.below(3);
       values_.resize(offsets_[b] + std::int64_t{lds_[b]} * (by_rows ? rows[b] : cols[b]), kUnread);
-      if (is_vector && !is_uniform_ && dice.below(4) == 0) lds_[b] = -lds_[b];
+      if (is_vector && !is_uniform_ && !is_packed_ && dice.below(4) == 0) lds_[b] = -lds_[b];
     }
     for_each([&](int b, int i, int j) { at(b, i, j) = cell(b, i, j); });
   }
@@ -111,12 +125,12 @@ class Uploaded : public Entries {
  public:
   Uploaded(Dice& dice, const Extents& rows, const Extents& cols, bool is_vector, const Cell& cell)
       : Entries(dice, rows, cols, is_vector, cell),
-        memory_(dice.ctx, converted()),
-        on_rows_(dice.ctx, rows_),
-        on_cols_(dice.ctx, cols_),
-        on_lds_(dice.ctx, lds_),
-        on_offsets_(dice.ctx, offsets_),
-        pointers_(dice.ctx, addresses()) {}
+        memory_(dice.upload(converted())),
+        on_rows_(dice.upload(rows_)),
+        on_cols_(dice.upload(cols_)),
+        on_lds_(dice.upload(lds_)),
+        on_offsets_(dice.upload(offsets_)),
+        pointers_(dice.upload(addresses())) {}
   // Vectors.
   Uploaded(Dice& dice, const Extents& n)
       : Uploaded(dice, n, Extents(n.size(), 1), true, dice.values()) {}
@@ -171,9 +185,9 @@ class Uploaded : public Entries {
 // A real factor for each entry, of which some are 0.
 template <class S>
 struct Factors {
-  Factors(Dice& dice, int count) : values(count), memory(dice.ctx, 0) {
-    for (double& value : values) value = std::array{0, 1, 1, -1, 2}[dice.below(5)];
-    memory = {dice.ctx, std::vector<S>(values.begin(), values.end())};
+  Factors(Dice& dice, int count, bool are_zero = false) : values(count), memory(dice.ctx, 0) {
+    for (double& value : values) value = are_zero ? 0 : std::array{0, 1, 1, -1, 2}[dice.below(5)];
+    memory = dice.upload(std::vector<S>(values.begin(), values.end()));
   }
   Scalar<S> argument() const { return Scalar<S>::per_entry(memory.data()); }
   Value times(int b, Value value) const { return values[b] == 0 ? 0 : values[b] * value; }

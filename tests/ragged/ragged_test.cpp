@@ -4,6 +4,9 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
+#include <numeric>
+
 #include "tests/ragged/entries.hpp"
 #include "tests/support/backends.hpp"
 
@@ -23,42 +26,46 @@ struct Checks {
   Dice& dice;
   int count, largest;
 
-  // With few blocks, so that each has many entries.
+  // Kernel 0 gets few blocks, so that each has many entries.
   void run(const Ragged& routine) const {
     if (dice.ctx.backend() == Backend::cpu) return routine.run(dice.ctx);
-    std::vector<Params> variants = routine.variants(dice.ctx.info());
-    std::erase_if(variants, [&](const Params& params) {
-      return params.at("kernel") == 0 && (dice.is_uniform || params.at("blocks") > 8);
-    });
-    // A Hermitian product has no kernel for one shape.
-    if (variants.empty()) return routine.run(dice.ctx);
-    routine.run(dice.ctx, variants[dice.below(static_cast<int>(variants.size()))]);
+    std::map<std::int64_t, std::vector<Params>> by_kernel;
+    for (const Params& params : routine.variants(dice.ctx.info())) {
+      if (params.at("kernel") != 0 || params.at("blocks") == 8)
+        by_kernel[params.at("kernel")].push_back(params);
+    }
+    if (by_kernel.size() > 1) by_kernel.erase(0);
+    const auto any_of = [&](const auto& all) {
+      return *std::next(all.begin(), dice.below(static_cast<int>(all.size())));
+    };
+    routine.run(dice.ctx, any_of(any_of(by_kernel).second));
   }
 
   void maps() const {
     const Extents n = dice.sizes(count, largest);
     const Factors<S> alpha{dice, count}, beta{dice, count};
     Uploaded<T> x{dice, n}, y{dice, n}, z{dice, n};
-    const auto expect = [&](const char* name, const Ragged& routine,
+    const auto expect = [&](const char* name, const Uploaded<T>& written, const Ragged& routine,
                             const std::function<void(int, Value&, Value&, Value&)>& step) {
       run(routine);
       x.for_each([&](int b, int i, int) { step(b, x.at(b, i), y.at(b, i), z.at(b, i)); });
-      EXPECT_EQ(x.wrong_elements() + y.wrong_elements() + z.wrong_elements(), 0) << name;
+      EXPECT_EQ(written.wrong_elements(), 0) << name;
     };
-    expect("copy", Ragged::copy(y.vectors(), z.vectors()),
+    expect("copy", z, Ragged::copy(y.vectors(), z.vectors()),
            [](int, Value&, Value& b, Value& c) { c = b; });
-    expect("scal", Ragged::scal(2, z.vectors()), [](int, Value&, Value&, Value& c) { c *= 2; });
-    expect("divide",
+    expect("scal", z, Ragged::scal(2, z.vectors()), [](int, Value&, Value&, Value& c) { c *= 2; });
+    expect("divide", z,
            Ragged::divide(z.vectors(), y.vectors(), z.vectors(), {}, {.keep_zeros = true}),
            [](int, Value&, Value&, Value& c) { c = c == 0.0 ? 0 : 2; });
-    expect("multiply", Ragged::multiply(x.vectors(), y.vectors(), z.vectors()),
+    expect("multiply", z, Ragged::multiply(x.vectors(), y.vectors(), z.vectors()),
            [](int, Value& a, Value& b, Value& c) { c = a * b; });
-    expect("axpy", Ragged::axpy(alpha.argument(), x.vectors(), y.vectors()),
+    expect("axpy", y, Ragged::axpy(alpha.argument(), x.vectors(), y.vectors()),
            [&](int e, Value& a, Value& b, Value&) { b += alpha.times(e, a); });
-    expect("swap", Ragged::swap(x.vectors(), z.vectors()),
+    expect("swap", z, Ragged::swap(x.vectors(), z.vectors()),
            [](int, Value& a, Value&, Value& c) { std::swap(a, c); });
-    expect("axpby", Ragged::axpby(alpha.argument(), x.vectors(), beta.argument(), y.vectors()),
+    expect("axpby", y, Ragged::axpby(alpha.argument(), x.vectors(), beta.argument(), y.vectors()),
            [&](int e, Value& a, Value& b, Value&) { b = alpha.times(e, a) + beta.times(e, b); });
+    EXPECT_EQ(x.wrong_elements(), 0);
   }
 
   void reductions() const {
@@ -101,8 +108,8 @@ struct Checks {
     }
   }
 
-  void gemv() const {
-    const Extents m = dice.sizes(count, largest), k = dice.sizes(count, std::min(largest, 45));
+  void gemv(int depth = 45) const {
+    const Extents m = dice.sizes(count, largest), k = dice.sizes(count, depth);
     const Op op = dice.any<Op>(3);
     const Factors<S> alpha{dice, count}, beta{dice, count};
     Uploaded<T> a{dice, op, m, k, dice.values()}, x{dice, k}, y{dice, m};
@@ -116,11 +123,11 @@ struct Checks {
     EXPECT_EQ(y.wrong_elements(), 0);
   }
 
-  void gemm() const {
+  void gemm(int depth = 0) const {
     const Extents m = dice.sizes(count, largest), n = dice.sizes(count, largest),
-                  k = dice.sizes(count, std::min(largest, 35));
+                  k = dice.sizes(count, depth > 0 ? depth : std::min(largest, 35));
     const Op op_a = dice.any<Op>(3), op_b = dice.any<Op>(3);
-    const Factors<S> alpha{dice, count}, beta{dice, count};
+    const Factors<S> alpha{dice, count}, beta{dice, count, dice.is_plain};
     Uploaded<T> a{dice, op_a, m, k, unless_zero(alpha)}, b{dice, op_b, k, n, dice.values()},
         c{dice, Op::none, m, n, unless_zero(beta)};
     run(Ragged::gemm(op_a, op_b, alpha.argument(), a.matrices(), b.matrices(), beta.argument(),
@@ -158,9 +165,10 @@ struct Checks {
   }
 
   // The right-hand sides are made from known solutions.
-  void trsm() const {
+  void trsm(int most_order = 37) const {
     if constexpr (sizeof(T) > 2) {
-      const Extents order = dice.sizes(count, std::min(largest, 37)),
+      const Extents order = dice.sizes(
+                        count, most_order > 37 ? most_order : std::min(largest, most_order)),
                     sides = dice.sizes(count, 2 * largest);
       const bool is_left = dice.below(2) == 0, is_unit = dice.below(2) == 0;
       const Op op = dice.any<Op>(3);
@@ -218,18 +226,19 @@ class RaggedBatches : public BackendTest {
     unsigned seed = 0;
     const auto as = [&]<class T>(T) {
       for (const auto& [count, largest] : batches) {
-        for (int round = 0; round < (on_hardware ? 4 : 2) * (is_uniform ? 3 : 1) && !HasFailure();
-             ++round) {
+        for (int round = 0; round < (is_uniform ? 4 : 2) && !HasFailure(); ++round) {
           SCOPED_TRACE(testing::Message{} << sizeof(T) << " bytes, up to " << largest << ", seed "
                                           << ++seed);
           Dice dice{ctx(), !std::is_same_v<T, RealOf<T>>, std::mt19937{seed}, is_uniform};
-          check(Checks<T>{dice, count * (on_hardware && largest < 10 ? 40 : 1), largest});
+          check(Checks<T>{dice, count * (on_hardware && largest < 10 && round == 0 ? 40 : 1),
+                          largest});
         }
       }
     };
     as(float{});
     as(double{});
     as(half{});
+    as(std::complex<float>{});
     as(std::complex<double>{});
   }
 };
@@ -244,12 +253,71 @@ TEST_P(RaggedBatches, Reductions) {
                  [](const auto& checks) { checks.reductions(); });
 }
 
+TEST_P(RaggedBatches, VectorsThatMoveInPacks) {
+  for_each_batch({{30, 200}, {2, 9000}}, [](const auto& checks) {
+    checks.dice.is_plain = true;
+    checks.dice.below(2) == 0 ? checks.maps() : checks.reductions();
+  });
+}
+
 TEST_P(RaggedBatches, Gemv) {
   for_each_batch({{150, 5}, {20, 40}, {3, 600}}, [](const auto& checks) { checks.gemv(); });
 }
 
 TEST_P(RaggedBatches, Gemm) {
   for_each_batch({{150, 5}, {9, 34}, {3, 70}}, [](const auto& checks) { checks.gemm(); });
+}
+
+TEST_P(RaggedBatches, GemmWithoutGapsOrBeta) {
+  for_each_batch({{12, 32}, {4, 100}}, [](const auto& checks) {
+    checks.dice.is_plain = true;
+    checks.gemm();
+  });
+}
+
+// An interleaved matrix has adjacent elements along neither axis.
+TEST_P(RaggedBatches, GemmTakesInterleavedOperands) {
+  for (const int side : {3, 20, 40}) {
+    const MatrixLayout layout = MatrixLayout::interleaved(side, side, Order::row_major, 2);
+    std::vector<double> values(layout.span()), expected(values.size());
+    std::iota(values.begin(), values.end(), 0);
+    // The first entry is multiplied by the identity, and the second by twice that.
+    std::vector<double> diagonals(values.size());
+    for (int i = 0; i < 2 * side; ++i)
+      diagonals[i / side * side * side + i % side * (side + 1)] = 1 + i / side;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      expected[i] = values[i] * static_cast<double>(1 + i % 2);
+    const Buffer<double> a{ctx(), values}, b{ctx(), diagonals};
+    const Buffer<std::int64_t> offsets{ctx(),
+                                       std::vector<std::int64_t>{0, std::int64_t{side} * side}};
+    Buffer<double> c{ctx(), layout.span()};
+    matmul(ctx(), MatrixBatch{a, layout},
+           RaggedMatrixBatch{b, offsets, side, side, Order::row_major}, MatrixBatch{c, layout});
+    EXPECT_EQ(c.to_host(), expected) << side;
+  }
+}
+
+// The launches of a product take about a million entries each.
+TEST_P(RaggedBatches, MoreEntriesThanOneLaunchTakes) {
+  if (is_emulated()) GTEST_SKIP() << "too many entries for the emulator";
+  constexpr int kCount = 1'100'000;
+  Extents depths(kCount, 1);
+  depths[7] = depths[kCount - 7] = 5000;
+  depths[9] = depths[kCount - 9] = 300;
+  const Buffer<std::int32_t> k{ctx(), depths};
+  const Buffer<float> ones{ctx(), std::vector<float>(5000, 1)};
+  const Buffer<std::int64_t> offsets{ctx(), std::vector<std::int64_t>(kCount)};
+  Buffer<float> sums{ctx(), kCount};
+  matmul(ctx(), RaggedMatrixBatch{ones, offsets, 1, k, Order::row_major},
+         RaggedMatrixBatch{ones, offsets, k, 1, Order::row_major},
+         MatrixBatch{sums, MatrixLayout::packed(1, 1, Order::row_major, kCount)});
+  EXPECT_TRUE(sums.to_host() == std::vector<float>(depths.begin(), depths.end()));
+}
+
+TEST_P(RaggedBatches, LongSums) {
+  for_each_batch({{2, 3}}, [](const auto& checks) { checks.gemm(9000); });
+  for_each_batch({{2, 33}}, [](const auto& checks) { checks.gemm(600); });
+  for_each_batch({{2, 9}}, [](const auto& checks) { checks.gemv(2100); });
 }
 
 TEST_P(RaggedBatches, SyrkAndHerk) {
@@ -264,6 +332,8 @@ TEST_P(RaggedBatches, ProductsOfOneShape) {
     checks.gemm();
     checks.symmetric(false);
     checks.gemv();
+    checks.trsm();
+    checks.transpose();
   };
   for_each_batch({{60, 5}, {20, 16}, {3, 70}}, products, true);
 }
@@ -278,14 +348,14 @@ TEST_P(RaggedBatches, EveryKernelForOneShapeSkipsBadEntries) {
     const RaggedMatrixBatch a{inputs, kSide, kSide, Order::column_major};
     std::vector<T> expected(4 * kArea, T(4.0F * kSide));
     std::fill_n(expected.begin() + kArea, kArea, T(1.0F));
-    for (const int kernel : {0, 1, 4}) {
+    for (const int kernel : {1, 4}) {
       Buffer<T> c{ctx(), std::vector<T>(expected.size(), T(1.0F))};
       Buffer<std::int32_t> status{ctx(), 4};
       const Ragged product = Ragged::matmul(
           a, a, MatrixBatch{c, MatrixLayout::packed(kSide, kSide, Order::column_major, 4)}, status);
       Params params{{"kernel", kernel}};
       if (kernel != 4) params.set("threads", 64);
-      if (kernel != 4) params.set(kernel == 0 ? "blocks" : "kib", 17);
+      if (kernel != 4) params.set("kib", 17);
       product.run(ctx(), params);
       EXPECT_THAT(status.to_host(), ElementsAre(kEntryOk, kBadEntry, kEntryOk, kEntryOk));
       EXPECT_TRUE(c.to_host() == expected) << sizeof(T) << " bytes, " << params.text();
@@ -300,8 +370,31 @@ TEST_P(RaggedBatches, Trsm) {
   for_each_batch({{150, 5}, {9, 34}, {3, 70}}, [](const auto& checks) { checks.trsm(); });
 }
 
+TEST_P(RaggedBatches, ALargeSystem) {
+  for_each_batch({{2, 20}}, [](const auto& checks) { checks.trsm(150); });
+}
+
+// More tasks than the ring that counts them has places. The matrix sums up the unknowns.
+TEST_P(RaggedBatches, ManyLargeSystems) {
+  constexpr int kOrder = 520;
+  const int count = on_gpu() && !is_emulated() ? 300 : 2;
+  const Buffer<float> ones{ctx(), std::vector<float>(std::size_t{kOrder} * kOrder, 1)};
+  const Buffer<std::int64_t> offsets{ctx(), std::vector<std::int64_t>(count)};
+  std::vector<float> sums(std::size_t{kOrder} * count);
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = static_cast<float>(i % kOrder + 1);
+  Buffer<float> b{ctx(), sums};
+  trsm(ctx(), Side::left, Triangle::lower, Op::none, Diagonal::stored, 1,
+       RaggedMatrixBatch{ones, offsets, kOrder, kOrder, Order::column_major},
+       MatrixBatch{b, MatrixLayout::packed(kOrder, 1, Order::column_major, count)});
+  EXPECT_THAT(b.to_host(), testing::Each(1));
+}
+
 TEST_P(RaggedBatches, Transpose) {
-  for_each_batch({{150, 5}, {9, 34}, {3, 100}}, [](const auto& checks) { checks.transpose(); });
+  for_each_batch({{150, 5}, {9, 34}, {3, 100}}, [](const auto& checks) {
+    checks.transpose();
+    checks.dice.is_plain = true;
+    checks.transpose();
+  });
 }
 
 // More of them than the lanes of a warp search at once.

@@ -232,6 +232,17 @@ TEST_P(Variants, OfRaggedBatches) {
     sweep([&](Operands& o) { return make_unique<Ragged>(make(o)); });
   };
   const Extents lengths{3, 0, 70, 17'000}, m{3, 0, 13, 70}, n{2, 5, 14, 35}, k{4, 1, 0, 19};
+  const Extents threes(5, 3), tens(5, 10);
+  const auto transposes = [&]<class T>(T) {
+    sweep_ragged([&](Operands& o) {
+      const auto a = ragged<T>(o, m, n);
+      return Ragged::transpose(a, ragged<T>(o, n, m));
+    });
+    sweep_ragged([&](Operands& o) {
+      const auto a = ragged<T>(o, threes, tens, true);
+      return Ragged::transpose(a, ragged<T>(o, tens, threes, true));
+    });
+  };
   for_each_type([&]<class T>(T) {
     sweep_ragged([&](Operands& o) {
       const auto x = ragged<T>(o, lengths);
@@ -268,11 +279,18 @@ TEST_P(Variants, OfRaggedBatches) {
         return Ragged::matmul(a, a, ragged<T>(o, sides, sides, true));
       });
     }
-    sweep_ragged([&](Operands& o) {
-      const auto a = ragged<T>(o, m, n);
-      return Ragged::transpose(a, ragged<T>(o, n, m));
-    });
+    transposes(T{});
     if constexpr (sizeof(T) > 2) {
+      sweep_ragged([&](Operands& o) {
+        const auto a = ragged<T>(o, threes, tens, true);
+        const auto x = vectors<T>(o, VectorLayout::packed(10, 5));
+        return Ragged::gemv(Op::none, 2, a, x, 1, vectors<T>(o, VectorLayout::packed(3, 5)));
+      });
+      sweep_ragged([&](Operands& o) {
+        const auto a = ragged<T>(o, tens, tens, true);
+        return Ragged::trsm(Side::left, Triangle::upper, Op::none, Diagonal::unit, 1, a,
+                            ragged<T>(o, tens, threes, true));
+      });
       sweep_ragged([&](Operands& o) {
         const Extents order{3, 0, 5, 14}, sides{2, 5, 14, 140};
         const auto a = ragged<T>(o, order, order);
@@ -281,10 +299,7 @@ TEST_P(Variants, OfRaggedBatches) {
       });
     }
   });
-  sweep_ragged([&](Operands& o) {
-    const auto a = ragged<std::uint8_t>(o, m, n);
-    return Ragged::transpose(a, ragged<std::uint8_t>(o, n, m));
-  });
+  transposes(std::uint8_t{});
 }
 
 TEST_P(Variants, OfTheTunersComparison) {

@@ -1,0 +1,116 @@
+#include "host/ragged/tiled.hpp"
+
+#include <algorithm>
+
+#include "host/matmul/operands.hpp"
+#include "host/ragged/any_sizes.hpp"
+#include "host/runtime/message.hpp"
+
+namespace gbio::detail::ragged {
+namespace {
+
+// Of one set of launches, which bounds their scratch memory.
+constexpr std::int64_t kMostLaunchEntries = 1 << 20;
+
+// The kernel has a little shared memory of its own.
+int most_kib(const DeviceInfo& device) {
+  return std::min(static_cast<int>(device.shared_bytes_per_block / 1024) - 1, 128);
+}
+
+}  // namespace
+
+int Tiled::resident_blocks() const {
+  return resident_product_blocks(problem_.c.view.element_bytes, level3::is_complex(type_));
+}
+
+int Tiled::least_kib(int entries) const {
+  const std::int64_t bytes = kProductWarps * least_warp_bytes(problem_.c.view.element_bytes) +
+                             entries * static_cast<int>(sizeof(TiledJob));
+  return static_cast<int>(divide_up(bytes, 1024));
+}
+
+RaggedPolicy Tiled::preferred(const DeviceInfo& device) const {
+  // Very many entries are likely to be tiny, and then all threads should read one.
+  const int entries = problem_.batch_count >= kMostLaunchEntries ? kProductThreads : 64;
+  const int kib = static_cast<int>(device.shared_bytes_per_block / 1024) / resident_blocks() - 1;
+  return {.method = RaggedMethod::tiled,
+          .block = {kProductThreads, std::max(std::min(kib, most_kib(device)), least_kib(entries))},
+          .entries = entries};
+}
+
+std::vector<RaggedPolicy> Tiled::worth_trying(const DeviceInfo& device) const {
+  std::vector<RaggedPolicy> all;
+  for (const int entries : {32, 64, 128}) {
+    RaggedPolicy policy = preferred(device);
+    policy.entries = entries;
+    policy.block.kib = std::max(policy.block.kib, least_kib(entries));
+    all.push_back(policy);
+  }
+  return all;
+}
+
+std::optional<std::string> Tiled::why_unusable(const RaggedPolicy& policy,
+                                               const DeviceInfo& device) const {
+  if (policy.entries < 1 || policy.entries > kProductThreads)
+    return concat("entries must be from 1 to ", kProductThreads);
+  if (policy.block.kib < least_kib(policy.entries) || policy.block.kib > most_kib(device))
+    return concat("kib must be from ", least_kib(policy.entries), " to ", most_kib(device));
+  return std::nullopt;
+}
+
+void Tiled::launch_blocks(ProductArgs args, Plan& plan) const {
+  const auto blocks = static_cast<unsigned>(plan.device().multiprocessors * resident_blocks());
+  const Sizes& k = problem_.a.is_turned ? problem_.a.view.rows : problem_.a.view.cols;
+  const bool may_cut_sums = k.array() != nullptr || k.value() / kUnitDepth > 1;
+  const int sum_bytes = std::max<int>(sizeof(float), problem_.c.view.element_bytes);
+  if (may_cut_sums)
+    args.parts = plan.scratch<char>(std::size_t{blocks} * kBlockTileElements * sum_bytes);
+  const ProductKernels kernels = product_kernels(type_);
+  plan.launch(kernels.by_blocks,
+              {{blocks}, {kProductThreads}, static_cast<std::size_t>(args.block_bytes)}, args);
+  if (may_cut_sums) plan.launch(kernels.merge, {{blocks}, {kProductThreads}}, args);
+}
+
+void Tiled::plan_listed(const TaskList& list, Plan& plan) const {
+  launch_blocks(
+      {.problem = problem_, .list = list, .block_bytes = preferred(plan.device()).block.kib * 1024},
+      plan);
+}
+
+void Tiled::plan(const RaggedPolicy& policy, Plan& plan) const {
+  const int multiprocessors = std::max(1, plan.device().multiprocessors);
+  const int resident = multiprocessors * resident_blocks();
+  const std::int64_t count = problem_.batch_count, sets = divide_up(count, kMostLaunchEntries);
+  for (std::int64_t set = 0; set < sets; ++set) {
+    const Plan::ScratchScope scope{plan};
+    const std::int64_t first = count * set / sets, entries = count * (set + 1) / sets - first;
+    // The blocks of the first launch fill the GPU a whole number of times.
+    const std::int64_t waves = divide_up(entries, resident * policy.entries);
+    const std::int64_t block_entries = std::max<std::int64_t>(
+        divide_up(entries, waves * resident), std::min(kProductWarps, policy.entries));
+    const int bytes = policy.block.kib * 1024;
+    const std::int64_t warp_bytes =
+        (bytes - block_entries * static_cast<int>(sizeof(TiledJob))) / kProductWarps;
+    const ProductArgs args{
+        .problem = problem_,
+        .list = plan_empty_list(Kind::product, entries, plan),
+        .jobs = reinterpret_cast<TiledJob*>(
+            plan.scratch<char>(entries * (sizeof(TiledJob) + kQueuedTasks * sizeof(int)))),
+        .first_entry = static_cast<int>(first),
+        .entries = static_cast<int>(entries),
+        .block_bytes = bytes,
+        .warp_bytes = static_cast<std::uint16_t>(warp_bytes / 16 * 16),
+        .block_entries = static_cast<std::uint8_t>(block_entries),
+        // The more entries there are, the longer a block may take without keeping the GPU waiting.
+        .most_units =
+            static_cast<std::uint8_t>(std::clamp<std::int64_t>(entries / multiprocessors, 1, 8))};
+    plan.launch(product_kernels(type_).by_warps,
+                {{static_cast<unsigned>(divide_up(entries, block_entries))},
+                 {kProductThreads},
+                 static_cast<std::size_t>(bytes)},
+                args);
+    launch_blocks(args, plan);
+  }
+}
+
+}  // namespace gbio::detail::ragged
