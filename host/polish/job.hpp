@@ -108,7 +108,7 @@ struct Demands {
 
 constexpr Demands kRaconDemands{3, 1};
 // It waits for the GPU many times in a part, and holds differences and trials for each overlap.
-constexpr Demands kAccurateDemands{6, 3};
+constexpr Demands kAccurateDemands{8, 3};
 
 struct Job : Evidence {
   Job(const PolishOptions& options, const Budget& budget)

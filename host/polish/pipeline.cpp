@@ -12,7 +12,8 @@ namespace gbio::detail::polish {
 namespace {
 
 constexpr std::int64_t kMiB = 1 << 20;
-// About 3,500 windows at a depth of 30, which is more than an H100 runs at once.
+// About 3,500 windows of racon's method at a depth of 30, which is more than an H100 runs at once.
+// The accurate method's parts have a third as many, so that its workers' stages soon interleave.
 constexpr std::int64_t kPartBytes = 212 * kMiB;
 constexpr std::int64_t kStreamedBytesPerThread = 8 * kMiB;
 constexpr std::int64_t kDeviceBytesPerWorker = 20480 * kMiB;
@@ -32,15 +33,14 @@ class PartQueue {
   PartQueue(Job& job, const PartStream& stream, const std::vector<Device>& devices, int workers,
             std::int64_t limit)
       : job_(job), stream_(stream), workers_(workers) {
-    const int factor = job.demands().memory_factor;
-    size_ = {std::min(kPartBytes * factor, limit / workers * 3 / 4), limit};
+    size_ = {std::min(kPartBytes, limit / workers * 3 / 4), limit};
     if (stream) {
       // A part holds its reads' text too, and the CPU gains nothing from large ones.
       size_.limit = limit / workers / 2;
       size_.wanted = std::min(size_.wanted, size_.limit / 4 * 3);
       if (devices.size() == 1 && devices[0].backend() == Backend::cpu) {
-        size_.wanted =
-            std::min(size_.wanted, kStreamedBytesPerThread * factor * devices[0].threads());
+        const std::int64_t per_thread = kStreamedBytesPerThread * job.demands().memory_factor;
+        size_.wanted = std::min(size_.wanted, per_thread * devices[0].threads());
       }
       return;
     }
