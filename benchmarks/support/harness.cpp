@@ -25,6 +25,8 @@ namespace {
 using detail::median;
 using detail::Testbed;
 
+constexpr double kShortSeconds = 50e-6;
+
 // Bytes read and written a second.
 double measure_copy(const Context& ctx) {
   const auto bytes = static_cast<std::int64_t>(
@@ -110,7 +112,10 @@ class Runner {
         flags_.params ? Choice{*flags_.params, Origin::call} : work.routine->choose(*ctx_);
     if (flags_.sweep) sweep(name, work, choice.params, state);
     double seconds = seconds_of(searched, choice.params);
-    if (seconds == 0) seconds = time(work, [&] { work.routine->run(*ctx_, choice.params); });
+    const auto run = [&] {
+      flags_.params ? work.routine->run(*ctx_, choice.params) : work.routine->run(*ctx_);
+    };
+    if (seconds == 0) seconds = time(work, run);
     for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(seconds);
     report_rates(work, seconds, state);
     if (flags_.cpu) return;
@@ -132,7 +137,18 @@ class Runner {
     std::erase_if(consumed, [](const TuneOutput& output) { return !output.consumed; });
     Testbed testbed{*ctx_, consumed, work.cold_cache};
     testbed.run_afresh(call);
-    return median(testbed.time(call, flags_.repeats));
+    const double seconds = median(testbed.time(call, flags_.repeats));
+    return flags_.cpu || seconds > kShortSeconds ? seconds : time_short(testbed, call);
+  }
+
+  // The GPU would wait for the host between such calls, so it first gets other work. That leaves
+  // the caches cold for one run.
+  double time_short(Testbed& testbed, const Testbed::Call& call) const {
+    constexpr int kFills = 16;
+    Buffer<unsigned char> filled{*ctx_, 1 << 27};
+    for (int fill = 0; fill < kFills; ++fill) ctx_->fill_bytes(filled.data(), 0, filled.bytes());
+    const std::vector<double> samples = testbed.time(call, flags_.repeats + 1);
+    return median({samples.begin() + 1, samples.end()});
   }
 
   void report_rates(const Workload& work, double seconds, benchmark::State& state) const {
