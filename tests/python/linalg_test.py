@@ -76,7 +76,8 @@ class OnNumpy(PythonCase):
                     self.near(q, np.linalg.qr(a, mode)[0])
                     self.near(r, np.linalg.qr(a, mode)[1])
                 self.near(gbio.qr(self.put(a), "r"), np.linalg.qr(a, "r"))
-                x, residuals = gbio.lstsq(self.put(a), self.put(b))
+                x, residuals, rank, _ = gbio.lstsq(self.put(a), self.put(b), rcond=None)
+                self.assertEqual(rank, np.linalg.matrix_rank(a[1]))
                 self.near(x[1], np.linalg.lstsq(a[1], b[1], rcond=None)[0])
                 self.near(residuals, (abs(a @ self.get(x) - b) ** 2).sum(1))
 
@@ -89,6 +90,17 @@ class OnNumpy(PythonCase):
         self.assertRaisesRegex(gbio.LinAlgError, "entry 0 of a is singular", gbio.solve, a[1], a)
         self.assertRaisesRegex(gbio.LinAlgError, "not finite", gbio.eigh, a * np.nan)
         self.near(gbio.solve(a, a[0, 0], check=False), np.array([[1, 0], [np.nan, np.nan]]))
+
+    def test_lstsq_refuses_a_rank_that_is_full_only_by_rounding(self) -> None:
+        t = np.array([0.1, 0.7, 1.3, 2.9])
+        a = np.stack([np.stack([t**0, t, last], 1) for last in (t * t, t / 3 + 0.2)])
+        for systems, b in ((a, t), (a.transpose(0, 2, 1), t[:3])):
+            with self.assertRaisesRegex(gbio.LinAlgError, "entry 1 .* full rank") as caught:
+                gbio.lstsq(self.put(systems), self.put(b))
+            self.assertEqual(caught.exception.info.tolist(), [0, 3])
+        self.assertRaisesRegex(
+            gbio.LinAlgError, "entry 0", gbio.lstsq, self.put(a), self.put(t), 0.9
+        )
 
     def test_bad_arguments_are_named(self) -> None:
         a = self.put(matrices("float32", 2, 3, 4))

@@ -36,6 +36,8 @@ class EighResult(NamedTuple):
 class LstsqResult(NamedTuple):
     solution: Any
     residuals: Any
+    rank: int
+    singular_values: None
 
 
 class QRResult(NamedTuple):
@@ -213,19 +215,27 @@ def qr(a: Array, mode: str = "reduced") -> Any:
         return QRResult(batch.shaped(q), r)
 
 
-def lstsq(a: Array, b: Array, *, check: bool = True) -> LstsqResult:
+def lstsq(a: Array, b: Array, rcond: float | None = None, *, check: bool = True) -> LstsqResult:
     """The x that minimises |a @ x - b|, or if a is wide the shortest x with a @ x = b.
 
-    Unlike NumPy's, it takes batches, needs matrices of full rank, and finds no rank or singular
-    values. The residuals are the sums of squares of a @ x - b, one for each column of b.
+    Unlike NumPy's, it takes batches, needs matrices of full rank, and finds no singular values. A
+    matrix fails if a diagonal element of its triangular factor is at most `rcond` times another.
+    The residuals are the sums of squares of a @ x - b, one for each column of b.
     """
     sides, is_vector = _as_columns(b)
     with _batch_of(a, sides, square=False) as batch:
-        x, info = batch.copy(sides, max(batch.rows, batch.cols)), batch.new("int32")
-        _run(_core.gels, None, a=batch.copy(a), b=x, info=info)
+        rank, longer = sorted((batch.rows, batch.cols))
+        factors, x, info = batch.copy(a), batch.copy(sides, longer), batch.new("int32")
+        _run(_core.gels, None, a=factors, b=x, info=info)
+        if rank > 0:
+            epsilon = float(batch.library.finfo(getattr(batch.library, batch.real)).eps)
+            ratio = epsilon * longer if rcond is None else epsilon if rcond < 0 else rcond
+            diagonal = abs(factors.diagonal(0, 1, 2))
+            is_negligible = diagonal <= ratio * batch.library.amax(diagonal, 1)[:, None]
+            info[:] = ((is_negligible * 1).argmax(1) + 1) * is_negligible.any(1)
         x = batch.judged(x, info, check, "is not of full rank")
         solution, residuals = x[..., : batch.cols, :], (abs(x[..., batch.cols :, :]) ** 2).sum(-2)
-        return LstsqResult(solution[..., 0] if is_vector else solution, residuals)
+        return LstsqResult(solution[..., 0] if is_vector else solution, residuals, rank, None)
 
 
 def _spectrum(a: Array, triangle: str, check: bool, with_vectors: bool) -> EighResult:
