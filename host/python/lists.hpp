@@ -62,7 +62,7 @@ class Lists {
   using Entries = std::vector<Entry>;
 
   void add(const ListOperand& operand, const std::string& name, nb::handle object, bool is_item);
-  void check(std::initializer_list<ListOperand> operands, bool in_place) const;
+  void check(std::initializer_list<ListOperand> list, bool in_place) const;
   const Entry& entry(std::size_t operand, std::int64_t b) const {
     return operands_[operand][operands_[operand].size() == 1 ? 0 : b];
   }

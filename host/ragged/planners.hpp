@@ -15,7 +15,7 @@ class Planners {
   std::optional<std::string> why_unusable(const RaggedPolicy& policy,
                                           const DeviceInfo& device) const;
 
-  void plan(const RaggedPolicy& policy, Plan& plan) const;
+  void plan(const RaggedPolicy& chosen, Plan& plan) const;
 
  private:
   bool is_product() const { return problem_.kind == Kind::product; }

@@ -284,7 +284,7 @@ TEST_P(RaggedBatches, GemmTakesInterleavedOperands) {
     // The first entry is multiplied by the identity, and the second by twice that.
     std::vector<double> diagonals(values.size());
     for (int i = 0; i < 2 * side; ++i)
-      diagonals[i / side * side * side + i % side * (side + 1)] = 1 + i / side;
+      diagonals[i / side * side * side + i % side * (side + 1)] = i < side ? 1 : 2;
     for (std::size_t i = 0; i < values.size(); ++i)
       expected[i] = values[i] * static_cast<double>(1 + i % 2);
     const Buffer<double> a{ctx(), values}, b{ctx(), diagonals};
