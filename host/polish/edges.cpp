@@ -51,7 +51,20 @@ void add_drift(const Alignment& read, Cover& drifting) {
                                        std::max(read.end - read.begin, 1);
   Interval open{0, 0};
   const Difference* first = read.differences.begin();
+  // Where the span lies within so many differences, their gaps bound its drift.
+  constexpr int kRecent = 8;
+  const auto gap_of = [](const Difference& d) { return std::abs(d.read_length - d.target_length); };
+  int recent_gaps = 0;
   for (const Difference& last : read.differences) {
+    recent_gaps += gap_of(last);
+    if (&last - read.differences.begin() >= kRecent) {
+      const Difference* earlier = &last - kRecent;
+      recent_gaps -= gap_of(*earlier);
+      if (last.target - earlier->target > kDriftSpan) {
+        first = std::max(first, earlier);
+        if (recent_gaps < least) continue;
+      }
+    }
     while (last.target - first->target > kDriftSpan) ++first;
     const int drift = (last.read_end() - first->read) - (last.target_end() - first->target);
     if (std::abs(drift) < least) continue;

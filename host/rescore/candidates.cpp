@@ -47,6 +47,18 @@ struct Key {
     }
     return at << 32 | removed << 24 | std::uint64_t{1} << bits | bases;
   }
+  // The same for a difference of one base, which most are, and without a branch to guess.
+  // `run_starts` has the start of each base's homopolymer.
+  static std::uint64_t of_one_base(std::string_view sequence, const std::int32_t* run_starts,
+                                   std::string_view read, const Difference& d) {
+    const char base = read[std::min<std::size_t>(d.read, read.size() - 1)];
+    const std::uint64_t adds = d.read_length, removes = d.target_length, code = base >> 1 & 3;
+    const std::int32_t in_run = std::max(d.target + d.target_length - 1, 0);
+    const bool slides = (adds == 0) | ((removes == 0) & (sequence[in_run] == base));
+    const std::uint64_t at = d.target - (d.target - run_starts[in_run]) * static_cast<int>(slides);
+    const bool is_plain = (adds == 0) | (kBases[code] == base);
+    return is_plain ? at << 32 | removes << 24 | (1 + adds * (3 + code)) : kNone;
+  }
   static std::int32_t position(std::uint64_t key) { return static_cast<std::int32_t>(key >> 32); }
   static std::int32_t removed(std::uint64_t key) {
     return static_cast<std::int32_t>(key >> 24 & 0xFF);
@@ -78,11 +90,20 @@ std::vector<Edit> find_candidates(const Locus& locus, const ReadText& text, Effo
   std::vector<std::uint64_t> keys;
   keys.reserve(locus.differences.size());
   std::vector<std::int32_t> keys_at(locus.sequence.size() + 1);
+  const std::string_view sequence = locus.sequence;
+  std::vector<std::int32_t> run_starts(sequence.size());
+  for (std::int32_t at = 1; at < std::ssize(sequence); ++at) {
+    run_starts[at] = sequence[at] == sequence[at - 1] ? run_starts[at - 1] : at;
+  }
   for (const Layer& layer : locus.layers) {
     const std::string_view read(text.bases.data() + layer.text.offset, layer.text.length);
     for (const Difference& difference : locus.alignment(layer).differences) {
-      if (std::max(difference.read_length, difference.target_length) > kLongestCandidate) continue;
-      const std::uint64_t key = Key::of(locus.sequence, read, difference);
+      const int length = std::max(difference.read_length, difference.target_length);
+      if (length > kLongestCandidate) continue;
+      const std::uint64_t key =
+          length == 1 && !read.empty() && !sequence.empty()
+              ? Key::of_one_base(sequence, run_starts.data(), read, difference)
+              : Key::of(sequence, read, difference);
       const std::int32_t position = Key::position(key);
       if (key == Key::kNone || position < locus.core.begin || position >= locus.core.end ||
           position + Key::removed(key) > locus.core.end) {
