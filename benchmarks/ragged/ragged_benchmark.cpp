@@ -190,14 +190,20 @@ std::vector<std::string> ragged_shapes() {
     }
   };
   add("gemm", {"float", "double", "half"},
-      {"upto:32", "upto:128", "size:4", "size:8", "size:16", "size:32", "size:64", "size:128",
-       "size:512"});
+      {"upto:32", "upto:128", "size:4", "size:8", "size:13", "size:16", "size:24", "size:32",
+       "size:37", "size:64", "size:100", "size:128", "size:512", "upto:32/op:tn/seed:2",
+       "upto:128/op:tn/seed:2", "upto:32/op:nt/beta:1", "upto:128/op:nt/beta:1"});
+  add("gemm", {"cfloat", "cdouble"}, {"upto:32", "upto:128"});
   add("gemm", {"float", "double"}, {"upto:32/mib:64/peer:grouped", "upto:128/peer:grouped"});
   for (const char* routine : {"syrk", "trsm", "transpose", "gemv"}) {
     add(routine, {"float", "double"}, {"upto:32", "upto:128", "size:8", "size:32", "size:128"});
   }
+  for (const char* routine : {"syrk", "transpose", "gemv"})
+    add(routine, {"half"}, {"size:8", "size:32", "size:128"});
   for (const char* routine : {"axpy", "dot"})
-    add(routine, {"float", "double"}, {"upto:256", "size:64", "size:1K", "size:1M"});
+    add(routine, {"float", "double", "half"}, {"upto:256", "size:64", "size:1K", "size:1M"});
+  for (const char* routine : {"gemm", "gemv"}) add(routine, {"float"}, {"upto:32/mib:1/long:1M"});
+  add("trsm", {"float"}, {"upto:2/mib:1/long:8K"});
   return shapes;
 }
 

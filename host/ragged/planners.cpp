@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/matmul/operands.hpp"
 #include "host/matmul/toolkit.hpp"
 #include "host/ragged/any_sizes.hpp"
 #include "host/ragged/tiled.hpp"
@@ -15,15 +16,30 @@ Planners::Planners(const Problem& problem, const RaggedCall& call)
       uniform_(Uniform::of(problem, call)),
       small_(Small::of(problem, call.type)) {}
 
+// Whether the kernel for any sizes beats those for one shape, as it does for middling real entries.
+// The bounds were measured on Hopper.
+bool Planners::suits_tiles(const DeviceInfo& device) const {
+  if (!uniform_ || !is_product() || level3::is_complex(type_) ||
+      device.compute_capability / 10 != 9)
+    return false;
+  const UniformProduct& p = uniform_->product();
+  const int bytes = problem_.c.view.element_bytes, longest = std::max(p.m, p.n);
+  if (std::min(p.m, p.n) <= (bytes == 8 ? 12 : 16) || p.k <= 8) return false;
+  if (p.part != level3::Part::all) return bytes == 4 && longest <= kTile;
+  return longest <= (bytes == 2 ? kTile : bytes == 4 ? 256 : 160);
+}
+
 RaggedPolicy Planners::preferred_without_cublas(const DeviceInfo& device) const {
   if (small_ && small_->suits()) return small_->preferred();
-  if (uniform_ && uniform_->suits_staging()) return uniform_->fastest_staged(device);
+  if (uniform_ && uniform_->suits_staging() && !suits_tiles(device))
+    return uniform_->fastest_staged(device);
   return is_product() ? Tiled{problem_, type_}.preferred(device)
                       : AnySizes{problem_, type_}.preferred(device);
 }
 
 RaggedPolicy Planners::preferred(const DeviceInfo& device) const {
-  if (uniform_ && uniform_->suits_cublas(device)) return {RaggedMethod::cublas};
+  if (uniform_ && uniform_->suits_cublas(device) && !suits_tiles(device))
+    return {RaggedMethod::cublas};
   return preferred_without_cublas(device);
 }
 

@@ -19,6 +19,7 @@ class Planners {
 
  private:
   bool is_product() const { return problem_.kind == Kind::product; }
+  bool suits_tiles(const DeviceInfo& device) const;
   RaggedPolicy preferred_without_cublas(const DeviceInfo& device) const;
 
   Problem problem_;

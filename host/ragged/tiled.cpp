@@ -19,8 +19,8 @@ int most_kib(const DeviceInfo& device) {
 
 }  // namespace
 
-int Tiled::resident_blocks() const {
-  return resident_product_blocks(problem_.c.view.element_bytes, level3::is_complex(type_));
+Residency Tiled::residency() const {
+  return residency_of(problem_.c.view.element_bytes, level3::is_complex(type_));
 }
 
 int Tiled::least_kib(int entries) const {
@@ -29,23 +29,27 @@ int Tiled::least_kib(int entries) const {
   return static_cast<int>(divide_up(bytes, 1024));
 }
 
+// The share of each of so many blocks in a multiprocessor's shared memory.
+int Tiled::kib_for(int resident, int entries, const DeviceInfo& device) const {
+  const int share = static_cast<int>(device.shared_bytes_per_block / 1024) / resident - 1;
+  return std::max(std::min(share, most_kib(device)), least_kib(entries));
+}
+
+// The shared memory of the second launch.
+int Tiled::block_bytes(const DeviceInfo& device) const {
+  return kib_for(residency().by_blocks, 0, device) * 1024;
+}
+
 RaggedPolicy Tiled::preferred(const DeviceInfo& device) const {
-  // Very many entries are likely to be tiny, and then all threads should read one.
-  const int entries = problem_.batch_count >= kMostLaunchEntries ? kProductThreads : 64;
-  const int kib = static_cast<int>(device.shared_bytes_per_block / 1024) / resident_blocks() - 1;
   return {.method = RaggedMethod::tiled,
-          .block = {kProductThreads, std::max(std::min(kib, most_kib(device)), least_kib(entries))},
-          .entries = entries};
+          .block = {kProductThreads, kib_for(residency().by_warps, kProductThreads, device)},
+          .entries = kProductThreads};
 }
 
 std::vector<RaggedPolicy> Tiled::worth_trying(const DeviceInfo& device) const {
-  std::vector<RaggedPolicy> all;
-  for (const int entries : {32, 64, 128}) {
-    RaggedPolicy policy = preferred(device);
-    policy.entries = entries;
-    policy.block.kib = std::max(policy.block.kib, least_kib(entries));
-    all.push_back(policy);
-  }
+  std::vector<RaggedPolicy> all(3, preferred(device));
+  all[1].entries /= 2;
+  all[2].entries /= 4;
   return all;
 }
 
@@ -59,7 +63,7 @@ std::optional<std::string> Tiled::why_unusable(const RaggedPolicy& policy,
 }
 
 void Tiled::launch_blocks(ProductArgs args, Plan& plan) const {
-  const auto blocks = static_cast<unsigned>(plan.device().multiprocessors * resident_blocks());
+  const auto blocks = static_cast<unsigned>(plan.device().multiprocessors * residency().by_blocks);
   const Sizes& k = problem_.a.is_turned ? problem_.a.view.rows : problem_.a.view.cols;
   const bool may_cut_sums = k.array() != nullptr || k.value() / kUnitDepth > 1;
   const int sum_bytes = std::max<int>(sizeof(float), problem_.c.view.element_bytes);
@@ -72,14 +76,13 @@ void Tiled::launch_blocks(ProductArgs args, Plan& plan) const {
 }
 
 void Tiled::plan_listed(const TaskList& list, Plan& plan) const {
-  launch_blocks(
-      {.problem = problem_, .list = list, .block_bytes = preferred(plan.device()).block.kib * 1024},
-      plan);
+  launch_blocks({.problem = problem_, .list = list, .block_bytes = block_bytes(plan.device())},
+                plan);
 }
 
 void Tiled::plan(const RaggedPolicy& policy, Plan& plan) const {
   const int multiprocessors = std::max(1, plan.device().multiprocessors);
-  const int resident = multiprocessors * resident_blocks();
+  const int resident = multiprocessors * residency().by_warps;
   const std::int64_t count = problem_.batch_count, sets = divide_up(count, kMostLaunchEntries);
   for (std::int64_t set = 0; set < sets; ++set) {
     const Plan::ScratchScope scope{plan};
@@ -98,7 +101,7 @@ void Tiled::plan(const RaggedPolicy& policy, Plan& plan) const {
             plan.scratch<char>(entries * (sizeof(TiledJob) + kQueuedTasks * sizeof(int)))),
         .first_entry = static_cast<int>(first),
         .entries = static_cast<int>(entries),
-        .block_bytes = bytes,
+        .block_bytes = block_bytes(plan.device()),
         .warp_bytes = static_cast<std::uint16_t>(warp_bytes / 16 * 16),
         .block_entries = static_cast<std::uint8_t>(block_entries),
         // The more entries there are, the longer a block may take without keeping the GPU waiting.

@@ -22,8 +22,10 @@ class Tiled {
   void plan_listed(const TaskList& list, Plan& plan) const;
 
  private:
-  int resident_blocks() const;
+  Residency residency() const;
   int least_kib(int entries) const;
+  int kib_for(int resident, int entries, const DeviceInfo& device) const;
+  int block_bytes(const DeviceInfo& device) const;
   void launch_blocks(ProductArgs args, Plan& plan) const;
 
   const Problem& problem_;

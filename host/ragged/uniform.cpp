@@ -155,7 +155,10 @@ RaggedPolicy Uniform::fastest_staged(const DeviceInfo& device) const {
   RaggedPolicy best;
   double least = INFINITY;
   for (const RaggedPolicy& policy : worth_trying(device)) {
-    if (!policy.is_staged()) continue;
+    // The estimates know nothing of the wait for the addresses, which small blocks hide badly.
+    const bool is_narrow = level3::size_of(strided_.type) == 2 && !is_gemv_;
+    const auto [threads, kib] = policy.block;
+    if (!policy.is_staged() || (is_narrow ? threads != 128 || kib != 36 : kib < 13)) continue;
     const double cycles = strided_kernel_of(policy.method).cycles(request, policy.block);
     if (cycles < least) {
       best = policy;
@@ -170,7 +173,7 @@ bool Uniform::suits_staging() const {
   if (product_.k > 4 * kUnitDepth) return false;
   // In a gemv of wider elements, the tasks of a product waste too much on their single column.
   if (is_gemv_) return level3::size_of(strided_.type) <= 4;
-  return std::min(product_.m, product_.n) <= 48;
+  return std::min(product_.m, product_.n) <= (level3::size_of(strided_.type) == 2 ? 64 : 48);
 }
 
 bool Uniform::suits_cublas(const DeviceInfo& device) const {

@@ -1,8 +1,8 @@
 // The first launch of a product of any sizes.
 //
 // Work split: a thread reads and checks one of its block's entries. If most of them have up to
-//   32 x 32 results, the warps draw those, and if all are tiny, a thread computes 2 x 2 results.
-//   All other entries are left to the second launch.
+//   32 x 32 results, the warps take those in turn, and if all are tiny, a thread computes 2 x 2
+//   results. All other entries are left to the second launch.
 // Memory: the jobs lie in shared memory, after that of the warps.
 #pragma once
 
@@ -24,9 +24,7 @@ class BlockEntries {
         count_(min(args.entries - first_, static_cast<int>(args.block_entries))) {}
 
   GBIO_DEVICE void multiply() const {
-    __shared__ int drawn;
     const int thread = static_cast<int>(threadIdx.x);
-    if (thread == 0) drawn = kProductWarps;
     TiledJob tiled{thread < count_ ? read_entry(thread) : Job{}};
     const Job& job = tiled.job;
     const int side = job.is_valid && job.m > 0 && job.n > 0 ? max(job.m, job.n) : 0;
@@ -39,7 +37,10 @@ class BlockEntries {
 
     const bool are_tiny =
         __syncthreads_or(tiled.is_for_warp && (side > kTinySide || job.k > kTinyDepth)) == 0;
-    if (tiled.is_for_warp && !are_tiny) {
+    if (tiled.is_for_warp && are_tiny) {
+      prefetch_input(job.a, job.m * job.k, 0, 1);
+      prefetch_input(job.b, job.n * job.k, 0, 1);
+    } else if (tiled.is_for_warp) {
       tiled.rows = static_cast<std::uint16_t>(job.m);
       tiled.cols = static_cast<std::uint16_t>(job.n);
       cut_into_slices<T>(tiled, args_.warp_bytes);
@@ -47,12 +48,11 @@ class BlockEntries {
     if (thread < count_) jobs()[thread] = tiled;
     const int square_bits = __syncthreads_or(side > kTinySide / 2) != 0 ? 2 : 1;
     if (are_tiny) return multiply_by_threads(square_bits);
+    const int memory =
+        shared_address(dynamic_shared<char>()) + thread / warp::kLanes * args_.warp_bytes;
 #pragma unroll 1
-    for (int index = thread / warp::kLanes; index < count_;) {
-      const int next = warp::from(warp::lane() == 0 ? atomicAdd(&drawn, 1) : 0, 0);
-      if (next < count_ && jobs()[next].is_for_warp) prefetch_inputs(jobs()[next].job);
-      if (jobs()[index].is_for_warp) multiply_by_warp(index);
-      index = next;
+    for (int index = thread / warp::kLanes; index < count_; index += kProductWarps) {
+      if (jobs()[index].is_for_warp) multiply_by_warp(index, memory);
     }
   }
 
@@ -81,25 +81,31 @@ class BlockEntries {
     for (int task = 0; task < tasks; ++task) queued[task] = (first_ + index) * kQueuedTasks + task;
   }
 
-  // As far as they would reach without gaps.
-  static GBIO_DEVICE void prefetch_inputs(const Job& job) {
-    constexpr int kLine = 128, kLanes = warp::kLanes / 2;
-    const bool is_a = warp::lane() < kLanes;
-    const auto* first = static_cast<const char*>(is_a ? job.a.first : job.b.first);
-    const int bytes = (is_a ? job.m : job.n) * job.k * static_cast<int>(sizeof(T));
+  // As far as it would reach without gaps, by so many threads.
+  static GBIO_DEVICE void prefetch_input(const Matrix& input, int elements, int thread,
+                                         int threads) {
+    constexpr int kPerLine = 128 / sizeof(T);
 #pragma unroll 1
-    for (int at = warp::lane() % kLanes * kLine; at < bytes; at += kLanes * kLine)
-      prefetch_to_l2(first + at);
+    for (int at = thread * kPerLine; at < elements; at += threads * kPerLine)
+      prefetch_to_l2(static_cast<const T*>(input.first) + at);
   }
 
-  GBIO_DEVICE void multiply_by_warp(int index) const {
+  static GBIO_DEVICE void prefetch_inputs(const Job& job) {
+    constexpr int kHalf = warp::kLanes / 2;
+    const bool is_a = warp::lane() < kHalf;
+    prefetch_input(is_a ? job.a : job.b, (is_a ? job.m : job.n) * job.k, warp::lane() % kHalf,
+                   kHalf);
+  }
+
+  GBIO_DEVICE void multiply_by_warp(int index, int memory) const {
     const TiledJob& tiled = jobs()[index];
     const Blend blend = args_.problem.blend<T>(tiled.job, entry_of(index));
-    const int memory = shared_address(dynamic_shared<char>()) +
-                       static_cast<int>(threadIdx.x / warp::kLanes) * args_.warp_bytes;
     TileProduct<T, Team<1>> product{args_.problem, tiled, {0, 0, tiled.job.m, tiled.job.n}, memory};
     if (blend.needs_old()) product.prefetch_old();
-    product.sum(0, blend.needs_sum() ? tiled.job.k : 0);
+    product.sum(0, blend.needs_sum() ? tiled.job.k : 0, [&] {
+      const int next = index + kProductWarps;
+      if (next < count_ && jobs()[next].is_for_warp) prefetch_inputs(jobs()[next].job);
+    });
     product.write(blend);
   }
 

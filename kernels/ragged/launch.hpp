@@ -13,7 +13,7 @@ namespace gbio::detail::ragged {
 constexpr int kMostThreads = 128;
 constexpr int kTile = 32;            // The side of a warp's tile of a matrix.
 constexpr int kSmallSide = 12;       // Up to here, single threads take the tasks of a matrix.
-constexpr int kInFlight = 8;         // The elements of a vector that a lane loads at once.
+constexpr int kMapItems = 32;        // Of one task, for each lane.
 constexpr int kGemvRows = 4;         // That a team sums at once along their elements.
 constexpr int kReduceItems = 8192;   // Of one task.
 constexpr int kMostParts = 1 << 16;  // Of all listed reductions, beyond one for each.
@@ -58,7 +58,7 @@ GBIO_INLINE int transpose_cols(int n) {
 GBIO_INLINE std::int64_t tasks_of(const Problem& problem, Kind kind, int m, int n, int lanes) {
   switch (kind) {
     case Kind::map:
-      return parts_of(m, lanes * kInFlight);
+      return parts_of(m, lanes * kMapItems);
     case Kind::reduce:
       return m == 0 ? 1 : parts_of(m, kReduceItems);
     case Kind::gemv:
@@ -74,7 +74,7 @@ GBIO_INLINE std::int64_t tasks_of(const Problem& problem, Kind kind, int m, int 
 
 // A warp takes 2^this tasks of the list at a time, which is worth the search for them.
 GBIO_INLINE constexpr int turn_bits(Kind kind) {
-  return kind == Kind::map ? 4 : kind == Kind::transpose ? 2 : 0;
+  return kind == Kind::map || kind == Kind::transpose ? 2 : 0;
 }
 
 // The unknowns that a warp solves at once.

@@ -63,7 +63,11 @@ struct Multiplier {
 
   template <class W>
   GBIO_INLINE W at(std::int64_t entry) const {
-    if (pointer != nullptr) return static_cast<const W*>(pointer)[entry * stride];
+    return pointer != nullptr ? static_cast<const W*>(pointer)[entry * stride] : value<W>();
+  }
+
+  template <class W>
+  GBIO_INLINE W value() const {
     if constexpr (std::is_same_v<W, float>) return as_float.re;
     if constexpr (std::is_same_v<W, double>) return as_double.re;
     if constexpr (std::is_same_v<W, Complex<float>>) return as_float;
@@ -120,7 +124,10 @@ struct Problem {
   // An empty sum counts as one whose alpha is 0.
   template <class T>
   GBIO_INLINE level3::Blend<T> blend(const Job& job, std::int64_t entry) const {
-    return {job.k == 0 ? Wide<T>{} : factor<Wide<T>>(alpha, entry), factor<Wide<T>>(beta, entry)};
+    using W = Wide<T>;
+    if (alpha.pointer == nullptr && beta.pointer == nullptr)
+      return {job.k == 0 ? W{} : alpha.value<W>(), beta.value<W>()};
+    return {job.k == 0 ? W{} : factor<W>(alpha, entry), factor<W>(beta, entry)};
   }
 
   // Whether the product writes an element of the rectangle that starts at (row, col).

@@ -16,56 +16,73 @@ struct Share {
   int entry, first, end, step, pieces, first_part;
 };
 
-// The block's end of the queue. The way to a job has three loads, of which the first two are under
-// way while the block works on the job before.
+// The block's end of the queue. The way to a job has three loads, so the next job is fetched while
+// the block waits for the inputs of this one. All members are for the whole block.
 class Queue {
  public:
-  GBIO_DEVICE explicit Queue(const ProductArgs& args) : args_(args) {
-    place_ = static_cast<int>(blockIdx.x);
-    look_up();
+  GBIO_DEVICE explicit Queue(const ProductArgs& args)
+      : args_(args), place_(static_cast<int>(blockIdx.x)) {
+    if (lane() == 0) shared().size = static_cast<int>(args.list.counter[kQueued]);
+    warp::sync();
   }
 
-  // For the whole block. False once the queue is empty.
-  GBIO_DEVICE bool take(TiledJob& tiled, Share& share) {
-    constexpr int kChunks = sizeof(TiledJob) / kChunk;
-    if (threadIdx.x < warp::kLanes) {
-      const int task = warp::from(task_, 0);
-      if (task >= 0 && threadIdx.x == 0)
-        place_ = static_cast<int>(gridDim.x + atomicAdd(args_.list.counter + kDrawn, 1));
-      if (task >= 0 && threadIdx.x < kChunks) {
-        copy_now<kChunk>(
-            reinterpret_cast<uint4*>(&tiled) + threadIdx.x,
-            reinterpret_cast<const uint4*>(args_.jobs + task / kQueuedTasks) + threadIdx.x);
-      }
-      if (threadIdx.x == 0) taken() = task;
-    }
-    __syncthreads();
-    const int task = taken();
+  GBIO_DEVICE TiledJob& job() const { return shared().jobs[slot_]; }
+
+  // Waits for the block, and moves on to the next job. False once the queue is empty.
+  GBIO_DEVICE bool take(Share& share) {
+    fetch_next();
+    await_copies();
+    slot_ ^= 1;
+    const int task = shared().tasks[slot_];
     if (task < 0) return false;
+    if (lane() == 0)
+      place_ = static_cast<int>(gridDim.x + atomicAdd(args_.list.counter + kDrawn, 1));
+    is_fetched_ = false;
     share = Share{args_.first_entry + task / kQueuedTasks,
                   task % kQueuedTasks,
-                  tiled.tiles,
+                  job().tiles,
                   kQueuedTasks,
                   1,
                   0};
     return true;
   }
 
-  // Between two calls of take.
-  GBIO_DEVICE void look_up() {
-    if (threadIdx.x != 0) return;
-    const bool exists = static_cast<unsigned>(place_) < args_.list.counter[kQueued];
-    task_ = exists ? args_.queue()[place_] : -1;
+  // Only the first call for each job does anything.
+  GBIO_DEVICE void fetch_next() {
+    constexpr int kChunks = sizeof(TiledJob) / kChunk;
+    if (!is_fetched_ && lane() >= 0) {
+      const int place = warp::from(place_, 0);
+      const int task = place < shared().size ? args_.queue()[place] : -1;
+      if (lane() == 0) shared().tasks[slot_ ^ 1] = task;
+      if (task >= 0 && lane() < kChunks) {
+        start_copy<kChunk>(
+            reinterpret_cast<uint4*>(shared().jobs + (slot_ ^ 1)) + lane(),
+            reinterpret_cast<const uint4*>(args_.jobs + task / kQueuedTasks) + lane());
+      }
+    }
+    is_fetched_ = true;
   }
 
  private:
-  static GBIO_DEVICE int& taken() {
-    __shared__ int task;
-    return task;
+  struct Shared {
+    TiledJob jobs[2];
+    int tasks[2], size;
+  };
+
+  // In the last warp, which does the fetching since it has the least to load; else negative.
+  static GBIO_DEVICE int lane() {
+    return static_cast<int>(threadIdx.x) - (kProductThreads - warp::kLanes);
+  }
+
+  static GBIO_DEVICE Shared& shared() {
+    __shared__ Shared state;
+    return state;
   }
 
   const ProductArgs& args_;
-  int place_, task_ = -1;  // Of thread 0.
+  int place_;  // That of the next task. Only lane 0 knows it.
+  int slot_ = 0;
+  bool is_fetched_ = false;
 };
 
 // Finds one turn of the list's work, of which there are about as many as blocks. Each entry starts
@@ -82,6 +99,7 @@ GBIO_DEVICE bool take_listed(const ProductArgs& args, int turn, TiledJob& tiled,
   const auto [entry, before] = listed[index];
   const std::int64_t units =
       (index + 1 < size.entries ? listed[index + 1].first_task : size.tasks) - before;
+  __syncthreads();
   if (threadIdx.x == 0) {
     TiledJob own{args.problem.job<T>(entry, Kind::product)};
     cut_into_tiles<T>(own, args.problem.part, args.block_bytes);
@@ -145,10 +163,9 @@ GBIO_DEVICE void merge_pieces(const ProductArgs& args, const TiledJob& tiled, co
   }
 }
 
-// Calls halfway() once or more.
-template <class T, class Halfway>
-GBIO_DEVICE void multiply_share(const ProductArgs& args, const TiledJob& tiled, const Share& share,
-                                const Halfway& halfway) {
+template <class T>
+GBIO_DEVICE void multiply_share(const ProductArgs& args, Queue& queue, const Share& share) {
+  const TiledJob& tiled = queue.job();
   const Problem& problem = args.problem;
 #pragma unroll 1
   for (int task = share.first; task < share.end; task += share.step) {
@@ -161,45 +178,36 @@ GBIO_DEVICE void multiply_share(const ProductArgs& args, const TiledJob& tiled, 
       if (piece + 1 < share.pieces) end = begin + depth;
     }
     const Rectangle tile = tile_of(tiled, number);
-    if (!problem.touches(tile.row, tile.col, tile.rows, tile.cols)) {
-      halfway();
-      continue;
-    }
+    if (!problem.touches(tile.row, tile.col, tile.rows, tile.cols)) continue;
     TileProduct<T, Team<kProductWarps>> product{problem, tiled, tile,
                                                 shared_address(dynamic_shared<char>()),
                                                 share.entry + task % kProductWarps};
     const level3::Blend<T> blend = problem.blend<T>(tiled.job, share.entry);
     if (blend.needs_old()) product.prefetch_old();
-    product.sum(begin, blend.needs_sum() ? end - begin : 0);
-    halfway();
+    product.sum(begin, blend.needs_sum() ? end - begin : 0, [&] { queue.fetch_next(); });
     share.pieces > 1 ? product.write_part(part_of<T>(args, share, task))
                      : product.write(problem.blend<T>(tiled.job, share.entry));
   }
 }
 
 template <class T>
-constexpr int kResidentBlocks = resident_product_blocks(sizeof(T), kIsComplex<T>);
-
-template <class T>
-__global__ void __launch_bounds__(kProductThreads, kResidentBlocks<T>)
+__global__ void __launch_bounds__(kProductThreads, residency_of(sizeof(T), kIsComplex<T>).by_warps)
     multiply_by_warps(const __grid_constant__ ProductArgs args) {
   BlockEntries<T>{args}.multiply();
 }
 
 template <class T>
-__global__ void __launch_bounds__(kProductThreads, kResidentBlocks<T>)
+__global__ void __launch_bounds__(kProductThreads, residency_of(sizeof(T), kIsComplex<T>).by_blocks)
     multiply_by_blocks(const __grid_constant__ ProductArgs args) {
-  __shared__ TiledJob tiled;
   Queue queue{args};
-  // Negative until the queue is empty.
-  int turn = -1;
+  int turn = -1;  // Until the queue is empty.
 #pragma unroll 1
-  for (Share share{};; __syncthreads()) {
-    if (turn >= 0 || !queue.take(tiled, share)) {
+  for (Share share{};;) {
+    if (turn >= 0 || !queue.take(share)) {
       turn = static_cast<int>(turn < 0 ? blockIdx.x : turn + gridDim.x);
-      if (!take_listed<T>(args, turn, tiled, share)) return;
+      if (!take_listed<T>(args, turn, queue.job(), share)) return;
     }
-    multiply_share<T>(args, tiled, share, [&] { queue.look_up(); });
+    multiply_share<T>(args, queue, share);
   }
 }
 
@@ -212,7 +220,6 @@ __global__ void __launch_bounds__(kProductThreads)
   for (unsigned turn = blockIdx.x; take_listed<T>(args, static_cast<int>(turn), tiled, share);
        turn += gridDim.x) {
     merge_pieces<T>(args, tiled, share);
-    __syncthreads();
   }
 }
 

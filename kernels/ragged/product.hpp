@@ -50,9 +50,14 @@ struct ProductArgs {
   GBIO_INLINE int* queue() const { return reinterpret_cast<int*>(jobs + entries); }
 };
 
-// That a multiprocessor has registers for.
-GBIO_INLINE constexpr int resident_product_blocks(int element_bytes, bool is_complex) {
-  return is_complex ? 2 : element_bytes == 2 ? 6 : 4;
+// The blocks of each of the first two launches that share a multiprocessor.
+struct Residency {
+  int by_warps, by_blocks;
+};
+
+GBIO_INLINE constexpr Residency residency_of(int element_bytes, bool is_complex) {
+  if (is_complex) return {2, element_bytes == 8 ? 3 : 2};
+  return element_bytes == 2 ? Residency{6, 5} : Residency{4, 4};
 }
 
 // A warp's shared memory must hold its real results, and the thinnest slices.

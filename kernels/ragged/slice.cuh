@@ -7,8 +7,8 @@
 
 #include <climits>
 
-#include "kernels/common/async_copy.cuh"
 #include "kernels/common/warp.cuh"
+#include "kernels/matmul/copy.cuh"
 #include "kernels/ragged/product.hpp"
 
 namespace gbio::detail::ragged {
@@ -39,6 +39,7 @@ GBIO_DEVICE void prefetch_to_l2([[maybe_unused]] const void* address) {
 template <class T>
 class SlicePlanner {
   static constexpr int kSize = sizeof(T);
+  static constexpr int kOverrun = kSize == 2 ? 16 * kSize : 0;  // That is read past the last line.
 
  public:
   GBIO_DEVICE SlicePlanner(const Matrix& matrix, int outers, int k)
@@ -53,13 +54,16 @@ class SlicePlanner {
   }
 
   // bytes(depth) is at most fixed_bytes() + depth * bytes_per_depth().
-  GBIO_DEVICE int fixed_bytes() const { return 2 * kChunk + (along_depth_ ? outers_ * 46 : 0); }
+  GBIO_DEVICE int fixed_bytes() const {
+    return 2 * kChunk + kOverrun + (along_depth_ ? outers_ * 46 : 0);
+  }
   GBIO_DEVICE int bytes_per_depth() const {
     return along_depth_ ? outers_ * kSize : max(pitch(outers_), outers_ * kSize);
   }
   GBIO_DEVICE int bytes(int depth) const {
     const int lines = along_depth_ ? outers_ : depth, length = along_depth_ ? depth : outers_;
-    return (phase_ + (lines - 1) * pitch(length) + length * kSize + kChunk - 1) & -kChunk;
+    return (phase_ + (lines - 1) * pitch(length) + length * kSize + kOverrun + kChunk - 1) &
+           -kChunk;
   }
 
   GBIO_DEVICE SliceLayout layout(int offset, int depth) const {
@@ -79,21 +83,6 @@ class SlicePlanner {
   int outers_, phase_, skew_, kept_pitch_;
 };
 
-// No copy of 2 bytes is asynchronous, so a last 16-bit number waits here while other copies start.
-struct Straggler {
-  int shared = -1;
-  std::uint16_t value = 0;
-
-  GBIO_DEVICE void start(int to, std::uintptr_t from) {
-    finish();
-    shared = to;
-    value = *reinterpret_cast<const std::uint16_t*>(from);
-  }
-  GBIO_DEVICE void finish() const {
-    if (shared >= 0) *at_shared_address<std::uint16_t>(shared) = value;
-  }
-};
-
 template <int kBytes>
 GBIO_DEVICE void start_copy_at(int shared, std::uintptr_t global) {
   start_copy<kBytes>(at_shared_address<char>(shared), reinterpret_cast<const char*>(global));
@@ -106,36 +95,42 @@ struct Lines {
   int shared, pitch, count, length;
 };
 
-template <class T, class Team>
-GBIO_DEVICE Straggler start_run_load(const Lines& lines) {
-  constexpr int kGrain = alignof(T);
+// These two are for kThreads adjacent threads. No copy of 2 bytes is asynchronous, so those come
+// last.
+template <class T, int kThreads>
+GBIO_DEVICE void start_run_load(const Lines& lines) {
+  constexpr int kGrain = alignof(T), kNext = kThreads * kChunk;
+  const int thread = static_cast<int>(threadIdx.x % kThreads);
   const int phase = lines.shared & (kChunk - 1);
   const int end = phase + (lines.count - 1) * lines.pitch + lines.length, whole = end & -kChunk;
   const std::uintptr_t global = lines.global - phase;
   const int shared = lines.shared - phase;
+  int at = thread * kChunk;
 #pragma unroll 1
-  for (int at = Team::thread() * kChunk; at < whole; at += 2 * Team::kThreads * kChunk) {
-    constexpr int kNext = Team::kThreads * kChunk;
-    start_copy_at<kChunk>(shared + at, global + at);
-    if (at + kNext < whole) start_copy_at<kChunk>(shared + at + kNext, global + at + kNext);
+  for (; at + 3 * kNext < whole; at += 4 * kNext) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      start_copy_at<kChunk>(shared + at + i * kNext, global + at + i * kNext);
   }
-  Straggler straggler;
-  if (const int at = whole + Team::thread() * kGrain; at < end)
-    kGrain == 2 ? straggler.start(shared + at, global + at)
-                : start_copy_at<kGrain>(shared + at, global + at);
-  return straggler;
+#pragma unroll
+  for (int i = 0; i < 3; ++i) {
+    if (at + i * kNext < whole)
+      start_copy_at<kChunk>(shared + at + i * kNext, global + at + i * kNext);
+  }
+  at = whole + thread * kGrain;
+  if (at < end) start_copy_at<kGrain>(shared + at, global + at);
 }
 
-template <class T, class Team>
-GBIO_DEVICE Straggler start_line_loads(const Lines& lines) {
+template <class T, int kThreads>
+GBIO_DEVICE void start_line_loads(const Lines& lines) {
   // A thread's lines are so far apart that all start at the same place in a chunk.
-  constexpr int kAlong = (sizeof(T) == 2 ? 4 : 8) * (Team::kIsWarp ? 1 : 2);
-  constexpr int kAcross = Team::kThreads / kAlong;
-  const int first_line = Team::thread() / kAlong;
+  constexpr int kAcross = sizeof(T) == 2 ? 8 : sizeof(T) == 4 || kThreads > warp::kLanes ? 4 : 2;
+  constexpr int kAlong = kThreads / kAcross;
+  const int thread = static_cast<int>(threadIdx.x % kThreads), first_line = thread / kAlong;
   const int start = lines.shared + first_line * lines.pitch;
 #pragma unroll 1
-  for (int at = Team::thread() % kAlong * kChunk - (start & (kChunk - 1));
-       at + kChunk <= lines.length; at += kAlong * kChunk) {
+  for (int at = thread % kAlong * kChunk - (start & (kChunk - 1)); at + kChunk <= lines.length;
+       at += kAlong * kChunk) {
     std::uintptr_t global = lines.global + first_line * lines.ld + at;
     int shared = start + at;
 #pragma unroll 1
@@ -149,46 +144,68 @@ GBIO_DEVICE Straggler start_line_loads(const Lines& lines) {
   }
   // What each line has after its last whole chunk.
   constexpr int kWord = alignof(T) < 4 ? 4 : alignof(T);
-  Straggler straggler;
+  if (((lines.shared | lines.pitch | lines.length) & (kChunk - 1)) == 0) return;
 #pragma unroll 1
-  for (int line = Team::thread(); line < lines.count; line += Team::kThreads) {
+  for (int line = thread; line < lines.count; line += kThreads) {
     const int end = lines.shared + line * lines.pitch + lines.length, left = end & (kChunk - 1);
     const std::uintptr_t global = lines.global + line * lines.ld + (lines.length - left);
 #pragma unroll
     for (int at = 0; at + kWord < kChunk; at += kWord) {
       if (at + kWord <= left) start_copy_at<kWord>(end - left + at, global + at);
     }
-    if (sizeof(T) == 2 && left % kWord != 0) straggler.start(end - 2, global + left - 2);
+    if (sizeof(T) == 2 && left % kWord != 0) start_copy_at<2>(end - 2, global + left - 2);
   }
-  return straggler;
 }
 
-// Starts to load `outers` x `depths` elements from (outer, depth) on. Both are multiples of a
-// chunk.
+// The slice of one input of a tile. Half of a team takes that of a, and the other half that of b.
 template <class T, class Team>
-GBIO_DEVICE Straggler start_slice_load(const Matrix& matrix, const SliceLayout& layout, int memory,
-                                       int outer, int outers, int depth, int depths) {
-  constexpr int kSize = sizeof(T);
-  const bool along_depth = layout.depth_step == kSize;
-  const T* corner = matrix.at<T>(outer, depth);
-  const Lines lines{reinterpret_cast<std::uintptr_t>(corner),
-                    (along_depth ? matrix.row_step : matrix.col_step) * kSize,
-                    memory + layout.offset,
-                    along_depth ? layout.outer_step : layout.depth_step,
-                    along_depth ? outers : depths,
-                    (along_depth ? depths : outers) * kSize};
-  if (along_depth || matrix.row_step == 1) {
-    return lines.pitch == lines.ld || lines.count == 1 ? start_run_load<T, Team>(lines)
-                                                       : start_line_loads<T, Team>(lines);
+class Slice {
+  static constexpr int kSize = sizeof(T);
+  static constexpr int kThreads = Team::kThreads / 2;
+
+ public:
+  // The tile starts on a multiple of a chunk along both axes, and so does `depth`.
+  GBIO_DEVICE Slice(const TiledJob& tiled, const Rectangle& tile, int memory, int depth,
+                    int depths) {
+    const bool is_a = Team::thread() < kThreads;
+    const Matrix matrix = *(is_a ? &tiled.job.a : &tiled.job.b);
+    const SliceLayout layout = *(is_a ? &tiled.a : &tiled.b);
+    const int outers = is_a ? tile.rows : tile.cols;
+    const bool along_depth = layout.depth_step == kSize;
+    lines_ = {reinterpret_cast<std::uintptr_t>(matrix.at<T>(is_a ? tile.row : tile.col, depth)),
+              (along_depth ? matrix.row_step : matrix.col_step) * kSize,
+              memory + layout.offset,
+              along_depth ? layout.outer_step : layout.depth_step,
+              along_depth ? outers : depths,
+              (along_depth ? depths : outers) * kSize};
+    step_ = along_depth ? 1 : matrix.row_step;
   }
-  // An interleaved matrix has no lines.
+
+  GBIO_DEVICE void start_load() const {
+    if (step_ != 1) return load_elements();
+    is_run() ? start_run_load<T, kThreads>(lines_) : start_line_loads<T, kThreads>(lines_);
+  }
+
+ private:
+  GBIO_DEVICE bool is_run() const { return lines_.pitch == lines_.ld || lines_.count == 1; }
+
+  // Those of an interleaved matrix are not adjacent along either axis.
+  GBIO_DEVICE void load_elements() const {
 #pragma unroll 1
-  for (int i = Team::thread(); i < outers * depths; i += Team::kThreads) {
-    *at_shared_address<T>(lines.shared + i / outers * lines.pitch + i % outers * kSize) =
-        corner[i % outers * matrix.row_step + i / outers * matrix.col_step];
+    for (int line = 0; line < lines_.count; ++line) {
+#pragma unroll 1
+      for (int at = static_cast<int>(threadIdx.x % kThreads) * kSize; at < lines_.length;
+           at += kThreads * kSize) {
+        level3::start_element_copy(
+            at_shared_address<T>(lines_.shared + line * lines_.pitch + at),
+            reinterpret_cast<const T*>(lines_.global + line * lines_.ld + at * step_));
+      }
+    }
   }
-  return {};
-}
+
+  Lines lines_;
+  std::int64_t step_;  // Along a line, in elements.
+};
 
 // Stores `count` adjacent elements, which lie at the same place in a chunk in both memories. A
 // sector that is written in parts is first read from memory, so the warps part where the sectors

@@ -103,17 +103,15 @@ class TileProduct {
     }
   }
 
-  // Adds `count` depths from `depth` on.
-  GBIO_DEVICE void sum(int depth, int count) {
+  // Adds `count` depths from `depth` on. Calls while_loading() once the loads of a slice have
+  // started.
+  template <class WhileLoading>
+  GBIO_DEVICE void sum(int depth, int count, const WhileLoading& while_loading) {
 #pragma unroll 1
     while (count > 0) {
       const int depths = min(count, static_cast<int>(tiled_.depth));
-      const Straggler of_a = start_slice_load<T, Team>(tiled_.job.a, tiled_.a, memory_, tile_.row,
-                                                       tile_.rows, depth, depths);
-      const Straggler of_b = start_slice_load<T, Team>(tiled_.job.b, tiled_.b, memory_, tile_.col,
-                                                       tile_.cols, depth, depths);
-      of_a.finish();
-      of_b.finish();
+      Slice<T, Team>{tiled_, tile_, memory_, depth, depths}.start_load();
+      while_loading();
       finish_wide_copies();
       Team::sync();
       if (Team::kIsWarp || own_.rows > 0) {
@@ -128,14 +126,15 @@ class TileProduct {
 
   GBIO_DEVICE void write(const Blend& blend) const {
     const Matrix& c = tiled_.job.c;
-    const bool is_plain = problem_.part == level3::Part::all && !blend.needs_old();
-    if constexpr (!kIsComplex<T>) {
+    if constexpr (kSize <= 8) {
       // Rows of a multiple of 64 bytes would share their banks, and need no run if they fill
       // sectors.
-      const bool fills_sectors =
-          tile_.cols * kSize % 64 == 0 && reinterpret_cast<std::uintptr_t>(c.first) % 32 == 0;
-      if (is_plain && c.col_step == 1 && c.row_step == tile_.cols && !fills_sectors)
+      const auto address = reinterpret_cast<std::uintptr_t>(c.first);
+      const bool fills_sectors = tile_.cols * kSize % 64 == 0 && address % 32 == 0;
+      if (problem_.part == level3::Part::all && c.col_step == 1 && c.row_step == tile_.cols &&
+          !fills_sectors && (!kIsComplex<T> || address % kSize == 0)) {
         return write_run(blend);
+      }
     }
     for_each_strip([&](int row, int col, int rows, int sums) {
       T* first = c.at<T>(tile_.row + row, tile_.col + col);
@@ -189,14 +188,25 @@ class TileProduct {
     const int first = memory_ + phase_of(corner), pitch = tile_.cols * kSize;
     const int own = first + (own_.row + Sums::row(0)) * pitch + (own_.col + Sums::col(0)) * kSize;
     const int cols_left = own_.cols - Sums::col(0);
+    const auto update = [&](const auto& result) {
 #pragma unroll
-    for (int r = 0; r < 8; ++r) {
-      if (r % 2 == 0 && r / 2 * kStrip >= own_.rows) break;
-      T* line = at_shared_address<T>(own + (r / 2 * kStrip + r % 2) * pitch);
+      for (int r = 0; r < 8; ++r) {
+        if (r % 2 == 0 && r / 2 * kStrip >= own_.rows) break;
+        T* line = at_shared_address<T>(own + (r / 2 * kStrip + r % 2) * pitch);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        if (8 * i < cols_left) line[8 * i] = blend(sums_.at(r, i));
+        for (int i = 0; i < 4; ++i) {
+          if (8 * i < cols_left) line[8 * i] = result(sums_.at(r, i), line[8 * i]);
+        }
       }
+    };
+    if (blend.needs_old()) {
+      start_run_load<T, Team::kThreads>(
+          {reinterpret_cast<std::uintptr_t>(corner), pitch, first, pitch, tile_.rows, pitch});
+      finish_wide_copies();
+      Team::sync();
+      update([&](W sum, const T& old) { return blend(sum, old); });
+    } else {
+      update([&](W sum, const T&) { return blend(sum); });
     }
     Team::sync();
     store_run<T, Team>(corner, first, tile_.rows * tile_.cols);

@@ -12,6 +12,10 @@
 namespace gbio::detail::ragged {
 namespace {
 
+// The elements of a vector that a lane loads at once.
+template <class T>
+constexpr int kInFlight = sizeof(T) == 2 ? 16 : 8;
+
 template <class T, Kind kWhich>
 struct VectorWork {
   using Element = T;
@@ -29,21 +33,23 @@ struct Stride {
   GBIO_DEVICE Stride(const Matrix& vector, std::int64_t first, int lanes)
       : next(vector.at<T>(first)), step(vector.row_step * lanes) {}
 
-  GBIO_DEVICE Pack<T, kInFlight> load(int count) const {
-    Pack<T, kInFlight> values{};
+  GBIO_DEVICE Pack<T, kInFlight<T>> load(int count) const {
+    Pack<T, kInFlight<T>> values{};
+    const T* own = next;
 #pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      if (i < count) values[i] = next[i * step];
+    for (int i = 0; i < kInFlight<T>; ++i, own += step) {
+      if (i < count) values[i] = *own;
     }
     return values;
   }
-  GBIO_DEVICE void store(const Pack<T, kInFlight>& values, int count) const {
+  GBIO_DEVICE void store(const Pack<T, kInFlight<T>>& values, int count) const {
+    T* own = next;
 #pragma unroll
-    for (int i = 0; i < kInFlight; ++i) {
-      if (i < count) next[i * step] = values[i];
+    for (int i = 0; i < kInFlight<T>; ++i, own += step) {
+      if (i < count) *own = values[i];
     }
   }
-  GBIO_DEVICE void advance() { next += kInFlight * step; }
+  GBIO_DEVICE void advance() { next += kInFlight<T> * step; }
 };
 
 // How many of the elements from `first` to `end` fall to the lane that takes `first`.
@@ -57,8 +63,8 @@ GBIO_DEVICE int elements_of(const Task& task, int per_task) {
                           task.first * per_task);
 }
 
-// How a team shares the next kInFlight elements for each lane, of which so many are `left`. If the
-// vectors allow it, a lane takes packs of adjacent ones.
+// How a team shares the next kInFlight elements for each lane, of which so many are `left`. If they
+// are narrow and aligned, a lane takes packs of adjacent ones.
 template <class T>
 struct Round {
   static constexpr int kPack = kWidestAccess / sizeof(T);
@@ -76,18 +82,18 @@ struct Round {
   GBIO_DEVICE Round(const Task& task, int left, bool has_packs)
       : lanes(task.lanes),
         lane(task.lane()),
-        is_wide(kPack > 1 && has_packs && (left >= lanes * kInFlight || left % kPack == 0)),
+        is_wide(kPack > 2 && has_packs && (left >= lanes * kInFlight<T> || left % kPack == 0)),
         count(is_wide ? share_of(lane, left / kPack, lanes) * kPack : share_of(lane, left, lanes)) {
   }
 
   // Of this lane's element i, from the start of the round.
   GBIO_DEVICE int place(int i) const { return is_wide ? wide_place(i) : i * lanes + lane; }
 
-  GBIO_DEVICE Pack<T, kInFlight> load(const Stride<T>& vector) const {
+  GBIO_DEVICE Pack<T, kInFlight<T>> load(const Stride<T>& vector) const {
     if (!is_wide) return vector.load(count);
-    Pack<T, kInFlight> values{};
+    Pack<T, kInFlight<T>> values{};
 #pragma unroll
-    for (int i = 0; i < kInFlight; i += kPack) {
+    for (int i = 0; i < kInFlight<T>; i += kPack) {
       Pack<T, kPack> pack{};
       if (i < count) pack = load_pack<kPack>(vector.next + (wide_place(i) - lane));
 #pragma unroll
@@ -96,10 +102,10 @@ struct Round {
     return values;
   }
 
-  GBIO_DEVICE void store(const Stride<T>& vector, const Pack<T, kInFlight>& values) const {
+  GBIO_DEVICE void store(const Stride<T>& vector, const Pack<T, kInFlight<T>>& values) const {
     if (!is_wide) return vector.store(values, count);
 #pragma unroll
-    for (int i = 0; i < kInFlight; i += kPack) {
+    for (int i = 0; i < kInFlight<T>; i += kPack) {
       Pack<T, kPack> pack;
 #pragma unroll
       for (int e = 0; e < kPack; ++e) pack[e] = values[i + e];
@@ -124,31 +130,32 @@ GBIO_DEVICE void merge_team(Fold& fold, int lanes) {
 }
 
 // The fewest lanes that load most of a block's vectors at once.
+template <class T>
 GBIO_DEVICE int team_for_vectors(int mean, int largest) {
-  return team_of(divide_up(min(mean * 3 / 2, largest), kInFlight));
+  return team_of(divide_up(min(mean * 3 / 2, largest), kInFlight<T>));
 }
 
 template <class T>
 struct MapWork : VectorWork<T, Kind::map> {
   static GBIO_DEVICE int size_of(const Problem&, const Job& job) { return job.m; }
   static GBIO_DEVICE int lanes_for(const Problem&, int mean, int largest) {
-    return team_for_vectors(mean, largest);
+    return team_for_vectors<T>(mean, largest);
   }
 
   static GBIO_DEVICE void run(const Args& args, const Task& task) {
     const Problem& problem = args.problem;
     const Job& job = *task.job;
-    const std::int64_t first = task.first * task.lanes * kInFlight + task.lane();
+    const std::int64_t first = task.first * task.lanes * kMapItems + task.lane();
     Stride<T> a{job.a, first, task.lanes}, b{job.b, first, task.lanes}, c{job.c, first, task.lanes};
     const auto alpha = problem.alpha.at<Wide<T>>(task.entry);
     const auto beta = problem.beta.at<Wide<T>>(task.entry);
     const bool has_packs = Round<T>::allows_packs(job.a) && Round<T>::allows_packs(job.b) &&
                            Round<T>::allows_packs(job.c);
 #pragma unroll 1
-    for (int left = elements_of(task, task.lanes * kInFlight); left > 0;
-         left -= task.lanes * kInFlight) {
+    for (int left = elements_of(task, task.lanes * kMapItems); left > 0;
+         left -= task.lanes * kInFlight<T>) {
       const Round<T> round{task, left, has_packs};
-      Pack<T, kInFlight> x = round.load(a), y{};
+      Pack<T, kInFlight<T>> x = round.load(a), y{};
       if (problem.b.is_used) y = round.load(b);
       if (problem.map == blas::MapOp::swap) round.store(a, y);
       update(problem, alpha, beta, x, y);
@@ -162,10 +169,10 @@ struct MapWork : VectorWork<T, Kind::map> {
  private:
   // The usual routines get loops of their own, without a branch for each element.
   static GBIO_DEVICE void update(const Problem& problem, Wide<T> alpha, Wide<T> beta,
-                                 Pack<T, kInFlight>& x, const Pack<T, kInFlight>& y) {
+                                 Pack<T, kInFlight<T>>& x, const Pack<T, kInFlight<T>>& y) {
     const auto for_all = [&](blas::MapOp op) {
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i) x[i] = mapped(op, alpha, beta, x[i], y[i]);
+      for (int i = 0; i < kInFlight<T>; ++i) x[i] = mapped(op, alpha, beta, x[i], y[i]);
     };
     if (problem.map == blas::MapOp::axpy) {
       for_all(blas::MapOp::axpy);
@@ -183,7 +190,7 @@ struct ReduceWork : VectorWork<typename Fold::Element, Kind::reduce> {
 
   static GBIO_DEVICE int size_of(const Problem&, const Job& job) { return job.m; }
   static GBIO_DEVICE int lanes_for(const Problem&, int mean, int largest) {
-    return max(team_for_vectors(mean, largest), team_of(largest / (4 * kInFlight)));
+    return max(team_for_vectors<T>(mean, largest), team_of(largest / (4 * kInFlight<T>)));
   }
 
   static GBIO_DEVICE void run(const Args& args, const Task& task) {
@@ -194,15 +201,15 @@ struct ReduceWork : VectorWork<typename Fold::Element, Kind::reduce> {
     const bool has_packs = Round<T>::allows_packs(job.a) && Round<T>::allows_packs(job.b);
     Fold fold{};
 #pragma unroll 1
-    for (int left = elements_of(task, kReduceItems); left > 0; left -= task.lanes * kInFlight) {
+    for (int left = elements_of(task, kReduceItems); left > 0; left -= task.lanes * kInFlight<T>) {
       const Round<T> round{task, left, has_packs};
-      const Pack<T, kInFlight> x = round.load(a), y = Fold::kProduct ? round.load(b) : x;
+      const Pack<T, kInFlight<T>> x = round.load(a), y = Fold::kProduct ? round.load(b) : x;
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
+      for (int i = 0; i < kInFlight<T>; ++i) {
         if (i < round.count)
           blas::add_term(fold, x[i], y[i], args.problem.a.conjugate, position + round.place(i));
       }
-      position += task.lanes * kInFlight;
+      position += task.lanes * kInFlight<T>;
       a.advance();
       b.advance();
     }
@@ -265,10 +272,10 @@ struct GemvWork : VectorWork<T, Kind::gemv> {
         x{{job.b.first, job.b.col_step, 0}, 0, 1};
     Sum sum{};
 #pragma unroll 1
-    for (; k > 0; k -= kInFlight, a.advance(), x.advance()) {
-      const Pack<T, kInFlight> from_a = a.load(k), from_x = x.load(k);
+    for (; k > 0; k -= kInFlight<T>, a.advance(), x.advance()) {
+      const Pack<T, kInFlight<T>> from_a = a.load(k), from_x = x.load(k);
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
+      for (int i = 0; i < kInFlight<T>; ++i) {
         if (i < k) sum.add(from_a[i], from_x[i], problem.a.conjugate);
       }
     }

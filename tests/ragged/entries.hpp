@@ -25,7 +25,7 @@ struct Dice {
   bool is_complex;
   std::mt19937 random;
   bool is_uniform = false;  // All entries have one shape, which the host knows.
-  bool is_plain = false;    // No entry has gaps, most vectors are aligned, and beta is 0.
+  bool is_plain = false;    // No entry has gaps, most vectors are aligned, and beta is often 0.
 
   std::vector<std::shared_ptr<void>> sources = {};  // Of copies that may be under way.
 
