@@ -147,8 +147,9 @@ class Scheduler {
     }
     const auto lanes = static_cast<int>(std::clamp<std::size_t>(budget_ / largest, 1, most_lanes));
     std::vector<Entries> chunks;
+    const std::int64_t work = std::max<std::int64_t>(sizes_.total(entries).work, 1);
     for (std::size_t at = 0; at < classes.size(); ++at) {
-      split(classes[at], needs[at].in_flight, lanes, chunks);
+      split(classes[at], needs[at].in_flight, lanes, work, chunks);
     }
     open_lanes(static_cast<int>(std::min<std::size_t>(lanes, chunks.size())), lanes,
                budget_ / lanes);
@@ -161,11 +162,15 @@ class Scheduler {
     is_tight_ = wanted_share_ != 0;
   }
 
-  void split(Entries entries, std::int64_t in_flight, int lanes,
+  // A class with little of the round's work takes few lanes, and leaves the others to fill the GPU.
+  void split(Entries entries, std::int64_t in_flight, int lanes, std::int64_t round_work,
              std::vector<Entries>& chunks) const {
-    const std::int64_t parts =
-        std::clamp<std::int64_t>(sizes_.total(entries).work / kWorkPerThread, 1,
-                                 divide_up(entries.size(), in_flight) * lanes);
+    const std::int64_t work = sizes_.total(entries).work;
+    const std::int64_t wanted = entries.size() > in_flight
+                                    ? divide_up(entries.size(), in_flight) * lanes
+                                    : std::max(divide_up(entries.size() * lanes, in_flight),
+                                               divide_up(work * lanes, round_work));
+    const std::int64_t parts = std::clamp<std::int64_t>(work / kWorkPerThread, 1, wanted);
     const std::int64_t size = divide_up(entries.size(), parts);
     for (std::int64_t begin = 0; begin < entries.size();) {
       // The first chunks are smaller, so that the device starts soon.
