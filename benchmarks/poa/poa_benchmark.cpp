@@ -4,6 +4,7 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <map>
@@ -110,9 +111,10 @@ void set_up(const Shape& shape, Workload& work) {
   const Arrays arrays{lane, totals, given.options, {}};
   for (Totals before; const auto& [item, window] : items) {
     arrays.place(item, before);
-    arrays.pack(before.windows, *window);
     before = before.with(item);
   }
+  detail::parallel_for(Device::cpu().threads(), given.count,
+                       [&](int, std::int64_t place) { arrays.pack(place, *items[place].second); });
   lane.finish();
 
   const PoaOutput output = arrays.output();
@@ -133,9 +135,9 @@ void set_up(const Shape& shape, Workload& work) {
   if (!shape.has("gaps") && !given.options.banded) work.set_hopper_peak(32);
 }
 
-// Windows a second. Each thread has its own engine, and gets about 10^9 cells or two windows.
+// Windows a second. Each thread has its own engine, and gets about 4 * 10^8 cells or four windows.
 double spoa_rate(const Case& given, int threads, double cells_per_window) {
-  const auto each = static_cast<std::int64_t>(std::clamp(1e9 / cells_per_window, 2.0, 128.0));
+  const auto each = static_cast<std::int64_t>(std::clamp(4e8 / cells_per_window, 4.0, 128.0));
   const std::int64_t count = threads == 1 ? given.count : each * threads;
   std::vector<std::unique_ptr<test::SpoaReference>> engines(threads);
   for (auto& engine : engines) engine = std::make_unique<test::SpoaReference>(given.options);
@@ -155,15 +157,19 @@ void time_calls(benchmark::State& state, const Shape& shape) {
                        [&](int, std::int64_t index) { copies[index] = given.window(index); });
   const std::vector<PoaWindow> windows = io::views(copies);
 
-  // The first call allocates what the context then keeps.
-  std::vector<PoaResult> results = poa_consensus(ctx, windows, given.options);
-  std::vector<double> times(3);
-  for (double& seconds : times) {
+  // The first call allocates what the context then keeps. That is little beside a very long call.
+  constexpr double kLongSeconds = 5;
+  std::vector<PoaResult> results;
+  const auto time_call = [&] {
     results = {};
-    seconds = seconds_of([&] { results = poa_consensus(ctx, windows, given.options); });
+    return seconds_of([&] { results = poa_consensus(ctx, windows, given.options); });
+  };
+  double seconds = time_call();
+  if (seconds < kLongSeconds) {
+    std::array times{time_call(), time_call(), time_call()};
+    std::ranges::sort(times);
+    seconds = times[1];
   }
-  std::ranges::sort(times);
-  const double seconds = times[1];
   for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(seconds);
 
   double cells = 0;
@@ -250,8 +256,8 @@ int run_all(int argc, char** argv) {
   add("short-150x20/windows:200000");
   add("lambda/windows:10000");
   add("lambda/windows:96");
-  add("deep-500x200/windows:10000", "/peer:libspoa");
-  add("long-10kx10/windows:512", "/peer:libspoa");
+  add("deep-500x200/windows:10000");
+  add("long-10kx10/windows:512");
   add("long-10kx10/windows:512/band:on");
   for (const char* mode : {"global", "local"}) {
     for (const char* gaps : {"affine", "convex"}) {
