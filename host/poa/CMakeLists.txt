@@ -6,7 +6,7 @@ gbio_add_family(poa
     warnings.cpp
     cpu/aligner.cpp cpu/bundle.cpp cpu/fill.cpp cpu/graph.cpp cpu/ranking.cpp cpu/seeds.cpp
     cpu/skipper.cpp cpu/solver.cpp
-    gpu/chunk.cpp gpu/job.cpp
+    gpu/chunk.cpp gpu/job.cpp gpu/packing.cpp
   KERNELS consensus.cu
   WITHOUT_CUDA kernels_absent.cpp
   USES scores

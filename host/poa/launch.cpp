@@ -56,7 +56,7 @@ int clamp_to_int(std::int64_t value) {
   return static_cast<int>(std::min<std::int64_t>(value, INT32_MAX));
 }
 
-const PairTable* plan_pair_table(const ScoreMatrix& matrix, Plan& plan) {
+const PairTable* plan_pair_table(const ScoreMatrix& matrix, int tilt, Plan& plan) {
   PairTable table{};
   for (int byte = 0; byte <= UINT8_MAX; ++byte) {
     table.letters[byte] = matrix.index_of(static_cast<char>(byte));
@@ -66,6 +66,10 @@ const PairTable* plan_pair_table(const ScoreMatrix& matrix, Plan& plan) {
     for (int base = 0; base < matrix.size(); ++base) {
       table.scores[node * PairTable::kPitch + base] =
           static_cast<std::int8_t>(matrix.at(base, node));
+    }
+    for (unsigned code = 0; code < 4; ++code) {
+      const int score = matrix.at(table.letters[base_of(code)], node) + tilt;
+      table.packed_keys[node] |= (score & 0xFFU) << 8 * code;
     }
   }
   auto* const on_device = plan.scratch<std::byte>(sizeof table);
@@ -81,6 +85,11 @@ const PairTable* plan_pair_table(const ScoreMatrix& matrix, Plan& plan) {
 
 std::int64_t greatest_nodes(std::int64_t max_length) { return kMaxGraphSize - kSlack - max_length; }
 
+std::int64_t class_length(std::int64_t length) {
+  if (length <= kShortLength) return length;
+  return std::max<std::int64_t>(length * 512 / kStripColumns + 1, kShortLength + 1);
+}
+
 Launcher::Launcher(const PoaOptions& options, const PoaLimits& limits, std::int64_t windows)
     : options_(options),
       recurrence_(recurrence_for(options)),
@@ -90,15 +99,10 @@ Launcher::Launcher(const PoaOptions& options, const PoaLimits& limits, std::int6
 
 TuningKey Launcher::key() const {
   constexpr std::array kNames = {"global_linear", "linear", "affine", "convex"};
-  // Past the short windows, the buckets end where a further strip begins.
-  const std::int64_t length =
-      capacity_.length <= kShortLength
-          ? capacity_.length
-          : std::max(capacity_.length * 512LL / kStripColumns + 1, kShortLength + 1LL);
   TuningKey key{"poa", 3};
   key.add("recurrence", kNames.at(static_cast<std::size_t>(recurrence_)))
       .add("banded", options_.banded ? 1 : 0)
-      .add_bucket("length", length)
+      .add_bucket("length", class_length(capacity_.length))
       .add_bucket("windows", std::min<std::int64_t>(windows_, 8192));
   return key;
 }
@@ -220,6 +224,7 @@ std::size_t Launcher::lay_out(const PoaPolicy& policy, Job& job) const {
   place(scratch.facts, rows + length);
   place(scratch.backbone_rows, length);
   place(scratch.records, rows);
+  place(scratch.briefs, rows);
   place(scratch.notes, rows);
   place(scratch.end_rows, rows);
   place(scratch.boundaries, rows);
@@ -227,7 +232,7 @@ std::size_t Launcher::lay_out(const PoaPolicy& policy, Job& job) const {
   place(scratch.anchors, length / kShortestSeed + 2);
   place(scratch.paired_rows, length);
   place(scratch.deviations, length);
-  place(scratch.other_strand, length);
+  place(scratch.rewritten_bases, length);
   place(scratch.row_map, rows);
   place(scratch.stack, edges + rows);
   place(scratch.visits, rows);
@@ -278,28 +283,39 @@ std::int64_t Launcher::teams(const PoaPolicy& policy, const DeviceInfo& device) 
   return std::min({windows_, resident_windows(policy, device), affordable});
 }
 
+// With other than linear gaps, layers differ too much in their time.
+bool Launcher::has_convoys(const PoaPolicy& policy, int team_count,
+                           const DeviceInfo& device) const {
+  return policy.warps == 1 && policy.teams == 1 && gap_planes(recurrence_) == 0 &&
+         team_count > device.multiprocessors;
+}
+
 Settings Launcher::settings(const PoaPolicy& policy) const {
   const std::int64_t depth = options_.max_depth != 0 ? options_.max_depth : INT32_MAX;
-  return {.scoring = resolve(options_),
-          .pairs = nullptr,
-          .coverage = CoverageRule::of(options_),
-          .mode = options_.mode,
-          .max_sequences = clamp_to_int(std::int64_t{clamp_to_int(depth)} + 1),
-          .trim = options_.trim,
-          .plain = options_.plain,
-          .either_strand = options_.either_strand,
-          .banded = options_.banded,
-          .warps = policy.warps,
-          .teams = policy.teams,
-          .team_shared_bytes = team_shared_bytes(recurrence_, policy),
-          .lane_widths = capacity_.length < kColumnsPerLaneWord * kMediumLaneWords ? kForShortLayers
-                                                                                   : kForLongLayers,
-          .ring_bytes = policy.ring_bytes,
-          .band_lanes = policy.band_lanes};
+  return {
+      .scoring = resolve(options_),
+      .pairs = nullptr,
+      .coverage = CoverageRule::of(options_),
+      .mode = options_.mode,
+      .max_sequences = clamp_to_int(std::int64_t{clamp_to_int(depth)} + 1),
+      .trim = options_.trim,
+      .plain = options_.plain,
+      .either_strand = options_.either_strand,
+      .banded = options_.banded,
+      .warps = policy.warps,
+      .teams = policy.teams,
+      .team_shared_bytes = team_shared_bytes(recurrence_, policy),
+      .lane_widths = capacity_.length < kColumnsPerLaneWord * kMediumLaneWords ? kForShortLayers
+                                                                               : kForLongLayers,
+      .ring_bytes = policy.ring_bytes,
+      .band_lanes = policy.band_lanes,
+      .credit = options_.either_strand
+                    ? 0
+                    : cut_into_seeds(0, kShortestSeed, resolve(options_), options_.mode).credit};
 }
 
 void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceOutput& trace,
-                    const Params& params, Plan& plan) const {
+                    bool has_packed_bases, const Params& params, Plan& plan) const {
   const auto policy = from_params<PoaPolicy>(params);
   const auto data_or_null = [](auto span) { return span.empty() ? nullptr : span.data(); };
   const auto bytes = [&](Span<const char> text) {
@@ -312,15 +328,20 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
   Job job{.input = {input.window_offsets.data(), data_or_null(input.sequence_offsets), bytes(text),
                     input.weights.empty() ? bytes(input.qualities) : nullptr,
                     data_or_null(input.weights), data_or_null(input.spans), text.size(),
-                    clamp_to_int(sequences), clamp_to_int(windows_), plan.scratch<int>(1),
+                    clamp_to_int(sequences), clamp_to_int(windows_), plan.scratch<unsigned>(1),
                     data_or_null(input.sequences.ranges), data_or_null(options_.min_coverages)},
           .output = {output.offsets.data(), output.consensus.data(), data_or_null(output.coverage),
                      output.outcomes.data(), output.consensus.size()},
           .trace = trace,
           .settings = settings(policy),
           .capacity = capacity_};
-  if (options_.matrix) job.settings.pairs = plan_pair_table(*options_.matrix, plan);
+  job.settings.has_packed_bases = has_packed_bases;
+  if (options_.matrix) {
+    const int tilt = recurrence_ == Recurrence::tilted ? -options_.scores.gap : 0;
+    job.settings.pairs = plan_pair_table(*options_.matrix, tilt, plan);
+  }
   job.team_count = static_cast<int>(teams(policy, plan.device()));
+  job.settings.has_convoys = has_convoys(policy, job.team_count, plan.device());
   job.team_bytes = lay_out(policy, job);
   job.memory = plan.scratch<std::byte>(job.team_count * job.team_bytes);
   const auto per_block = static_cast<unsigned>(job.settings.teams);

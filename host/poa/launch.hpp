@@ -18,6 +18,9 @@ constexpr int kShortLength = 256;
 // The largest graph that a window of sequences up to this length can have on the GPU.
 std::int64_t greatest_nodes(std::int64_t max_length);
 
+// Scales the lengths past kShortLength, so that a further strip begins after each power of two.
+std::int64_t class_length(std::int64_t length);
+
 // The launch parameters.
 struct PoaPolicy {
   int warps;       // In a team.
@@ -50,7 +53,7 @@ class Launcher {
   std::int64_t resident_windows(const Params& params, const DeviceInfo& device) const;
 
   void plan(const PoaInput& input, const PoaOutput& output, const TraceOutput& trace,
-            const Params& params, Plan& plan) const;
+            bool has_packed_bases, const Params& params, Plan& plan) const;
 
  private:
   PoaPolicy default_policy(const DeviceInfo& device) const;
@@ -65,6 +68,7 @@ class Launcher {
   std::size_t least_scratch_bytes(const PoaPolicy& policy) const;
   std::int64_t resident_windows(const PoaPolicy& policy, const DeviceInfo& device) const;
   std::int64_t teams(const PoaPolicy& policy, const DeviceInfo& device) const;
+  bool has_convoys(const PoaPolicy& policy, int team_count, const DeviceInfo& device) const;
   Settings settings(const PoaPolicy& policy) const;
   int useful_warps() const;
 

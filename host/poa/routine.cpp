@@ -151,7 +151,7 @@ void Poa::plan(const Params& params, Plan& plan) const {
     refuse(kRoutine, "limits.max_scratch_bytes is ", limits_.max_scratch_bytes,
            ", but one window within the limits needs ", least);
   }
-  launcher.plan(input_, output_, trace_, params, plan);
+  launcher.plan(input_, output_, trace_, has_packed_bases_, params, plan);
 }
 
 void Poa::run_cpu(const Context& ctx) const {

@@ -18,7 +18,7 @@ enum class Strand { given, restored, reversed };
 
 // A sequence read on one strand.
 struct Oriented {
-  const PoaSequence& sequence;
+  PoaSequence sequence;  // A loop that writes bytes would have to reload it through a reference.
   Strand strand;
 
   std::int32_t size() const { return static_cast<std::int32_t>(sequence.bases.size()); }
@@ -33,6 +33,21 @@ struct Oriented {
     if (!sequence.weights.empty()) return sequence.weights[source(position)];
     if (!sequence.qualities.empty()) return sequence.qualities[source(position)] - kPhredOffset;
     return sequence.weight;
+  }
+
+  // Calls action(position, weight) from the second base on. An edge weighs what its bases do.
+  template <class Action>
+  void for_each_edge(const Action& action) const {
+    const auto with = [&](const auto& weight_at) {
+      for (std::int32_t at = 1; at < size(); ++at) action(at, weight_at(at - 1) + weight_at(at));
+    };
+    if (strand == Strand::reversed || !sequence.weights.empty()) {
+      with([&](std::int32_t at) { return weight(at); });
+    } else if (sequence.qualities.empty()) {
+      with([&](std::int32_t) { return std::int64_t{sequence.weight}; });
+    } else {
+      with([&](std::int32_t at) { return sequence.qualities[at] - kPhredOffset; });
+    }
   }
 
   std::int32_t source(std::int32_t position) const {

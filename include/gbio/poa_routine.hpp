@@ -84,10 +84,15 @@ class Poa final : public Routine {
   Poa(const PoaInput& input, const PoaOutput& output, const PoaOptions& options = {},
       const PoaLimits& limits = {})
       : input_(input), output_(output), options_(options), limits_(limits) {}
-  /// Internal: with a trace, `PoaOptions::graph` is accepted.
+  /// Internal: with a trace, `PoaOptions::graph` is accepted. Packed bases hold their weights too.
   Poa(const PoaInput& input, const PoaOutput& output, const PoaOptions& options,
-      const PoaLimits& limits, const detail::PoaTrace& trace)
-      : input_(input), output_(output), options_(options), limits_(limits), trace_(trace) {}
+      const PoaLimits& limits, const detail::PoaTrace& trace, bool has_packed_bases = false)
+      : input_(input),
+        output_(output),
+        options_(options),
+        limits_(limits),
+        trace_(trace),
+        has_packed_bases_(has_packed_bases) {}
 
   void validate() const override;
   TuningKey classify() const override;
@@ -104,6 +109,7 @@ class Poa final : public Routine {
   PoaOptions options_;
   PoaLimits limits_;
   detail::PoaTrace trace_;
+  bool has_packed_bases_ = false;
 };
 
 /// `poa_consensus` for windows whose bases and qualities are on the GPU already.

@@ -18,6 +18,22 @@ class Aligner {
   GBIO_DEVICE Aligner(const Team& team, Progress& progress)
       : team_(team), now_(progress), costs_{team.settings} {}
 
+  // Whether the layer has the bases and the span of the one before, and that one has left the
+  // graph's shape alone. Weights play no part in an alignment, so it then has the same one.
+  GBIO_DEVICE bool repeats_alignment() const {
+    const Layer layer = now_.layer;
+    if (layer.length != now_.matrix.length || now_.described != wanted_rows()) {
+      return false;
+    }
+    const std::uint8_t* own = team_.input.bases + layer.offset;
+    const std::uint8_t* before = team_.input.bases + now_.matrix.first_base;
+    const unsigned letter = team_.settings.has_packed_bases ? PackedBase::kLetterBits : UINT8_MAX;
+    const auto differs = [&](int at) { return ((own[at] ^ before[at]) & letter) != 0; };
+    if (any_base(layer, differs)) return false;
+    publish(now_.cells, now_.cells + cells_of(now_.matrix.rows));
+    return true;
+  }
+
   // Works out the layer's matrix, and describes its rows.
   GBIO_DEVICE PoaStatus describe() const {
     const Graph graph = now_.graph;
@@ -30,22 +46,17 @@ class Aligner {
       if (scores_fit(costs_, shape, graph)) break;
       if (!packed) return PoaStatus::overflow;
     }
-    PoaSpan span = spelled_out(given_span(team_, layer.index), graph.backbone_length);
-    const bool whole = team_.settings.plain || uses_whole_graph(span, graph.backbone_length);
-    if (whole) span = {0, graph.backbone_length};
-    const Described wanted{graph.rows, graph.edge_count, span.begin, whole ? 0 : span.end,
-                           shape.ring_rows};
+    const Described wanted = wanted_rows();
     const Rows rows = now_.described == wanted
                           ? now_.matrix.rows
-                          : RowDescriber(team_, graph, span, whole, shape.ring_rows).run();
+                          : RowDescriber(team_, graph, wanted.span(graph), wanted.is_whole()).run();
     if (rows.far_count > team_.capacity.far_rows) return PoaStatus::too_large;
 
-    const bool both = team_.settings.either_strand;
     publish_with([&] {
-      now_.cells += std::int64_t{rows.present} * layer.length * (both ? 2 : 1);
+      now_.cells += cells_of(rows);
       now_.described = wanted;
       now_.exact_shape = shape;
-      now_.matrix = {layer.offset, both, layer.length, rows, shape, {}};
+      now_.matrix = {layer.offset, team_.settings.either_strand, layer.length, rows, shape, {}};
       now_.is_acgt = is_acgt;
     });
     return PoaStatus::ok;
@@ -71,6 +82,7 @@ class Aligner {
       if (now_.goal != Goal::kEnding && !settles_strand(best)) return false;
       if (now_.pass.most_loss != 0 && !is_within_bound(best)) return false;
       if (best == kNoScore) return give_up_sliding();
+      note_noise(best);
       cursor = find_end(team_, graph, matrix, best);
       previous_column = INT32_MAX;
       publish(now_.end_column, cursor.column);
@@ -91,24 +103,55 @@ class Aligner {
   }
 
  private:
-  // Returns whether all are A, C, G or T. Writes the other strand, if that is to be tried.
+  GBIO_DEVICE Described wanted_rows() const {
+    const Graph& graph = now_.graph;
+    PoaSpan span = spelled_out(given_span(team_, now_.layer.index), graph.backbone_length);
+    if (team_.settings.plain || uses_whole_graph(span, graph.backbone_length)) span = {};
+    return {graph.rows, graph.edge_count, span.begin, span.end};
+  }
+
+  GBIO_DEVICE std::int64_t cells_of(const Rows& rows) const {
+    return std::int64_t{rows.present} * now_.layer.length * (team_.settings.either_strand ? 2 : 1);
+  }
+
+  // Whether any position of the layer passes `test`.
+  template <class Test>
+  static GBIO_DEVICE bool any_base(const Layer& layer, const Test& test) {
+    bool passes = false;
+#pragma unroll 1
+    for (int chunk = 0; chunk < layer.length; chunk += 4 * kLanes) {
+#pragma unroll
+      for (int k = 0; k < 4; ++k) {
+        passes |= test(min(chunk + k * kLanes + warp::lane(), layer.length - 1));
+      }
+    }
+    return warp::any(passes);
+  }
+
+  // A lane writes four bases at once, and so up to three more than there are.
+  static GBIO_DEVICE void unpack(const std::uint8_t* packed, int length, std::uint8_t* bases) {
+    for_each_index(0, (length + 3) / 4, [&](int word) {
+      unsigned codes = 0;
+#pragma unroll
+      for (int k = 0; k < 4; ++k) {
+        codes |= packed[min(4 * word + k, length - 1)] >> PackedBase::kWeightBits << 4 * k;
+      }
+      reinterpret_cast<unsigned*>(bases)[word] = __byte_perm(kLettersByCode, 0, codes);
+    });
+  }
+
+  // Returns whether all are A, C, G or T. Unpacks them, or writes the other strand if that is to
+  // be tried.
   GBIO_DEVICE bool read_bases(const Layer& layer) const {
     const std::uint8_t* bases = team_.input.bases + layer.offset;
-    prefetch_after(bases, 0, layer.length - 1);
-    if (team_.input.qualities != nullptr) {
-      prefetch_after(team_.input.qualities + layer.offset, 0, layer.length - 1);
+    std::uint8_t* const rewritten = team_.mine(&Scratch::rewritten_bases);
+    if (team_.settings.has_packed_bases) {
+      unpack(bases, layer.length, rewritten);
+      return true;
     }
-    bool other_bytes = false;
-#pragma unroll 1
-    for (int at = warp::lane(); at < layer.length; at += 4 * kLanes) {
-#pragma unroll
-      for (int k = 0; k < 4; ++k)
-        other_bytes |= !is_acgt(bases[min(at + k * kLanes, layer.length - 1)]);
-    }
-    for_each_index(0, team_.settings.either_strand ? layer.length : 0, [&](int at) {
-      team_.mine(&Scratch::other_strand)[layer.length - 1 - at] = complement_of(bases[at]);
-    });
-    return !warp::any(other_bytes);
+    for_each_index(0, team_.settings.either_strand ? layer.length : 0,
+                   [&](int at) { rewritten[layer.length - 1 - at] = complement_of(bases[at]); });
+    return !any_base(layer, [&](int at) { return !is_acgt(bases[at]); });
   }
 
   // The most lanes, up to `wanted`, that the scratch memory holds for the rows up to `last_row`.
@@ -143,7 +186,7 @@ class Aligner {
     const int mismatch_loss = scoring.match - scoring.mismatch;
     if (kRecurrence == Recurrence::convex || costs_.mode() != PoaMode::global ||
         team_.settings.either_strand || now_.matrix.length < kShortestBounded ||
-        !scoring.has_losses()) {
+        now_.matrix.shape.packed || !scoring.has_losses()) {
       return 0;
     }
     // Before any other evidence, a layer is taken to differ from the graph in one base of six.
@@ -154,9 +197,8 @@ class Aligner {
   }
 
   // Minus infinity must not be live.
-  GBIO_DEVICE int usable_bound(float loss) const {
-    const int limit = now_.matrix.shape.packed ? -PackedCells::kMinusInfinity : -kNoScore;
-    return loss < static_cast<float>(limit - 256) ? static_cast<int>(loss) : 0;
+  static GBIO_DEVICE int usable_bound(float loss) {
+    return loss < static_cast<float>(-kNoScore - 256) ? static_cast<int>(loss) : 0;
   }
 
   // If it is not, the matrix is to be filled again with a higher bound.
@@ -169,6 +211,12 @@ class Aligner {
     }
     publish(now_.pass.most_loss, usable_bound(3 * static_cast<float>(now_.pass.most_loss)));
     return false;
+  }
+
+  GBIO_DEVICE void note_noise(int best) const {
+    const int bases = now_.matrix.length;
+    const std::int64_t loss = std::int64_t{costs_.match()} * bases - best;
+    publish(now_.noise, now_.noise.after(loss, bases, team_.settings.credit));
   }
 
   // The given strand is filled second, since it wins ties and most often wins.

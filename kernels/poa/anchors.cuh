@@ -2,9 +2,14 @@
 // lane has a seed or an anchor.
 #pragma once
 
-#include "kernels/poa/progress.cuh"
+#include "kernels/poa/pair_walk.cuh"
 
 namespace gbio::detail::poa {
+
+struct Cell {
+  int row;
+  int column;
+};
 
 // The cells from one anchor to a later one. Its row 0 and column 0 are those of the first anchor.
 struct BoxShape {
@@ -17,7 +22,7 @@ struct BoxShape {
   int rows;  // The last row, and the last column.
   int columns;
 
-  GBIO_DEVICE BoxShape(const Rows& all, const Anchor& from, const Anchor& to)
+  GBIO_DEVICE BoxShape(const Rows& all, const Cell& from, const Cell& to)
       : row_offset(from.row == 0 ? all.first - 1 : from.row),
         rows(to.row - row_offset),
         columns(to.column - from.column) {}
@@ -34,7 +39,7 @@ GBIO_DEVICE std::size_t box_room(const Team& team) {
 }
 
 // Anchor 0 is the alignment's start, and the last one its end. `join` and `cut` return the work
-// that they leave for the boxes, in rows of one tile.
+// that they leave for the boxes, in rows of one tile. That of `join` is 0 only if nothing is lost.
 class Chain {
  public:
   static constexpr int kTooMuchWork = 1 << 25;
@@ -57,8 +62,9 @@ class Chain {
     for (int chunk = 0; chunk < seeds.count; chunk += kLanes) {
       const int seed = chunk + warp::lane();
       const auto hit = [&](int at) { return at >= 0 && at < seeds.count ? hits()[at] : kManyHits; };
-      const int row = hit(seed);
-      const bool is_chosen = is_anchor(hit, seed, reach);
+      const int nearby[] = {hit(seed - 2), hit(seed - 1), hit(seed), hit(seed + 1), hit(seed + 2)};
+      const int row = nearby[2];
+      const bool is_chosen = is_anchor([&](int at) { return nearby[at]; }, 2, reach);
       const int index = anchors.before(warp::ballot(is_chosen));
       const int before = counted.before(warp::ballot(is_chosen || row == kNoHit));
       if (is_chosen) anchors_[index] = {row, seeds.end_column(seed), before + 1};
@@ -79,20 +85,27 @@ class Chain {
                       [&](int at) { return anchors_[at].loss == Anchor::kUnjoined; });
   }
 
-  // Gives the loss 0 to each piece that has none, and leaves the others to boxes.
+  // Gives a loss to each piece that a walk of pairs finds, and leaves the others to boxes.
   GBIO_DEVICE int join() const {
+    const int mismatch_loss = team_.settings.scoring.match - team_.settings.scoring.mismatch;
     int work = 0;
     for_each_index(0, now_.last_anchor, [&](int at) {
       const Anchor from = anchors_[at];
       const Anchor to = anchors_[at + 1];
-      const bool is_lossless =
-          at + 1 == now_.last_anchor
-              ? from.column == to.column && record(from.row).has(RowLinks::kEnd)
-              : to.counted == from.counted + 1 && walk_back(from, to);
+      const int without_hit = to.counted - from.counted - 1;
+      int mismatches = PairWalk::kNone;
+      if (at + 1 == now_.last_anchor) {
+        if (from.column == to.column && record(from.row).has(RowLinks::kEnd)) mismatches = 0;
+      } else if (without_hit == 0 || (without_hit == 1 && mismatch_loss >= 2 * now_.seeds.credit)) {
+        // Such a mismatch leaves both anchors without slack, so the walk need not be a best path.
+        mismatches = PairWalk(team_, now_).find(from, to, without_hit == 1);
+      }
       anchors_[at].next = at + 1;
-      anchors_[at].loss = is_lossless ? 0 : Anchor::kUnfilled;
-      anchors_[at].most_loss = is_lossless ? 0 : usual_loss(to.column - from.column);
-      if (!is_lossless) work = with_box(work, from, to);
+      anchors_[at].loss =
+          mismatches == PairWalk::kNone ? Anchor::kUnfilled : mismatches * mismatch_loss;
+      anchors_[at].most_loss =
+          mismatches == PairWalk::kNone ? usual_loss(to.column - from.column) : 0;
+      work = mismatches == PairWalk::kNone ? with_box(work, from, to) : work + mismatches;
     });
     return total(work);
   }
@@ -179,7 +192,7 @@ class Chain {
 
   GBIO_DEVICE int with_box(int work, const Anchor& from, const Anchor& to) const {
     constexpr int kRowsOfOverhead = 8;
-    const BoxShape box(now_.matrix.rows, from, to);
+    const BoxShape box(now_.matrix.rows, {from.row, from.column}, {to.row, to.column});
     const bool fits = box.columns * cell_match_ <= BoxShape::kMostScore &&
                       box.words(gap_planes_) <= box_room(team_) &&
                       box.words(gap_planes_) < kTooMuchWork;
@@ -190,43 +203,6 @@ class Chain {
   static GBIO_DEVICE int total(int work) {
     warp::sync();
     return warp::sum(work);
-  }
-
-  // Searches depth first for a walk of matches, in the order of the in-edges. The first that it
-  // finds is the one that a traceback takes. The rows paired so far are its stack.
-  GBIO_DEVICE bool walk_back(const Anchor& from, const Anchor& to) const {
-    const bool starts_anywhere = from.row == 0 && team_.settings.mode != PoaMode::global;
-    const std::uint8_t* bases = now_.matrix.bases(team_);
-    int* const paired_rows = team_.mine(&Scratch::paired_rows);
-    int base = to.column - 1;
-    int row = paired_rows[base] = to.row;
-    RowRecord own = record(row);
-    Unasked unasked(own);
-    int dead_end = 0;  // The predecessors up to this one have been tried.
-#pragma unroll 1
-    for (int steps = most_walk_steps(to.column - from.column); steps > 0; --steps) {
-      const auto [above, is_last] = unasked.take(team_, now_.graph, now_.matrix.rows, row, own);
-      if (dead_end != 0) {
-        if (above == dead_end) dead_end = 0;
-      } else if (base == from.column) {
-        if (above == from.row || starts_anywhere) return true;
-      } else if (above > from.row) {
-        const RowRecord other = record(above);
-        if (other.base() == bases[base - 1]) {
-          row = paired_rows[--base] = above;
-          own = other;
-          unasked = Unasked(own);
-          continue;
-        }
-      }
-      if (!is_last) continue;
-      if (++base == to.column) return false;
-      dead_end = row;
-      row = paired_rows[base];
-      own = record(row);
-      unasked = Unasked(own);
-    }
-    return false;
   }
 
   // An anchor's balance is the credit of the seeds up to it, less the loss of the pieces. Its slack

@@ -11,6 +11,26 @@ namespace gbio::detail::poa {
 constexpr int kPhredOffset = 33;
 constexpr std::uint8_t kMaxPhred = '~' - kPhredOffset;
 
+// A, C, G or T in the upper two bits of a byte, and its weight in the others. Bits 1 and 2 of the
+// four letters tell them apart.
+struct PackedBase {
+  static constexpr int kWeightBits = 6;
+  static constexpr std::uint8_t kMostWeight = (1 << kWeightBits) - 1;
+  static constexpr std::uint8_t kLetterBits = UINT8_MAX - kMostWeight;
+
+  static std::uint8_t of(std::uint8_t base, std::uint8_t weight) {
+    return (static_cast<std::uint8_t>(base << (kWeightBits - 1)) & kLetterBits) | weight;
+  }
+};
+
+// The codes 0 to 3 stand for A, C, T and G.
+constexpr unsigned kLettersByCode = 'A' | 'C' << 8 | 'T' << 16 | 'G' << 24;
+GBIO_HOST_DEVICE inline unsigned code_of(unsigned base) { return base >> 1 & 3; }
+GBIO_HOST_DEVICE inline unsigned base_of(unsigned code) {
+  return kLettersByCode >> 8 * code & 0xFF;
+}
+GBIO_HOST_DEVICE inline bool is_acgt(unsigned base) { return base_of(code_of(base)) == base; }
+
 // Complements are in upper case. Bytes that are no IUPAC code, and N, S and W, stay as they are.
 GBIO_HOST_DEVICE constexpr std::uint8_t complement_of(unsigned base) {
   const char* const by_letter = "TVGH..CD..M.K....Y.AAB..R.";

@@ -15,11 +15,11 @@ class Box {
   static constexpr int kPlanes = gap_planes(kRecurrence);
 
  public:
-  GBIO_DEVICE Box(const Team& team, const Progress& progress, const Anchor& from, const Anchor& to,
+  GBIO_DEVICE Box(const Team& team, const Progress& progress, const Cell& from, const Cell& to,
                   SharedPart shared)
       : shape(progress.matrix.rows, from, to),
         is_first(from.row == 0),
-        start(is_first ? team.settings.mode : PoaMode::global),
+        start(is_first ? Costs<kRecurrence>{team.settings}.mode() : PoaMode::global),
         bases(progress.matrix.bases(team) + from.column),
         team_(team),
         now_(progress),
@@ -33,8 +33,7 @@ class Box {
   // get one that loses more too.
   GBIO_DEVICE void fill(int most_loss) const {
 #pragma unroll 1
-    for (int word = 0; word < plane_words_; word += kLanes)
-      fill_tile(word + warp::lane(), most_loss);
+    for (int word = 0; word < plane_words_; word += kLanes) fill_tile(word, most_loss);
   }
 
   GBIO_DEVICE RowRecord record(int row) const {
@@ -86,11 +85,13 @@ class Box {
   }
 
   // Lanes past the last column read what the last one does, and store nothing.
-  GBIO_DEVICE void fill_tile(int word, int most_loss) const {
+  GBIO_DEVICE void fill_tile(int first_word, int most_loss) const {
+    const int word = first_word + warp::lane();
     const Costs<kRecurrence> costs{team_.settings};
     const bool stores = word < plane_words_;
     Word* const top = words_ + min(word, plane_words_ - 1);
     Word* cells = top;
+    RowLinks links = record(min(1 + warp::lane(), shape.rows));
     Row own{};
     own.start(costs, start, bases, shape.columns, PackedCells::kPerWord * word);
     if (Costs<kRecurrence>::kTilted && stores) {
@@ -100,17 +101,21 @@ class Box {
 #pragma unroll 1
     for (int chunk = 1; chunk <= shape.rows; chunk += kLanes) {
       const int lane_row = min(chunk + warp::lane(), shape.rows);
-      const RowLinks links = record(lane_row);
       const unsigned lane_predecessors = predecessors_of(lane_row, links);
+      const unsigned merging = warp::ballot(lane_predecessors != 1);
       const Word lane_key = PackedCells::row_key(links.base(), costs.match(), costs.mismatch());
-      const int count = min(kLanes, shape.rows + 1 - chunk);
+      const Boundary lane_left = left_of(lane_row, first_word);
+      links = record(min(lane_row + kLanes, shape.rows));
+      // These two show ptxas that the lanes stay together in the loop.
+      const int count = warp::minimum(min(kLanes, shape.rows + 1 - chunk));
+      converge();
 #pragma unroll 1
       for (int at = 0; at < count; ++at) {
-        const unsigned predecessors = warp::from(lane_predecessors, at);
         const Word key = warp::from(lane_key, at);
-        if (predecessors != 1) merge(own, predecessors, chunk + at, top, word > 0);
+        if (merging >> at & 1)
+          merge(own, warp::from(lane_predecessors, at), chunk + at, top, word > 0);
         cells += row_words_;
-        own.advance(costs, key, left_of(cells, word));
+        own.advance(costs, key, from_lane(lane_left, at));
         if (stores) own.store_planes(cells, plane_words_);
       }
     }
@@ -137,12 +142,23 @@ class Box {
                              });
   }
 
-  // What the first lane takes from the tile before.
-  GBIO_DEVICE Boundary left_of(const Word* cells, int word) const {
+  static GBIO_DEVICE Boundary from_lane(const Boundary& own, int lane) {
+    const Word score = warp::from(own.score, lane);
+    Boundary other{score, {score, score}};
+#pragma unroll
+    for (int line = 0; line < kPlanes; ++line) {
+      other.horizontal[line] = warp::from(own.horizontal[line], lane);
+    }
+    return other;
+  }
+
+  // What a row takes from the tile before.
+  GBIO_DEVICE Boundary left_of(int row, int first_word) const {
     const Word nothing = PackedCells::splat(PackedCells::kMinusInfinity);
     Boundary left{nothing, {nothing, nothing}};
-    if (word < kLanes) return left;
-    left.score = left.horizontal[0] = PackedCells::splat_last(cells[-1]);
+    if (first_word == 0) return left;
+    const Word* const cells = words_ + (row * row_words_ + first_word);
+    left.score = PackedCells::splat_last(cells[-1]);
 #pragma unroll
     for (int line = 0; line < kPlanes; ++line) {
       left.horizontal[line] = cells[(1 + kPlanes + line) * plane_words_ - 1];

@@ -9,14 +9,6 @@ namespace gbio::detail::poa {
 // Scores stay above this, so that a score and a lane fit into one integer.
 constexpr int kNoScore = -(1 << 26);
 
-// The codes 0 to 3 stand for A, C, T and G.
-GBIO_DEVICE unsigned code_of(unsigned base) { return base >> 1 & 3; }
-GBIO_DEVICE unsigned base_of(unsigned code) {
-  constexpr unsigned kLetters = 'A' | 'C' << 8 | 'T' << 16 | 'G' << 24;
-  return kLetters >> 8 * code & 0xFF;
-}
-GBIO_DEVICE bool is_acgt(unsigned base) { return base_of(code_of(base)) == base; }
-
 // Like __byte_perm, but a selector with its top bit set gives the sign of its byte.
 GBIO_DEVICE Word permute_with_signs(Word low, Word high, Word selectors) {
 #ifdef __CUDACC__

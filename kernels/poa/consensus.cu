@@ -6,7 +6,7 @@
 //
 //     Step            Source         Next step
 //     take window     window.cuh     take layer; the kernel ends if no window is left
-//     take layer      leader.cuh     describe; add layer for the backbone; finish window at the end
+//     take layer      leader.cuh     describe; add layer for the first or a repeat; finish window
 //     describe        rows.cuh       scan; plan fill if skipping cannot pay
 //     scan (a pass)   scan.cuh       anchor
 //     anchor          skip.cuh       boxes; end skip if nothing is lost; plan fill if much is
@@ -16,7 +16,7 @@
 //     plan fill       align.cuh      fill
 //     fill (a pass)   fill.cuh       use fill
 //     use fill        traceback.cuh  add layer; fill for the other strand or another stored band
-//     add layer       update.cuh     take layer (reinforce.cuh comes first)
+//     add layer       update.cuh     take layer
 //     finish window   output.cuh     take window
 //
 //   A step that fails sets the window's status and goes to "finish window".
@@ -28,6 +28,7 @@
 //     worked out only where it breaks a tie.
 //   - The other warps touch Progress only during a pass, and write only that pass's results.
 //   - Every warp of a block reaches each of the block's barriers, also when its team has no window.
+//   - A team is in no convoy (convoy.cuh) while it fills a matrix, finishes a window or has ended.
 //   - "Take window" checks every offset and span, and the later steps trust them.
 #include "kernels/poa/fill.cuh"
 #include "kernels/poa/leader.cuh"
@@ -41,7 +42,7 @@ namespace {
 template <Recurrence kRecurrence>
 GBIO_DEVICE void go_to_next_fill(const Team& team, Progress& progress) {
   while (true) {
-    if (team.leads() && progress.goal != Goal::kExit) Leader<kRecurrence>(team, progress).advance();
+    if (team.leads()) Leader<kRecurrence>(team, progress).advance();
     team.sync();
     if (progress.goal == Goal::kScanning) {
       scan_seeds(team, progress, team.own_shared(kRecurrence).address);
@@ -62,8 +63,7 @@ __global__ void __launch_bounds__(resident_warps(kRecurrence) * kLanes, 1)
   if (team.leads()) publish(progress.goal, team.index < job.team_count ? Goal::kNone : Goal::kExit);
   while (true) {
     go_to_next_fill<kRecurrence>(team, progress);
-    // The teams of a block keep in step, so that they need the same code at the same time. Only
-    // right after such a barrier does ptxas trust a warp to be converged, which the fill needs.
+    // The teams of a block keep in step, so that they need the same code at the same time.
     if (__syncthreads_or(progress.goal != Goal::kExit ? 1 : 0) == 0) return;
     if (progress.goal != Goal::kExit && progress.goal != Goal::kKeepingStep) {
       fill_matrix<kRecurrence>(team, progress.graph, progress.matrix, progress.pass);

@@ -1,5 +1,5 @@
-// What a seed is worth when an alignment skips cells, for both back ends. docs/internals/poa.md has
-// the method and its proof.
+// What a seed is worth when an alignment skips cells, for both back ends.
+// docs/internals/poa-skipping.md has the method and its proof.
 #pragma once
 
 #include <algorithm>
@@ -91,18 +91,33 @@ GBIO_HOST_DEVICE inline int worse_gap(const Scoring& scoring, int length) {
                   scoring.open[1] + (length - 1) * scoring.extend[1]);
 }
 
-// Tries skipping ever more seldom while it fails. This changes the time and never the result.
+// These two say when skipping is not worth a try. They change the time and never the result.
+
+// How many of the latest layers have lost too much for it. The windows of a batch are mostly alike,
+// so this lasts from one to the next.
+struct Noise {
+  int level = 0;
+
+  GBIO_HOST_DEVICE bool is_high() const { return level >= 3; }
+  GBIO_HOST_DEVICE Noise after_noisy_scan() const { return {std::max(level, 2)}; }
+  // The limit is a third of the seeds' credit, and half in a long layer.
+  GBIO_HOST_DEVICE Noise after(std::int64_t loss, std::int64_t bases, int credit) const {
+    const int share = bases <= 2 * kScanSeeds * kShortestSeed ? 3 : 2;
+    const bool is_noisy = loss * share * kShortestSeed > bases * credit;
+    return is_noisy ? Noise{std::min(level + 1, 7)} : after_quiet();
+  }
+  GBIO_HOST_DEVICE Noise after_quiet() const { return {std::max(level - 1, 0)}; }
+};
+
+// A window in which skipping keeps failing, as in a repeat, tries it ever more seldom.
 struct Backoff {
   int misses = 0;
   int rest = 0;
 
   GBIO_HOST_DEVICE Backoff after_miss() const {
-    constexpr int kMostMisses = 7;
-    const int counted = misses < kMostMisses ? misses + 1 : misses;
-    return {counted, (1 << counted) / 4};
+    const int counted = std::min(misses + 1, 7);
+    return {counted, (1 << counted) / 8};
   }
-  // The windows of a batch are mostly alike, but each gets a try.
-  GBIO_HOST_DEVICE Backoff for_next_window() const { return {misses < 5 ? misses : 5, 0}; }
 };
 
 }  // namespace gbio::detail::poa

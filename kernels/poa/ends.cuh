@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/poa/ranks.cuh"
-#include "kernels/poa/walker.cuh"
+#include "kernels/poa/stored.cuh"
 
 namespace gbio::detail::poa {
 

@@ -4,6 +4,7 @@
 
 #include "kernels/poa/bound.cuh"
 #include "kernels/poa/records.cuh"
+#include "kernels/poa/ring.cuh"
 #include "kernels/poa/sliding.cuh"
 
 namespace gbio::detail::poa {
@@ -17,9 +18,8 @@ class Strip {
 
   static constexpr int kPlanBytes = sizeof(Plan);
   static constexpr int kRowBytes = Row::kRowWords * kLanes * sizeof(Word);
-  // Long layers have no narrower lanes, and only they have a bound on their loss.
-  static constexpr bool kMayBeBounded =
-      kRecurrence != Recurrence::convex && kWords >= kWideLaneWords;
+  // Packed cells mostly serve short layers, whose code must stay small.
+  static constexpr bool kMayBeBounded = kRecurrence != Recurrence::convex && Cells::kPerWord == 1;
   // The distant rows are the spilled ones, the start row, and then the far ones.
   static constexpr int kStartSlot = kSpillRows;
 
@@ -37,16 +37,19 @@ class Strip {
     live_ = {};
     row_.start(team_, matrix_, first_column());
     row_.store(distant(kStartSlot));
-    ring_place_ = warp::lane() % static_cast<unsigned>(matrix_.shape.ring_rows) + 1;
-    ring_step_ = warp::from(ring_place_, kLanes - 1);
-    next_record_ = links_of(matrix_.rows.first + warp::lane());
+    record_ = links_of(matrix_.rows.first + warp::lane());
+    next_record_ = links_of(matrix_.rows.first + kLanes + warp::lane());
+    ring_.start(matrix_.shape.ring_rows, record_);
   }
 
   // Fills up to 32 rows.
   GBIO_DEVICE void fill(int first_row) {
     const int row = first_row + warp::lane();
-    const RowLinks record = next_record_;
-    plan_rows(row);
+    const RowLinks record = record_;
+    record_ = next_record_;
+    plan_rows(row, record, ring_.advance(matrix_.shape.ring_rows, record_));
+    // A wait for any of the plans' loads would also be one for this.
+    next_record_ = links_of(row + 2 * kLanes);
     const bool is_bounded = kMayBeBounded && pass_.most_loss != 0;
     if (is_bounded && !live_.is_needed(costs_, pass_.most_loss, record, left_column(),
                                        Cells::last(own_plan().store.left_score))) {
@@ -137,10 +140,6 @@ class Strip {
   GBIO_DEVICE int ring_address(int place) const {
     return plans_ + plans_bytes(kRecurrence) + (place - 1) * kRowBytes;
   }
-  // The place of the row that lies `distance` before the one at `place`.
-  GBIO_DEVICE int in_ring_before(int place, int distance) const {
-    return place - distance + (place > distance ? 0 : matrix_.shape.ring_rows);
-  }
   // The warps' parts are interleaved row by row.
   GBIO_DEVICE Word* distant(int slot) const {
     const std::size_t index = slot * team_.warps + team_.warp;
@@ -150,40 +149,36 @@ class Strip {
     return distant(kStartSlot + 1 + team_.mine(&Scratch::notes)[row].far_slot);
   }
 
-  GBIO_DEVICE void plan_rows(int row) {
-    const RowLinks record = next_record_;
-    next_record_ = links_of(row + kLanes);
-    if (ring_place_ > matrix_.shape.ring_rows) ring_place_ -= matrix_.shape.ring_rows;
+  GBIO_DEVICE void plan_rows(int row, const RowLinks& record, const RingView& ring) const {
     const Word nothing = Cells::splat(Cells::kMinusInfinity);
     const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
                                       : team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)];
     Plan& plan = own_plan();
     plan.merge = plan_merge(
-        record, costs_.template row_key<Cells>(record.base()), in_ring(matrix_.shape.ring_rows) | 1,
-        [&](int distance) { return in_ring_before(ring_place_, distance); },
+        record, costs_.template row_key<Cells>(record.base()), ~ring.spilled,
+        [&](int distance) { return ring.place_of(distance); },
         [&](int place) { return ring_address(place); });
-    plan.store = plan_store(record, left.score);
+    plan.store = plan_store(record, ring, left.score);
     if (warp::lane() == kLanes - 1 || row == pass_.last_row) plan.store.rare |= StorePlan::kLast;
     if constexpr (!RowCosts::kTilted) {
       plan.left_horizontal[0] = left.horizontal[0];
       plan.left_horizontal[1] = left.horizontal[1];
     }
-    chunk_ring_place_ = ring_place_;
-    ring_place_ += ring_step_;
     warp::sync();
   }
 
-  GBIO_DEVICE StorePlan plan_store(const RowLinks& record, Word left_score) const {
+  GBIO_DEVICE StorePlan plan_store(const RowLinks& record, const RingView& ring,
+                                   Word left_score) const {
     const auto lanes_from = [](int lane) { return __funnelshift_lc(0, ~0U, max(lane, 0)); };
     // A band that would reach past the last strip stores some lanes before it instead, so that the
     // traceback may load any of a row's slots.
     const int greatest = max(pass_.strips * kLanes - matrix_.band.lanes, 0);
     const int first = min(matrix_.band.first_lane(record.position), greatest) - strip_ * kLanes;
-    const unsigned rare = RowLinks::kReadFromSpill | RowLinks::kReadFromFar |
-                          (pass_.notes_ends ? RowLinks::kEnd : 0U);
+    const unsigned wanted = RowLinks::kReadFromFar | (pass_.notes_ends ? RowLinks::kEnd : 0U);
+    const unsigned rare = (record.links.bits & wanted) | (ring.spills ? StorePlan::kSpills : 0U) |
+                          (strip_ + 1 < pass_.strips ? StorePlan::kPassOn : 0U);
     return {left_score, lanes_from(first) & ~lanes_from(first + matrix_.band.lanes),
-            record.has(RowLinks::kReadFromRing) ? ring_address(ring_place_) : 0,
-            (record.links.bits & rare) | (strip_ + 1 < pass_.strips ? StorePlan::kPassOn : 0U)};
+            record.has(RowLinks::kKept) ? ring_address(ring.own_place) : 0, rare};
   }
 
   static GBIO_DEVICE Boundary left_of(const StorePlan& store, [[maybe_unused]] const Plan& plan) {
@@ -197,15 +192,9 @@ class Strip {
   GBIO_DEVICE void merge_rest(unsigned rest, int row) {
     if (rest & MergePlan::kSource) return row_.load(distant(kStartSlot));
     if (rest & MergePlan::kClear) row_.clear();
-    const int place = warp::from(chunk_ring_place_, (row - matrix_.rows.first) & (kLanes - 1));
 #pragma unroll 1
     for (unsigned near = rest % MergePlan::kClear; near != 0;) {
-      const int distance = take_distance(near);
-      if (distance <= matrix_.shape.ring_rows) {
-        row_.merge(ring(ring_address(in_ring_before(place, distance))));
-      } else {
-        row_.merge(distant((row - distance) & (kSpillRows - 1)));
-      }
+      row_.merge(distant((row - take_distance(near)) & (kSpillRows - 1)));
     }
     if (!(rest & MergePlan::kFar)) return;
     for_each_far_predecessor(team_, graph_, matrix_.rows, row,
@@ -217,7 +206,7 @@ class Strip {
       team_.mine(&Scratch::boundaries)[row] = row_.right_boundary();
     }
     if (flags == StorePlan::kPassOn) return;
-    if (flags & RowLinks::kReadFromSpill) row_.store(distant(row & (kSpillRows - 1)));
+    if (flags & StorePlan::kSpills) row_.store(distant(row & (kSpillRows - 1)));
     if (flags & RowLinks::kReadFromFar) row_.store(far(row));
     if (flags & RowLinks::kEnd) note_end(row);
   }
@@ -247,10 +236,10 @@ class Strip {
   RowCosts costs_;
   int plans_;  // Their address. The ring follows them.
   int strip_ = 0;
-  int ring_place_ = 0;  // Of this lane's row in the next chunk, and in the present one.
-  int chunk_ring_place_ = 0;
-  int ring_step_ = 0;
+  RowLinks
+      record_{};  // Of this lane's row in the next chunk to be filled, and in the one after it.
   RowLinks next_record_{};
+  Ring ring_;
   LiveTiles<kRecurrence> live_;
   Row row_{};  // Without a value, its registers would count as live all through the kernel.
 };

@@ -26,6 +26,7 @@ struct Scratch {
   Offset<NodeFacts> facts;
   Offset<int> backbone_rows;
   Offset<RowRecord> records;
+  Offset<RowBrief> briefs;
   Offset<RowNotes> notes;
   Offset<int> end_rows;
   Offset<Boundary> boundaries;
@@ -34,7 +35,7 @@ struct Scratch {
   Offset<Anchor> anchors;
   Offset<int> paired_rows;
   Offset<int> deviations;
-  Offset<std::uint8_t> other_strand;
+  Offset<std::uint8_t> rewritten_bases;  // The layer unpacked, or its other strand.
   Offset<int> row_map;
   Offset<int> stack;
   Offset<Visit> visits;
@@ -62,7 +63,7 @@ struct Input {
   std::int64_t base_count;
   int sequence_count;
   int window_count;
-  int* next_window;
+  unsigned* next_window;
   const TextRange* ranges;
   const std::int64_t* min_coverages;  // Null, or one for each window.
 };
@@ -96,13 +97,14 @@ struct PairTable {
   static constexpr int kPitch = kNoLetter + 2;
 
   std::uint8_t letters[256];
+  Word packed_keys[ScoreMatrix::kMaxLetters];             // As PackedCells::row_key has them.
   std::int8_t scores[ScoreMatrix::kMaxLetters * kPitch];  // A row for each letter of a node.
 };
 
 // The table is too large for a kernel's argument, and so is written in parts.
 struct PairTablePart {
-  static constexpr int kBytes = sizeof(PairTable) / 3;
-  static_assert(3 * kBytes == sizeof(PairTable));
+  static constexpr int kBytes = sizeof(PairTable) / 4;
+  static_assert(4 * kBytes == sizeof(PairTable));
 
   std::byte* to;
   std::byte bytes[kBytes];
@@ -118,12 +120,15 @@ struct Settings {
   bool plain;
   bool either_strand;
   bool banded;
-  int warps;  // In a team.
-  int teams;  // In a block. Only teams of one warp share theirs.
+  bool has_convoys;
+  bool has_packed_bases;  // Input::bases are then PackedBase, and only one strand is tried.
+  int warps;              // In a team.
+  int teams;              // In a block. Only teams of one warp share theirs.
   int team_shared_bytes;
   LaneWidths lane_widths;
   int ring_bytes;  // Shared memory for each warp's latest rows.
   int band_lanes;  // How many lanes' cells of a row are stored at the first attempt.
+  int credit;      // Of the shortest seeds.
 };
 
 struct Job {
@@ -168,7 +173,7 @@ GBIO_HOST_DEVICE constexpr int shared_bytes(Recurrence recurrence, int warps, in
 
 // The scan for seeds uses a warp's plans and ring: for two rows of each seed, a set of seeds for
 // each letter and round, and one for each of the latest rows and each round but the last.
-constexpr int kScanLetters = 5;
+constexpr int kScanLetters = RowBrief::kNoLetter + 1;
 constexpr int kScanRingRows = 64;
 GBIO_HOST_DEVICE constexpr int scan_bytes(int seed_length) {
   return 8 * (kScanSeeds + seed_length * kScanLetters + (seed_length - 1) * kScanRingRows);

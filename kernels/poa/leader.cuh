@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/poa/align.cuh"
+#include "kernels/poa/convoy.cuh"
 #include "kernels/poa/output.cuh"
 #include "kernels/poa/skip.cuh"
 #include "kernels/poa/update.cuh"
@@ -50,6 +51,7 @@ class Leader {
 
   static GBIO_DEVICE Step step_after(Goal goal) {
     if (goal == Goal::kNone) return Step::kTakeWindow;
+    if (goal == Goal::kExit) return Step::kPass;
     if (goal == Goal::kScanning) return Step::kAnchor;
     if (goal == Goal::kKeepingStep) return Step::kAddLayer;
     return has_boxes(goal) ? Step::kUseBoxes : Step::kUseFill;
@@ -67,7 +69,8 @@ class Leader {
   }
 
   GBIO_DEVICE Step take_window() const {
-    const int index = warp::from(warp::lane() == 0 ? atomicAdd(team_.input.next_window, 1) : 0, 0);
+    const int index = warp::from(
+        warp::lane() == 0 ? static_cast<int>(atomicAdd(team_.input.next_window, 1U)) : 0, 0);
     if (index >= team_.input.window_count) {
       publish(now_.goal, Goal::kExit);
       return Step::kPass;
@@ -75,7 +78,7 @@ class Leader {
     Progress fresh{};
     fresh.window = open_window(team_, index);
     fresh.layer.index = fresh.window.first_sequence - 1;
-    if (now_.goal != Goal::kNone) fresh.backoff = now_.backoff.for_next_window();
+    if (now_.goal != Goal::kNone) fresh.noise = now_.noise;
     publish(now_, fresh);
     return Step::kTakeLayer;
   }
@@ -87,8 +90,13 @@ class Leader {
     Layer layer = now_.layer;
     do layer = layer_at(team_.input, layer.index + 1);
     while (layer.length == 0);
+    prefetch_after(team_.input.bases + layer.offset, 0, layer.length - 1);
+    if (team_.input.qualities != nullptr) {
+      prefetch_after(team_.input.qualities + layer.offset, 0, layer.length - 1);
+    }
     publish(now_.layer, layer);
-    return now_.layers_added == 0 ? Step::kAddLayer : Step::kDescribe;
+    return now_.layers_added == 0 || aligner_.repeats_alignment() ? Step::kAddLayer
+                                                                  : Step::kDescribe;
   }
 
   GBIO_DEVICE Step describe() const {
@@ -98,12 +106,14 @@ class Leader {
 
   GBIO_DEVICE Step end_skip() const {
     skipper_.finish();
+    Convoy(team_, now_).meet();
     if (team_.settings.teams == 1) return Step::kAddLayer;
     publish(now_.goal, Goal::kKeepingStep);
     return Step::kPass;
   }
 
   GBIO_DEVICE Step plan_fill() const {
+    Convoy(team_, now_).leave();
     aligner_.plan_first_fill();
     return Step::kPass;
   }
@@ -116,13 +126,15 @@ class Leader {
       team_.trace.reversed[layer.index] = alignment.reversed ? 1 : 0;
     }
     const bool is_backbone = !team_.settings.plain && now_.window.used == 1;
-    const Growth growth = Update(team_, graph, layer, alignment, is_backbone).run();
+    const Growth growth =
+        Update(team_, graph, layer, alignment, is_backbone).run(now_.noise.is_high());
     publish(now_.graph, growth.graph);
     publish(now_.layers_added, now_.layers_added + 1);
     return growth.status == PoaStatus::ok ? Step::kTakeLayer : fail(growth.status);
   }
 
   GBIO_DEVICE Step finish_window() const {
+    Convoy(team_, now_).leave();
     const Window window = now_.window;
     PoaOutcome outcome{window.status};
     if (window.status == PoaStatus::ok) {

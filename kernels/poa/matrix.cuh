@@ -39,14 +39,7 @@ struct Costs {
   template <class Cells>
   GBIO_DEVICE Word row_key(unsigned node) const {
     if (!has_matrix()) return Cells::row_key(node, match(), mismatch());
-    const int row = letter(node);
-    if (Cells::kPerWord == 1) return row;
-    Word key = 0;
-#pragma unroll
-    for (int code = 0; code < 4; ++code) {
-      key |= ((in_table(row, letter(base_of(code))) + tilt()) & 0xFFU) << 8 * code;
-    }
-    return key;
+    return Cells::kPerWord == 1 ? letter(node) : settings.pairs->packed_keys[letter(node)];
   }
 
   GBIO_DEVICE int start_row(int column) const { return start_row(column, mode()); }
@@ -69,7 +62,7 @@ struct Shape {
 template <Recurrence kRecurrence>
 GBIO_DEVICE int ring_rows_for(const Team& team, int lane_words) {
   const unsigned row_bytes = row_words(lane_words, gap_planes(kRecurrence)) * kLanes * 4;
-  return min(static_cast<int>(team.settings.ring_bytes / row_bytes), kNearRows);
+  return min(static_cast<int>(team.settings.ring_bytes / row_bytes), kMostRingRows);
 }
 
 template <Recurrence kRecurrence>
@@ -170,7 +163,8 @@ struct Matrix {
   Band band;
 
   GBIO_DEVICE const std::uint8_t* bases(const Team& team) const {
-    return reversed ? team.mine(&Scratch::other_strand) : team.input.bases + first_base;
+    return reversed || team.settings.has_packed_bases ? team.mine(&Scratch::rewritten_bases)
+                                                      : team.input.bases + first_base;
   }
 };
 

@@ -6,11 +6,6 @@
 
 namespace gbio::detail::poa {
 
-struct BoxCell {
-  int row;
-  int column;
-};
-
 // Notes, for each row of the last box, its first best cell in which an alignment may end. Returns
 // the best score.
 template <Recurrence kRecurrence>
@@ -35,8 +30,8 @@ GBIO_DEVICE int note_box_ends(const Team& team, const Box<kRecurrence>& box) {
 }
 
 // Of the noted cells with the best score, that of the lowest rank.
-GBIO_DEVICE BoxCell find_box_end(const Team& team, const Progress& now, const BoxShape& box,
-                                 int best) {
+GBIO_DEVICE Cell find_box_end(const Team& team, const Progress& now, const BoxShape& box,
+                              int best) {
   const RowNotes* const notes = team.mine(&Scratch::notes);
   const int offset = box.row_offset;
   const int row = lowest_ranked(team, now.graph, now.matrix.rows, [&](const auto& offer) {
@@ -47,29 +42,45 @@ GBIO_DEVICE BoxCell find_box_end(const Team& team, const Progress& now, const Bo
   return {row - offset, notes[row].end_place};
 }
 
+// What a box needs to know of its two anchors.
+struct Piece {
+  Cell from;
+  Cell to;
+  int most_loss;
+  int credit;  // Of the seeds after the first anchor, up to and with the second.
+  bool is_last;
+
+  GBIO_DEVICE Piece of_lane(int lane) const {
+    const auto told = [&](int value) { return warp::from(value, lane); };
+    return {{told(from.row), told(from.column)},
+            {told(to.row), told(to.column)},
+            told(most_loss),
+            told(credit),
+            told(is_last ? 1 : 0) != 0};
+  }
+};
+
 // Aligns the piece that begins in one anchor, and notes its loss there.
 template <Recurrence kRecurrence>
-GBIO_DEVICE void align_piece(const Team& team, Progress& now, int index, SharedPart shared) {
+GBIO_DEVICE void align_piece(const Team& team, Progress& now, int index, const Piece& piece,
+                             SharedPart shared) {
   constexpr bool kTilted = Costs<kRecurrence>::kTilted;
   Anchor* const anchors = team.mine(&Scratch::anchors);
-  const Anchor from = anchors[index];
-  const bool is_last = from.next == now.last_anchor;
-  const Anchor to = anchors[from.next];
+  const auto& [from, to, first_bound, credit, is_last] = piece;
   const Box<kRecurrence> box(team, now, from, to, shared);
   const int full_score = team.settings.scoring.match * box.shape.columns;
-  BoxCell end{box.shape.rows, box.shape.columns};
+  Cell end{box.shape.rows, box.shape.columns};
   int score = 0;
 #pragma unroll 1
-  for (int most_loss = from.most_loss;; most_loss = BoxShape::kAnyLoss) {
+  for (int most_loss = first_bound;; most_loss = BoxShape::kAnyLoss) {
     box.fill(most_loss);
-    score = is_last ? note_box_ends(team, box) : box.score(end.row, end.column);
+    score = is_last ? note_box_ends(team, box) : warp::from(box.score(end.row, end.column), 0);
     if (!kTilted || full_score - score <= most_loss || most_loss == BoxShape::kAnyLoss) break;
     warp::sync();
   }
   const bool is_joined = score >= -BoxShape::kMostScore;
   // Such a loss leaves one of the two anchors without slack, so a larger box will follow.
-  const bool is_replaced = kTilted && now.goal == Goal::kJoining &&
-                           full_score - score >= (to.counted - from.counted) * now.seeds.credit;
+  const bool is_replaced = kTilted && now.goal == Goal::kJoining && full_score - score >= credit;
   const bool is_traced = is_joined && !is_replaced;
   if (is_last && is_traced) end = find_box_end(team, now, box.shape, score);
   BoxTraceback<kRecurrence> traceback(box, team.settings.scoring,
@@ -90,11 +101,20 @@ GBIO_DEVICE void align_pieces(const Team& team, Progress& now, SharedPart shared
 #pragma unroll 1
   for (int chunk = team.warp * kLanes; chunk < now.last_anchor; chunk += team.warps * kLanes) {
     const int at = min(chunk + warp::lane(), now.last_anchor);
-    const bool is_unfilled = team.mine(&Scratch::anchors)[at].loss == Anchor::kUnfilled;
+    const Anchor from = team.mine(&Scratch::anchors)[at];
+    const bool is_unfilled = from.loss == Anchor::kUnfilled;
+    // Another warp may be writing the rest of that anchor, but these members stay.
+    const Anchor& to = team.mine(&Scratch::anchors)[is_unfilled ? from.next : at];
+    const Piece own{{from.row, from.column},
+                    {to.row, to.column},
+                    from.most_loss,
+                    (to.counted - from.counted) * now.seeds.credit,
+                    from.next == now.last_anchor};
 #pragma unroll 1
     for (unsigned lanes = warp::ballot(is_unfilled); lanes != 0; lanes &= lanes - 1) {
-      warp::sync();
-      align_piece<kRecurrence>(team, now, chunk + warp::first_lane(lanes), shared);
+      const int lane = warp::first_lane(lanes);
+      align_piece<kRecurrence>(team, now, chunk + lane, own.of_lane(lane), shared);
+      converge();
     }
   }
 }

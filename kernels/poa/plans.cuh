@@ -15,7 +15,7 @@ struct alignas(16) MergePlan {
   };
 
   int first;  // Replaces the row before, which is no predecessor. Never set along with `rest`.
-  unsigned others;  // Up to four places in the ring, a byte each and counted from 1.
+  unsigned others;  // Places in the ring, four bits each and counted from 1.
   unsigned rest;    // Further predecessors as in RowLinks, and flags.
   Word key;
 };
@@ -25,6 +25,7 @@ struct alignas(16) StorePlan {
   enum Flag : unsigned {
     kPassOn = 1,  // A strip follows.
     kLast = 2,    // In its chunk.
+    kSpills = 4,
   };
 
   Word left_score;
@@ -49,9 +50,12 @@ GBIO_DEVICE int take_distance(unsigned& near) {
   return bit + 1;
 }
 
+constexpr int kPlaceBits = 4;
+static_assert(kMostRingRows * kPlaceBits <= 32);
+
 GBIO_DEVICE int take_place(unsigned& places) {
-  const auto place = static_cast<int>(places & 0xFF);
-  places >>= 8;
+  const auto place = static_cast<int>(places % (1 << kPlaceBits));
+  places >>= kPlaceBits;
   return place;
 }
 
@@ -65,10 +69,8 @@ GBIO_DEVICE MergePlan plan_merge(const RowLinks& record, Word key, unsigned at_h
   unsigned held = record.near() & at_hand & ~1U;
   MergePlan plan{0, 0, 0, key};
 #pragma unroll 1
-  while (held != 0 && plan.others >> 24 == 0) {
-    plan.others = plan.others << 8 | place_of(take_distance(held));
-  }
-  plan.rest = held | (record.near() & ~at_hand);
+  while (held != 0) plan.others = plan.others << kPlaceBits | place_of(take_distance(held));
+  plan.rest = record.near() & ~at_hand;
   if (record.has(RowLinks::kHasFarPredecessor)) plan.rest |= MergePlan::kFar;
   if (record.has(RowLinks::kSource)) plan.rest = MergePlan::kSource;
   if (!follows && plan.rest != 0) {

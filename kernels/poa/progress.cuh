@@ -2,7 +2,7 @@
 // the step at hand, and tells the other warps what to fill.
 #pragma once
 
-#include "kernels/poa/walker.cuh"
+#include "kernels/poa/stored.cuh"
 #include "kernels/poa/window.cuh"
 
 namespace gbio::detail::poa {
@@ -29,8 +29,11 @@ struct Described {
   int edges;
   int span_begin;
   int span_end;  // 0 for the whole graph.
-  int ring_rows;
 
+  GBIO_DEVICE bool is_whole() const { return span_end == 0; }
+  GBIO_DEVICE PoaSpan span(const Graph& graph) const {
+    return spelled_out({span_begin, span_end}, graph.backbone_length);
+  }
   bool operator==(const Described&) const = default;
 };
 
@@ -55,11 +58,14 @@ struct Progress {
   float loss_per_base;  // Of the latest layer that had a bound on its loss, or 0.
 
   bool is_acgt;  // The layer has no other bytes.
+  Noise noise;
   Backoff backoff;
   Seeds seeds;
-  int is_noisy;
-  int attempts;
+  int is_noisy;   // The scan has found too many seeds without a hit.
+  int attempts;   // At choosing the layer's anchors.
+  int work_left;  // What the boxes may still take, in rows of one tile.
   int last_anchor;
+  unsigned* gate;  // That of the convoy that the team is in, or null.
 };
 static_assert(sizeof(Scratch) + sizeof(Progress) <= kProgressBytes);
 
@@ -68,7 +74,7 @@ template <class Write>
 GBIO_DEVICE void publish_with(const Write& write) {
   warp::sync();
   if (warp::lane() == 0) write();
-  warp::sync();
+  converge();
 }
 
 // Stores a value that all lanes of the first warp have.

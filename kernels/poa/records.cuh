@@ -16,8 +16,23 @@ struct Predecessor {
   bool is_last;
 };
 
-// The predecessors of a row that are still to be asked, in the order of its in-edges. A source has
-// the start row.
+// The one in the lowest byte of `distances`. A source has the start row.
+GBIO_DEVICE Predecessor listed_predecessor(int row, std::uint64_t distances) {
+  const int distance = static_cast<int>(distances & 0xFF);
+  return {distance == 0 ? 0 : row - distance, distances >> 8 == 0};
+}
+
+// The tail of one of the in-edges of a row whose record does not list them.
+GBIO_DEVICE Predecessor unlisted_predecessor(const Team& team, const Graph& graph, const Rows& rows,
+                                             int row, int index) {
+  const GraphView view(team, graph.half);
+  const int edge = view.first_edge(row) + index;
+  const int tail = view.tail(edge);
+  return {view.nodes[tail].id() >= rows.span.begin ? tail : -1,
+          edge + 1 == view.first_edge(row + 1)};
+}
+
+// The predecessors of a row that are still to be asked, in the order of its in-edges.
 class Unasked {
  public:
   Unasked() = default;
@@ -27,15 +42,11 @@ class Unasked {
   GBIO_DEVICE Predecessor take(const Team& team, const Graph& graph, const Rows& rows, int row,
                                const RowLinks& record) {
     if (record.has(RowRecord::kUnlisted)) {
-      const GraphView view(team, graph.half);
-      const int edge = view.first_edge(row) + static_cast<int>(left_++);
-      const int tail = view.tail(edge);
-      return {view.nodes[tail].id() >= rows.span.begin ? tail : -1,
-              edge + 1 == view.first_edge(row + 1)};
+      return unlisted_predecessor(team, graph, rows, row, static_cast<int>(left_++));
     }
-    const int distance = static_cast<int>(left_ & 0xFF);
+    const Predecessor next = listed_predecessor(row, left_);
     left_ >>= 8;
-    return {distance == 0 ? 0 : row - distance, left_ == 0};
+    return next;
   }
 
  private:

@@ -27,8 +27,8 @@ class AlignedLayer {
   // As it is loaded, so that the loads need not be waited for at once.
   struct Base {
     unsigned byte;
+    unsigned quality;
     unsigned weight;
-    int paired_row;
   };
 
   // A backbone that stands for its window `keeps_bytes`, even if strands are tried.
@@ -38,33 +38,38 @@ class AlignedLayer {
         alignment(alignment),
         input_(team.input),
         trace_(team.trace),
-        bytes_(alignment.reversed ? team.mine(&Scratch::other_strand)
+        bytes_(alignment.reversed ? team.mine(&Scratch::rewritten_bases)
                                   : team.input.bases + layer.offset),
         paired_rows_(team.mine(&Scratch::paired_rows)),
+        is_packed_(team.settings.has_packed_bases),
         is_restored_(team.settings.either_strand && !keeps_bytes && !alignment.reversed) {}
 
-  // A position past the end has no pair.
+  // A position past the end has no pair, and repeats the last base.
+  GBIO_DEVICE int paired_row(int at) const {
+    return at >= alignment.traced_begin && at < alignment.end ? paired_rows_[at] : 0;
+  }
   GBIO_DEVICE Base read(int at) const {
     const unsigned own = min(at, layer.length - 1);
     const std::int64_t source = layer.offset + (alignment.reversed ? layer.length - 1 - own : own);
-    Base base{bytes_[own], 1, 0};
-    if (input_.qualities != nullptr) base.weight = input_.qualities[source];
-    if (input_.weights != nullptr) base.weight = input_.weights[source];
-    if (at >= alignment.traced_begin && at < alignment.end) base.paired_row = paired_rows_[own];
-    return base;
+    return {bytes_[own], input_.qualities != nullptr ? input_.qualities[source] : 0U,
+            input_.weights != nullptr ? input_.weights[source] : 1};
   }
 
   // Those that are out of range come back above `most_weight`.
   GBIO_DEVICE unsigned weight_of(const Base& base) const {
-    return base.weight - (input_.qualities != nullptr ? kPhredOffset : 0);
+    if (is_packed_) return base.byte & PackedBase::kMostWeight;
+    return input_.qualities != nullptr ? base.quality - kPhredOffset : base.weight;
   }
   GBIO_DEVICE unsigned most_weight() const {
     return input_.qualities != nullptr ? kMaxPhred : kPoaMaxWeight;
   }
 
-  // spoa complements the given strand twice if it tries both. That changes no base of a node.
   GBIO_DEVICE unsigned letter_of(const Base& base) const {
-    return is_restored_ ? complement_of(complement_of(base.byte)) : base.byte;
+    return is_packed_ ? base_of(base.byte >> PackedBase::kWeightBits) : base.byte;
+  }
+  // spoa complements the given strand twice if it tries both. That changes no base of a node.
+  GBIO_DEVICE unsigned new_letter_of(const Base& base) const {
+    return is_restored_ ? complement_of(complement_of(base.byte)) : letter_of(base);
   }
 
   // A sequence covers a node through an edge, and one of a single base has none.
@@ -84,6 +89,7 @@ class AlignedLayer {
   const TraceOutput& trace_;
   const std::uint8_t* bytes_;
   const int* paired_rows_;
+  bool is_packed_;
   bool is_restored_;
 };
 
@@ -123,16 +129,20 @@ class Reinforcement {
       : team_(team), read_(read), view_(team, graph.half), facts_(team.mine(&Scratch::facts)) {}
 
   GBIO_DEVICE Reinforced run() {
-    AlignedLayer::Base third = read_.read(2 * kLanes + warp::lane());
-    Visit second = with_node(read_.read(kLanes + warp::lane()));
-    Visit first = with_edge(with_node(read_.read(warp::lane())));
+    int third = read_.paired_row(2 * kLanes + warp::lane());
+    Visit second = with_node(read_.paired_row(kLanes + warp::lane()));
+    Visit first = with_edge(with_node(read_.paired_row(warp::lane())));
+    AlignedLayer::Base next_base = read_.read(warp::lane());
 #pragma unroll 1
     for (int chunk = 0; chunk < read_.layer.length; chunk += kLanes) {
+      const int at = chunk + warp::lane();
       const Visit own = first;
+      const AlignedLayer::Base base = next_base;
+      next_base = read_.read(at + kLanes);
       first = with_edge(second);
       second = with_node(third);
-      third = read_.read(chunk + 3 * kLanes + warp::lane());
-      list(chunk + warp::lane(), !follow(chunk + warp::lane(), own));
+      third = read_.paired_row(at + 3 * kLanes);
+      list(at, !follow(at, base, own));
     }
     warp::sync();
     return result_;
@@ -143,34 +153,36 @@ class Reinforcement {
   static constexpr int kAhead = 96;
 
   struct Visit {
-    AlignedLayer::Base base;
+    int row;
     Node node;
-    int edges_end;
+    Word24x8 next_place;
     Edge first_edge;
+
+    GBIO_DEVICE int edges_end() const { return next_place.upper(); }
   };
 
-  GBIO_DEVICE Visit with_node(const AlignedLayer::Base& base) const {
-    const Node* node = view_.nodes + static_cast<unsigned>(base.paired_row);
+  GBIO_DEVICE Visit with_node(int row) const {
+    const Node* node = view_.nodes + static_cast<unsigned>(row);
     prefetch(node + kAhead);
-    return {base, node[0], node[1].first_edge(), {}};
+    return {row, node[0], node[1].place, {}};
   }
   GBIO_DEVICE Visit with_edge(Visit visit) const {
     const Edge* edge = view_.edges + visit.node.first_edge();
     prefetch(edge + kAhead);
-    if (visit.node.first_edge() < visit.edges_end) visit.first_edge = *edge;
+    if (visit.node.first_edge() < visit.edges_end()) visit.first_edge = *edge;
     return visit;
   }
 
   // Returns whether nothing is left to do for the base.
-  GBIO_DEVICE bool follow(int at, const Visit& own) {
-    const unsigned weight = read_.weight_of(own.base);
+  GBIO_DEVICE bool follow(int at, const AlignedLayer::Base& base, const Visit& own) {
+    const unsigned weight = read_.weight_of(base);
     result_.heaviest = max(result_.heaviest, weight);
-    const int row = own.node.base() == own.base.byte ? own.base.paired_row : 0;
+    const int row = own.node.base() == read_.letter_of(base) ? own.row : 0;
     const int tail = static_cast<int>(previous_row_(row));
     const unsigned both = previous_weight_(weight) + weight;
     const bool has_edge =
         strengthen(view_.edges, own.first_edge, own.node.first_edge(),
-                   row != 0 && tail != 0 ? own.edges_end : 0, tail, both, result_.sums);
+                   row != 0 && tail != 0 ? own.edges_end() : 0, tail, both, result_.sums);
     if (!has_edge && (at > 0 || row == 0)) return at >= read_.layer.length;
     atomicAdd(&facts_[own.node.id()].coverage, read_.coverage());
     read_.trace(at, own.node.id(), -1);

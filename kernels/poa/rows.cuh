@@ -19,11 +19,14 @@ struct Rows {
 struct Predecessors {
   unsigned near = 0;  // This and `distances` are as in RowRecord.
   std::uint64_t distances = 0;
-  bool has_far = false;
-  bool is_unlisted = false;
+  int count = 0;
+  int farthest = 0;
   unsigned columns_here = 0;    // Their columns in this chunk, by `column_bit`.
   unsigned columns_before = 0;  // Those that begin in the chunk before, by their first rows.
   int lowest_column = INT32_MAX;
+
+  GBIO_DEVICE bool has_far() const { return farthest > kNearRows; }
+  GBIO_DEVICE bool is_unlisted() const { return farthest > 0xFF || count > 8; }
 };
 
 // A column that begins before the chunk has the bit of the chunk's first row.
@@ -75,24 +78,16 @@ class Subgraph {
   unsigned carried_ = 0;
 };
 
-// Turns the rows' masks of near predecessors into the set of rows that are read.
-class NearReads {
- public:
-  // Whether this lane's row is in the `near` of a row in this chunk or the one after it.
-  GBIO_DEVICE bool mark(unsigned near) {
-    const std::uint64_t rows = static_cast<std::uint64_t>(__brev(near)) << warp::lane();
-    const unsigned read = from_next_chunk_ | warp::unite(static_cast<unsigned>(rows >> 32));
-    from_next_chunk_ = warp::unite(static_cast<unsigned>(rows));
-    return (read >> warp::lane() & 1) != 0;
-  }
-
- private:
-  unsigned from_next_chunk_ = 0;
+// The rows that are in some lane's mask of near predecessors, a bit each.
+struct ReadRows {
+  unsigned in_chunk_before;
+  unsigned in_own_chunk;
 };
 
-// The predecessors, as in RowLinks::near, that a ring of so many rows still holds. The row just
-// before is in registers.
-GBIO_DEVICE unsigned in_ring(int ring_rows) { return ((1U << ring_rows) - 1) & ~1U; }
+GBIO_DEVICE ReadRows rows_read(unsigned near) {
+  const std::uint64_t rows = static_cast<std::uint64_t>(__brev(near)) << warp::lane();
+  return {warp::unite(static_cast<unsigned>(rows)), warp::unite(static_cast<unsigned>(rows >> 32))};
+}
 
 // Takes `coordinate` from that of a chunk's last row to that of the row before the chunk, and
 // returns that of this lane's row.
@@ -102,17 +97,15 @@ GBIO_DEVICE unsigned count_down(int& coordinate, bool on_backbone) {
   return coordinate + __popc(lanes << (31 - warp::lane()));
 }
 
-// Writes a RowRecord for each row of the whole graph or of the subgraph of `span`, lists the rows
-// in which an alignment may end, and gives a slot to each row with a far successor.
+// Writes a RowRecord and a RowBrief for each row of the whole graph or of the subgraph of `span`,
+// lists the rows in which an alignment may end, and gives a slot to each row with a far successor.
 class RowDescriber {
  public:
-  GBIO_DEVICE RowDescriber(const Team& team, const Graph& graph, PoaSpan span, bool whole,
-                           int ring_rows)
+  GBIO_DEVICE RowDescriber(const Team& team, const Graph& graph, PoaSpan span, bool whole)
       : team_(team),
         view_(team, graph.half),
         backbone_length_(graph.backbone_length),
         whole_(whole),
-        in_ring_(in_ring(ring_rows)),
         rows_{span, 1, graph.rows, 0, 0, 0},
         coordinate_(span.end),
         far_reads_(team, 0) {}
@@ -127,38 +120,48 @@ class RowDescriber {
     }
     Subgraph subgraph(team_, rows_.last, last_column);
     far_reads_.clear(rows_.last);
+    int chunk = rows_.last & -kLanes;
+    load_node(chunk + warp::lane());
     warp::sync();
 #pragma unroll 1
-    for (int chunk = rows_.last & -kLanes; subgraph.reaches(chunk); chunk -= kLanes) {
+    for (; subgraph.reaches(chunk); chunk -= kLanes) {
       describe(chunk, subgraph);
     }
     return rows_;
   }
 
  private:
+  GBIO_DEVICE void load_node(int row) {
+    const Node* place = view_.nodes + min(row, rows_.last);
+    node_ = place[0];
+    next_place_ = place[1].place;
+  }
+
   GBIO_DEVICE bool counts(const Edge& edge) const {
     return !edge.from_backbone() || edge.tail() >= span_row_;
   }
 
   GBIO_DEVICE Predecessors read_edges(int chunk, int first_column, int begin, int end) const {
     Predecessors from;
-    Edge next = end > begin ? view_.edges[end - 1] : Edge{};
+    const Edge* const first = view_.edges + begin;
+    Edge next = end > begin ? first[end - begin - 1] : Edge{};
 #pragma unroll 1
-    for (int at = end - 1; at >= begin; --at) {
+    for (int left = end - begin; left > 0; --left) {
       const Edge edge = next;
-      if (at > begin) next = view_.edges[at - 1];
-      if (!counts(edge)) continue;
-      const int bit = chunk + warp::lane() - 1 - edge.tail();
-      from.near |= bit < kNearRows ? 1U << bit : 0;
-      from.has_far |= bit >= kNearRows;
-      from.is_unlisted |= bit >= 0xFF || from.distances >> 56 != 0;
-      from.distances = from.distances << 8 | static_cast<unsigned>(bit + 1);
+      if (left > 1) next = first[left - 2];
+      if (!whole_ && !counts(edge)) continue;
+      const int distance = chunk + warp::lane() - edge.tail();
+      from.near |= __funnelshift_lc(0, 1, distance);
+      from.farthest = max(from.farthest, distance);
+      ++from.count;
+      from.distances = from.distances << 8 | static_cast<unsigned>(distance);
       if (whole_) continue;
       const int column = edge.tail_column();
       if (column >= first_column) from.columns_here |= column_bit(column, chunk);
       if (column < chunk && column >= chunk - kLanes) from.columns_before |= 1U << (column & 31);
       from.lowest_column = min(from.lowest_column, column);
     }
+    from.near = from.near >> 1 & ((1U << kNearRows) - 1);
     return from;
   }
 
@@ -183,18 +186,18 @@ class RowDescriber {
   GBIO_DEVICE void describe(int chunk, Subgraph& subgraph) {
     const int row = chunk + warp::lane();
     const bool is_node = row >= 1 && row <= rows_.last;
-    const Node* place = view_.nodes + min(row, rows_.last);
-    const Node node = place[0];
-    const int next_edge = place[1].first_edge();
+    const Node node = node_;
+    const int next_edge = next_place_.upper();
     prefetch_before(view_.nodes, chunk - 1);
     prefetch_before(view_.edges, warp::from(node.first_edge(), 0));
     const bool eligible = is_node && node.id() >= rows_.span.begin;
     const int column = row - node.column_index();
     Predecessors from =
         read_edges(chunk, warp::from(column, 0), node.first_edge(), eligible ? next_edge : 0);
+    load_node(max(row - kLanes, 0));
     const bool present = whole_ ? is_node : subgraph.holds(chunk, eligible, column, from);
     if (!present) from = {};
-    const bool has_distant = from.has_far || from.lowest_column < chunk - kLanes;
+    const bool has_distant = from.has_far() || from.lowest_column < chunk - kLanes;
     if (warp::any(has_distant)) {
       mark_distant(chunk, node.first_edge(), has_distant ? next_edge : 0, subgraph);
     }
@@ -203,6 +206,7 @@ class RowDescriber {
     const unsigned coordinate = count_down(coordinate_, is_node && node.id() < backbone_length_);
     team_.mine(&Scratch::records)[row] = {
         {Word24x8::of(from.near, flags), Word24x8::of(coordinate, node.base())}, from.distances};
+    team_.mine(&Scratch::briefs)[row] = brief_of(node.base(), flags, from);
     if (warp::any(flags & (RowRecord::kEnd | RowRecord::kReadFromFar))) list_rare(row, flags);
     const unsigned presents = warp::ballot(present);
     if (presents != 0) rows_.first = chunk + warp::first_lane(presents);
@@ -211,16 +215,28 @@ class RowDescriber {
 
   GBIO_DEVICE unsigned flags_of(int row, bool present, const Predecessors& from) {
     const bool read_from_far = row >= lowest_far_ && far_reads_.has(row);
-    const bool read_from_next = next_reads_.mark(from.near & 1);
+    const ReadRows read = rows_read(from.near & ~1U);
+    const unsigned kept = read.in_own_chunk | next_chunk_keeps_;
+    const unsigned followers = warp::ballot(from.near & 1);
+    const unsigned followed = followers >> 1 | next_chunk_followers_ << (kLanes - 1);
+    next_chunk_keeps_ = read.in_chunk_before;
+    next_chunk_followers_ = followers;
     unsigned flags = read_from_far ? RowRecord::kReadFromFar : 0U;
-    if (ring_reads_.mark(from.near & in_ring_)) flags |= RowRecord::kReadFromRing;
-    if (spill_reads_.mark(from.near & ~in_ring_ & ~1U)) flags |= RowRecord::kReadFromSpill;
-    const bool is_sink = flags == 0 && !read_from_next;
+    if (kept >> warp::lane() & 1) flags |= RowRecord::kKept;
+    const bool is_sink = flags == 0 && (followed >> warp::lane() & 1) == 0;
     if (is_sink || team_.settings.mode == PoaMode::local) flags |= RowRecord::kEnd;
-    if (from.has_far) flags |= RowRecord::kHasFarPredecessor;
-    if (from.is_unlisted) flags |= RowRecord::kUnlisted;
-    if (from.near == 0 && !from.has_far) flags |= RowRecord::kSource;
+    if (from.has_far()) flags |= RowRecord::kHasFarPredecessor;
+    if (from.is_unlisted()) flags |= RowRecord::kUnlisted;
+    if (from.count == 0) flags |= RowRecord::kSource;
     return present ? flags : RowRecord::kAbsent;
+  }
+
+  static GBIO_DEVICE RowBrief brief_of(unsigned base, unsigned flags, const Predecessors& from) {
+    const bool has_letter = flags != RowRecord::kAbsent && is_acgt(base);
+    const bool is_rare =
+        from.count > 3 || (flags & (RowRecord::kHasFarPredecessor | RowRecord::kReadFromFar)) != 0;
+    return {(has_letter ? code_of(base) : RowBrief::kNoLetter) << RowBrief::kDistanceBits |
+            (is_rare ? RowBrief::kNeedsRecord : static_cast<unsigned>(from.distances))};
   }
 
   GBIO_DEVICE void list_rare(int row, unsigned flags) {
@@ -239,15 +255,15 @@ class RowDescriber {
   GraphView view_;
   int backbone_length_;
   bool whole_;
-  unsigned in_ring_;
   Rows rows_;
   int coordinate_;
   Bitmap far_reads_;
+  Node node_{};  // Of this lane's row in the next chunk to be described.
+  Word24x8 next_place_{};
   int span_row_ = 0;
   int lowest_far_ = INT32_MAX;
-  NearReads next_reads_;
-  NearReads ring_reads_;
-  NearReads spill_reads_;
+  unsigned next_chunk_keeps_ = 0;      // The rows of this one that it reads from the ring.
+  unsigned next_chunk_followers_ = 0;  // Its rows that have the row before as a predecessor.
 };
 
 }  // namespace gbio::detail::poa

@@ -15,8 +15,7 @@ class SeedScan {
   static constexpr int kSetBytes = sizeof(SeedSet);
   static constexpr int kRoundBytes = kScanRingRows * kSetBytes;
   static constexpr int kTableRowBytes = kScanLetters * kSetBytes;
-  // The letter of a row that is absent, or whose base is in no seed.
-  static constexpr int kNoLetter = kScanLetters - 1;
+  static constexpr unsigned kNoLetter = RowBrief::kNoLetter;
 
  public:
   // `shared` is the address of scan_bytes of shared memory.
@@ -27,15 +26,16 @@ class SeedScan {
   GBIO_DEVICE int scan(int first_seed) const {
     make_table(first_seed);
     const int last_row = now_.matrix.rows.last;
-    const RowRecord* records = team_.mine(&Scratch::records);
-    RowLinks next = records[min(now_.matrix.rows.first + warp::lane(), last_row)];
+    const RowBrief* briefs = team_.mine(&Scratch::briefs);
+    RowBrief next = briefs[min(now_.matrix.rows.first + warp::lane(), last_row)];
 #pragma unroll 1
     for (int chunk = now_.matrix.rows.first; chunk <= last_row; chunk += kLanes) {
       const int row = chunk + warp::lane();
-      const RowLinks record = row <= last_row ? next : RowLinks{{RowLinks::kAbsent}, {}};
-      next = records[min(row + kLanes, last_row)];
-      prefetch(records + min(row + 4 * kLanes, last_row));
-      note_hits(seeds_ending_in(row, record), row);
+      const RowBrief brief =
+          row <= last_row ? next : RowBrief{kNoLetter << RowBrief::kDistanceBits};
+      next = briefs[min(row + kLanes, last_row)];
+      prefetch(briefs + min(row + 4 * kLanes, last_row));
+      note_hits(seeds_ending_in(row, brief, row <= last_row), row);
     }
     warp::sync();
     return write_hits(first_seed);
@@ -61,7 +61,7 @@ class SeedScan {
   }
 
   GBIO_DEVICE void make_table(int first_seed) const {
-    const int letter = warp::lane();
+    const unsigned letter = warp::lane();
 #pragma unroll 1
     for (int half = 0; half < 2; ++half) {
       const int seed = first_seed + half * kLanes + warp::lane();
@@ -83,24 +83,23 @@ class SeedScan {
     warp::sync();
   }
 
-  GBIO_DEVICE SeedSet seeds_ending_in(int row, const RowLinks& record) const {
-    const bool has_letter = !record.has(RowLinks::kAbsent) && is_acgt(record.base());
-    const int equal = table() + (has_letter ? code_of(record.base()) : kNoLetter) * kSetBytes;
-    const bool is_rare = __popc(record.near()) > 3 ||
-                         record.has(RowLinks::kHasFarPredecessor | RowLinks::kReadFromFar);
-    return warp::any(is_rare) ? follow_any(row, record, equal) : follow_three(row, record, equal);
+  GBIO_DEVICE SeedSet seeds_ending_in(int row, RowBrief brief, bool is_row) const {
+    const int equal = table() + brief.letter() * kSetBytes;
+    if (!warp::any(brief.needs_record())) return follow_three(row, brief.distances(), equal);
+    return follow_any(row, is_row ? RowLinks{team_.mine(&Scratch::records)[row]} : RowLinks{},
+                      equal);
   }
 
   // For rows with up to three predecessors, all of them near. Those that a row lacks repeat its
-  // first, and a row without any has no letter after the first round.
-  GBIO_DEVICE SeedSet follow_three(int row, const RowLinks& record, int equal) const {
+  // first, and a row without any has no letter after the first round. The ring's size divides 256,
+  // so a distance need not be parted from the bytes above it.
+  GBIO_DEVICE SeedSet follow_three(int row, unsigned distances, int equal) const {
     SeedSet ending = at(equal);
-    unsigned near = record.near();
-    if (near == 0) equal = table() + kNoLetter * kSetBytes;
+    if (distances == 0) equal = table() + kNoLetter * kSetBytes;
     const int own = in_ring(row);
-    const int first = near != 0 ? in_ring(row - take_distance(near)) : own;
-    const int second = near != 0 ? in_ring(row - take_distance(near)) : first;
-    const int third = near != 0 ? in_ring(row - take_distance(near)) : first;
+    const int first = in_ring(row - distances);
+    const int second = distances >> 8 != 0 ? in_ring(row - (distances >> 8)) : first;
+    const int third = distances >> 16 != 0 ? in_ring(row - (distances >> 16)) : first;
 #pragma unroll
     for (int round = 1; round < kLongestSeed; ++round) {
       if (round >= kShortestSeed && round == seeds_.length) break;

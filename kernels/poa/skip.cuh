@@ -1,5 +1,6 @@
 // Aligns a layer without its whole matrix, where that provably gives the same result: the leader's
-// steps between the scan and the two passes over boxes. docs/internals/poa.md has the proof.
+// steps between the scan and the two passes over boxes. docs/internals/poa-skipping.md has the
+// proof.
 #pragma once
 
 #include "kernels/poa/anchors.cuh"
@@ -18,7 +19,8 @@ class Skipper {
   // Asks for the scan, if the layer, its scores and the latest attempts speak for it.
   GBIO_DEVICE Skip start() const {
     const int bases = now_.matrix.length;
-    if (!now_.is_acgt || team_.settings.either_strand || cell_match() > INT8_MAX) {
+    if (now_.noise.is_high() || team_.settings.credit <= 0 || !now_.is_acgt ||
+        cell_match() > INT8_MAX) {
       return Skip::kNeedsMatrix;
     }
     if (now_.backoff.rest > 0) {
@@ -33,6 +35,7 @@ class Skipper {
     publish_with([&] {
       now_.seeds = seeds;
       now_.is_noisy = now_.attempts = 0;
+      now_.work_left = matrix_work();
       now_.goal = Goal::kScanning;
     });
     return Skip::kNeedsPass;
@@ -40,6 +43,7 @@ class Skipper {
 
   // After the scan, and again after anchors have been dropped.
   GBIO_DEVICE Skip anchor() const {
+    if (now_.is_noisy != 0) publish(now_.noise, now_.noise.after_noisy_scan());
     if (now_.is_noisy != 0 || now_.attempts == kMostAnchorings) return give_up();
     const int last = chain().choose();
     publish_with([&] {
@@ -72,7 +76,9 @@ class Skipper {
     publish_with([&] {
       now_.alignment.traced_begin = now_.alignment.begin;
       now_.alignment.first_paired_row = row;
-      now_.backoff = {};
+      // Boxes that took longer than the matrix would have are a miss too.
+      now_.backoff = now_.work_left < 0 ? now_.backoff.after_miss() : Backoff{0, 0};
+      now_.noise = now_.noise.after_quiet();
     });
   }
 
@@ -80,14 +86,18 @@ class Skipper {
   GBIO_DEVICE Chain chain() const { return {team_, now_, kPlanes, cell_match()}; }
   GBIO_DEVICE int cell_match() const { return Costs<kRecurrence>{team_.settings}.match(); }
 
-  // A box takes several times as long for a cell as the whole matrix does, whose rows each cost
-  // some 256 columns more than they have.
+  // In rows of one tile of a box. A box takes several times as long for a cell as the whole matrix
+  // does, whose rows each cost some 256 columns more than they have.
+  GBIO_DEVICE int matrix_work() const {
+    constexpr int kColumnsForOneTile = 1024 / (2 + kPlanes);
+    const std::int64_t cells = std::int64_t{now_.matrix.rows.present} * (now_.matrix.length + 256);
+    return static_cast<int>(min(cells / kColumnsForOneTile, std::int64_t{Chain::kTooMuchWork - 1}));
+  }
+
+  // The passes that join anchors share one matrix's worth of work, and the last has its own.
   GBIO_DEVICE Skip ask_for_boxes(int work, Goal goal) const {
-    constexpr int kColumnsForOneTile = 1536 / (2 + kPlanes);
-    const std::int64_t matrix = std::int64_t{now_.matrix.rows.present} * (now_.matrix.length + 256);
-    if (work >= Chain::kTooMuchWork || std::int64_t{work} * kColumnsForOneTile > matrix) {
-      return give_up();
-    }
+    if (work > (goal == Goal::kJoining ? now_.work_left : matrix_work())) return give_up();
+    publish(now_.work_left, now_.work_left - work);
     publish(now_.goal, goal);
     return Skip::kNeedsPass;
   }

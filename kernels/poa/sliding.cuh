@@ -57,7 +57,7 @@ class SlidingBand {
       records_[own_row].position = Word24x8::of(first_lane_, own.base());
     plan(warp::lane()) = plan_merge(
         own, own.base(), (1U << min(warp::lane(), ring_rows_)) - 1,
-        [&](int distance) { return (own_row - distance - 1) % kLanes + 1; },
+        [&](int distance) { return (own_row - distance - 1) % kMostRingRows + 1; },
         [&](int place) { return ring_address(place); });
     const unsigned ends = warp::ballot(own.has(RowRecord::kEnd));
     has_scores_ = (warp::ballot(own.has(RowRecord::kAbsent)) >> (count - 1) & 1) == 0;
@@ -88,12 +88,7 @@ class SlidingBand {
 #pragma unroll 1
     for (unsigned near = rest % MergePlan::kClear; near != 0;) {
       const int distance = take_distance(near);
-      if (distance <= min(rows_in_chunk, ring_rows_)) {
-        row_.merge(ring(ring_address(row - distance)));
-      } else {
-        merge_stored(row - distance,
-                     distance <= rows_in_chunk ? first_lane_ : previous_first_lane_);
-      }
+      merge_stored(row - distance, distance <= rows_in_chunk ? first_lane_ : previous_first_lane_);
     }
     if (!(rest & MergePlan::kFar)) return;
     GraphView(team_, graph_.half).for_each_tail(row, [&](int tail) {

@@ -68,6 +68,7 @@ struct NodeFacts {
 
 // Predecessors up to this many rows back are bits of a mask. Others are far.
 constexpr int kNearRows = 24;
+constexpr int kMostRingRows = 8;
 // Near rows that have left the ring in shared memory wait in one of this size in global memory.
 constexpr int kSpillRows = 32;
 
@@ -77,8 +78,7 @@ struct alignas(8) RowLinks {
     kAbsent = 1,  // Outside the subgraph.
     kSource = 2,
     kHasFarPredecessor = 4,
-    kReadFromRing = 8,
-    kReadFromSpill = 16,
+    kKept = 8,  // For a near successor other than the next row.
     kReadFromFar = 32,
     kEnd = 64,        // An alignment may end in it.
     kUnlisted = 128,  // Its predecessors are too many or too far back for RowRecord.
@@ -96,6 +96,21 @@ struct alignas(8) RowLinks {
 // The traceback needs the order of the predecessors too. Having it here saves two dependent loads.
 struct alignas(16) RowRecord : RowLinks {
   std::uint64_t distances;  // A byte for each, from the low one up.
+};
+
+// What skipping mostly needs of a RowRecord, in a quarter of the memory.
+struct RowBrief {
+  // The letter of a row that is absent, or whose base is in no seed. The others are as by code_of.
+  static constexpr unsigned kNoLetter = 4;
+  static constexpr int kDistanceBits = 24;
+  static constexpr std::uint32_t kNeedsRecord = 1U << 31;
+
+  std::uint32_t bits;
+
+  // The row has over three predecessors, or a far predecessor or successor.
+  GBIO_HOST_DEVICE bool needs_record() const { return bits >= kNeedsRecord; }
+  GBIO_HOST_DEVICE unsigned letter() const { return bits % kNeedsRecord >> kDistanceBits; }
+  GBIO_HOST_DEVICE unsigned distances() const { return bits % (1 << kDistanceBits); }
 };
 
 // What only a few rows have.

@@ -1,10 +1,21 @@
-// Reads the cells that a fill has stored.
+// Reads the cells that a fill has stored, for a traceback.
 #pragma once
 
 #include "kernels/poa/matrix.cuh"
 #include "kernels/poa/records.cuh"
 
 namespace gbio::detail::poa {
+
+// Where a traceback stands. It can stop at any step for want of a cell, and go on from there.
+struct Cursor {
+  // The states from kDiagonal on name the move that is tried next.
+  enum State { kFindingEnd, kDone, kDiagonal, kUp, kUpRun, kEndOfUpRun, kLeftRun };
+
+  State state;
+  int row;
+  int column;  // While finding the end, the first column of the lane that has it.
+  int first_paired_row;
+};
 
 template <Recurrence kRecurrence>
 class StoredCells {
@@ -18,17 +29,17 @@ class StoredCells {
   struct Column {
     int index;
     int lane;
-    int word;        // Of H, from the start of a stored row.
-    Word selectors;  // They take its cell out of the word.
+    const Word* word;  // Of H, in row 0.
+    Word selectors;    // They take its cell out of the word.
   };
 
   GBIO_DEVICE StoredCells(const Team& team, const Matrix& matrix)
       : costs_{team.settings},
-        packed_(matrix.shape.packed),
+        low_selectors_(matrix.shape.packed ? kLowHalfWithSign : kWholeWord),
         lane_words_(matrix.shape.lane_words),
         lane_columns_(matrix.shape.lane_columns()),
         slot_words_(band_words(lane_words_, kPlanes)),
-        row_words_(slot_words_ * matrix.band.lanes),
+        row_bytes_(slot_words_ * matrix.band.lanes * sizeof(Word)),
         first_row_(matrix.rows.first),
         reciprocal_(~0U / lane_columns_ + 1),
         band_(matrix.band),
@@ -39,15 +50,30 @@ class StoredCells {
     const int lane = static_cast<int>(__umulhi(column, reciprocal_));
     const int place = column - lane * lane_columns_;
     const int word = (lane & (band_.lanes - 1)) * slot_words_ + place;
-    if (place >= lane_words_) return {column, lane, word - lane_words_, kHighHalfWithSign};
-    return {column, lane, word, packed_ ? kLowHalfWithSign : kWholeWord};
+    const bool is_high = place >= lane_words_;
+    return {column, lane, words_ + static_cast<unsigned>(is_high ? word - lane_words_ : word),
+            is_high ? kHighHalfWithSign : low_selectors_};
   }
 
   GBIO_DEVICE RowRecord record(int row) const {
     return load_record(records_, max(row, first_row_));
   }
-  GBIO_DEVICE bool holds(const RowRecord& record, const Column& column) const {
-    return band_.holds(band_.first_lane(record.position), column.lane);
+  GBIO_DEVICE bool holds(Word24x8 position, const Column& column) const {
+    return band_.holds(band_.first_lane(position), column.lane);
+  }
+
+  // For a reader that issues all its loads before it waits for one.
+  GBIO_DEVICE Word24x8 position(int row) const {
+    return records_[static_cast<unsigned>(max(row, first_row_))].position;
+  }
+  GBIO_DEVICE Word word(int row, const Column& column, int plane = 0) const {
+    const auto* const in_row_0 =
+        reinterpret_cast<const std::byte*>(column.word + plane * lane_words_);
+    const auto stored_row = static_cast<unsigned>(max(row, first_row_));
+    return *reinterpret_cast<const Word*>(in_row_0 + std::size_t{stored_row} * row_bytes_);
+  }
+  static GBIO_DEVICE int cell_in(Word word, const Column& column) {
+    return static_cast<int>(permute_with_signs(word, 0, column.selectors));
   }
 
   GBIO_DEVICE int score(int row, const Column& column) const {
@@ -67,18 +93,15 @@ class StoredCells {
   // Any cell may be read, without waiting for its row's record. It has a meaning only if the band
   // holds it.
   GBIO_DEVICE int read(int row, const Column& column, int plane) const {
-    const Word* words =
-        words_ + std::size_t{static_cast<unsigned>(max(row, first_row_))} * row_words_;
-    const Word word = words[static_cast<unsigned>(column.word + plane * lane_words_)];
-    return static_cast<int>(permute_with_signs(word, 0, column.selectors));
+    return cell_in(word(row, column, plane), column);
   }
 
   Costs<kRecurrence> costs_;
-  bool packed_;
+  Word low_selectors_;
   int lane_words_;
   int lane_columns_;
   int slot_words_;
-  unsigned row_words_;
+  unsigned row_bytes_;
   int first_row_;
   unsigned reciprocal_;
   Band band_;

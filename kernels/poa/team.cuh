@@ -12,6 +12,16 @@ namespace gbio::detail::poa {
 using warp::kLanes;
 constexpr int kLaneBits = 5;
 
+// Like warp::sync. After it, ptxas also trusts the lanes to be together, and so spares the
+// collectives that follow their checks for divergence, which would be a sixth of the kernel's code.
+// Any instruction that is `aligned` earns that trust, and ptxas drops this one as unused.
+GBIO_DEVICE void converge() {
+#ifdef __CUDACC__
+  asm volatile("{ .reg .b32 t; movmatrix.sync.aligned.m8n8.trans.b16 t, %0; }" ::"r"(0) : "memory");
+#endif
+  warp::sync();
+}
+
 struct SharedPart {
   int address;
   int bytes;
@@ -51,7 +61,7 @@ struct Team {
   }
 
   GBIO_DEVICE bool leads() const { return warp == 0; }
-  GBIO_DEVICE void sync() const { warps == 1 ? warp::sync() : __syncthreads(); }
+  GBIO_DEVICE void sync() const { warps == 1 ? converge() : __syncthreads(); }
 
   // This warp's plans and ring. Outside a fill, they are free for the step at hand.
   GBIO_DEVICE SharedPart own_shared(Recurrence recurrence) const {

@@ -5,13 +5,16 @@
 // second walk takes only a few steps. A poor guess costs time and changes no result.
 #pragma once
 
-#include "kernels/poa/walker.cuh"
+#include "kernels/poa/gap_walker.cuh"
+#include "kernels/poa/linear_walker.cuh"
 
 namespace gbio::detail::poa {
 
 template <Recurrence kRecurrence>
 class Traceback {
   using Cells = StoredCells<kRecurrence>;
+  using Walker = std::conditional_t<gap_planes(kRecurrence) == 0, LinearWalker<kRecurrence>,
+                                    GapWalker<kRecurrence>>;
   static constexpr int kLastLane = kLanes - 1;
 
  public:
@@ -22,7 +25,7 @@ class Traceback {
   GBIO_DEVICE Cursor find_end_column(const Cursor& at) const {
     const int offset = min(warp::lane(), matrix_.shape.lane_columns() - 1);
     const auto column = cells_.locate(at.column + offset);
-    if (!cells_.holds(cells_.record(at.row), column)) return at;
+    if (!cells_.holds(cells_.position(at.row), column)) return at;
     const int best = team_.mine(&Scratch::notes)[at.row].end_score;
     const unsigned lanes = warp::ballot(column.index >= 1 && cells_.score(at.row, column) == best);
     return {Cursor::kDiagonal, at.row, at.column + warp::first_lane(lanes), 0};
@@ -38,7 +41,7 @@ class Traceback {
     const unsigned lanes = warp::ballot(takes_part);
     const int above = warp::first_lane(lanes & ~1U << warp::lane());
 
-    Walker<kRecurrence> walker(team_, graph_, matrix_, cells_, entry.column, last_column);
+    Walker walker(team_, graph_, matrix_, cells_, entry.column, last_column);
 #pragma unroll 1
     for (bool walks = takes_part; warp::any(walks);) {
       if (walks) walker.walk(entry);

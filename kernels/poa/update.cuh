@@ -16,6 +16,12 @@ class Update {
   // Chunks whose loads are in flight together.
   static constexpr int kBatch = 4;
 
+  struct Entry {
+    int listed;  // As in Scratch::deviations.
+    AlignedLayer::Base base;
+    int paired_row;
+  };
+
   // What a base finds in the column that it is paired with.
   struct Place {
     Node partner;
@@ -39,17 +45,17 @@ class Update {
         rows_with_new_edge_(team, 1),
         new_edges_(team, 2) {}
 
-  GBIO_DEVICE Growth run() {
+  // A noisy layer gains too little from reinforce.cuh to make up for its code, so all its bases
+  // are taken here.
+  GBIO_DEVICE Growth run(bool is_noisy) {
     if (graph_.rows == 0 && warp::lane() < 2)
       old_.nodes[warp::lane()] = {{}, Word24x8::of(kMaxGraphSize, 0)};
     warp::sync();
-    const Reinforced reinforced = Reinforcement(team_, graph_, read_).run();
-    if (warp::any(reinforced.heaviest > read_.most_weight())) {
-      return {PoaStatus::invalid_input, graph_};
-    }
-    sums_ = reinforced.sums;
-    if (reinforced.listed == 0)
-      return {has_overflowed() ? PoaStatus::overflow : PoaStatus::ok, graph_};
+    const bool takes_all = is_noisy || graph_.rows == 0;
+    // nvcc 13.0 leaves out the zeros of a partly listed struct in a conditional expression.
+    work_.listed = layer_.length;
+    if (!takes_all) work_ = Reinforcement(team_, graph_, read_).run();
+    if (work_.listed == 0) return {weight_status(), graph_};
 
     new_rows_.clear(graph_.rows + layer_.length + 1);
     rows_with_new_edge_.clear(graph_.rows + layer_.length + 1);
@@ -57,23 +63,20 @@ class Update {
     warp::sync();
     const int first_paired = alignment_.first_paired_row;
     anchor_ = first_paired != 0 ? old_.column_begin(first_paired) : graph_.rows + 1;
-    const auto entry_at = [&](int index) {
-      return index < reinforced.listed ? team_.mine(&Scratch::deviations)[index]
-                                       : Deviation::of(layer_.length, true);
-    };
-    int next = entry_at(warp::lane());
+    // Each round loads the bases of the next.
+    Entry entry = read_entry(warp::lane(), takes_all);
 #pragma unroll 1
-    for (int chunk = 0; chunk < reinforced.listed; chunk += kLanes) {
-      const int entry = next;
-      next = entry_at(chunk + kLanes + warp::lane());
-      add_bases(Deviation::position(entry), !Deviation::is_context(entry));
+    for (int chunk = 0; chunk < work_.listed; chunk += kLanes) {
+      const Entry next = read_entry(chunk + kLanes + warp::lane(), takes_all);
+      add_bases(entry);
+      entry = next;
     }
     warp::sync();
 
     const Graph grown{graph_.rows + nodes_.total, graph_.edge_count + edges_.total,
                       graph_.columns + new_columns_,
                       graph_.rows == 0 ? layer_.length : graph_.backbone_length, 1 - graph_.half};
-    if (has_overflowed()) return {PoaStatus::overflow, grown};
+    if (const PoaStatus status = weight_status(); status != PoaStatus::ok) return {status, grown};
     if (grown.rows > team_.capacity.nodes || grown.edge_count > team_.capacity.edges) {
       return {PoaStatus::too_large, grown};
     }
@@ -85,7 +88,10 @@ class Update {
   }
 
  private:
-  GBIO_DEVICE bool has_overflowed() const { return warp::any(sums_ >= Edge::kFromBackbone); }
+  GBIO_DEVICE PoaStatus weight_status() const {
+    if (warp::any(work_.heaviest > read_.most_weight())) return PoaStatus::invalid_input;
+    return warp::any(work_.sums >= Edge::kFromBackbone) ? PoaStatus::overflow : PoaStatus::ok;
+  }
 
   GBIO_DEVICE Place find_place(int paired_row, unsigned base) const {
     if (paired_row == 0) return {};
@@ -121,18 +127,34 @@ class Update {
     return graph_.rows + layer_.length - alignment_.end + new_before;
   }
 
-  // A lane without `is_base` only tells the next one where it stands.
-  GBIO_DEVICE void add_bases(int at, bool is_base) {
-    const AlignedLayer::Base given = read_.read(at);
-    const unsigned base = read_.letter_of(given);
-    const unsigned own_weight = read_.weight_of(given);
-    const Place place = find_place(given.paired_row, base);
+  GBIO_DEVICE Entry read_entry(int index, bool takes_all) const {
+    int listed = Deviation::of(index, false);
+    if (index >= work_.listed) {
+      listed = Deviation::of(layer_.length, true);
+    } else if (!takes_all) {
+      listed = team_.mine(&Scratch::deviations)[index];
+    }
+    const int at = Deviation::position(listed);
+    return {listed, read_.read(at), read_.paired_row(at)};
+  }
 
-    const unsigned paired_lanes = warp::ballot(given.paired_row != 0);
+  // A lane without `is_base` only tells the next one where it stands.
+  GBIO_DEVICE void add_bases(const Entry& entry) {
+    const auto& [listed, given, paired_row] = entry;
+    const int at = Deviation::position(listed);
+    const bool is_base = !Deviation::is_context(listed);
+    const unsigned base = read_.new_letter_of(given);
+    const unsigned own_weight = read_.weight_of(given);
+    work_.heaviest = max(work_.heaviest, own_weight);
+    const Place place = find_place(paired_row, base);
+
+    const unsigned paired_lanes = warp::ballot(paired_row != 0);
     const int anchor = find_anchor(paired_lanes, place.column_end);
     const bool is_new = is_base && place.row == 0;
     // A new edge follows the node's old ones.
     const int old_edges_end = old_.first_edge(place.row == 0 ? anchor : place.row + 1);
+    prefetch_after(old_.nodes, anchor_, graph_.rows);
+    prefetch_after(old_.edges, warp::from(old_edges_end, kLanes - 1), graph_.edge_count);
     const unsigned new_lanes = warp::ballot(is_new);
     const int new_before = nodes_.before(new_lanes);
     new_columns_ += __popc(new_lanes & ~paired_lanes);
@@ -148,12 +170,12 @@ class Update {
     const bool has_edge =
         is_base && place.row != 0 && place.node.first_edge() < old_edges_end &&
         strengthen(old_.edges, old_.edges[place.node.first_edge()], place.node.first_edge(),
-                   old_edges_end, old_tail, weight, sums_);
+                   old_edges_end, old_tail, weight, work_.sums);
     const bool needs_edge = is_base && at > 0 && !has_edge;
     const int edge = old_edges_end + edges_.before(warp::ballot(needs_edge));
     if (!is_base) return;
 
-    if (at > 0) sums_ |= weight;
+    if (at > 0) work_.sums |= weight;
     if (needs_edge) {
       new_.edges[edge] = {edge_in.from, edge_in.flagged_weight + own_weight};
       new_edges_.insert(edge);
@@ -169,7 +191,7 @@ class Update {
     } else {
       atomicAdd(&facts.coverage, coverage);
     }
-    read_.trace(at, id, is_new && given.paired_row != 0 ? place.partner.id() : -1);
+    read_.trace(at, id, is_new && paired_row != 0 ? place.partner.id() : -1);
   }
 
   // The bits of a batch's chunks.
@@ -261,7 +283,7 @@ class Update {
   FromPreviousBase previous_weight_;
   int new_columns_ = 0;
   int anchor_ = 0;
-  unsigned sums_ = 0;  // As in `strengthen`.
+  Reinforced work_{};
 };
 
 }  // namespace gbio::detail::poa

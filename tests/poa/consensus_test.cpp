@@ -123,6 +123,25 @@ TEST_P(PoaConsensus, CountsOnlyLayersWithBasesAgainstTheDepthLimit) {
   EXPECT_EQ(limited.cells, 5 * 5 + 6 * 5);
 }
 
+// A batch that fills the GPU travels with a base and its quality in one byte, where they fit.
+TEST_P(PoaConsensus, TakesALargeBatchInWhichFewWindowsHaveOtherLettersOrHighQualities) {
+  const int count = is_emulated() ? 120 : 6000;
+  WindowSet set = tied_windows(1, count, {48, 3});
+  for (int index = 0; index < count; ++index) {
+    for (PoaSequence& layer : set.windows[index]) {
+      std::string qualities(layer.bases.size(), ' ');
+      for (std::size_t at = 0; at < qualities.size(); ++at) {
+        qualities[at] = static_cast<char>('!' + (7 * at + 31 * set.texts.size()) % 64);
+      }
+      const std::string_view kept = set.keep(std::move(qualities));
+      if (set.texts.size() % 5 != 0) layer.qualities = kept;
+    }
+  }
+  set.windows[1] = {{"AAGAA", "+++++"}, {"AACAA", "aaaaa"}, {"AAGAA", "+++++"}};
+  set.windows[2] = {{"AANAA", "+++++"}, {"AANAA"}, {"AAGAA"}};
+  expect_same_as_spoa(ctx(), set.windows, {.graph = true});
+}
+
 TEST_P(PoaConsensus, TakesNoWindows) { EXPECT_TRUE(poa_consensus(ctx(), {}).empty()); }
 
 TEST_P(PoaConsensus, NamesTheOptionThatIsWrong) {

@@ -187,6 +187,7 @@ PoaWindow tied_window(Dice& dice, const WindowLimits& limits, WindowSet& set) {
     const std::string read = with_few_errors(alleles[dice.below(alleles.size())]);
     if (dice.percent(25)) alleles.push_back(read);
     window.push_back({set.keep(read)});
+    for (; depth > 1 && dice.percent(15); --depth) window.push_back(window.back());
   }
   return window;
 }

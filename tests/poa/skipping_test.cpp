@@ -4,6 +4,7 @@
 #include "host/poa/cpu/ranking.hpp"
 #include "host/poa/cpu/skipper.hpp"
 #include "host/runtime/parallel.hpp"
+#include "kernels/poa/gate.hpp"
 #include "tests/poa/compare.hpp"
 #include "tests/poa/random_windows.hpp"
 
@@ -125,10 +126,22 @@ TEST_P(PoaSkipping, LeavesOutNoTileThatALongNoisyLayerNeeds) {
     // The same seed gives the same truth.
     window.push_back({set.keep(std::string{noisy_group(seed, length, 1, 35).windows[0][0].bases})});
     PoaOptions options{.scores = random_scores(seed, static_cast<Gaps>(seed % 2)), .graph = true};
-    if (seed % 8 < 2) options.scores = seed % 2 == 0 ? PoaScores{} : PoaScores{20, -16, -32, -24};
+    // Only cells of 32 bits have a bound.
+    if (seed % 8 < 6) options.scores = {15, -25, -20, seed % 2 == 0 ? -20 : -12};
     expect_same_as_cpu(ctx(), set.windows, options, routes);
   }
   expect_mostly_on_gpu(routes);
+}
+
+// On the emulator a gate has one member, so its arithmetic is checked here.
+TEST(PoaGate, OpensForAllItsMembersAndKeepsThemWhenItsRoundsWrapAround) {
+  using detail::poa::Gate;
+  for (unsigned members = 1; members <= 64; ++members) {
+    Gate gate{UINT16_MAX * Gate::kRound + members * Gate::kMember};
+    while (!gate.may_open()) gate.word += Gate::kWaiting;
+    EXPECT_EQ(gate.waiting(), members);
+    EXPECT_EQ(gate.opened().word, members * Gate::kMember);
+  }
 }
 
 // Agreement would mean nothing if no layer skipped a cell. The kernel's twin is in steps_test.cpp.

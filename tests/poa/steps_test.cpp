@@ -94,7 +94,9 @@ class Bench {
     const Alignment alignment =
         first == rows.end() ? Alignment{} : Alignment{0, layer().length, 0, *first};
     Growth growth{};
-    run([&](const Team& team) { growth = Update(team, graph, layer(), alignment, false).run(); });
+    run([&](const Team& team) {
+      growth = Update(team, graph, layer(), alignment, false).run(layer_index_ % 3 == 0);
+    });
     EXPECT_EQ(growth.status, PoaStatus::ok);
     graph = growth.graph;
     reference.AddAlignment(engine_->Align(bases(), reference), bases());
@@ -107,8 +109,7 @@ class Bench {
     Matrix matrix{};
     run([&](const Team& team) {
       const Shape shape = shape_for<kRecurrence>(team, layer().length, packed);
-      const Rows rows =
-          RowDescriber(team, graph, {0, graph.backbone_length}, true, shape.ring_rows).run();
+      const Rows rows = RowDescriber(team, graph, {0, graph.backbone_length}, true).run();
       matrix = {layer().offset, false, layer().length, rows, shape, {kStoredLanes, 0, 0}};
     });
     return matrix;

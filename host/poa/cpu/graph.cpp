@@ -18,17 +18,18 @@ inline std::int32_t Graph::find_in_column(std::int32_t member, char base) const 
   return kNone;
 }
 
-inline void Graph::add_edge(std::int32_t tail, std::int32_t head, std::int64_t weight) {
-  for (Edge& edge : edges_[nodes_[head].in_edges]) {
+inline void Graph::add_edge(std::int32_t tail, std::int32_t head, List& in_edges,
+                            std::int64_t weight) {
+  for (Edge& edge : edges_[in_edges]) {
     if (edge.tail == tail) {
       edge.weight += weight;
       return;
     }
   }
-  edges_.append(nodes_[head].in_edges, {tail, head, weight});
+  edges_.append(in_edges, {tail, head, weight});
 }
 
-void Graph::add(const Oriented& read, const Alignment& alignment, std::int32_t* nodes,
+void Graph::add(Oriented read, const Alignment& alignment, std::int32_t* nodes,
                 std::int32_t* partners) {
   if (read.size() >= INT32_MAX - size()) throw std::bad_alloc();
   std::fill_n(partners, read.size(), kNone);
@@ -52,23 +53,24 @@ void Graph::retrace(const Oriented& read, const std::int32_t* nodes, const std::
            std::max(size(), *std::max_element(nodes, nodes + read.size()) + 1));
 }
 
-void Graph::add_path(const Oriented& read, const std::int32_t* nodes, const std::int32_t* partners,
+void Graph::add_path(Oriented read, const std::int32_t* nodes, const std::int32_t* partners,
                      std::int32_t new_size) {
   const std::int32_t length = read.size();
   const std::int32_t first_new = size();
   nodes_.resize(new_size);
-  std::int64_t previous_weight = 0;
-  for (std::int32_t at = 0; at < length; ++at) {
-    const std::int32_t node = nodes[at];
-    const std::int64_t weight = read.weight(at);
-    if (node >= first_new) {
-      nodes_[node].base = read.base(at);
-      if (partners[at] != kNone) join_column(node, partners[at]);
-    }
-    if (at > 0) add_edge(nodes[at - 1], node, previous_weight + weight);
-    if (length > 1) ++nodes_[node].coverage;
-    previous_weight = weight;
+  for (std::int32_t at = 0; new_size > first_new && at < length; ++at) {
+    if (nodes[at] < first_new) continue;
+    nodes_[nodes[at]].base = read.base(at);
+    if (partners[at] != kNone) join_column(nodes[at], partners[at]);
   }
+  // A sequence covers a node through an edge, and one of a single base has none.
+  if (length < 2) return;
+  Node* const all = nodes_.data();
+  ++all[nodes[0]].coverage;
+  read.for_each_edge([&](std::int32_t head, std::int64_t weight) {
+    add_edge(nodes[head - 1], nodes[head], all[nodes[head]].in_edges, weight);
+    ++all[nodes[head]].coverage;
+  });
 }
 
 std::vector<Graph::Edge> Graph::edges_by_tail() const {

@@ -27,8 +27,7 @@ class Graph {
   void clear();
 
   // Adds a sequence, and writes the node and the partner of each base, as in GraphTrace.
-  void add(const Oriented& read, const Alignment& alignment, std::int32_t* nodes,
-           std::int32_t* partners);
+  void add(Oriented read, const Alignment& alignment, std::int32_t* nodes, std::int32_t* partners);
   // Adds a sequence again from those.
   void retrace(const Oriented& read, const std::int32_t* nodes, const std::int32_t* partners);
 
@@ -54,11 +53,11 @@ class Graph {
     char base = 0;
   };
 
-  void add_path(const Oriented& read, const std::int32_t* nodes, const std::int32_t* partners,
+  void add_path(Oriented read, const std::int32_t* nodes, const std::int32_t* partners,
                 std::int32_t new_size);
   std::int32_t find_in_column(std::int32_t member, char base) const;
   void join_column(std::int32_t node, std::int32_t partner);
-  void add_edge(std::int32_t tail, std::int32_t head, std::int64_t weight);
+  void add_edge(std::int32_t tail, std::int32_t head, List& in_edges, std::int64_t weight);
 
   std::vector<Node> nodes_;
   ListPool<Edge> edges_;

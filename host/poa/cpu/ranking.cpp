@@ -31,7 +31,8 @@ const Rows& Ranking::part(const Graph& graph, PoaSpan span) {
 
 bool Ranking::is_ranked(const Graph& graph, PoaSpan span) {
   const std::array wanted{graph.size(), graph.edge_count(), span.begin, span.end};
-  return std::exchange(ranked_, wanted) == wanted;
+  is_unchanged_ = std::exchange(ranked_, wanted) == wanted;
+  return is_unchanged_;
 }
 
 inline void Ranking::add_row(const Graph& graph, std::int32_t node) {

@@ -22,6 +22,9 @@ class Ranking {
   // without entering the backbone before the span.
   const Rows& part(const Graph& graph, PoaSpan span);
 
+  // Whether the latest result was the same as the one before.
+  bool is_unchanged() const { return is_unchanged_; }
+
  private:
   enum class State : std::uint8_t { absent, waiting, open, finished };
   struct Mark {
@@ -40,6 +43,7 @@ class Ranking {
   std::vector<std::int32_t> stack_;
   Rows rows_;
   std::array<std::int32_t, 4> ranked_{-1};
+  bool is_unchanged_ = false;
 };
 
 }  // namespace gbio::detail::poa

@@ -52,7 +52,7 @@ struct Rows {
   }
   std::int32_t add(const Row& row) {
     max_depth = std::max(max_depth, row.depth);
-    rows.push_back(row);
+    rows.emplace_back() = row;  // push_back would take it through memory.
     return size() - 1;
   }
 };

@@ -9,11 +9,6 @@
 
 #include "host/runtime/vector_dispatch.hpp"
 
-// As in fill.cpp.
-#ifndef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS \
-  (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3 | HWY_AVX3_DL)
-#endif
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "host/poa/cpu/seeds.cpp"
 #include <hwy/foreach_target.h>

@@ -36,6 +36,7 @@ class CpuSolver::State {
     graph_.clear();
     ranking_.forget();
     backoff_ = {};
+    latest_ = {};
     nodes_.clear();
     reversed_.clear();
     for (const PoaSequence* sequence : used_) result.cells += add(*sequence, options);
@@ -57,40 +58,51 @@ class CpuSolver::State {
   }
 
  private:
-  // Aligns a sequence and adds it to the graph. Returns the cells that this took.
-  std::int64_t add(const PoaSequence& sequence, const PoaOptions& options) {
+  struct Aligned {
+    std::string_view bases;
     Alignment alignment;
     bool reversed = false;
+  };
+
+  // Aligns a sequence and adds it to the graph. Returns the cells that this took.
+  std::int64_t add(const PoaSequence& sequence, const PoaOptions& options) {
     std::int64_t cells = 0;
     if (graph_.size() > 0) {
       const Rows& rows = rows_for(sequence, options);
-      const auto align_strand = [&](std::string_view bases) {
-        cells += (rows.size() - 1) * std::ssize(bases);
-        if (auto found = skip_cells(rows, bases, options)) return std::move(*found);
-        return align(rows, bases, resolve(options), options.mode, workspace_);
-      };
-      alignment = align_strand(sequence.bases);
-      if (options.either_strand) {
-        std::string other(sequence.bases.rbegin(), sequence.bases.rend());
-        std::transform(other.begin(), other.end(), other.begin(), complement);
-        Alignment rival = align_strand(other);
-        reversed = rival.score > alignment.score;
-        if (reversed) alignment = std::move(rival);
+      cells = (rows.size() - 1) * std::ssize(sequence.bases) * (options.either_strand ? 2 : 1);
+      // Weights play no part in an alignment, so the same bases and rows give the same one.
+      if (!ranking_.is_unchanged() || sequence.bases != latest_.bases) {
+        latest_ = align_strands(rows, sequence.bases, options);
       }
     }
     // Only the graph that is returned needs the nodes of earlier sequences.
     const std::size_t offset = options.graph ? nodes_.size() : 0;
     nodes_.resize(offset + sequence.bases.size());
     partners_.resize(nodes_.size());
-    graph_.add({sequence, strand_of(options.either_strand, reversed)}, alignment, &nodes_[offset],
-               &partners_[offset]);
-    reversed_.push_back(reversed);
+    graph_.add({sequence, strand_of(options.either_strand, latest_.reversed)}, latest_.alignment,
+               &nodes_[offset], &partners_[offset]);
+    reversed_.push_back(latest_.reversed);
     return cells;
+  }
+
+  Aligned align_strands(const Rows& rows, std::string_view bases, const PoaOptions& options) {
+    const auto whole = [&](std::string_view strand) {
+      return align(rows, strand, resolve(options), options.mode, workspace_);
+    };
+    if (!options.either_strand) {
+      auto found = skip_cells(rows, bases, options);
+      return {bases, found ? std::move(*found) : whole(bases)};
+    }
+    std::string other(bases.rbegin(), bases.rend());
+    std::transform(other.begin(), other.end(), other.begin(), complement);
+    Alignment given = whole(bases);
+    Alignment rival = whole(other);
+    const bool reversed = rival.score > given.score;
+    return {bases, std::move(reversed ? rival : given), reversed};
   }
 
   std::optional<Alignment> skip_cells(const Rows& rows, std::string_view bases,
                                       const PoaOptions& options) {
-    if (options.either_strand) return {};
     if (backoff_.rest > 0) {
       --backoff_.rest;
       return {};
@@ -123,6 +135,7 @@ class CpuSolver::State {
   Graph graph_;
   Ranking ranking_;
   Backoff backoff_;
+  Aligned latest_;
   std::vector<const PoaSequence*> used_;
   std::vector<std::int32_t> nodes_;
   std::vector<std::int32_t> partners_;

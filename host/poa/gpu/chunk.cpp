@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "host/poa/gpu/packing.hpp"
 #include "host/poa/graph_builder.hpp"
 #include "host/poa/launch.hpp"
 #include "host/poa/sequence.hpp"
@@ -88,8 +89,11 @@ bool enlarge(Item& item, const PoaOutcome& outcome) {
 }
 
 Arrays::Arrays(Lane& lane, const Totals& totals, const PoaOptions& options,
-               const Uploaded& uploaded)
-    : options_(options), uploaded_(totals.is_uploaded ? std::optional{uploaded} : std::nullopt) {
+               const Uploaded& uploaded, bool may_pack)
+    : options_(options),
+      uploaded_(totals.is_uploaded ? std::optional{uploaded} : std::nullopt),
+      has_packed_bases_(may_pack && !uploaded_ && totals.weighting == Weighting::qualities &&
+                        !options.either_strand) {
   window_offsets_ = lane.input<std::int64_t>(totals.windows + 1);
   slot_offsets_ = lane.input<std::int64_t>(totals.windows + 1);
   spans_ = lane.input<PoaSpan>(totals.sequences);
@@ -101,7 +105,9 @@ Arrays::Arrays(Lane& lane, const Totals& totals, const PoaOptions& options,
     sequence_offsets_ = lane.input<std::int64_t>(totals.sequences + 1);
     sequence_offsets_.host[0] = 0;
     bases_ = lane.input<char>(totals.bases);
-    if (totals.weighting == Weighting::qualities) qualities_ = lane.input<char>(totals.bases);
+    if (totals.weighting == Weighting::qualities && !has_packed_bases_) {
+      qualities_ = lane.input<char>(totals.bases);
+    }
     if (totals.weighting == Weighting::words) weights_ = lane.input<std::uint32_t>(totals.bases);
   }
   outcomes_ = lane.output<PoaOutcome>(totals.windows);
@@ -121,9 +127,10 @@ void Arrays::place(const Item& item, const Totals& before) const {
   if (!uploaded_) sequence_offsets_.host[after.sequences] = after.bases;
 }
 
-void Arrays::pack(std::int64_t place, const PoaWindow& window) const {
+bool Arrays::pack(std::int64_t place, const PoaWindow& window) const {
   std::int64_t next = window_offsets_.host[place];
   const std::int64_t end = window_offsets_.host[place + 1];
+  bool fits = true;
   for_each_used(window, options_, [&](const PoaSequence& sequence) {
     const auto length = std::ssize(sequence.bases);
     spans_.host[next] = sequence.span;
@@ -132,11 +139,16 @@ void Arrays::pack(std::int64_t place, const PoaWindow& window) const {
       return;
     }
     const std::int64_t offset = sequence_offsets_.host[next];
-    std::ranges::copy(sequence.bases, bases_.host.data() + offset);
-    pack_weights(sequence, offset);
+    if (has_packed_bases_) {
+      fits = pack_bytes(sequence, bases_.host.data() + offset) && fits;
+    } else {
+      std::ranges::copy(sequence.bases, bases_.host.data() + offset);
+      pack_weights(sequence, offset);
+    }
     // The window's end has been placed, and the next window's thread reads it.
     if (++next < end) sequence_offsets_.host[next] = offset + length;
   });
+  return fits;
 }
 
 void Arrays::pack_weights(const PoaSequence& sequence, std::int64_t offset) const {
@@ -167,7 +179,8 @@ Poa Arrays::routine(const PoaLimits& limits) const {
           options,
           limits,
           {traced_nodes_.device.data(), traced_partners_.device.data(),
-           traced_consensus_.device.data(), traced_strands_.device.data()}};
+           traced_consensus_.device.data(), traced_strands_.device.data()},
+          has_packed_bases_};
 }
 
 PoaResult Arrays::unpack(std::int64_t place, const PoaWindow& window) const {

@@ -23,6 +23,7 @@ struct Item {
   std::int32_t slot = 0;   // The room that its consensus is given.
   Weighting weighting = Weighting::none;
   bool is_retry = false;
+  bool fails_packing = false;
   bool is_uploaded = false;  // Whether the device has its bases and their weights already.
 };
 
@@ -70,12 +71,15 @@ struct Totals {
 // The arrays of a launch, on a lane.
 class Arrays {
  public:
-  Arrays(Lane& lane, const Totals& totals, const PoaOptions& options, const Uploaded& uploaded);
+  // If it `may_pack`, a base and its quality share a byte.
+  Arrays(Lane& lane, const Totals& totals, const PoaOptions& options, const Uploaded& uploaded,
+         bool may_pack = false);
 
   // Makes room for a window after those that `before` sums up.
   void place(const Item& item, const Totals& before) const;
-  // Once all windows have their places, several threads may pack different ones.
-  void pack(std::int64_t place, const PoaWindow& window) const;
+  // Once all windows have their places, several threads may pack different ones. Returns false
+  // if the window's bases and weights cannot share bytes, which makes its outcome meaningless.
+  bool pack(std::int64_t place, const PoaWindow& window) const;
   // `index` is the window's place in the whole batch.
   void pack_min_coverage(std::int64_t place, std::int64_t index) const {
     if (!min_coverages_.host.empty()) min_coverages_.host[place] = options_.min_coverages[index];
@@ -94,7 +98,8 @@ class Arrays {
   void pack_weights(const PoaSequence& sequence, std::int64_t offset) const;
 
   const PoaOptions& options_;
-  std::optional<Uploaded> uploaded_;  // Nothing if the bases are packed.
+  std::optional<Uploaded> uploaded_;  // Nothing if the bases are staged here.
+  bool has_packed_bases_;
   Staged<std::int64_t> window_offsets_, slot_offsets_, sequence_offsets_, min_coverages_;
   Staged<TextRange> ranges_;
   Staged<PoaSpan> spans_;

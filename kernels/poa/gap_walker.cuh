@@ -1,25 +1,15 @@
-// One lane's walk from a cell back through the stored band, by spoa's rules.
+// One lane's walk from a cell back through the stored band, by spoa's rules for affine and convex
+// gaps.
 #pragma once
 
 #include "kernels/poa/stored.cuh"
 
 namespace gbio::detail::poa {
 
-// Where a traceback stands. It can stop at any step for want of a cell, and go on from there.
-struct Cursor {
-  // The states from kDiagonal on name the move that is tried next.
-  enum State { kFindingEnd, kDone, kDiagonal, kUp, kUpRun, kEndOfUpRun, kLeftRun };
-
-  State state;
-  int row;
-  int column;  // While finding the end, the first column of the lane that has it.
-  int first_paired_row;
-};
-
 // Each step asks one predecessor about one move, so that a lane at a node with many edges does not
 // hold up the others.
 template <Recurrence kRecurrence>
-class Walker {
+class GapWalker {
   using Cells = StoredCells<kRecurrence>;
   using Column = typename Cells::Column;
   static constexpr int kPlanes = gap_planes(kRecurrence);
@@ -29,8 +19,8 @@ class Walker {
 
  public:
   // Its walks begin in `first_column`, and go no further than `last_column`.
-  GBIO_DEVICE Walker(const Team& team, const Graph& graph, const Matrix& matrix, const Cells& cells,
-                     int first_column, int last_column)
+  GBIO_DEVICE GapWalker(const Team& team, const Graph& graph, const Matrix& matrix,
+                        const Cells& cells, int first_column, int last_column)
       : team_(team),
         costs_{team.settings},
         graph_(graph),
@@ -54,9 +44,9 @@ class Walker {
     const Column column = cells_.locate(at_.column);
     go_to(at_.row, record, cells_.score(at_.row, column));
     base_ = bases_[at_.column - 1];
-    if (!cells_.holds(record, column)) return;
+    if (!cells_.holds(record.position, column)) return;
 #pragma unroll 1
-    while (goes_on() && (kPlanes > 0 && at_.state == Cursor::kLeftRun ? continue_left() : ask())) {
+    while (goes_on() && (at_.state == Cursor::kLeftRun ? continue_left() : ask())) {
     }
   }
 
@@ -88,7 +78,7 @@ class Walker {
       const int paired_before = at_.column > earlier_.column ? paired_rows_[at_.column - 1] : 0;
       const Verdict verdict =
           diagonal ? (score + pair == score_ ? kEnds : kNo) : judge_up(row, column, score);
-      if (row != 0 && !cells_.holds(record, column)) return false;
+      if (row != 0 && !cells_.holds(record.position, column)) return false;
       if (verdict != kNo) {
         if (diagonal) {
           if (paired_before == at_.row) return end_like_earlier_walk();
@@ -111,7 +101,6 @@ class Walker {
   // In a run with affine gaps spoa takes the first predecessor that fits, and rather ends; with
   // convex gaps it extends wherever it can.
   GBIO_DEVICE Verdict judge_up(int above, const Column& column, int its_score) const {
-    if constexpr (kPlanes == 0) return score_ == its_score + costs_.open(0) ? kEnds : kNo;
     const bool in_run = at_.state != Cursor::kUp;
     const bool may_end = kPlanes == 1 || at_.state != Cursor::kUpRun;
     Verdict verdict = kNo;
@@ -129,7 +118,7 @@ class Walker {
     go_to(at_.row, record_, score_);
     if (at_.state == Cursor::kDiagonal) {
       at_.state = Cursor::kUp;
-    } else if (kPlanes == 0 || at_.state == Cursor::kUp) {
+    } else if (at_.state == Cursor::kUp) {
       return start_left();
     } else {
       at_.state = kPlanes == 2 && at_.state == Cursor::kUpRun ? Cursor::kEndOfUpRun : Cursor::kDone;
@@ -146,16 +135,12 @@ class Walker {
 
   // Moves left if the band has the two cells there, which decide whether a horizontal gap goes on.
   GBIO_DEVICE bool step_left() {
-    if constexpr (kPlanes == 0) {
-      score_ -= costs_.open(0) + costs_.tilt();
-    } else {
-      const Column left = cells_.locate(at_.column - 1);
-      if (!cells_.holds(record_, left) ||
-          !cells_.holds(record_, cells_.locate(max(at_.column - 2, 0)))) {
-        return false;
-      }
-      score_ = cells_.score(at_.row, left);
+    const Column left = cells_.locate(at_.column - 1);
+    if (!cells_.holds(record_.position, left) ||
+        !cells_.holds(record_.position, cells_.locate(max(at_.column - 2, 0)))) {
+      return false;
     }
+    score_ = cells_.score(at_.row, left);
     take_base(0);
     at_.state = Cursor::kDiagonal;
     return true;

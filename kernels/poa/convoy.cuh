@@ -1,0 +1,83 @@
+// Keeps the warps of a multiprocessor in step while they skip cells.
+//
+// The steps of such a layer are more code than a multiprocessor's instruction cache holds, and
+// warps that each go their own way are limited by the rate at which it can be fetched. So they meet
+// at a gate once a layer, and then need the same code at the same time. A warp leaves this convoy
+// before any long step, and so holds up no other. Unlike a block's barrier, the gate lets each warp
+// end by itself, and serves the warps of several launches.
+//
+// Only the time depends on this. A member is always running, so a gate cannot stay shut.
+#pragma once
+
+#include "kernels/poa/gate.hpp"
+#include "kernels/poa/progress.cuh"
+
+namespace gbio::detail::poa {
+
+#ifdef __CUDACC__
+struct alignas(128) GateLine {
+  unsigned word;
+};
+constexpr int kGates = 256;
+static __device__ GateLine gates[kGates];
+
+GBIO_DEVICE unsigned* own_gate() {
+  unsigned multiprocessor = 0;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
+  return &gates[multiprocessor % kGates].word;
+}
+GBIO_DEVICE void pause_at_gate() { __nanosleep(400); }
+#else
+// The emulator runs one block after another on each thread, so each convoy has one member.
+inline unsigned* own_gate() {
+  thread_local unsigned word = 0;
+  return &word;
+}
+inline void pause_at_gate() {}
+inline void atomicCAS(unsigned* word, unsigned /*expected*/, unsigned value) { *word = value; }
+#endif
+
+class Convoy {
+ public:
+  GBIO_DEVICE Convoy(const Team& team, Progress& progress) : team_(team), now_(progress) {}
+
+  // Joins, if the layers are short enough to take about the same time.
+  GBIO_DEVICE void meet() const {
+    constexpr int kMostRows = 2048;
+    if (!team_.settings.has_convoys) return;
+    if (now_.matrix.rows.present > kMostRows) return leave();
+    publish_with([&] {
+      if (now_.gate == nullptr) atomicAdd(now_.gate = own_gate(), Gate::kMember);
+      wait();
+    });
+  }
+
+  GBIO_DEVICE void leave() const {
+    if (now_.gate == nullptr) return;
+    publish_with([&] {
+      atomicAdd(now_.gate, -Gate::kMember);
+      now_.gate = nullptr;
+    });
+  }
+
+ private:
+  GBIO_DEVICE Gate look() const { return {*static_cast<volatile unsigned*>(now_.gate)}; }
+
+  // Any warp that waits may open the gate, so one that leaves need not.
+  GBIO_DEVICE void wait() const {
+    Gate gate{atomicAdd(now_.gate, Gate::kWaiting) + Gate::kWaiting};
+#pragma unroll 1
+    for (const unsigned round = gate.round(); gate.round() == round; gate = look()) {
+      if (gate.may_open()) {
+        atomicCAS(now_.gate, gate.word, gate.opened().word);
+      } else {
+        pause_at_gate();
+      }
+    }
+  }
+
+  const Team& team_;
+  Progress& now_;
+};
+
+}  // namespace gbio::detail::poa
