@@ -144,14 +144,14 @@ std::vector<std::string> standard_shapes(bool compares) {
     }
   };
   for (const char* routine : {"getrf", "gesv", "potrf", "posv", "geqrf"}) {
-    add(routine, {2, 3, 4, 5, 8, 9, 13, 16, 17, 24, 25, 32, 33, 48, 64, 97, 128});
+    add(routine, {2, 3, 4, 5, 8, 9, 13, 16, 17, 24, 25, 32, 33, 48, 64, 97, 119, 128});
   }
-  add("syev", {3, 4, 8, 9, 13, 16, 24, 32});
+  add("syev", {2, 3, 4, 8, 9, 13, 16, 24, 32});
   if (!compares) return shapes;
-  add("syev", {3, 4, 8, 9, 13, 16, 24, 32}, "/peer:xsyev");
+  add("syev", {2, 3, 4, 8, 9, 13, 16, 24, 32}, "/peer:xsyev");
   add("syev", {64, 128}, "/batch:1000/peer:xsyev");
   for (const char* routine : {"getrf", "potrf", "geqrf"}) {
-    add(routine, {16, 64, 256, 512, 1024}, "/batch:64");
+    add(routine, {2, 4, 8, 16, 64, 256, 512, 1024}, "/batch:64");
   }
   for (const char* routine : {"getrf", "potrf"}) {
     add(routine, {8, 32, 64, 128}, "/entries:pointers");

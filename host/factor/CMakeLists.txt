@@ -3,7 +3,6 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 gbio_add_family(factor
   HOST blocked.cpp call.cpp cpu.cpp policy.cpp ragged.cpp routine.cpp
-  KERNELS cholesky.cu chores.cu eigen.cu lu.cu qr.cu ragged.cu
-    small_cholesky.cu small_eigen.cu small_lu.cu small_qr.cu
+  KERNELS chores.cu general.cu panels.cu ragged.cu small.cu
   WITHOUT_CUDA kernels_absent.cpp
   USES matmul)

@@ -5,14 +5,10 @@
 
 namespace gbio::detail::factor {
 
-Kernel<TeamArgs> lu_kernel(NumberType, Place) { return {}; }
-Kernel<TeamArgs> cholesky_kernel(NumberType) { return {}; }
-Kernel<TeamArgs> qr_kernel(NumberType, Place) { return {}; }
-Kernel<TeamArgs> eigen_kernel(NumberType, Place) { return {}; }
-Kernel<TeamArgs> small_lu_kernel(NumberType, int) { return {}; }
-Kernel<TeamArgs> small_cholesky_kernel(NumberType, int) { return {}; }
-Kernel<TeamArgs> small_qr_kernel(NumberType, int) { return {}; }
-Kernel<TeamArgs> small_eigen_kernel(NumberType, int) { return {}; }
+Kernel<TeamArgs> general_kernel(Method, NumberType, Place) { return {}; }
+Kernel<TeamArgs> panel_kernel(Method, NumberType) { return {}; }
+Kernel<TeamArgs> small_kernel(Method, NumberType, int) { return {}; }
+Kernel<Job> direct_kernel(Method, NumberType, int) { return {}; }
 Kernel<ChoreArgs> chore_kernel(NumberType) { return {}; }
 Kernel<Job> swap_kernel(NumberType) { return {}; }
 Kernel<RaggedArgs> ragged_kernel(Method, NumberType) { return {}; }

@@ -11,9 +11,10 @@
 namespace gbio::detail::factor {
 namespace {
 
-constexpr int kWarp = 32;
 constexpr int kMostPanel = 256;
 constexpr int kMostRounds = 8;
+// The kernels in registers solve for one column of b at a time.
+constexpr int kFewSides = 4;
 
 unsigned blocks_for(std::int64_t count, std::int64_t per_block) {
   return static_cast<unsigned>(divide_up(count, per_block));
@@ -34,18 +35,12 @@ struct TileLaunch {
   Tiling tiling;
 };
 
-// The kernels in registers of one method and type.
-struct SmallKernels {
-  std::span<const SmallShape> shapes;
-  Kernel<TeamArgs> (*at)(NumberType, int) = nullptr;
-};
-
 template <class T>
-SmallKernels small_kernels_as(Method method) {
-  if (method == Method::lu) return {kSmallShapes<Method::lu, T>, small_lu_kernel};
-  if (method == Method::cholesky) return {kSmallShapes<Method::cholesky, T>, small_cholesky_kernel};
-  if (method == Method::qr) return {kSmallShapes<Method::qr, T>, small_qr_kernel};
-  return {kSmallShapes<Method::eigen, T>, small_eigen_kernel};
+std::span<const SmallShape> small_shapes_as(Method method) {
+  if (method == Method::lu) return kSmallShapes<Method::lu, T>;
+  if (method == Method::cholesky) return kSmallShapes<Method::cholesky, T>;
+  if (method == Method::qr) return kSmallShapes<Method::qr, T>;
+  return kSmallShapes<Method::eigen, T>;
 }
 
 struct SmallKernel {
@@ -59,11 +54,12 @@ std::optional<SmallKernel> small_kernel_of(const Job& job) {
                              ? steps.factor && !steps.solve && job.a.cols <= job.a.rows
                              : job.a.cols == job.a.rows && !steps.adjoint && !steps.invert;
   if (!is_served || job.a.empty() || level3::is_complex(job.type)) return std::nullopt;
-  const auto [shapes, at] = job.type == NumberType::f32 ? small_kernels_as<float>(job.method)
-                                                        : small_kernels_as<double>(job.method);
+  const auto shapes = job.type == NumberType::f32 ? small_shapes_as<float>(job.method)
+                                                  : small_shapes_as<double>(job.method);
   const auto shape = std::ranges::lower_bound(shapes, job.a.rows, {}, &SmallShape::order);
   if (shape == shapes.end()) return std::nullopt;
-  return {{at(job.type, static_cast<int>(shape - shapes.begin())), shape->team}};
+  return {
+      {small_kernel(job.method, job.type, static_cast<int>(shape - shapes.begin())), shape->team}};
 }
 
 std::optional<TileLaunch> register_launch(const Job& job, const Policy& policy) {
@@ -73,27 +69,42 @@ std::optional<TileLaunch> register_launch(const Job& job, const Policy& policy) 
   return {{found->kernel, {job, element_bytes_of(job.type), crew, Tiling::Access::elements}}};
 }
 
-Kernel<TeamArgs> kernel_of(const Job& job, Place place) {
-  if (job.method == Method::lu) return lu_kernel(job.type, place);
-  if (job.method == Method::cholesky) return cholesky_kernel(job.type);
-  if (job.method == Method::qr) return qr_kernel(job.type, place);
-  return eigen_kernel(job.type, place);
+std::optional<TileLaunch> panel_launch(const Job& job, const Policy& policy) {
+  const bool is_served = (job.method == Method::lu || job.method == Method::cholesky) &&
+                         job.steps.factor && !level3::is_complex(job.type) && !job.a.empty() &&
+                         job.a.rows <= kMostPanelRows && job.b.cols <= kMostPanelSides;
+  if (!is_served) return std::nullopt;
+  const Crew crew{policy.threads, policy.threads};
+  return {{panel_kernel(job.method, job.type),
+           {job, element_bytes_of(job.type), crew, Tiling::Access::joined}}};
+}
+
+TileLaunch shared_launch(const Job& job, const Policy& policy) {
+  const Crew crew{policy.team, policy.threads};
+  return {general_kernel(job.method, job.type, Place::shared),
+          {job, element_bytes_of(job.type), crew, Tiling::Access::quads}};
 }
 
 // Nothing if there is no such kernel, or its tiles do not fit in shared memory.
 std::optional<TileLaunch> tile_launch(const Job& job, const Policy& policy,
                                       const DeviceInfo& device) {
   if (!is_measurable(job)) return std::nullopt;
-  const std::optional<TileLaunch> launch = policy.scheme == Scheme::registers
-                                               ? register_launch(job, policy)
-                                               : TileLaunch{kernel_of(job, Place::shared),
-                                                            {job,
-                                                             element_bytes_of(job.type),
-                                                             {policy.team, policy.threads},
-                                                             Tiling::Access::quads}};
+  const auto launch = policy.scheme == Scheme::registers ? register_launch(job, policy)
+                      : policy.scheme == Scheme::panels  ? panel_launch(job, policy)
+                                                         : shared_launch(job, policy);
   const bool fits =
       launch && static_cast<std::size_t>(launch->tiling.bytes) <= device.shared_bytes_per_block;
   return fits ? launch : std::nullopt;
+}
+
+bool has_direct_kernel(const Job& job) {
+  const auto is_near = [](const Operand& operand) {
+    return std::abs(operand.row_step) <= kMostDirectStep &&
+           std::abs(operand.col_step) <= kMostDirectStep && operand.first != nullptr;
+  };
+  return (job.method == Method::lu || job.method == Method::qr) && job.steps.factor &&
+         small_kernel_of(job) && job.a.rows <= kMostDirectOrder && job.b.cols <= kFewSides &&
+         is_near(job.a) && is_near(job.list) && (job.b.empty() || is_near(job.b));
 }
 
 bool fills_gpu(const Job& job, const DeviceInfo& device) {
@@ -111,24 +122,39 @@ Policy shared_policy(const Job& job, const DeviceInfo& device) {
                              (round_up(job.a.cols, kPanel) + 1 + job.b.cols) *
                              element_bytes_of(job.type);
   int team = power_at_least(divide_up(bytes, kBytesPerLane));
-  if (team > kWarp) team = kWarp * power_at_least(divide_up(bytes, bytes_per_warp));
+  if (team > kWarpLanes) team = kWarpLanes * power_at_least(divide_up(bytes, bytes_per_warp));
   // A whole warp finds a pivot faster than half of one.
-  if (job.method == Method::lu && team == kWarp / 2) team = kWarp;
+  if (job.method == Method::lu && team == kWarpLanes / 2) team = kWarpLanes;
   // The QL method applies each rotation to a quad of the vectors in each lane.
   if (job.method == Method::eigen)
-    team = std::max(team, std::min(power_at_least(divide_up(job.a.cols, kPanel)), kWarp));
+    team = std::max(team, std::min(power_at_least(divide_up(job.a.cols, kPanel)), kWarpLanes));
   const int useful =
       power_at_least(std::max(job.a.rows, job.a.cols + job.b.cols) * std::int64_t{2});
   const int idle = power_at_least(device.multiprocessors * kMaxThreads /
                                   std::max<std::int64_t>(job.batch_count, 1));
   team = std::min(std::max(team, std::min(idle, useful)), kMaxThreads);
-  return {Scheme::shared, team, team < kWarp ? 2 * kWarp : team};
+  return {Scheme::shared, team, team < kWarpLanes ? 2 * kWarpLanes : team};
+}
+
+// Smaller or narrower matrices would leave most lanes of a panel idle.
+bool suits_panels(const Job& job) {
+  return job.a.rows > (job.method == Method::lu ? 32 : 36) && job.a.cols > 16;
+}
+
+// The fewer entries shared memory holds, the more warps each needs.
+Policy panel_policy(const Job& job, const DeviceInfo& device) {
+  constexpr int kBytesPerWarp = 19 << 10;
+  const std::int64_t bytes = std::int64_t{job.a.rows} * job.a.cols * element_bytes_of(job.type);
+  const int warps = power_at_least(divide_up(bytes, kBytesPerWarp));
+  return {
+      .scheme = Scheme::panels,
+      .threads = fills_gpu(job, device) ? std::min(warps * kWarpLanes, kMaxThreads) : kMaxThreads};
 }
 
 // The smallest entries take several rounds, since a block would otherwise spend longer on starting
 // its copies than on all else.
 Policy register_policy(const Job& job, int team, const DeviceInfo& device) {
-  if (job.method == Method::eigen) return {.scheme = Scheme::registers, .threads = kWarp};
+  if (job.method == Method::eigen) return {.scheme = Scheme::registers, .threads = kWarpLanes};
   constexpr int kBytesPerThread = 64;
   constexpr int kBlocksToSpare = 64;
   const int bytes = job.a.rows * job.a.cols * element_bytes_of(job.type);
@@ -137,14 +163,29 @@ Policy register_policy(const Job& job, int team, const DeviceInfo& device) {
   const int rounds = is_long && team == 1
                          ? std::min(power_at_least(divide_up(kBytesPerThread, bytes)), kMostRounds)
                          : 1;
-  return {.scheme = Scheme::registers, .threads = kMaxSmallThreads, .rounds = rounds};
+  const bool is_few =
+      job.batch_count * team < std::int64_t{device.multiprocessors} * kMaxSmallThreads;
+  return {.scheme = Scheme::registers,
+          .threads = is_few ? kWarpLanes : kMaxSmallThreads,
+          .rounds = rounds};
 }
 
-// For a batch that fills the GPU, the order above which products with tuned kernels win.
-int blocked_order(const Job& job) {
+// Whether products with tuned kernels beat the `single` launch, in a batch that fills the GPU.
+bool suits_blocks(const Job& job, const Policy& single, const DeviceInfo& device) {
+  if (single.scheme == Scheme::panels) {
+    // A lone block leaves its multiprocessor idle at every barrier. A solve loses little by that.
+    constexpr int kReservedBytes = 1024;  // CUDA's, for each block.
+    const std::size_t bytes = tile_launch(job, single, device).value().tiling.bytes;
+    return !job.steps.solve && 2 * bytes + kReservedBytes > device.shared_bytes_per_block;
+  }
   const bool is_light =
       job.method == Method::cholesky || (job.method == Method::lu && job.type == NumberType::f32);
-  return is_light ? 84 : 72;
+  return job.steps.factor && std::min(job.a.rows, job.a.cols) > (is_light ? 84 : 72);
+}
+
+int default_panel(const Job& job, bool is_full) {
+  if (job.method == Method::qr) return is_full ? 32 : 64;
+  return job.method == Method::cholesky && !is_full ? 128 : 64;
 }
 
 }  // namespace
@@ -154,10 +195,15 @@ bool fits_shared_memory(const Job& job, const DeviceInfo& device) {
 }
 
 Policy single_launch_policy(const Job& job, const DeviceInfo& device) {
-  // The kernels in registers solve for one column of b at a time.
-  constexpr int kFewSides = 4;
+  if (has_direct_kernel(job) &&
+      job.batch_count <= std::int64_t{device.multiprocessors} * kWarpLanes)
+    return {.scheme = Scheme::direct};
   if (const auto found = small_kernel_of(job); found && job.b.cols <= kFewSides) {
     const Policy policy = register_policy(job, found->team, device);
+    if (tile_launch(job, policy, device)) return policy;
+  }
+  if (suits_panels(job)) {
+    const Policy policy = panel_policy(job, device);
     if (tile_launch(job, policy, device)) return policy;
   }
   return fits_shared_memory(job, device) ? shared_policy(job, device) : Policy{Scheme::global};
@@ -165,33 +211,28 @@ Policy single_launch_policy(const Job& job, const DeviceInfo& device) {
 
 Policy default_policy(const Job& job, const DeviceInfo& device) {
   const Policy single = single_launch_policy(job, device);
-  if (single.scheme == Scheme::registers) return single;
   const bool is_full = fills_gpu(job, device);
-  const bool is_narrow =
-      job.method == Method::qr || (job.method == Method::cholesky && job.type == NumberType::f32);
-  const int panel = is_narrow ? 32 : 64;
-  const Policy blocked{.scheme = Scheme::blocked,
-                       .panel = is_full                          ? panel
-                                : job.method == Method::cholesky ? 128
-                                                                 : 64};
-  const bool is_large =
-      is_full && job.steps.factor && std::min(job.a.rows, job.a.cols) > blocked_order(job);
-  const bool wants_blocks = single.scheme == Scheme::global || is_large;
+  const Policy blocked{.scheme = Scheme::blocked, .panel = default_panel(job, is_full)};
+  const bool wants_blocks =
+      single.scheme == Scheme::global || (is_full && suits_blocks(job, single, device));
   return wants_blocks && !why_unusable(blocked, job, device) ? blocked : single;
 }
 
 std::vector<Policy> policies_for(const Job& job, const DeviceInfo& device) {
-  std::vector<Policy> all;
+  std::vector<Policy> all{{.scheme = Scheme::direct}};
   const int extent = std::max({job.a.rows, job.a.cols, job.b.cols, 1});
-  for (int threads = kWarp; threads <= kMaxSmallThreads; threads *= 2) {
+  for (int threads = kWarpLanes; threads <= kMaxSmallThreads; threads *= 2) {
     for (int rounds = 1; rounds <= kMostRounds; rounds *= 2) {
       all.push_back({.scheme = Scheme::registers, .threads = threads, .rounds = rounds});
     }
   }
+  for (int threads = kWarpLanes; threads <= kMaxThreads && extent > kWarpLanes; threads *= 2) {
+    all.push_back({.scheme = Scheme::panels, .threads = threads});
+  }
   for (int team = 1; team <= kMaxThreads && team / 2 <= extent; team *= 2) {
     if (team < extent / 12) continue;
-    all.push_back({Scheme::shared, team, std::max(team, kWarp)});
-    if (team < kWarp) all.push_back({Scheme::shared, team, 4 * kWarp});
+    all.push_back({Scheme::shared, team, std::max(team, kWarpLanes)});
+    if (team < kWarpLanes) all.push_back({Scheme::shared, team, 4 * kWarpLanes});
   }
   for (int panel = 16; panel <= 128 && panel < extent && extent > 32; panel *= 2) {
     all.push_back({.scheme = Scheme::blocked, .panel = panel});
@@ -206,21 +247,29 @@ std::optional<std::string> why_unusable(const Policy& policy, const Job& job,
                                         const DeviceInfo& device) {
   switch (policy.scheme) {
     case Scheme::registers:
-      if (!is_power_in(policy.threads, kWarp, kMaxSmallThreads))
+      if (!is_power_in(policy.threads, kWarpLanes, kMaxSmallThreads))
         return "threads must be 32, 64 or 128";
       if (!is_power_in(policy.rounds, 1, kMostRounds)) return "rounds must be 1, 2, 4 or 8";
-
       if (!tile_launch(job, policy, device))
         return "no kernel holds this call's matrices in registers for so many rounds";
       return std::nullopt;
     case Scheme::shared:
       if (!is_power_in(policy.team, 1, kMaxThreads)) return "team must be a power of two up to 256";
-      if (!is_power_in(policy.threads, kWarp, kMaxThreads) ||
-          (policy.team > kWarp && policy.threads != policy.team)) {
+      if (!is_power_in(policy.threads, kWarpLanes, kMaxThreads) ||
+          (policy.team > kWarpLanes && policy.threads != policy.team)) {
         return "threads must be 32, 64, 128 or 256, and equal to a team of more than 32";
       }
       if (!tile_launch(job, policy, device))
         return "the entries of a block do not fit in shared memory";
+      return std::nullopt;
+    case Scheme::panels:
+      if (!is_power_in(policy.threads, kWarpLanes, kMaxThreads))
+        return "threads must be 32, 64, 128 or 256";
+      if (!tile_launch(job, policy, device))
+        return "no kernel holds this call's matrices by panels";
+      return std::nullopt;
+    case Scheme::direct:
+      if (!has_direct_kernel(job)) return "no kernel takes this call's matrices without tiles";
       return std::nullopt;
     case Scheme::global:
       if (job.method == Method::cholesky && !job.a.empty())
@@ -240,19 +289,23 @@ std::optional<std::string> why_unusable(const Policy& policy, const Job& job,
 void plan_job(Job job, const Policy& policy, Plan& plan) {
   if (job.a.empty() && job.b.empty())
     return plan.fill(job.info, job.info == nullptr ? 0 : job.batch_count, 0);
-  if (policy.scheme == Scheme::registers || policy.scheme == Scheme::shared) {
+  if (policy.scheme == Scheme::direct) {
+    return plan.launch(direct_kernel(job.method, job.type, job.a.rows),
+                       {{blocks_for(job.batch_count, kWarpLanes)}, {kWarpLanes}}, job);
+  }
+  if (policy.uses_tiles()) {
     const auto [kernel, tiling] = *tile_launch(job, policy, plan.device());
     return plan.launch(kernel,
                        {{blocks_for(job.batch_count, tiling.entries)},
                         {static_cast<unsigned>(policy.threads)},
                         static_cast<std::size_t>(tiling.bytes)},
-                       {job, tiling});
+                       {job, tiling, tiling.a.is_image ? plan.device().multiprocessors : 0});
   }
   if (!job.list.has_address() && !job.list.empty())
     job.list = scratch_operand(job, job.list.rows, 1, plan);
   if (policy.scheme == Scheme::blocked) return plan_blocked(job, policy.panel, plan);
   const std::size_t shared_bytes = kTeamBytes + work_elements(job) * element_bytes_of(job.type);
-  plan.launch(kernel_of(job, Place::global),
+  plan.launch(general_kernel(job.method, job.type, Place::global),
               {{blocks_for(job.batch_count, 1)}, {kMaxThreads}, shared_bytes}, {job});
 }
 

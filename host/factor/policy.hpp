@@ -10,8 +10,16 @@
 namespace gbio::detail::factor {
 
 // Where an entry is while it is worked on. The values are those of stored tuning records.
-// The last is for ragged batches alone: the kernel chooses for each entry.
-enum class Scheme { registers = 0, shared = 1, global = 2, blocked = 3, each = 4 };
+// `each` is for ragged batches alone: the kernel chooses for each entry.
+enum class Scheme {
+  registers = 0,
+  shared = 1,
+  global = 2,
+  blocked = 3,
+  each = 4,
+  panels = 5,
+  direct = 6
+};
 
 struct Policy {
   Scheme scheme = Scheme::global;
@@ -21,10 +29,14 @@ struct Policy {
   int rounds = 1;  // The entries that a team of one thread takes in turn.
   int kib = 0;     // The shared memory that a block has for entries of unequal sizes.
 
+  bool uses_tiles() const {
+    return scheme == Scheme::registers || scheme == Scheme::shared || scheme == Scheme::panels;
+  }
+
   void fields(auto&& field) {
     field("scheme", scheme);
     if (scheme == Scheme::shared) field("team", team);
-    if (scheme == Scheme::shared || scheme == Scheme::registers) field("threads", threads);
+    if (uses_tiles()) field("threads", threads);
     if (scheme == Scheme::registers) field("rounds", rounds, 1);
     if (scheme == Scheme::blocked) field("panel", panel);
     if (scheme == Scheme::each) field("kib", kib);

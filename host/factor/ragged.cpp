@@ -60,7 +60,7 @@ std::optional<Job> uniform_job_of(RaggedJob ragged) {
 }
 
 Policy each_by_its_size(NumberType type, const DeviceInfo& device) {
-  const auto most = static_cast<int>(device.shared_bytes_per_block - kTeamBytes) / kKibibyte;
+  const auto most = static_cast<int>(device.shared_bytes_per_block - kArenaOffset) / kKibibyte;
   return {.scheme = Scheme::each,
           .kib = std::min(kArenaKibibytes[type == NumberType::f32 ? 1 : 2], most)};
 }
@@ -68,11 +68,11 @@ Policy each_by_its_size(NumberType type, const DeviceInfo& device) {
 void plan_each(const RaggedJob& ragged, int kib, Plan& plan) {
   // A small batch gets a block for each entry, in case they are large.
   const std::int64_t entries = std::clamp<std::int64_t>(
-      ragged.batch_count / (8 * std::max(plan.device().multiprocessors, 1)), 1, kRaggedWarps);
+      ragged.batch_count / (8 * std::max(plan.device().multiprocessors, 1)), 1, kRaggedThreads);
   plan.launch(ragged_kernel(ragged.method, ragged.type),
               {{static_cast<unsigned>(divide_up(ragged.batch_count, entries))},
                {kRaggedThreads},
-               static_cast<std::size_t>(kTeamBytes + kib * kKibibyte)},
+               static_cast<std::size_t>(kArenaOffset + kib * kKibibyte)},
               {ragged, static_cast<int>(entries), kib * kKibibyte});
 }
 
@@ -177,7 +177,10 @@ std::optional<Params> RaggedFactor::single_launch_params(const DeviceInfo& devic
 
 Params RaggedFactor::default_params(const DeviceInfo& device) const {
   if (const auto job = factor::uniform_job_of(factor::ragged_job_of(call_))) {
-    return detail::to_params(factor::default_policy(*job, device));
+    // Blocks would need copies, which cost more than they gain over panels.
+    const factor::Policy single = factor::single_launch_policy(*job, device);
+    return detail::to_params(
+        single.scheme == Scheme::panels ? single : factor::default_policy(*job, device));
   }
   return *single_launch_params(device);
 }
@@ -201,7 +204,7 @@ std::optional<std::string> RaggedFactor::why_unusable(const Params& params,
   if (auto reason = detail::why_malformed<factor::Policy>(params)) return reason;
   const auto policy = detail::from_params<factor::Policy>(params);
   if (policy.scheme == Scheme::each) {
-    const std::int64_t bytes = factor::kTeamBytes + std::int64_t{policy.kib} * factor::kKibibyte;
+    const std::int64_t bytes = factor::kArenaOffset + std::int64_t{policy.kib} * factor::kKibibyte;
     if (policy.kib >= 0 && bytes <= static_cast<std::int64_t>(device.shared_bytes_per_block)) {
       return std::nullopt;
     }

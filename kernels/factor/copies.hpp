@@ -42,15 +42,10 @@ GBIO_STEP void for_each_pair(const Team& team, const Tile<T>& tile, const Operan
   }
 }
 
-// `memory` is aligned like a quad. The team's `fetch` may end as late as its `await`.
-template <class Algorithm, class T, class Team>
-GBIO_STEP void run_on_copy(Team& team, const Job& job, std::int64_t entry, T* memory) {
-  using Item = typename Algorithm::template Item<T>;
-  const CopyLayout<T> at{job};
-  const Entry<Tile, T, Item> tiles{{memory, at.pitch, job.a.rows, job.a.cols},
-                                   {memory + at.b, job.b.cols, job.b.rows, job.b.cols},
-                                   {reinterpret_cast<Item*>(memory + at.list), 1, job.list.rows, 1},
-                                   memory + at.work};
+// Copies an entry to the first rows and columns of `tiles`, runs the algorithm, and copies the
+// results back. The team's `fetch` may end as late as its `await`.
+template <class Algorithm, class Team, class Tiles>
+GBIO_STEP void run_through(Team& team, const Job& job, std::int64_t entry, const Tiles& tiles) {
   const auto load = [&](auto* copy, const auto* original) { team.fetch(copy, original); };
   const auto store = [](const auto* copy, auto* original) { *original = *copy; };
   for_each_pair(team, tiles.a, job.a, entry, job.part, load);
@@ -59,7 +54,8 @@ GBIO_STEP void run_on_copy(Team& team, const Job& job, std::int64_t entry, T* me
   team.await();
 
   const int info = run_entry<Algorithm>(team, job, tiles);
-  if (team.rank == 0) job.report(entry, info);
+  // An infinity can spread to the padding, and fail there.
+  if (team.rank == 0) job.report(entry, info <= job.a.cols ? info : 0);
   team.sync();
 
   if (job.writes_a()) for_each_pair(team, tiles.a, job.a, entry, written_part(job.method), store);
@@ -67,6 +63,18 @@ GBIO_STEP void run_on_copy(Team& team, const Job& job, std::int64_t entry, T* me
   if (job.steps.factor && job.list.has_address()) {
     for_each_pair(team, tiles.list, job.list, entry, Part::all, store);
   }
+}
+
+// `memory` is aligned like a quad.
+template <class Algorithm, class T, class Team>
+GBIO_STEP void run_on_copy(Team& team, const Job& job, std::int64_t entry, T* memory) {
+  using Item = typename Algorithm::template Item<T>;
+  const CopyLayout<T> at{job};
+  const Entry<Tile, T, Item> tiles{{memory, at.pitch, job.a.rows, job.a.cols},
+                                   {memory + at.b, job.b.cols, job.b.rows, job.b.cols},
+                                   {reinterpret_cast<Item*>(memory + at.list), 1, job.list.rows, 1},
+                                   memory + at.work};
+  run_through<Algorithm>(team, job, entry, tiles);
 }
 
 }  // namespace gbio::detail::factor

@@ -59,18 +59,21 @@ class Tridiagonal {
   // The rotation that takes (kept, cleared) to (length, 0).
   GBIO_STEP static Rotation rotation_of(R kept, R cleared, R& length) {
     constexpr R kSmall = std::numeric_limits<R>::min() / kRoundoff;
-    R unit = 1;
-    if (kept * kept + cleared * cleared < kSmall) {
-      const auto scale = Scale<R>::of(key_of(std::fabs(kept) + std::fabs(cleared)));
-      const bool is_null = kept == 0 && cleared == 0;
-      kept = is_null ? 1 : kept * scale.inverse;
-      cleared *= scale.inverse;
-      unit = is_null ? 0 : scale.unit;
-    }
-    const R square = kept * kept + cleared * cleared;
-    const R inverse = moderate_inverse_root(square);
-    length = square * unit * inverse;
-    return {kept * inverse, cleared * inverse};
+    const auto of_moderate = [&](R first, R second) {
+      const R square = first * first + second * second;
+      const R inverse = moderate_inverse_root(square);
+      length = square * inverse;
+      return Rotation{first * inverse, second * inverse};
+    };
+    // The usual case does not wait for the test.
+    const Rotation usual = of_moderate(kept, cleared);
+    if (!(kept * kept + cleared * cleared < kSmall)) return usual;
+    length = 0;
+    if (kept == 0 && cleared == 0) return {1, 0};
+    const auto scale = Scale<R>::of(key_of(std::fabs(kept) + std::fabs(cleared)));
+    const Rotation rescued = of_moderate(kept * scale.inverse, cleared * scale.inverse);
+    length *= scale.unit;
+    return rescued;
   }
 
   // Chases the bulge from row `last` up to row `first`, and notes where the matrix comes apart.
@@ -143,7 +146,7 @@ struct Eigen {
       transpose(team, a);
     }
     const int unconverged = diagonalise(team, a, values, work, wants_vectors);
-    sort(team, a, values, work, wants_vectors);
+    sort(team, a, values, wants_vectors);
     if (wants_vectors) transpose(team, a);
     const R unit = is_finite ? scale.unit : std::numeric_limits<R>::quiet_NaN();
     GBIO_NO_UNROLL
@@ -152,7 +155,7 @@ struct Eigen {
   }
 
  private:
-  // Four vectors of `length` elements. The last two are used again after the reduction.
+  // Five vectors of `length` elements. Once Q is formed, the last four hold two sweeps' rotations.
   template <class T>
   struct Work {
     T* first;
@@ -162,9 +165,9 @@ struct Eigen {
     GBIO_STEP T* tau() const { return first + length; }
     GBIO_STEP Tile<T> v() const { return {first + 2 * length, 0, 1, length}; }
     GBIO_STEP Tile<T> w() const { return {first + 3 * length, 0, 1, length}; }
-    template <class Later>
-    GBIO_STEP Later* reused() const {
-      return reinterpret_cast<Later*>(first + 2 * length);
+    template <class Rotation>
+    GBIO_STEP Rotation* rotations(int turn) const {
+      return reinterpret_cast<Rotation*>(first + (1 + 2 * turn) * length);
     }
   };
 
@@ -297,62 +300,70 @@ struct Eigen {
     });
   }
 
-  // The first thread does a sweep, and then all apply its rotations to the rows of `vectors`.
-  // Returns, to the first thread, how many values were not found.
+  // The first thread does a sweep, while the rotations of the one before are applied to the rows of
+  // `vectors`. Returns, to the first thread, how many values were not found.
   template <class Team, class Matrix, class Values, class T>
   GBIO_STEP static int diagonalise(Team& team, const Matrix& vectors, const Values& values,
                                    const Work<T>& work, bool wants_vectors) {
     using Solver = Tridiagonal<Values>;
-    auto* rotations = work.template reused<typename Solver::Rotation>();
+    using Rotation = typename Solver::Rotation;
     Solver solver{values, work.beside()};
-    while (true) {
-      typename Solver::Sweep sweep{0, 0};
-      if (team.rank == 0) sweep = solver.sweep(rotations);
-      sweep = team.from_first(sweep);
-      if (!team.any_team(sweep.end > 0)) return solver.unconverged();
+    typename Solver::Sweep sweep{0, 0};
+    const int skipped = team.size > kWarpLanes ? kWarpLanes : 0;  // The first thread's warp.
+    const int first_col = team.rank < skipped ? vectors.cols : kPanel * (team.rank - skipped);
+    GBIO_NO_UNROLL
+    for (int turn = 0;; turn = 1 - turn) {
       const int cols = wants_vectors && sweep.end > 0 ? vectors.cols : 0;
       GBIO_NO_UNROLL
-      for (int col = kPanel * team.rank; col < cols; col += kPanel * team.size) {
-        Quad<T> carried = vectors.load(sweep.end, col);
-        GBIO_UNROLL_TWICE
-        for (int i = sweep.end - 1; i >= sweep.first; --i) {
-          const auto [cosine, sine] = rotations[i];
-          const Quad<T> above = vectors.load(i, col);
-          Quad<T> finished;
-          GBIO_UNROLL
-          for (int c = 0; c < kPanel; ++c) {
-            finished[c] = scaled(above[c], sine) + scaled(carried[c], cosine);
-            carried[c] = scaled(above[c], cosine) - scaled(carried[c], sine);
-          }
-          vectors.store(i + 1, col, finished);
-        }
-        vectors.store(sweep.first, col, carried);
+      for (int col = first_col; col < cols; col += kPanel * (team.size - skipped)) {
+        rotate(vectors, col, sweep.first, sweep.end, work.template rotations<Rotation>(1 - turn));
       }
-      team.sync();
+      if (team.rank == 0) sweep = solver.sweep(work.template rotations<Rotation>(turn));
+      sweep = team.from_first(sweep);
+      if (!team.any_team(sweep.end > 0)) return solver.unconverged();
     }
   }
 
-  // Sorts by selection, which moves each row of `vectors` once.
-  template <class Team, class Matrix, class Values, class T>
-  GBIO_STEP static void sort(Team& team, const Matrix& vectors, const Values& values,
-                             const Work<T>& work, bool wants_vectors) {
-    int* partners = work.template reused<int>();
-    GBIO_NO_UNROLL
-    for (int i = 0; team.rank == 0 && i < values.rows; ++i) {
-      int partner = i;
-      Real<T> least = values(i);
-      GBIO_UNROLL_TWICE
-      for (int j = i + 1; j < values.rows; ++j) {
-        if (values(j) < least) least = values(partner = j);
+  // Applies the rotations of a sweep to one quad of each row.
+  template <class Matrix, class Rotation, class T = typename Matrix::Element>
+  GBIO_STEP static void rotate(const Matrix& vectors, int col, int first, int end,
+                               const Rotation* rotations) {
+    Quad<T> carried = vectors.load(end, col);
+    GBIO_UNROLL_TWICE
+    for (int i = end - 1; i >= first; --i) {
+      const auto [cosine, sine] = rotations[i];
+      const Quad<T> above = vectors.load(i, col);
+      Quad<T> finished;
+      GBIO_UNROLL
+      for (int c = 0; c < kPanel; ++c) {
+        finished[c] = scaled(above[c], sine) + scaled(carried[c], cosine);
+        carried[c] = scaled(above[c], cosine) - scaled(carried[c], sine);
       }
-      values(partner) = values(i);
-      values(i) = least;
-      partners[i] = partner;
+      vectors.store(i + 1, col, finished);
     }
-    team.sync();
+    vectors.store(first, col, carried);
+  }
+
+  // Sorts by selection, which moves each row of `vectors` once.
+  template <class Team, class Matrix, class Values, class R = typename Values::Element>
+  GBIO_STEP static void sort(Team& team, const Matrix& vectors, const Values& values,
+                             bool wants_vectors) {
     GBIO_NO_UNROLL
-    for (int i = 0; wants_vectors && i < values.rows; ++i) swap_rows(team, vectors, i, partners[i]);
-    team.sync();
+    for (int i = 0; i + 1 < values.rows; ++i) {
+      Candidate<Key<R>> least{std::numeric_limits<Key<R>>::min(), i};
+      GBIO_NO_UNROLL
+      for (int j = i + team.rank; j < values.rows; j += team.size) {
+        least.consider(values(j) < 0 ? key_of(values(j)) : -key_of(values(j)), j);
+      }
+      const int partner = team.winner(least);
+      if (team.rank == 0) {
+        const R kept = values(i);
+        values(i) = values(partner);
+        values(partner) = kept;
+      }
+      if (wants_vectors) swap_rows(team, vectors, i, partner);
+      team.sync();
+    }
   }
 };
 

@@ -12,6 +12,8 @@ namespace gbio::detail::factor {
 // Every algorithm advances by panels of this many columns.
 constexpr int kPanel = 4;
 
+constexpr int kWarpLanes = 32;
+
 // Rows and columns are counted in int, with room to step past the end.
 constexpr int kMaxExtent = 1 << 30;
 
@@ -94,9 +96,9 @@ struct Job {
   }
 };
 
-// The elements that an entry needs besides its operands: four vectors, for eigenvalues.
+// The elements that an entry needs besides its operands: five vectors, for eigenvalues.
 GBIO_INLINE int work_elements(const Job& job) {
-  return job.method == Method::eigen ? 4 * round_up(job.a.cols, kPanel) : 0;
+  return job.method == Method::eigen ? 5 * round_up(job.a.cols, kPanel) : 0;
 }
 
 // Calls body(T{}) with the element type that `type` names.

@@ -21,20 +21,38 @@ template <class T, Tiling::Access kAccess>
 GBIO_DEVICE Tile<T> tile_of(const Operand& operand, const Slab& slab, int index) {
   return {reinterpret_cast<T*>(dynamic_shared<char>() + slab.offset) + index * slab.entry_step,
           slab.row_step, operand.rows, operand.cols,
-          kAccess == Tiling::Access::quads ? 1 : slab.col_step};
+          kAccess == Tiling::Access::elements ? slab.col_step : 1};
 }
 
 // Only with kHasRounds may the block have more entries than teams.
 template <class Algorithm, class T, Tiling::Access kAccess, bool kHasRounds = false>
-GBIO_DEVICE void run_on_tiles(const Job& job, const Tiling& tiling, const Share& share,
-                              Team& team) {
+GBIO_DEVICE void run_on_tiles(const TeamArgs& args, Team& team) {
   using Item = typename Algorithm::template Item<T>;
+  constexpr bool kHasImages = kAccess == Tiling::Access::elements;
   constexpr bool kHasList = Algorithm::kMethod != Method::cholesky;
   constexpr bool kHasSides = Algorithm::kMethod != Method::eigen &&
                              (Algorithm::kMethod != Method::qr || kAccess == Tiling::Access::quads);
-  share.start_load<T>(job.a, tiling.a, job.part);
-  if (kHasSides && !job.steps.invert) share.start_load<T>(job.b, tiling.b);
-  if (kHasSides && kHasList && !job.steps.factor) share.start_load<Item>(job.list, tiling.list);
+  constexpr bool kReadsList = kHasSides && kHasList && kAccess != Tiling::Access::joined;
+  const Job& job = args.job;
+  const Tiling& tiling = args.tiling;
+  const std::int64_t entries = kAccess == Tiling::Access::joined ? 1 : tiling.entries;
+  const std::int64_t first = blockIdx.x * entries;
+  const Share<kHasImages> share{first, static_cast<int>(min(entries, job.batch_count - first))};
+
+  BulkLoads bulk{kHasImages};
+  // As passes of a loop, the copies of a and b are compiled once.
+  const int loaded = kHasSides && !job.steps.invert && !job.b.empty() ? 2 : 1;
+#pragma unroll 1
+  for (int pass = 0; pass < loaded; ++pass) {
+    share.template start_load<T>(pass == 0 ? job.a : job.b, pass == 0 ? tiling.a : tiling.b, bulk,
+                                 pass == 0 ? job.part : Part::all);
+  }
+  if (kReadsList && !job.steps.factor) share.template start_load<Item>(job.list, tiling.list, bulk);
+  if (kHasImages && threadIdx.x == 0 && args.ahead > 0 && blockIdx.x + args.ahead + 1 < gridDim.x) {
+    BulkLoads::prefetch(job.a.at<T>(first + args.ahead * entries),
+                        static_cast<unsigned>(entries * job.a.stride * sizeof(T)));
+  }
+  bulk.await();
   await_copies();
 
   int index = team.index();
@@ -48,26 +66,25 @@ GBIO_DEVICE void run_on_tiles(const Job& job, const Tiling& tiling, const Share&
     if (team.rank == 0 && index < share.count) job.report(share.first + index, info);
     index += static_cast<int>(blockDim.x) / team.size;
   } while (kHasRounds && index < tiling.entries);
+  if (kHasImages) BulkStores::publish();
   __syncthreads();
 
-  if (job.writes_a()) share.store<T>(job.a, tiling.a, written_part(Algorithm::kMethod));
-  if (kHasSides) share.store<T>(job.b, tiling.b);
+  const int stored = kHasSides && !job.b.empty() ? 2 : 1;
+#pragma unroll 1
+  for (int pass = job.writes_a() ? 0 : 1; pass < stored; ++pass) {
+    share.template store<T>(pass == 0 ? job.a : job.b, pass == 0 ? tiling.a : tiling.b,
+                            pass == 0 ? written_part(Algorithm::kMethod) : Part::all);
+  }
   if (kHasList && job.steps.factor && job.list.has_address())
-    share.store<Item>(job.list, tiling.list);
-}
-
-GBIO_DEVICE Share share_of_block(const TeamArgs& args) {
-  const std::int64_t entries = args.tiling.entries;
-  const std::int64_t first = blockIdx.x * entries;
-  return {first, static_cast<int>(min(entries, args.job.batch_count - first))};
+    share.template store<Item>(job.list, tiling.list);
+  if (kHasImages && threadIdx.x == 0) BulkStores::await();
 }
 
 template <class Algorithm, class T>
 __global__ void __launch_bounds__(kMaxThreads, 16 / sizeof(T))
     in_shared(const __grid_constant__ TeamArgs args) {
   Team team{args.tiling.team};
-  run_on_tiles<Algorithm, T, Tiling::Access::quads>(args.job, args.tiling, share_of_block(args),
-                                                    team);
+  run_on_tiles<Algorithm, T, Tiling::Access::quads>(args, team);
 }
 
 template <class Algorithm, class T>

@@ -9,15 +9,20 @@ namespace gbio::detail::factor {
 struct TeamArgs {
   Job job;
   Tiling tiling;
+  int ahead;  // If positive, a block prefetches the image of a for the block so much later.
 };
 
 // Where a kernel keeps an entry while it works on it.
 enum class Place { shared, global };
 
-Kernel<TeamArgs> lu_kernel(NumberType type, Place place);
-Kernel<TeamArgs> cholesky_kernel(NumberType type);  // In shared memory.
-Kernel<TeamArgs> qr_kernel(NumberType type, Place place);
-Kernel<TeamArgs> eigen_kernel(NumberType type, Place place);
+// Cholesky has none in global memory.
+Kernel<TeamArgs> general_kernel(Method method, NumberType type, Place place);
+
+// LU or Cholesky of a real matrix with up to so many rows, and as many right-hand sides.
+constexpr int kMostPanelRows = 128;
+constexpr int kMostPanelSides = 8;
+
+Kernel<TeamArgs> panel_kernel(Method method, NumberType type);
 
 // The small steps between the products of a blocked algorithm.
 enum class Chore : int {

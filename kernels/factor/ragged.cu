@@ -1,13 +1,14 @@
 // LU and Cholesky for entries whose sizes the host does not know.
 //
-// Work split: a block has up to one entry for each warp. A warp does its own if that fits in its
-//   share of the block's shared memory. Then the whole block does the others, one after another.
+// Work split: each warp has up to 32 entries, and tries ever larger teams on them. It does the
+//   smallest four at a time in registers, and then one at a time those that fit in its share of the
+//   block's shared memory. At last the whole block does the others, one after another.
 // Memory: an entry that does not fit in all of the shared memory is worked on where it lies.
 #include "kernels/factor/cholesky.hpp"
 #include "kernels/factor/copies.hpp"
-#include "kernels/factor/kernels.cuh"
-#include "kernels/factor/lu.hpp"
 #include "kernels/factor/ragged_job.hpp"
+#include "kernels/factor/small_cholesky.cuh"
+#include "kernels/factor/small_lu.cuh"
 
 namespace gbio::detail::factor {
 namespace {
@@ -36,7 +37,7 @@ GBIO_DEVICE bool try_entry(const RaggedArgs& args, std::int64_t index, bool by_w
   CopyingTeam team{by_warp ? warp::kLanes : kRaggedThreads};
   const int room = by_warp ? args.arena_bytes / kRaggedWarps : args.arena_bytes;
   if (CopyLayout<T>{job}.end <= room / static_cast<int>(sizeof(T))) {
-    char* memory = dynamic_shared<char>() + kTeamBytes + team.index() * room;
+    char* memory = dynamic_shared<char>() + kArenaOffset + team.index() * room;
     run_on_copy<Algorithm>(team, job, 0, reinterpret_cast<T*>(memory));
     return true;
   }
@@ -44,22 +45,107 @@ GBIO_DEVICE bool try_entry(const RaggedArgs& args, std::int64_t index, bool by_w
   return !by_warp;
 }
 
+// The teams of a warp must take the same steps, so each pads its entry with the identity to the
+// largest order among them.
+template <Method kMethod, class T>
+class PaddedEntries {
+  using Orders = OrderRange<1, 16, 8>;
+  using Algorithm =
+      std::conditional_t<kMethod == Method::lu, SmallLu<T, Orders>, SmallCholesky<T, Orders>>;
+  using Item = typename Algorithm::template Item<T>;
+  static constexpr int kTeams = warp::kLanes / Orders::kTeam;
+  static constexpr int kMostSides = 4;
+  // Those of a team's tiles. The odd multiple of its size gives each lane a bank of its own.
+  static constexpr int kElements =
+      (divide_up((Orders::kOrder + 1) * (Orders::kOrder + kMostSides + 1), Orders::kTeam) | 1) *
+      Orders::kTeam;
+
+ public:
+  // Takes a bit for each entry from `first` on, and returns those that are still to do.
+  GBIO_DEVICE static unsigned run(const RaggedArgs& args, std::int64_t first, unsigned waiting) {
+    const int room = args.arena_bytes / kRaggedWarps;
+    const Steps& steps = args.job.steps;
+    if (steps.adjoint || steps.invert || room < kTeams * kElements * int{sizeof(T)}) return waiting;
+    const std::int64_t own = first + warp::lane();
+    const bool is_small = (waiting >> warp::lane() & 1) != 0 &&
+                          args.job.a.rows[args.job.a.batch_count == 1 ? 0 : own] <= Orders::kOrder;
+    char* memory = dynamic_shared<char>() + kArenaOffset + threadIdx.x / warp::kLanes * room;
+    const int team_index = warp::lane() / Orders::kTeam;
+#pragma unroll 1
+    for (unsigned small = warp::ballot(is_small); small != 0;) {
+      int entry = -1;
+#pragma unroll
+      for (int t = 0; t < kTeams; ++t, small &= small - 1) {
+        if (t == team_index) entry = warp::first_lane(small);
+      }
+      const bool is_done = try_padded(args.job, entry < 0 ? -1 : first + entry,
+                                      reinterpret_cast<T*>(memory) + team_index * kElements);
+      waiting &= ~warp::unite(is_done ? 1U << entry : 0);
+    }
+    return waiting;
+  }
+
+ private:
+  // A team without an entry has a negative index.
+  GBIO_DEVICE static bool try_padded(const RaggedJob& ragged, std::int64_t index, T* memory) {
+    Job job;
+    const bool fits = index >= 0 && ragged.find_entry<T>(index, job) && job.a.rows == job.a.cols &&
+                      job.a.rows > 0 && job.b.cols <= kMostSides;
+    if (!fits) job = {};
+    job.method = kMethod;
+    job.steps = ragged.steps;
+    const int order = warp::maximum(job.a.rows);
+    const int sides = warp::maximum(job.b.cols);
+    if (order == 0) return false;
+    const int pitch = order | 1;
+    const Entry<Tile, T, Item> tiles{
+        {memory, 1, order, order, pitch},
+        {memory + order * pitch, 1, order, sides, pitch},
+        {reinterpret_cast<Item*>(memory + (order + sides) * pitch), 1, order, 1}};
+    CopyingTeam team{Orders::kTeam};
+#pragma unroll 1
+    for (int i = team.rank; i < order; i += Orders::kTeam) {
+#pragma unroll 4
+      for (int j = 0; j < order + sides; ++j) tiles.a(i, j) = i == j ? 1 : 0;
+      tiles.list(i) = 0;
+    }
+    team.sync();
+    run_through<Algorithm>(team, job, 0, tiles);
+    team.sync();
+    return fits;
+  }
+};
+
 template <class Algorithm, class T>
 __global__ void __launch_bounds__(kRaggedThreads, sizeof(T) == 16 ? 1 : 2)
     each_by_its_size(const __grid_constant__ RaggedArgs args) {
-  const std::int64_t first = std::int64_t{blockIdx.x} * args.entries;
-  const int own = static_cast<int>(threadIdx.x) / warp::kLanes;
-  const bool has_own = own < args.entries && first + own < args.job.batch_count;
-  // A bit for each entry that the block has yet to do. The warps' turn is a pass of the same loop,
-  // so that the algorithm is compiled once.
-  unsigned waiting = 0;
+  const auto first_of = [&](int warp_index) {
+    return (std::int64_t{blockIdx.x} * kRaggedWarps + warp_index) * args.entries / kRaggedWarps;
+  };
+  const int own_warp = static_cast<int>(threadIdx.x) / warp::kLanes;
+  const std::int64_t end = min(first_of(own_warp + 1), args.job.batch_count);
+  // A bit for each of a warp's entries that is yet to be tried.
+  unsigned waiting = warp::ballot(first_of(own_warp) + warp::lane() < end);
+  if constexpr (!kIsComplex<T>) {
+    waiting = PaddedEntries<Algorithm::kMethod, T>::run(args, first_of(own_warp), waiting);
+  }
+  // In turn -1 the warps work alone, and in each other the block takes what one of them left. They
+  // are passes of one loop, so that the algorithm is compiled once.
+  unsigned* const left = dynamic_shared<unsigned>() + kTeamBytes / sizeof(unsigned);
 #pragma unroll 1
-  for (bool by_warp = true; by_warp || waiting != 0; by_warp = false) {
-    const int entry = by_warp ? own : warp::first_lane(waiting);
-    const bool is_done =
-        (by_warp && !has_own) || try_entry<Algorithm, T>(args, first + entry, by_warp);
-    waiting = by_warp ? Team{kRaggedThreads}.sum(is_done || warp::lane() != 0 ? 0U : 1U << own)
-                      : waiting & (waiting - 1);
+  for (int turn = -1; turn < kRaggedWarps; ++turn) {
+    const bool by_warp = turn < 0;
+    unsigned too_large = 0;
+#pragma unroll 1
+    for (waiting = by_warp ? waiting : left[turn]; waiting != 0; waiting &= waiting - 1) {
+      const int entry = warp::first_lane(waiting);
+      if (!try_entry<Algorithm, T>(args, first_of(by_warp ? own_warp : turn) + entry, by_warp)) {
+        too_large |= 1U << entry;
+      }
+      Team{by_warp ? warp::kLanes : kRaggedThreads}.sync();
+    }
+    if (!by_warp) continue;
+    if (warp::lane() == 0) left[own_warp] = too_large;
     __syncthreads();
   }
 }

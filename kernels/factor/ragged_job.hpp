@@ -4,7 +4,7 @@
 #include "gbio/plan.hpp"
 #include "gbio/ragged_batch.hpp"
 #include "gbio/status.hpp"
-#include "kernels/factor/job.hpp"
+#include "kernels/factor/tiling.hpp"
 
 namespace gbio::detail::factor {
 
@@ -58,11 +58,13 @@ struct RaggedJob {
 
 constexpr int kRaggedThreads = 256;
 constexpr int kRaggedWarps = kRaggedThreads / 32;
+// The shared memory before the arena: that of a team, and a word for each warp.
+constexpr int kArenaOffset = kTeamBytes + 4 * kRaggedWarps;
 
 struct RaggedArgs {
   RaggedJob job;
-  int entries;      // Those of a block: at most one for each warp.
-  int arena_bytes;  // The shared memory for copies, after the first kTeamBytes.
+  int entries;      // Those of a block: at most one for each thread.
+  int arena_bytes;  // The shared memory for copies.
 };
 
 // For LU and Cholesky.

@@ -15,6 +15,7 @@ struct SmallShape {
 
 constexpr int kMaxSmallThreads = 128;
 
+// A smaller team is faster, until its code outgrows the instruction cache.
 template <Method kMethod, class T>
 constexpr auto kSmallShapes = [] {
   using Shape = SmallShape;
@@ -23,22 +24,24 @@ constexpr auto kSmallShapes = [] {
   } else if constexpr (kMethod == Method::qr) {
     return std::array{Shape{4, 1}, Shape{8, 2}, Shape{12, 4}, Shape{16, sizeof(T)}};
   } else if constexpr (kMethod == Method::lu && sizeof(T) == 8) {
-    // Above order 27, half a warp has too few registers and too much code.
-    return std::array{Shape{2, 1},  Shape{4, 1},   Shape{8, 2},   Shape{12, 4}, Shape{16, 4},
-                      Shape{20, 8}, Shape{24, 16}, Shape{27, 16}, Shape{32, 32}};
+    return std::array{Shape{2, 1},  Shape{4, 1},  Shape{8, 2},   Shape{12, 4}, Shape{16, 4},
+                      Shape{20, 8}, Shape{24, 8}, Shape{27, 16}, Shape{32, 32}};
   } else if constexpr (kMethod == Method::lu) {
-    return std::array{Shape{2, 1},  Shape{4, 1},  Shape{8, 2},  Shape{12, 4},
-                      Shape{16, 4}, Shape{24, 8}, Shape{32, 16}};
+    return std::array{Shape{2, 1},  Shape{4, 1},  Shape{8, 2},  Shape{12, 4}, Shape{16, 4},
+                      Shape{20, 4}, Shape{24, 8}, Shape{27, 8}, Shape{32, 16}};
   } else {
     return std::array{Shape{4, 1},  Shape{8, 2},  Shape{12, 4},
                       Shape{16, 4}, Shape{24, 8}, Shape{32, 16}};
   }
 }();
 
-// Each gives the kernel for row `index` of its table, for `float` or `double`.
-Kernel<TeamArgs> small_lu_kernel(NumberType type, int index);
-Kernel<TeamArgs> small_cholesky_kernel(NumberType type, int index);
-Kernel<TeamArgs> small_qr_kernel(NumberType type, int index);
-Kernel<TeamArgs> small_eigen_kernel(NumberType type, int index);
+// The kernel for row `index` of the method's table, for `float` or `double`.
+Kernel<TeamArgs> small_kernel(Method method, NumberType type, int index);
+
+// LU or QR without tiles, for matrices whose steps are at most kMostDirectStep elements.
+constexpr int kMostDirectOrder = 4;
+constexpr int kMostDirectStep = 1 << 24;
+
+Kernel<Job> direct_kernel(Method method, NumberType type, int order);
 
 }  // namespace gbio::detail::factor

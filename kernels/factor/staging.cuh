@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/common/async_copy.cuh"
+#include "kernels/factor/bulk_copy.cuh"
 #include "kernels/factor/matrix.hpp"
 #include "kernels/factor/tiling.hpp"
 
@@ -28,32 +29,43 @@ struct Store {
   }
 };
 
-// The entries of one block.
+// The entries of one block. Without kHasImages, the host plans none.
+template <bool kHasImages>
 struct Share {
   std::int64_t first;
   int count;
 
   // An image is read whole, whatever the part.
   template <class T>
-  GBIO_DEVICE void start_load(const Operand& from, const Slab& slab, Part part = Part::all) const {
+  GBIO_DEVICE void start_load(const Operand& from, const Slab& slab, BulkLoads& bulk,
+                              Part part = Part::all) const {
     if (from.empty()) return;
-    slab.is_image ? copy_image<T>(from, slab, StartLoad{}) : walk<T>(from, slab, part, StartLoad{});
+    if (kHasImages && slab.is_image) return copy_image<T>(from, slab, StartLoad{}, bulk);
+    walk<T>(from, slab, part, StartLoad{});
   }
 
   template <class T>
   GBIO_DEVICE void store(const Operand& to, const Slab& slab, Part part = Part::all) const {
     if (to.empty()) return;
-    const bool is_whole = slab.is_image && part == Part::all;
-    is_whole ? copy_image<T>(to, slab, Store{}) : walk<T>(to, slab, part, Store{});
+    BulkStores bulk;
+    const bool is_whole = kHasImages && slab.is_image && part == Part::all;
+    is_whole ? copy_image<T>(to, slab, Store{}, bulk) : walk<T>(to, slab, part, Store{});
   }
 
  private:
-  template <class T, class Move>
-  GBIO_DEVICE void copy_image(const Operand& operand, const Slab& slab, const Move& move) const {
+  template <class T, class Move, class Bulk>
+  GBIO_DEVICE void copy_image(const Operand& operand, const Slab& slab, const Move& move,
+                              [[maybe_unused]] Bulk& bulk) const {
     constexpr int kPerAccess = kWideBytes / sizeof(T);
     T* shared = reinterpret_cast<T*>(dynamic_shared<char>() + slab.offset);
     T* global = operand.at<T>(first);
     const unsigned size = count * static_cast<int>(operand.stride);
+    if constexpr (kHasBulkCopies) {
+      if (slab.gap == 0 && size % kPerAccess == 0) {
+        if (threadIdx.x == 0) bulk.start(shared, global, size * sizeof(T));
+        return;
+      }
+    }
 #pragma unroll 1
     for (unsigned at = threadIdx.x; at < size / kPerAccess; at += blockDim.x) {
       const unsigned place = at + slab.accesses.quotient(static_cast<int>(at)) * slab.gap;

@@ -10,6 +10,8 @@ namespace gbio::detail::factor {
 constexpr int kMaxThreads = 256;
 // The shared memory through which the warps of a team combine their values.
 constexpr int kTeamBytes = 1536;
+// Those in which bulk copies are counted, with a gap that keeps the tiles aligned for them.
+constexpr int kBulkBytes = 128;
 // The bytes of a wide access.
 constexpr int kWideBytes = 16;
 
@@ -55,20 +57,27 @@ inline bool is_measurable(const Job& job) {
 
 class Tiling {
  public:
-  // What the algorithm reads of `a`: aligned quads of row-major tiles, or single elements.
-  enum class Access { quads, elements };
+  // What the algorithm reads of `a`: aligned quads of row-major tiles, single elements, or wide
+  // accesses to one row-major tile to which b is joined.
+  enum class Access { quads, elements, joined };
 
   Tiling() = default;
 
   // The job must be measurable.
   Tiling(const Job& job, int element_bytes, const Crew& crew, Access access)
-      : team(crew.team), entries(crew.entries()), bytes(crew.team > 32 ? kTeamBytes : 0) {
+      : team(crew.team), entries(crew.entries()), has_images(access == Access::elements) {
     const bool by_quads = access == Access::quads;
-    a = by_quads ? quad_slab(job.a, element_bytes)
-                 : element_slab(job.a, element_bytes, true, job.method == Method::lu);
-    place(a, job.a, element_bytes, crew.threads);
-    b = element_slab(job.b, element_bytes, !by_quads);
-    place(b, job.b, element_bytes, crew.threads);
+    // The tiles follow the counter of bulk copies, or the memory of a team.
+    bytes = has_images ? kBulkBytes : by_quads && crew.team > 32 ? kTeamBytes : 0;
+    if (access == Access::joined) {
+      join(job, element_bytes, crew.threads);
+    } else {
+      a = by_quads ? quad_slab(job.a, element_bytes)
+                   : element_slab(job.a, element_bytes, true, job.method == Method::lu);
+      place(a, job.a, element_bytes, crew.threads, has_images && job.method == Method::lu);
+      b = element_slab(job.b, element_bytes, !by_quads);
+      place(b, job.b, element_bytes, crew.threads);
+    }
     list = element_slab(job.list, job.item_bytes(element_bytes), true);
     place(list, job.list, job.item_bytes(element_bytes), crew.threads);
     work_offset = bytes;
@@ -78,6 +87,7 @@ class Tiling {
   }
 
   int team, entries;
+  bool has_images;
   int bytes;
   int work_offset, work_bytes;
   Slab a, b, list;
@@ -95,6 +105,20 @@ class Tiling {
     return {.entry_step = padded * per_access, .row_step = pitch * per_access, .col_step = 1};
   }
 
+  // The columns of b become further columns for LU, and further rows for Cholesky.
+  void join(const Job& job, int element_bytes, int threads) {
+    const bool is_beside = job.method == Method::lu;
+    const int per_access = kWideBytes / element_bytes;
+    const int cols = job.a.cols + (is_beside ? job.b.cols : 0);
+    const int rows = job.a.rows + (is_beside ? 0 : job.b.cols);
+    const int pitch = (divide_up(cols, per_access) | 1) * per_access;
+    a = {.entry_step = rows * pitch, .row_step = pitch, .col_step = 1};
+    b = {.row_step = is_beside ? pitch : 1, .col_step = is_beside ? 1 : pitch};
+    place(a, job.a, element_bytes, threads);
+    place(b, job.b, element_bytes, threads);
+    b.offset = a.offset + job.a.cols * (is_beside ? 1 : pitch) * element_bytes;
+  }
+
   // An odd pitch, and an odd multiple of the team between entries, give each lane a bank of its
   // own. An image is worth the conflicts that it has, unless its lines are multiples of 4. If the
   // lanes only `go_down` its columns, gaps between the entries remove those too.
@@ -110,7 +134,7 @@ class Tiling {
         operand.stride == size;
     const bool has_conflicts = length % 4 == 0 && lines > 1;
     const bool takes_gaps = go_down && by_columns && team * item_bytes >= kWideBytes;
-    const bool is_image = is_packed && (!has_conflicts || takes_gaps) &&
+    const bool is_image = has_images && is_packed && (!has_conflicts || takes_gaps) &&
                           entries * size * item_bytes % kWideBytes == 0 &&
                           reinterpret_cast<std::uintptr_t>(operand.first) % kWideBytes == 0;
     const int pitch = is_image || lines == 1 ? length : length | 1;
@@ -128,7 +152,8 @@ class Tiling {
   static Divisor divisor_of(int value) { return Divisor::of(value < 1 ? 1 : value); }
 
   // Gives a slab its memory and its walk.
-  void place(Slab& slab, const Operand& operand, int item_bytes, int threads) {
+  void place(Slab& slab, const Operand& operand, int item_bytes, int threads,
+             bool is_whole = false) {
     slab.offset = bytes;
     bytes = round_up(bytes + entries * slab.entry_step * item_bytes, kWideBytes);
     const Axis rows{operand.row_step, slab.row_step, operand.rows};
@@ -136,7 +161,9 @@ class Tiling {
     const Axis batch{operand.stride, slab.entry_step, entries};
     const Axis lines = operand.by_columns() ? cols : rows;
     const int length = operand.by_columns() ? operand.rows : operand.cols;
-    slab.by_lines = lines.count > entries && (length >= 32 || entries == 1);
+    // Setting out for a place costs as much as many steps, so the inner axis should be long.
+    const bool has_few = entries == 1 || (is_whole && length > 24 && lines.count > 3 * entries);
+    slab.by_lines = lines.count > entries && (length >= 32 || has_few);
     slab.outer = slab.by_lines ? batch : lines;
     slab.inner = slab.by_lines ? lines : batch;
     slab.along = divisor_of(length);

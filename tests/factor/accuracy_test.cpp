@@ -121,9 +121,9 @@ TEST_P(Accuracy, EveryScheme) {
 TEST_P(Accuracy, EveryKernelInRegisters) {
   if (!on_gpu()) GTEST_SKIP() << "the CPU has no launch parameters";
   for (const Type type : {Type::f32, Type::f64}) {
-    for (const int n : {1, 2, 3, 6, 8, 9, 12, 13, 17, 22, 24, 25, 32}) {
+    for (const int n : {1, 2, 3, 4, 6, 8, 9, 12, 13, 17, 22, 24, 25, 28, 32}) {
       Case given{type, n, n, 2, 5, Kind::random, static_cast<unsigned>(n)};
-      if (n <= 3) {
+      if (n <= 4) {
         given.batch = 70;
         given.params = {{"scheme", 0}, {"threads", 32}, {"rounds", 2}};
       }
@@ -131,6 +131,26 @@ TEST_P(Accuracy, EveryKernelInRegisters) {
       check_cholesky(ctx(), given);
       if (n <= 16) check_qr(ctx(), given);
       if (n <= 8) check_eigen(ctx(), given);
+    }
+  }
+}
+
+TEST_P(Accuracy, WidePanels) {
+  if (!on_gpu()) GTEST_SKIP() << "the CPU has no launch parameters";
+  std::vector<std::pair<int, int>> shapes{{5, 5}, {16, 16}, {43, 43}, {100, 11}, {13, 30}};
+  if (on_hardware()) {
+    for (int n = 33; n <= 128; n += 19) shapes.emplace_back(n, n);
+    shapes.insert(shapes.end(), {{72, 72}, {128, 50}, {70, 150}});
+  }
+  unsigned turn = 0;
+  for (const auto& [m, n] : shapes) {
+    for (const Type type : {Type::f32, Type::f64}) {
+      ++turn;
+      const Params params{{"scheme", 5},
+                          {"threads", 32 << (turn + turn / 2) % (on_hardware() ? 4 : 2)}};
+      const Case given{type, m, n, m % 8 == 0 ? 8 : m % 4, 2, Kind::random, turn, params};
+      check_lu(ctx(), given);
+      if (m == n) check_cholesky(ctx(), given);
     }
   }
 }

@@ -24,8 +24,8 @@ class Contract : public BackendTest {
  protected:
   // One order for each kind of kernel.
   std::vector<int> orders() const {
-    if (on_gpu() && is_emulated()) return {3, 10, 34};
-    return {3, 7, 10, 16, 20, 32, 34, 70, on_gpu() ? 150 : 75};
+    if (on_gpu() && is_emulated()) return {2, 10, 38};
+    return {2, 3, 7, 10, 16, 20, 32, 34, 70, on_gpu() ? 150 : 75};
   }
 
   Stored store(const std::vector<Dense>& entries) const { return {ctx(), Type::f64, entries, {}}; }

@@ -180,13 +180,14 @@ TEST_P(RaggedSystems, OfUnequalSizes) {
   for (const Type type : kTypes) {
     // In so little memory, these are entries for a warp, for a block, and for neither.
     check(type, {3, 4, 0, 1, 9, 18}, Params{{"scheme", 4}, {"kib", is_complex(type) ? 2 : 1}});
+    if (!is_complex(type)) check(type, {2, 3, 1, 8, 11, 16});
     if (on_hardware()) check(type, {5, 2, 32, 33, 70, 17, 140, 0});
   }
 }
 
 TEST_P(RaggedSystems, OfEqualSizesAtAnyAddresses) {
-  for (const int n : {3, 14, 36, 140}) {
-    if (n > 36 && !on_hardware()) break;
+  for (const int n : {3, 14, 38, 140}) {
+    if (n > 38 && !on_hardware()) break;
     for (const Type type : kTypes) {
       if (on_hardware() || type == (n == 14 ? Type::c32 : Type::f64)) check(type, {n, n, n});
     }
@@ -195,14 +196,14 @@ TEST_P(RaggedSystems, OfEqualSizesAtAnyAddresses) {
   check(Type::f32, {11, 11, 11}, Params{{"scheme", 3}, {"panel", 8}});
 }
 
-// A block then has several entries.
+// A warp then has several entries, and pads the small ones to the largest of them.
 TEST_P(RaggedSystems, InALargeBatchAreFoundByTheirOffsets) {
-  const int count = 20 * std::max(ctx().info().multiprocessors, 1) + 3;
+  const int count = (on_hardware() ? 500 : 200) * std::max(ctx().info().multiprocessors, 1) + 3;
   std::vector<float> elements, sides;
   std::vector<std::int64_t> starts, side_starts;
   std::vector<std::int32_t> orders;
   for (int e = 0; e < count; ++e) {
-    const int n = orders.emplace_back(e % 11 == 0 ? 50 : e % 5);
+    const int n = orders.emplace_back(e % 97 == 0 ? 50 : e % 31 == 0 ? 17 : e % 101 * (e % 7) % 13);
     starts.push_back(std::ssize(elements));
     side_starts.push_back(std::ssize(sides));
     // The product of a triangle of ones with its transpose, and its first column.
@@ -210,13 +211,25 @@ TEST_P(RaggedSystems, InALargeBatchAreFoundByTheirOffsets) {
       elements.push_back(static_cast<float>(std::min(at / n, at % n) + 1));
     sides.insert(sides.end(), n, 1);
   }
+  std::vector<float> expected(sides.size());
+  for (int e = 0; e < count; ++e) {
+    if (orders[e] > 0) expected[side_starts[e]] = 1;
+  }
   Buffer<float> a{ctx(), elements}, b{ctx(), sides}, signs{ctx(), count}, logarithms{ctx(), count};
   const Buffer<std::int64_t> a_offsets{ctx(), starts}, b_offsets{ctx(), side_starts};
   const Buffer<std::int32_t> sizes{ctx(), orders};
   Buffer<std::int32_t> info{ctx(), count};
   const RaggedMatrixBatch<float> matrices{a, a_offsets, sizes, sizes, Order::column_major};
-  const auto call = RaggedFactor::posv(Triangle::lower, matrices,
-                                       {b, b_offsets, sizes, 1, Order::column_major}, info);
+  const RaggedMatrixBatch<float> columns{b, b_offsets, sizes, 1, Order::column_major};
+  Buffer<std::int32_t> pivots{ctx(), 50 * count};
+  gesv(ctx(), matrices, VectorBatch<std::int32_t>{pivots, VectorLayout::packed(50, count)}, columns,
+       info);
+  EXPECT_TRUE(b.to_host() == expected);
+  EXPECT_THAT(info.to_host(), testing::Each(0));
+
+  ctx().copy_bytes(a.data(), elements.data(), a.bytes());
+  ctx().copy_bytes(b.data(), sides.data(), b.bytes());
+  const auto call = RaggedFactor::posv(Triangle::lower, matrices, columns, info);
   if (on_gpu() && is_emulated()) {
     call.run(ctx());
   } else {
@@ -225,11 +238,6 @@ TEST_P(RaggedSystems, InALargeBatchAreFoundByTheirOffsets) {
     graph.launch();
   }
   logdet(ctx(), matrices, VectorBatch<const std::int32_t>{}, signs, logarithms);
-
-  std::vector<float> expected(sides.size());
-  for (int e = 0; e < count; ++e) {
-    if (orders[e] > 0) expected[side_starts[e]] = 1;
-  }
   EXPECT_TRUE(b.to_host() == expected);
   EXPECT_THAT(info.to_host(), testing::Each(0));
   EXPECT_THAT(signs.to_host(), testing::Each(1));

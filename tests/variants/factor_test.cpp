@@ -56,10 +56,11 @@ Span<std::int32_t> blank_info(Operands& operands) {
 }
 
 // Calls body(T{}, order, further parameters): real types at each of `orders`, for the kernels in
-// registers, and all types in global memory and in blocks.
+// registers, and all types in global memory, in blocks and in panels.
 template <class Body>
 void for_each_system(const std::vector<int>& orders, const Body& body) {
-  const std::vector<Params> further{{{"scheme", 2}}, {{"scheme", 3}, {"panel", 8}}};
+  const std::vector<Params> further{
+      {{"scheme", 2}}, {{"scheme", 3}, {"panel", 8}}, {{"scheme", 5}, {"threads", 64}}};
   for (const int order : orders) {
     body(float{}, order, std::vector<Params>{});
     body(double{}, order, std::vector<Params>{});

@@ -6,15 +6,16 @@
 //   - Each column is scaled by a power of two to a largest element near 1, which changes no
 //     reflector. After that nothing overflows, and whatever underflows is negligible.
 //   - Rows past the order are 0.
+#pragma once
+
 #include "kernels/factor/reflectors.hpp"
 #include "kernels/factor/small.cuh"
 
 namespace gbio::detail::factor {
-namespace {
 
-template <class T, int kIndex>
-class SmallQr : public SmallSquare<Method::qr, T, kIndex> {
-  using Square = SmallSquare<Method::qr, T, kIndex>;
+template <class T, class Orders>
+class SmallQr : public SmallSquare<Method::qr, T, Orders> {
+  using Square = SmallSquare<Method::qr, T, Orders>;
   using Square::kOrder, Square::kSlots;
 
  public:
@@ -30,7 +31,7 @@ class SmallQr : public SmallSquare<Method::qr, T, kIndex> {
     for (int k = 0; k < kOrder; ++k) {
       if (k >= entry.a.cols) break;
       const T tau = columns.eliminate(k);
-      if (team.rank == 0) entry.list.first[k] = tau;
+      if (team.rank == 0) entry.list(k) = tau;
     }
     columns.write_back();
     return 0;
@@ -43,7 +44,7 @@ class SmallQr : public SmallSquare<Method::qr, T, kIndex> {
   GBIO_DEVICE SmallQr(const Team& team, const Tile<T>& a) : team_(team), a_(a) {
 #pragma unroll
     for (int s = 0; s < kSlots; ++s) {
-      const TileRow<T> column{a.transposed(), min(column_of(s), a.cols - 1)};
+      const typename Square::Row column{a.transposed(), min(column_of(s), a.cols - 1)};
       T largest = 0;
 #pragma unroll
       for (int i = 0; i < kOrder; ++i) {
@@ -96,11 +97,11 @@ class SmallQr : public SmallSquare<Method::qr, T, kIndex> {
   }
 
   GBIO_DEVICE void write_back() const {
-    team_.sync();
+    Square::sync();
 #pragma unroll
     for (int s = 0; s < kSlots; ++s) {
       if (column_of(s) >= a_.cols) break;
-      const TileRow<T> column{a_.transposed(), column_of(s)};
+      const typename Square::Row column{a_.transposed(), column_of(s)};
 #pragma unroll
       for (int i = 0; i < kOrder; ++i) {
         const bool is_in_r = i <= s * kTeam || (i < (s + 1) * kTeam && i <= column_of(s));
@@ -116,11 +117,5 @@ class SmallQr : public SmallSquare<Method::qr, T, kIndex> {
   T units_[kSlots];              // What each column was divided by.
   T tail_factors_[kSlots] = {};  // What turns the rest of a finished column into its vector.
 };
-
-}  // namespace
-
-Kernel<TeamArgs> small_qr_kernel(NumberType type, int index) {
-  return register_kernel<SmallQr>(type, index);
-}
 
 }  // namespace gbio::detail::factor

@@ -8,14 +8,15 @@
 //   - Rows past the order are 0, so no rotation touches them.
 //   - A negligible element is not rotated away. So an entry's results do not depend on how long the
 //     others of its warp take.
+#pragma once
+
 #include "kernels/factor/small.cuh"
 
 namespace gbio::detail::factor {
-namespace {
 
-template <class T, int kIndex>
-class SmallEigen : public SmallSquare<Method::eigen, T, kIndex> {
-  using Square = SmallSquare<Method::eigen, T, kIndex>;
+template <class T, class Orders>
+class SmallEigen : public SmallSquare<Method::eigen, T, Orders> {
+  using Square = SmallSquare<Method::eigen, T, Orders>;
   using Square::kOrder;
 
  public:
@@ -143,11 +144,5 @@ class SmallEigen : public SmallSquare<Method::eigen, T, kIndex> {
   T lower_[kOrder][kOrder] = {};
   T vectors_[kOrder][kOrder];  // By rows.
 };
-
-}  // namespace
-
-Kernel<TeamArgs> small_eigen_kernel(NumberType type, int index) {
-  return register_kernel<SmallEigen>(type, index);
-}
 
 }  // namespace gbio::detail::factor

@@ -1,13 +1,14 @@
 // Cholesky's factorisation in registers; see small.cuh. A slot holds only the columns that its last
 // lane's row needs.
+#pragma once
+
 #include "kernels/factor/small.cuh"
 
 namespace gbio::detail::factor {
-namespace {
 
-template <class T, int kIndex>
-class SmallCholesky : public SmallSquare<Method::cholesky, T, kIndex> {
-  using Square = SmallSquare<Method::cholesky, T, kIndex>;
+template <class T, class Orders>
+class SmallCholesky : public SmallSquare<Method::cholesky, T, Orders> {
+  using Square = SmallSquare<Method::cholesky, T, Orders>;
   using Square::kOrder, Square::kSlots;
 
  public:
@@ -33,7 +34,7 @@ class SmallCholesky : public SmallSquare<Method::cholesky, T, kIndex> {
           rows[s][j] = TileRow<T>{a, Square::row_of(team, a, s)}[Square::clamped(a, j)];
       }
     }
-    team.sync();
+    Square::sync();
     int info = 0;
 #pragma unroll
     for (int k = 0; k < kOrder; ++k) {
@@ -60,15 +61,9 @@ class SmallCholesky : public SmallSquare<Method::cholesky, T, kIndex> {
         }
       }
     }
-    team.sync();
+    Square::sync();
     return info;
   }
 };
-
-}  // namespace
-
-Kernel<TeamArgs> small_cholesky_kernel(NumberType type, int index) {
-  return register_kernel<SmallCholesky>(type, index);
-}
 
 }  // namespace gbio::detail::factor

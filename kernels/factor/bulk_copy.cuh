@@ -1,0 +1,89 @@
+// Copies between global and shared memory that one thread orders from Hopper's copy engine, so that
+// they take no further instructions. Addresses and sizes are multiples of 16 bytes.
+#pragma once
+
+#include "kernels/common/device.cuh"
+
+namespace gbio::detail::factor {
+
+#if __CUDA_ARCH__ >= 900
+
+constexpr bool kHasBulkCopies = true;
+
+// The block's first thread alone may start them. They are counted in the first 8 bytes of shared
+// memory.
+class BulkLoads {
+ public:
+  GBIO_DEVICE explicit BulkLoads(bool is_used) : barrier_(shared_address(dynamic_shared<char>())) {
+    if (!is_used || threadIdx.x != 0) return;
+    asm volatile(
+        "mbarrier.init.shared::cta.b64 [%0], 1;\nfence.proxy.async.shared::cta;" ::"r"(barrier_)
+        : "memory");
+  }
+
+  GBIO_DEVICE void start(void* shared, const void* global, unsigned bytes) {
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+            "r"(shared_address(shared)),
+        "l"(global), "r"(bytes), "r"(barrier_)
+        : "memory");
+    started_ += bytes;
+  }
+
+  // Brings bytes into the L2 cache, for a later block.
+  GBIO_DEVICE static void prefetch(const void* global, unsigned bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes));
+  }
+
+  // The other threads see the data after the block's next barrier.
+  GBIO_DEVICE void await() {
+    if (started_ == 0) return;
+    asm volatile(
+        "{ .reg .pred arrived;\n"
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;\n"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 arrived, [%0], 0;\n"
+        "@!arrived bra again; }" ::"r"(barrier_),
+        "r"(started_)
+        : "memory");
+  }
+
+ private:
+  int barrier_;
+  unsigned started_ = 0;
+};
+
+class BulkStores {
+ public:
+  // Each thread that wrote the data calls this, before the block's barrier.
+  GBIO_DEVICE static void publish() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+  GBIO_DEVICE static void start(const void* shared, void* global, unsigned bytes) {
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(global),
+                 "r"(shared_address(shared)), "r"(bytes)
+                 : "memory");
+  }
+
+  // Until the block may give up its shared memory.
+  GBIO_DEVICE static void await() {
+    asm volatile("cp.async.bulk.commit_group;\ncp.async.bulk.wait_group.read 0;" ::: "memory");
+  }
+};
+
+#else
+
+constexpr bool kHasBulkCopies = false;
+
+struct BulkLoads {
+  GBIO_DEVICE explicit BulkLoads(bool) {}
+  GBIO_DEVICE static void prefetch(const void*, unsigned) {}
+  GBIO_DEVICE void await() {}
+};
+
+struct BulkStores {
+  GBIO_DEVICE static void publish() {}
+  GBIO_DEVICE static void await() {}
+};
+
+#endif
+
+}  // namespace gbio::detail::factor
