@@ -138,6 +138,16 @@ bool allows_packs(const MapProblem& problem, int element_bytes) {
          (!is_combination(problem.op) || is_in_packs(problem.y));
 }
 
+// Whether padded vectors start on packs, so that only the last pack of each is short.
+bool allows_short_packs(MapProblem problem, int element_bytes) {
+  if (problem.op == MapOp::ger || problem.extent.entry < 2 || misalignment(problem.target) != 0)
+    return false;
+  const int pack = kPackBytes / element_bytes;
+  const bool is_worth_it = problem.extent.item > pack / 2;
+  problem.extent.item = round_up(problem.extent.item, pack);
+  return is_worth_it && allows_packs(problem, element_bytes);
+}
+
 // Prepares the additions that take a thread `distance` elements further.
 void set_hop(MapArgs& args, std::int64_t distance, const BlasCall& call) {
   const MapProblem& problem = args.problem;
@@ -147,7 +157,7 @@ void set_hop(MapArgs& args, std::int64_t distance, const BlasCall& call) {
   const auto jumps = [&](const Strided& operand, std::uintptr_t bytes) {
     const Axes<std::uintptr_t> step{operand.step.entry * bytes, operand.step.row * bytes,
                                     operand.step.item * bytes};
-    const std::uintptr_t next_row = step.row - problem.extent.item * step.item;
+    const std::uintptr_t next_row = step.row - args.items.value() * step.item;
     const std::uintptr_t next_entry = step.entry - problem.extent.row * step.row;
     return Jumps{args.hop.entry * step.entry + args.hop.row * step.row + args.hop.item * step.item,
                  next_row, next_entry + (problem.op == MapOp::ger ? 0 : next_row)};
@@ -264,7 +274,9 @@ Params MapRoutine::default_params(const DeviceInfo&) const {
 
 std::vector<Params> MapRoutine::variants(const DeviceInfo&) const {
   const bool usual = default_map_policy(call_).wide;
-  const bool has_wide = allows_packs(problem_of(call_), call_.x.element_bytes);
+  const MapProblem problem = problem_of(call_);
+  const int bytes = call_.x.element_bytes;
+  const bool has_wide = allows_packs(problem, bytes) || allows_short_packs(problem, bytes);
   std::vector<MapPolicy> all;
   for (int threads = 64; threads <= kMaxMapThreads; threads *= 2) {
     all.push_back({threads, usual});
@@ -284,11 +296,15 @@ void MapRoutine::plan(const Params& params, Plan& plan) const {
   const int bytes = call_.x.element_bytes;
   const auto policy = from_params<MapPolicy>(params);
   const auto threads = static_cast<unsigned>(policy.threads);
-  const bool wide = policy.wide && allows_packs(args.problem, bytes);
-  args.elements = extent.entry * extent.row * extent.item;
+  const bool has_packs = policy.wide && allows_packs(args.problem, bytes);
+  args.has_short_packs = policy.wide && !has_packs && allows_short_packs(args.problem, bytes);
+  const bool wide = has_packs || args.has_short_packs;
+  const std::int64_t items =
+      args.has_short_packs ? round_up(extent.item, kPackBytes / bytes) : extent.item;
+  args.elements = extent.entry * extent.row * items;
   std::int64_t blocks = 0;
   if (args.elements > 0) {
-    args.items = WideDivisor{extent.item};
+    args.items = WideDivisor{items};
     args.rows = WideDivisor{extent.row};
     args.head = wide ? (kPackBytes - misalignment(args.problem.target)) % kPackBytes / bytes : 0;
     const int pack = wide ? kPackBytes / bytes : 1;

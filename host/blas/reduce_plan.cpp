@@ -138,7 +138,11 @@ ReducePolicy ReducePlanner::fitted(int threads, int tile_kib) const {
 }
 
 ReducePolicy ReducePlanner::defaults() const {
-  return can_stage(kTileKib) ? fitted(kThreads, kTileKib) : fitted(kDirectThreads, 0);
+  if (!can_stage(kTileKib)) return fitted(kDirectThreads, 0);
+  // A tile with only a row or two of a matrix would stage x again for each, or the other rows.
+  constexpr int kLongRowLanes = 64;
+  const bool has_long_rows = tile_of(kTileKib).row < std::min<std::int64_t>(3, problem_.extent.row);
+  return has_long_rows ? ReducePolicy{kThreads, kLongRowLanes, 0} : fitted(kThreads, kTileKib);
 }
 
 void ReducePlanner::plan(const ReducePolicy& policy, Plan& plan) const { launch(policy, 0, plan); }

@@ -33,6 +33,25 @@ struct Access {
       *to = items[0];
     }
   }
+
+  // The same for the first `count` elements alone.
+  static GBIO_DEVICE Items load(const T* from, int count) {
+    if (count == kCount) return load(from);
+    Items items{};
+#pragma unroll
+    for (int i = 0; i + 1 < kCount; ++i) {
+      if (i < count) items[i] = from[i];
+    }
+    return items;
+  }
+
+  static GBIO_DEVICE void store(T* to, const Items& items, int count) {
+    if (count == kCount) return store(to, items);
+#pragma unroll
+    for (int i = 0; i + 1 < kCount; ++i) {
+      if (i < count) to[i] = items[i];
+    }
+  }
 };
 
 }  // namespace gbio::detail::blas

@@ -9,6 +9,7 @@
 //   - Every pack of the target, and of x and y except in ger, is contiguous and aligned to 16
 //   bytes.
 //   - A pack reaches into at most one more row, and the scalars do not vary by item.
+//   - If rows have short packs, those end their rows.
 #include "kernels/blas/map.hpp"
 
 #include "kernels/blas/access.cuh"
@@ -85,6 +86,12 @@ struct Cursor {
                       : static_cast<int>(min(args.items.value() - index.item, std::int64_t{count}));
   }
 
+  // How many of the `count` elements of a pack exist.
+  GBIO_DEVICE int filled(const MapArgs& args, int count) const {
+    if (count == 1 || !args.has_short_packs) return count;
+    return static_cast<int>(min(args.problem.extent.item - index.item, std::int64_t{count}));
+  }
+
   GBIO_DEVICE Wide<T> load_alpha(const MapProblem& problem) const {
     return problem.alpha.memory.origin != nullptr ? *alpha.get() : problem.alpha.value<Wide<T>>();
   }
@@ -119,15 +126,16 @@ class VectorUpdate {
     const MapProblem& problem = args.problem;
     target_ = place.target.get();
     source_ = place.x.get();
-    if (problem.op != MapOp::scal) x_ = Memory::load(source_);
-    if (problem.op != MapOp::copy) old_ = Memory::load(target_);
+    filled_ = place.filled(args, kCount);
+    if (problem.op != MapOp::scal) x_ = Memory::load(source_, filled_);
+    if (problem.op != MapOp::copy) old_ = Memory::load(target_, filled_);
     alpha_[0] = place.load_alpha(problem);
     split_ = problem.alpha.memory.origin != nullptr ? place.in_row(args, kCount) : kCount;
     if (split_ < kCount) alpha_[1] = place.in_next_row(args).load_alpha(problem);
   }
 
   GBIO_DEVICE void store(const MapProblem& problem) {
-    if (problem.op == MapOp::swap) Memory::store(source_, old_);
+    if (problem.op == MapOp::swap) Memory::store(source_, old_, filled_);
     if (problem.op == MapOp::scal) {
 #pragma unroll
       for (int i = 0; i < kCount; ++i) x_[i] = narrow<T>(scaled(alpha(i), widen(old_[i])));
@@ -137,7 +145,7 @@ class VectorUpdate {
         x_[i] = add_scaled(is_zero(alpha(i)), alpha(i), widen(x_[i]), old_[i]);
       }
     }
-    Memory::store(target_, x_);
+    Memory::store(target_, x_, filled_);
   }
 
  private:
@@ -147,6 +155,7 @@ class VectorUpdate {
   T* source_;
   typename Memory::Items x_, old_;
   Wide<T> alpha_[2];
+  int filled_;
   int split_;  // The elements that take the first alpha.
 };
 
@@ -162,8 +171,9 @@ class Combination {
   GBIO_DEVICE void load(const MapArgs& args, const Place& place) {
     const MapProblem& problem = args.problem;
     target_ = place.target.get();
-    x_ = Memory::load(place.x.get());
-    y_ = Memory::load(place.y.get());
+    filled_ = place.filled(args, kCount);
+    x_ = Memory::load(place.x.get(), filled_);
+    y_ = Memory::load(place.y.get(), filled_);
     alpha_[0] = place.load_alpha(problem);
     beta_[0] = place.load_beta(problem);
     split_ = place.in_row(args, kCount);
@@ -180,13 +190,14 @@ class Combination {
       x_[i] = combine(problem.op, first ? alpha_[0] : alpha_[1], x_[i], first ? beta_[0] : beta_[1],
                       y_[i]);
     }
-    Memory::store(target_, x_);
+    Memory::store(target_, x_, filled_);
   }
 
  private:
   T* target_;
   typename Memory::Items x_, y_;
   Wide<T> alpha_[2], beta_[2];
+  int filled_;
   int split_;  // The elements in the first row.
 };
 

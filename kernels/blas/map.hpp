@@ -54,7 +54,8 @@ struct MapArgs {
   MapProblem problem;
   WideDivisor items, rows;
   std::int64_t elements, head, packs;
-  Index hop;  // The elements between two packs of a thread, as an index.
+  bool has_short_packs;  // Then `items` counts the gaps that fill each row to whole packs too.
+  Index hop;             // The elements between two packs of a thread, as an index.
   Jumps target, x, y, alpha, beta;
 };
 
