@@ -1,2 +1,2 @@
-gbio_add_benchmark(vectors SOURCES vectors.cpp FAMILIES blas
+gbio_add_benchmark(vectors SOURCES vectors.cpp FAMILIES blas graph transpose
   CUDA_SOURCES call_overhead.cu CUDA_LIBRARIES gbio_cublas_peers)

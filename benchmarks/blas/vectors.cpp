@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <complex>
 
+#include "benchmarks/graph/node_launch.hpp"
 #include "benchmarks/matmul/peers.hpp"
 #include "benchmarks/support/harness.hpp"
 #include "gbio/blas.hpp"
@@ -28,6 +29,15 @@ VectorLayout layout_of(const Shape& shape, std::int64_t n, std::int64_t count) {
   const std::string kind = shape.word("layout", {"packed", "interleaved", "padded"});
   if (kind == "interleaved") return VectorLayout::interleaved(n, count);
   return {n, 1, kind == "padded" ? (n / 8 + 1) * 8 : n, count};
+}
+
+template <class Call>
+void set_call(const Shape& shape, Workload& work, const Call& call) {
+  if (asks_for_node(shape)) {
+    work.routine = std::make_unique<NodeLaunch>(work.ctx(), call);
+  } else {
+    work.routine = std::make_unique<Call>(call);
+  }
 }
 
 template <class T>
@@ -65,25 +75,25 @@ void set_up_vectors(const Shape& shape, Workload& work) {
   work.bytes = static_cast<double>(passes * n * count * sizeof(T));
 
   if (name == "copy") {
-    work.routine = std::make_unique<Copy>(input(), output());
+    set_call(shape, work, Copy(input(), output()));
   } else if (name == "swap") {
-    work.routine = std::make_unique<Swap>(output(), output());
+    set_call(shape, work, Swap(output(), output()));
   } else if (name == "scal") {
-    work.routine = std::make_unique<Scal>(alpha_of<T>(shape, work, count), output());
+    set_call(shape, work, Scal(alpha_of<T>(shape, work, count), output()));
   } else if (name == "axpy") {
-    work.routine = std::make_unique<Axpy>(alpha_of<T>(shape, work, count), input(), output());
+    set_call(shape, work, Axpy(alpha_of<T>(shape, work, count), input(), output()));
   } else if (name == "axpby") {
-    work.routine = std::make_unique<Axpby>(alpha_of<T>(shape, work, count), input(), 0.5, output());
+    set_call(shape, work, Axpby(alpha_of<T>(shape, work, count), input(), 0.5, output()));
   } else if (name == "dot") {
-    work.routine = std::make_unique<Dot>(input(), input(), result(T{}));
+    set_call(shape, work, Dot(input(), input(), result(T{})));
   } else if (name == "nrm2") {
-    work.routine = std::make_unique<Nrm2>(input(), result(RealOf<T>{}));
+    set_call(shape, work, Nrm2(input(), result(RealOf<T>{})));
   } else if (name == "asum") {
     // Scaled, so that a long sum fits in half.
     const double scale = std::min(1.0, 16384.0 / static_cast<double>(n));
-    work.routine = std::make_unique<Asum>(input(scale), result(RealOf<T>{}));
+    set_call(shape, work, Asum(input(scale), result(RealOf<T>{})));
   } else if (name == "iamax") {
-    work.routine = std::make_unique<Iamax>(input(), result(std::int64_t{}));
+    set_call(shape, work, Iamax(input(), result(std::int64_t{})));
   } else {
     throw InvalidArgument("there is no routine called " + name);
   }
@@ -124,7 +134,7 @@ void set_up_matrices(const Shape& shape, Workload& work) {
 
   if (shape.routine() == "ger") {
     const MatrixBatch a{work.output<T>(layout.span(), sum_tolerance<T>(1)), layout};
-    work.routine = std::make_unique<Ger>(0.5, input(rows), input(cols), a);
+    set_call(shape, work, Ger(0.5, input(rows), input(cols), a));
     work.bytes = static_cast<double>((2 * rows * cols + rows + cols) * count * sizeof(T));
     return;
   }
@@ -135,7 +145,7 @@ void set_up_matrices(const Shape& shape, Workload& work) {
   const VectorBatch<T> x = input(rows + cols - results);
   const VectorBatch y{work.output<T>(results * count, sum_tolerance<T>(x.n() + 1)),
                       VectorLayout::packed(results, count)};
-  work.routine = std::make_unique<Gemv>(op, 1, a, x, static_cast<double>(beta), y);
+  set_call(shape, work, Gemv(op, 1, a, x, static_cast<double>(beta), y));
   work.bytes = static_cast<double>((rows * cols + rows + cols + (beta != 0 ? results : 0)) * count *
                                    sizeof(T));
 #ifdef GBIO_BENCHMARK_CUDA
@@ -191,6 +201,7 @@ std::vector<std::string> standard_shapes() {
   shapes.insert(
       shapes.end(),
       {"axpy/type:float/alpha:per_entry/n:150", "swap/type:float/n:150",
+       "axpy/type:half/layout:padded/n:150", "copy/type:half/layout:padded/n:150",
        "nrm2/type:half/layout:interleaved/n:4", "gemv/type:float/op:n/size:1001",
        "gemv/type:float/op:n/size:4096", "gemv/type:double/op:n/size:333",
        "gemv/type:half/op:n/size:256", "gemv/type:half/op:n/size:333", "ger/type:double/size:61",
@@ -231,6 +242,7 @@ int main(int argc, char** argv) {
              {"{copy,swap,scal,axpy,axpby,dot,nrm2,asum,iamax}/type:T/n:N/batch:B/"
               "layout:{packed,interleaved,padded}/offset:ELEMENTS/alpha:{host,per_entry}, "
               "gemv/type:T/op:{n,t}/size:MxN/batch:B/beta:{0,1} "
-              "or ger/type:T/size:MxN/batch:B. Without batch or n, the operands take 1 GiB.",
+              "or ger/type:T/size:MxN/batch:B; then /as:{call,node}. Without batch or n, the "
+              "operands take 1 GiB.",
               standard_shapes(), set_up, random_shape});
 }

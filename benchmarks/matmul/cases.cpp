@@ -1,9 +1,9 @@
 #include "benchmarks/matmul/cases.hpp"
 
+#include "benchmarks/graph/node_launch.hpp"
 #include "benchmarks/matmul/peers.hpp"
 #include "benchmarks/support/harness.hpp"
 #include "gbio/blas.hpp"
-#include "gbio/graph.hpp"
 #include "host/matmul/variants.hpp"
 #include "host/runtime/message.hpp"
 
@@ -43,27 +43,6 @@ class OwnGemm final : public Routine {
   Gemm gemm_;
 };
 
-// The launch of a graph that holds one call.
-class NodeLaunch final : public Routine {
- public:
-  template <class Call>
-  NodeLaunch(const Context& ctx, const Call& call) : graph_(std::make_shared<Graph>(ctx)) {
-    graph_->add(call);
-  }
-
-  void validate() const override {}
-  TuningKey classify() const override { return {"node", 1}; }
-  Params default_params(const DeviceInfo&) const override { return {}; }
-  std::vector<Params> variants(const DeviceInfo&) const override { return {}; }
-  void plan(const Params&, Plan& plan) const override {
-    plan.enqueue([this](Stream) { graph_->launch(); });
-  }
-  void run_cpu(const Context&) const override { graph_->launch(); }
-
- private:
-  std::shared_ptr<Graph> graph_;
-};
-
 Op op_of(char letter) { return letter == 'n' ? Op::none : Op::transpose; }
 
 // What the cases of all types share. Without a workload, their operands do not exist.
@@ -78,7 +57,7 @@ class CaseBase {
                                                                : Order::column_major),
         pad_(shape.integer("pad", 0)),
         has_scalars_in_memory_(shape.word("scalars", {"host", "memory"}) == "memory"),
-        is_node_(shape.word("as", {"call", "node"}) == "node") {
+        is_node_(asks_for_node(shape)) {
     // These only label a case.
     shape.word("spectral", {"flat", "r", "s", "t"});
     shape.integer("points", 0);
@@ -145,6 +124,7 @@ class Case : CaseBase {
     const std::string& routine = shape_.routine();
     if (routine == "gemm" || routine == "own_gemm") return gemm(routine != "gemm");
     if (routine == "syrk" || routine == "gram") return syrk(routine == "gram");
+    if (routine == "herk") return herk();
     if (routine != "trsm") return nullptr;
     if constexpr (sizeof(T) > 2) return trsm();
     throw InvalidArgument("trsm has no 16-bit types");
@@ -173,17 +153,34 @@ class Case : CaseBase {
     return is_own ? std::make_unique<OwnGemm>(call) : routine_of(call);
   }
 
-  std::unique_ptr<Routine> syrk(bool through_gemm) {
+  // The operands of a product of a with its own transpose, which `flip` forms.
+  struct Square {
+    Op op, other;
+    float beta;
+    MatrixBatch<T> a, c;
+  };
+
+  Square square(Op flip, bool is_whole) {
     const std::vector<std::int64_t> size = sizes(2);
     const std::int64_t n = size[0], k = size[1];
-    const Op op = op_of(shape_.word("op", {"n", "t"})[0]);
-    const Op other = op == Op::none ? Op::transpose : Op::none;
+    const Op op = shape_.word("op", {"n", "t"}) == "n" ? Op::none : flip;
+    const Op other = op == Op::none ? flip : Op::none;
     const auto beta = static_cast<float>(shape_.integer("beta", 0));
-    count(n * k + n * n, beta == 0 ? 0 : n * n, 1.0 * n * (through_gemm ? 2 * n : n + 1) * k);
+    count(n * k + n * n, beta == 0 ? 0 : n * n, 1.0 * n * (is_whole ? 2 * n : n + 1) * k);
     const MatrixBatch<T> a = input(layout_of(op, n, k)), c = output(n, n, k);
     if constexpr (kHasCublas) {
       if (has_peer()) add_cublas_gemm(*work_, kType, op, other, a, a, beta, c);
     }
+    return {op, other, beta, a, c};
+  }
+
+  std::unique_ptr<Routine> herk() {
+    const auto [op, other, beta, a, c] = square(Op::conjugate_transpose, false);
+    return routine_of(Herk{Triangle::lower, op, one<RealOf<S>>(), a, beta, c});
+  }
+
+  std::unique_ptr<Routine> syrk(bool through_gemm) {
+    const auto [op, other, beta, a, c] = square(Op::transpose, through_gemm);
     if (through_gemm) return routine_of(Gemm{op, other, one(), a, a, beta, c});
     return routine_of(Syrk{Triangle::lower, op, one(), a, beta, c});
   }
@@ -206,10 +203,11 @@ class Case : CaseBase {
     return routine_of(Trsm{side, Triangle::lower, Op::none, Diagonal::stored, one(), a, b});
   }
 
-  Scalar<S> one() {
+  template <class R = S>
+  Scalar<R> one() {
     if (!has_scalars_in_memory_) return 1.0F;
-    if (work_ == nullptr) return Scalar<S>::shared(static_cast<const S*>(absent_operand()));
-    return Scalar<S>::shared(work_->keep(Buffer<S>{work_->ctx(), std::vector{S{1}}}).data());
+    if (work_ == nullptr) return Scalar<R>::shared(static_cast<const R*>(absent_operand()));
+    return Scalar<R>::shared(work_->keep(Buffer<R>{work_->ctx(), std::vector{R{1}}}).data());
   }
 
   MatrixBatch<T> input(const MatrixLayout& layout, double scale = 1) {
@@ -298,7 +296,8 @@ std::string random_shape(std::mt19937_64& random) {
       shape =
           chance(2) ? concat("trsm/size:", m, 'x', n) : concat("trsm/side:right/size:", n, 'x', m);
     } else if (is_symmetric) {
-      shape = concat("syrk/size:", m, 'x', k, chance(2) ? "/op:t" : "");
+      const bool is_hermitian = type.work_of_term > 1 && chance(2);
+      shape = concat(is_hermitian ? "herk" : "syrk", "/size:", m, 'x', k, chance(2) ? "/op:t" : "");
     } else {
       shape = concat("gemm/size:", m, 'x', n, 'x', k, "/ops:");
       for (int i = 0; i < 2; ++i) shape += chance(2) ? 'n' : 't';

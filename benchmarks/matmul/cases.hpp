@@ -11,7 +11,7 @@
 namespace gbio::bench {
 
 constexpr const char* kShapeHelp =
-    "gemm/size:MxNxK[/ops:nn|nt|tn|tt][/broadcast:none|a|b], syrk/size:NxK[/op:n|t] or"
+    "gemm/size:MxNxK[/ops:nn|nt|tn|tt][/broadcast:none|a|b], {syrk,herk}/size:NxK[/op:n|t] or"
     " trsm/size:MxN[/side:left|right], then"
     " [/type:float|double|half|bfloat16|complex_float|complex_double][/order:row|column][/batch:N]"
     "[/pad:N][/scalars:host|memory][/as:call|node] and, except for trsm, [/beta:N]. The default "

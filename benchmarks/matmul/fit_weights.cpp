@@ -1,20 +1,21 @@
 // Fits the constants of the level 3 estimates to a GPU.
 //
-//   fit_weights measure SECONDS SEED > times.tsv   Times the variants of random shapes.
-//   fit_weights fit times.tsv...                   Prints a row for host/matmul/weights.cpp.
+//   fit_weights measure SECONDS SEED [SHAPE...] > times.tsv
+//                                  Times the variants of these shapes, and then of random ones.
+//   fit_weights fit times.tsv...   Prints a row for host/matmul/weights.cpp.
 //
 // The fit needs no GPU. It starts from the row that the architecture has now, leaves every fifth
 // shape out, and reports on those how much slower the chosen variant is than the best.
 #include <chrono>
 #include <cmath>
+#include <deque>
 #include <fstream>
-#include <iomanip>
 #include <iostream>
 #include <numeric>
-#include <span>
 #include <sstream>
 
 #include "benchmarks/matmul/cases.hpp"
+#include "benchmarks/matmul/weights_row.hpp"
 #include "benchmarks/support/device.hpp"
 #include "host/matmul/solve_variants.hpp"
 #include "host/runtime/message.hpp"
@@ -29,6 +30,7 @@ using namespace detail::level3;
 
 // Only the ratios of estimates matter, so every GPU is taken to have this clock.
 constexpr double kCyclesPerSecond = 1.7e9;
+constexpr std::string_view kPeer = "peer";
 constexpr std::size_t kWeights = sizeof(Weights) / sizeof(double);
 using FlatWeights = std::array<double, kWeights>;
 
@@ -40,13 +42,13 @@ Estimator estimator_of(const Routine& routine, const Params& params, const Devic
     const auto policy = from_params<SolvePolicy>(params);
     if (policy.leaf > 0) return {};
     return [call = solve->call(), policy, &device](const Weights& weights) {
-      return weights.launch + SolveVariants{{call, {}, device, weights}}.leaf_cycles(policy);
+      return weights.first_launch + SolveVariants{{call, {}, device, weights}}.leaf_cycles(policy);
     };
   }
   const auto policy = from_params<ProductPolicy>(params);
   const Estimator estimator = [call = dynamic_cast<const ProductRoutine&>(routine).call(), policy,
                                &device](const Weights& weights) {
-    return weights.launch + Variants{{call, {}, device, weights}}.cycles(policy);
+    return weights.first_launch + Variants{{call, {}, device, weights}}.cycles(policy);
   };
   return policy.method != Method::unstaged && std::isfinite(estimator(weights_for(device)))
              ? estimator
@@ -54,7 +56,7 @@ Estimator estimator_of(const Routine& routine, const Params& params, const Devic
 }
 
 void measure_shape(const Context& ctx, const std::string& shape) {
-  constexpr double kHopeless = 4;
+  constexpr double kHopeless = 2;
   Workload work{ctx};
   set_up(Shape{shape}, work);
   std::vector<std::pair<Params, double>> variants;
@@ -69,12 +71,17 @@ void measure_shape(const Context& ctx, const std::string& shape) {
   Testbed testbed{ctx, {}, false};
   for (const auto& variant : variants) {
     const auto& [params, cycles] = variant;
-    if (cycles > kHopeless * least && params.find("kernel") != static_cast<int>(Method::cublas))
-      continue;
-    const double seconds =
-        std::ranges::min(testbed.time([&] { work.routine->run(ctx, variant.first); }, 2));
+    const bool is_cublas = params.find("kernel") == static_cast<int>(Method::cublas);
+    if (cycles > kHopeless * least && !is_cublas) continue;
+    // The first calls of cuBLAS on a shape are slow on the host.
+    const double seconds = std::ranges::min(
+        testbed.time([&] { work.routine->run(ctx, variant.first); }, is_cublas      ? 4
+                                                                     : cycles < 1e5 ? 3
+                                                                                    : 2));
     std::cout << shape << '\t' << params.text() << '\t' << seconds << '\n';
   }
+  std::cout << shape << '\t' << kPeer << '\t' << std::ranges::min(testbed.time(work.peer.run, 3))
+            << '\n';
 }
 
 // A small matrix applied along one axis of many cubes, as spectral elements do.
@@ -89,13 +96,14 @@ std::string random_contraction(std::mt19937_64& random) {
   return concat("gemm/order:column/type:", type, "/size:", forms[random() % std::size(forms)]);
 }
 
-void measure(double seconds, std::uint64_t seed) {
+void measure(double seconds, std::uint64_t seed, const std::vector<std::string>& shapes) {
   const Device device = Device::gpu();
   const Context ctx{device, {.allocator = retaining_allocator(device)}};
   const DeviceInfo& info = ctx.info();
   std::cout << info.compute_capability << ' ' << info.multiprocessors << ' '
             << info.shared_bytes_per_block << ' ' << info.shared_bytes_per_multiprocessor << ' '
             << info.l2_bytes << ' ' << info.name << '\n';
+  for (const std::string& shape : shapes) measure_shape(ctx, shape);
   std::mt19937_64 random{seed};
   const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>{seconds};
   for (int round = 0; std::chrono::steady_clock::now() < end; ++round) {
@@ -117,6 +125,7 @@ struct Trial {
 struct Sample {
   std::string shape;
   std::vector<Trial> trials;
+  double peer_cycles = INFINITY;  // Of cuBLAS, called as the benchmark calls it.
 };
 
 Params parse_params(const std::string& text) {
@@ -140,6 +149,10 @@ void read_samples(const std::string& path, DeviceInfo& device, std::vector<Sampl
     if (!routine || samples.back().shape != shape) {
       routine = routine_without_operands(Shape{shape});
       samples.push_back({shape});
+    }
+    if (text == kPeer) {
+      samples.back().peer_cycles = seconds * kCyclesPerSecond;
+      continue;
     }
     const Params params = parse_params(text);
     if (const Estimator estimator = estimator_of(*routine, params, device)) {
@@ -208,7 +221,7 @@ class Linearised {
   // The loss is the expected cost of a choice that is smoothed, and the error of the estimates,
   // which keeps them comparable between shapes, as the blocks of a solve need.
   void add_gradient(const FlatWeights& move, FlatWeights& gradient) const {
-    constexpr double kSharpness = 20;
+    constexpr double kSharpness = 20, kErrorWeight = 3;
     const std::size_t count = logs_.size();
     std::vector<double> logs = logs_, pulls(count), shares(count);
     for (std::size_t w = 0; w < weights_.size(); ++w) {
@@ -217,7 +230,8 @@ class Linearised {
     const double least = std::ranges::min(logs);
     for (std::size_t i = 0; i < count; ++i) {
       const double error = std::clamp(logs[i] - std::log(sample_->trials[i].cycles), -1.0, 1.0);
-      pulls[i] = error * (sample_->trials[i].is_own() ? 1 / static_cast<double>(count) : 0.3);
+      pulls[i] = kErrorWeight * error *
+                 (sample_->trials[i].is_own() ? 1 / static_cast<double>(count) : 0.3);
       shares[i] = std::exp(kSharpness * (least - logs[i]));
     }
     for (const std::vector<double>& costs : costs_) {
@@ -240,14 +254,12 @@ class Linearised {
   // The worst choices count more than their share, and so do those that lose to cuBLAS.
   std::vector<double> costs_of(bool own_only) const {
     std::vector<double> costs = lags_of(*sample_, own_only);
-    const auto peer = std::ranges::find_if_not(sample_->trials, &Trial::is_own);
-    const double peers_lag =
-        peer == sample_->trials.end() ? INFINITY : costs[peer - sample_->trials.begin()];
-    for (double& cost : costs) {
-      if (!std::isfinite(cost)) continue;
-      const double lag = std::min(cost, 1.0);
-      cost = (own_only ? 0.5 : 1) * lag * (1 + 4 * lag) +
-             2 * std::clamp(cost - peers_lag - 0.05, 0.0, 1.0);
+    for (std::size_t i = 0; i < costs.size(); ++i) {
+      if (!std::isfinite(costs[i])) continue;
+      const double lag = std::min(costs[i], 1.0);
+      const double behind = std::log(sample_->trials[i].cycles / sample_->peer_cycles);
+      costs[i] = (own_only ? 0.5 : 1) * lag * (1 + 4 * lag) +
+                 4 * std::clamp(behind - (own_only ? 0.4 : 0.05), 0.0, 1.0);
     }
     return costs;
   }
@@ -263,12 +275,12 @@ class Linearised {
 // descends within a small region of the logarithms of the weights.
 FlatWeights descend(const std::vector<const Sample*>& samples, const FlatWeights& start) {
   constexpr double kPull = 0.3;  // Towards the start, for weights that few shapes depend on.
-  constexpr int kSteps = 40;
+  constexpr int kSteps = 100;
   std::vector<Linearised> all;
   all.reserve(samples.size());
   for (const Sample* sample : samples) all.emplace_back(*sample, start);
   FlatWeights flat = start;
-  for (const double reach : {0.7, 0.6, 0.5, 0.3, 0.2, 0.1}) {
+  for (const double reach : {0.7, 0.6, 0.5, 0.4, 0.3, 0.3, 0.2, 0.2, 0.1, 0.05}) {
     parallel_for(Device::cpu().threads(), std::ssize(all),
                  [&](int, std::int64_t i) { all[i].expand_at(flat); });
     FlatWeights move{}, momentum{}, squares{};
@@ -311,85 +323,11 @@ void report(const char* when, const std::vector<const Sample*>& samples, const F
   }
 }
 
-// Writes the next members of `values` in the form of an initialiser.
-void print_value(double, std::span<const double>& values) {
-  const double unit = std::pow(10, std::floor(std::log10(values.front())) - 2);
-  std::cout << std::round(values.front() / unit) * unit;
-  values = values.subspan(1);
-}
-
-template <class Aggregate>
-void print_value(const Aggregate& member, std::span<const double>& values) {
-  constexpr bool kIsNested = std::is_same_v<Aggregate, decltype(Weights::cublas)>;
-  using Item = std::conditional_t<kIsNested, CublasWeights, double>;
-  std::cout << (kIsNested ? "{{" : "{");
-  for (std::size_t at = 0; at < sizeof member; at += sizeof(Item)) {
-    std::cout << (at > 0 ? ", " : "");
-    print_value(Item{}, values);
-  }
-  std::cout << (kIsNested ? "}}" : "}");
-}
-
-void print_row(const DeviceInfo& device, const FlatWeights& flat) {
-  std::span<const double> values{flat};
-  std::cout << "    // " << device.name << "\n    {" << device.compute_capability << ",\n     {";
-#define GBIO_PRINT(member)               \
-  std::cout << "." #member " = ";        \
-  print_value(Weights{}.member, values); \
-  std::cout << (values.empty() ? "}},\n" : ",\n      ")
-  GBIO_PRINT(launch);
-  GBIO_PRINT(round_trip);
-  GBIO_PRINT(instruction_latency);
-  GBIO_PRINT(dependent_latency);
-  GBIO_PRINT(bank_latency);
-  GBIO_PRINT(cut_line);
-  GBIO_PRINT(cut_triangle_line);
-  GBIO_PRINT(shared_input);
-  GBIO_PRINT(cache_bytes_per_cycle);
-  GBIO_PRINT(memory_bytes_per_cycle);
-  GBIO_PRINT(memory_wait);
-  GBIO_PRINT(run_chunk);
-  GBIO_PRINT(line_chunk);
-  GBIO_PRINT(ragged_chunk);
-  GBIO_PRINT(ragged_grain);
-  GBIO_PRINT(element_move);
-  GBIO_PRINT(padded_line);
-  GBIO_PRINT(slice);
-  GBIO_PRINT(task);
-  GBIO_PRINT(load);
-  GBIO_PRINT(thread_depth);
-  GBIO_PRINT(warp_step);
-  GBIO_PRINT(bank_pass);
-  GBIO_PRINT(thread_banks);
-  GBIO_PRINT(pipelined_float);
-  GBIO_PRINT(pipelined_double);
-  GBIO_PRINT(hopper);
-  GBIO_PRINT(unaligned_pace);
-  GBIO_PRINT(merge_piece);
-  GBIO_PRINT(merge_factor);
-  GBIO_PRINT(thin_vector_depth);
-  GBIO_PRINT(thin_depth);
-  GBIO_PRINT(thin_task);
-  GBIO_PRINT(thin_shuffle);
-  GBIO_PRINT(thin_latency);
-  GBIO_PRINT(thin_load);
-  GBIO_PRINT(thin_memory_factor);
-  GBIO_PRINT(cublas_launch);
-  GBIO_PRINT(cublas_split);
-  GBIO_PRINT(cublas);
-  GBIO_PRINT(subtraction);
-  GBIO_PRINT(division);
-  GBIO_PRINT(strip);
-  GBIO_PRINT(warp_solve_latency);
-  GBIO_PRINT(warp_solve_step);
-#undef GBIO_PRINT
-  if (!values.empty()) throw Error("print_row lacks a member of Weights");
-}
-
 void fit(const std::vector<std::string>& paths) {
-  DeviceInfo device;
+  std::deque<DeviceInfo> devices;
   std::vector<Sample> samples;
-  for (const std::string& path : paths) read_samples(path, device, samples);
+  for (const std::string& path : paths) read_samples(path, devices.emplace_back(), samples);
+  const DeviceInfo& device = devices.back();
   std::erase_if(samples, [](const Sample& sample) { return sample.trials.empty(); });
   std::vector<const Sample*> used, left_out;
   for (std::size_t i = 0; i < samples.size(); ++i)
@@ -407,12 +345,14 @@ void fit(const std::vector<std::string>& paths) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.size() == 3 && words[0] == "measure") {
-    gbio::bench::measure(std::stod(words[1]), std::stoull(words[2]));
+  if (words.size() >= 3 && words[0] == "measure") {
+    gbio::bench::measure(std::stod(words[1]), std::stoull(words[2]),
+                         {words.begin() + 3, words.end()});
   } else if (words.size() >= 2 && words[0] == "fit") {
     gbio::bench::fit({words.begin() + 1, words.end()});
   } else {
-    std::cerr << "usage: fit_weights measure SECONDS SEED > TIMES, then fit_weights fit TIMES...\n";
+    std::cerr << "usage: fit_weights measure SECONDS SEED [SHAPE...] > TIMES, then fit_weights fit "
+                 "TIMES...\n";
     return 2;
   }
   return 0;

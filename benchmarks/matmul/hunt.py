@@ -39,12 +39,12 @@ def measure(program: str, shapes: list[str], flags: list[str]) -> list[dict[str,
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to the program.")
-    parser.add_argument("program", help="matmul_benchmark, or another for `calls` and `limit`")
+    parser.add_argument("program", help="matmul_benchmark, or another for all kinds but `small`")
     parser.add_argument(
         "kind",
-        choices=["calls", "nodes", "limit", "small"],
-        help="direct calls or graph nodes against cuBLAS; direct calls or small products against"
-        " the limit of the device",
+        choices=["calls", "nodes", "limit", "node-limit", "small"],
+        help="direct calls or graph nodes against cuBLAS; direct calls, graph nodes or small"
+        " products against the limit of the device",
     )
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
@@ -54,7 +54,7 @@ def main() -> None:
     if options.kind == "small":
         shapes = small_products(options.count, options.seed)
     else:
-        suffix = "/as:node" if options.kind == "nodes" else ""
+        suffix = "/as:node" if options.kind.startswith("node") else ""
         shapes = [
             shape + suffix for shape in drawn_by(options.program, options.count, options.seed)
         ]

@@ -74,7 +74,9 @@ void add_cublas_gemm(Workload& work, NumberType type, Op op_a, Op op_b, const An
         const auto scalar = [&](int i) {
           return is_double ? static_cast<const void*>(&doubles[i]) : &floats[i];
         };
-        const auto op_of = [](Op op) { return op == Op::none ? CUBLAS_OP_N : CUBLAS_OP_T; };
+        const auto op_of = [](Op op) {
+          return op == Op::none ? CUBLAS_OP_N : op == Op::transpose ? CUBLAS_OP_T : CUBLAS_OP_C;
+        };
         check(cublasGemmStridedBatchedEx(
             handle_for(stream), op_of(op_a), op_of(op_b), c.layout.rows, c.layout.cols,
             op_a == Op::none ? a.layout.cols : a.layout.rows, scalar(0), a.data, data, a.layout.ld,

@@ -1,7 +1,8 @@
 gbio_add_family(matmul
-  HOST cost.cpp cpu.cpp gemm.cpp product_kernels.cpp solve_variants.cpp staging.cpp trsm.cpp
-    variants.cpp weights.cpp
-  KERNELS pipelined.cu solve.cu solve_by_warps.cu staged.cu thin.cu unstaged.cu
+  HOST cost.cpp cpu.cpp gemm.cpp product_kernels.cpp solve_variants.cpp staging.cpp
+    tensor_cost.cpp tensor_tiling.cpp trsm.cpp variants.cpp weights.cpp
+  KERNELS pipelined.cu solve.cu solve_by_warps.cu solve_chain.cu staged.cu
+    tensor.cu thin.cu unstaged.cu
   CUDA_ONLY cublas.cpp hopper.cpp
   WITHOUT_CUDA kernels_absent.cpp toolkit_absent.cpp
   LIBRARIES ${CMAKE_DL_LIBS})

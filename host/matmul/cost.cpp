@@ -3,14 +3,10 @@
 #include <cmath>
 
 #include "host/matmul/cost_terms.hpp"
-#include "host/runtime/occupancy.hpp"
 #include "kernels/matmul/hopper.hpp"
 
 namespace gbio::detail::level3 {
 namespace {
-
-constexpr int kLanes = 32;
-constexpr int kSchedulers = 4;
 
 // The lines of an operand that a unit stages for each of its entries.
 struct Box {
@@ -80,7 +76,8 @@ class Block {
     const double share = units / model_.multiprocessors();
     const double blocks = std::ceil(share);
     const double memory = model_.memory(bytes) + share * memory_cycles_;
-    const double waves = rounds_of(blocks, resident(shared_bytes, registers));
+    const double waves =
+        rounds_of(blocks, resident_blocks(model_.device, warps(), shared_bytes, registers));
     return overlapped(
         blocks * issued_ / kSchedulers + waves * (latency_ + weights_.memory_wait * memory / share),
         blocks * bank_cycles_, memory);
@@ -92,14 +89,6 @@ class Block {
     wait(divide_up(items, threads_) * instructions * weights_.instruction_latency);
   }
 
-  int resident(int shared_bytes, int registers) const {
-    constexpr int kRegistersPerScheduler = 16384;
-    constexpr int kMostBlocks = 32;
-    const int by_memory = blocks_by_shared_memory(model_.device, shared_bytes);
-    const int by_registers = kRegistersPerScheduler / (registers * kLanes) * kSchedulers / warps();
-    return std::clamp(std::min(by_memory, by_registers), 1, kMostBlocks);
-  }
-
   const CostModel& model_;
   const Weights& weights_;
   NumberType type_;
@@ -109,20 +98,6 @@ class Block {
   double bank_cycles_ = 0;
   double memory_cycles_ = 0;  // Beyond those for the bytes.
 };
-
-// How many passes shared memory needs if lane l accesses `width` bytes at offset(l), which ascends.
-template <class Offset>
-int passes_of(int width, int lanes, const Offset& offset) {
-  const int shift = std::countr_zero(std::max(4U, static_cast<unsigned>(width)));
-  std::array<int, kLanes> load{};
-  int most = 0;
-  for (int lane = 0, last = -1; lane < lanes; ++lane) {
-    const int word = offset(lane) >> shift;
-    if (word != last) most = std::max(most, ++load[word & ((4 * kLanes >> shift) - 1)]);
-    last = word;
-  }
-  return most;
-}
 
 // A warp's accesses to shared memory, for one block of 8 x 8.
 struct Accesses {
@@ -244,7 +219,9 @@ bool has_aligned_inputs(const ProductCall& call) {
 
 double CostModel::memory(double bytes) const {
   const bool is_cached = bytes < 0.75 * static_cast<double>(device.l2_bytes);
-  return bytes / (is_cached ? weights.cache_bytes_per_cycle : weights.memory_bytes_per_cycle) /
+  return bytes /
+         (is_cached ? weights.cache_bytes_per_cycle
+                    : weights.memory_bytes_per_cycle * memory_pace) /
          multiprocessors();
 }
 
@@ -312,8 +289,24 @@ double CostModel::thin(const ProductCall& call) const {
                     weights.thin_memory_factor[way] * memory(size.bytes()));
 }
 
-double CostModel::hopper(const ProductCall& call) const {
-  return tiled_cycles(*this, Extents{call}, Hopper::kRows, Hopper::kCols, weights.hopper);
+double CostModel::hopper(const ProductCall& call, int cols) const {
+  const HopperWeights& own = weights.hopper[cols == Hopper::kWide ? 0 : 1];
+  const Extents size{call};
+  const double tiles = size.tiles(Hopper::kRows, cols);
+  const double turns = rounds_of(tiles * size.batch, multiprocessors());
+  const double stages = rounds_of(size.k, Hopper::kSquare);
+  const double squares = rounds_of(size.m, Hopper::kSquare) / rounds_of(size.m, Hopper::kRows) +
+                         rounds_of(size.n, Hopper::kSquare) / rounds_of(size.n, cols);
+  const double results = std::min<double>(size.m, Hopper::kRows) * size.n / rounds_of(size.n, cols);
+  const bool in_chunks = !call.product.keeps_wide && alignment_of(call.product.c, 2) == kChunkBytes;
+  const double finish =
+      own.tile + results * own.result[in_chunks ? 0 : 1][size.reads_c ? 1 : 0] +
+      (size.is_triangle ? own.diagonal * rounds_of(size.m, Hopper::kRows) / tiles : 0);
+  // Lines that start within a line of the cache take two of them.
+  const bool straddles = (call.product.a.ld | call.product.b.ld) % Hopper::kSquare != 0;
+  return own.start + overlapped(turns * (stages * own.stage + finish),
+                                turns * stages * squares * own.square[straddles ? 1 : 0],
+                                own.memory_factor * memory(size.bytes()));
 }
 
 double CostModel::cublas(const ProductCall& call) const {
@@ -330,13 +323,20 @@ double CostModel::cublas(const ProductCall& call) const {
   };
   Extents size{call};
   double best = by_tiles(size);
-  if (std::min(size.m, size.n) == 1) {
-    const double streaming = own.vector_factor * memory(size.bytes());
+  if (const double vectors = std::min(size.m, size.n); vectors <= 8) {
+    const std::size_t way =
+        (size.m >= size.n ? call.product.a : call.product.b).along_depth ? 0 : 1;
+    const double streaming = own.vector_factor[way] * memory(size.bytes());
     const double blocks = size.batch * rounds_of(std::max(size.m, size.n), 8) / multiprocessors();
-    best = size.batch == 1
-               ? std::min(best, streaming + weights.cublas_split)
-               : overlapped(streaming, std::max(blocks, 8.0) *
-                                           (own.vector_entry + size.k * own.vector_depth) / 8);
+    const double one =
+        size.batch == 1
+            ? streaming + weights.cublas_split
+            : overlapped(streaming, std::max(blocks, 8.0) *
+                                        (own.vector_entry[way] + size.k * own.vector_depth[way]) /
+                                        8);
+    best = vectors == 1 && size.batch > 1
+               ? one
+               : std::min(best, one * (1 + own.more_vectors * (vectors - 1)));
   }
   // It shares sums among blocks for a single entry alone.
   const double pieces =
@@ -346,7 +346,7 @@ double CostModel::cublas(const ProductCall& call) const {
     size.batch = pieces;
     best = std::min(best, by_tiles(size) + weights.cublas_split);
   }
-  return weights.cublas_launch + best;
+  return weights.cublas_launch + best + (has_scalars_in_memory(call) ? weights.cublas_guard : 0);
 }
 
 double CostModel::merge(const ProductCall& call, int pieces) const {
@@ -375,6 +375,20 @@ double CostModel::solve_by_warps(const SystemCall& call, int threads) const {
   return block.cycles(static_cast<double>(split.units),
                       static_cast<double>(system.batch_count) * elements * bytes,
                       warp_solve_bytes(static_cast<int>(system.order), bytes), 64);
+}
+
+double CostModel::solve_in_chains(const SystemCall& call) const {
+  const System& system = call.system;
+  const auto type = static_cast<std::size_t>(call.type);
+  const auto order = static_cast<double>(system.order);
+  const double links = rounds_of(order, kLinkRows);
+  const double share = static_cast<double>(system.batch_count * system.sides) / multiprocessors();
+  const double bytes = static_cast<double>(system.batch_count) * order * order * size_of(call.type);
+  return weights.launch +
+         overlapped(links * weights.link_latency[type],
+                    share * links *
+                        (weights.link_time[type] + (links - 1) / 2 * weights.square_time[type]),
+                    weights.merge_factor * memory(bytes / 4));
 }
 
 double CostModel::solve_staged(const SystemCall& call, BlockSize size) const {

@@ -71,6 +71,11 @@ class Cublas {
     cublasHandle_t handle = handle_of_current_device();
     check(set_stream_(handle, stream), "cublasSetStream");
     check(set_workspace_(handle, workspace.data(), workspace.size()), "cublasSetWorkspace");
+    // Both scalars are in device memory, or neither.
+    const bool on_device = call.alpha.in_memory;
+    check(set_pointer_mode_(handle,
+                            on_device ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST),
+          "cublasSetPointerMode");
     const Product& p = call.product;
     const cudaDataType type = data_type_of(call.type);
     const cudaDataType result_type = p.keeps_wide ? CUDA_R_32F : type;
@@ -78,21 +83,22 @@ class Cublas {
     const cublasOperation_t op_a = op_of(p.a, p.a.along_depth), op_b = op_of(p.b, !p.b.along_depth);
     with_type(call.type, [&]<class T>(T) {
       const auto scalars = call.scalars<T>();
-      alignas(16) const Wide<T> alpha = scalars.alpha.value;
-      alignas(16) const Wide<T> beta = scalars.beta.value;
+      alignas(16) const std::array values{scalars.alpha.value, scalars.beta.value};
+      const Wide<T>* alpha = on_device ? scalars.alpha.pointer : &values[0];
+      const Wide<T>* beta = on_device ? scalars.beta.pointer : &values[1];
       for (std::int64_t entry = 0; entry < p.batch_count; entry += kMaxEntries) {
         const auto count = static_cast<int>(std::min(kMaxEntries, p.batch_count - entry));
         const auto table = [&](int operand) { return tables + operand * p.batch_count + entry; };
         if (tables != nullptr) {
-          check(table_gemm_(handle, op_b, op_a, p.n, p.m, p.k, &alpha, table(1), type, p.b.ld,
-                            table(0), type, p.a.ld, &beta, table(2), result_type, p.c.ld, count,
+          check(table_gemm_(handle, op_b, op_a, p.n, p.m, p.k, alpha, table(1), type, p.b.ld,
+                            table(0), type, p.a.ld, beta, table(2), result_type, p.c.ld, count,
                             compute, CUBLAS_GEMM_DEFAULT),
                 "cublasGemmBatchedEx");
           continue;
         }
         void* c = static_cast<char*>(p.c.first) + entry * p.c.stride * result_size_of(call);
-        check(gemm_(handle, op_b, op_a, p.n, p.m, p.k, &alpha, p.b.at<T>(entry, 0, 0), type, p.b.ld,
-                    p.b.stride, p.a.at<T>(entry, 0, 0), type, p.a.ld, p.a.stride, &beta, c,
+        check(gemm_(handle, op_b, op_a, p.n, p.m, p.k, alpha, p.b.at<T>(entry, 0, 0), type, p.b.ld,
+                    p.b.stride, p.a.at<T>(entry, 0, 0), type, p.a.ld, p.a.stride, beta, c,
                     result_type, p.c.ld, p.c.stride, count, compute, CUBLAS_GEMM_DEFAULT),
               "cublasGemmStridedBatchedEx");
       }
@@ -112,6 +118,7 @@ class Cublas {
     };
     if (library != nullptr && find(create_, "cublasCreate_v2") &&
         find(set_stream_, "cublasSetStream_v2") && find(set_workspace_, "cublasSetWorkspace_v2") &&
+        find(set_pointer_mode_, "cublasSetPointerMode_v2") &&
         find(set_math_mode_, "cublasSetMathMode") && find(table_gemm_, "cublasGemmBatchedEx")) {
       find(gemm_, "cublasGemmStridedBatchedEx");
     }
@@ -131,6 +138,7 @@ class Cublas {
   decltype(&cublasCreate_v2) create_ = nullptr;
   decltype(&cublasSetStream_v2) set_stream_ = nullptr;
   decltype(&cublasSetWorkspace_v2) set_workspace_ = nullptr;
+  decltype(&cublasSetPointerMode_v2) set_pointer_mode_ = nullptr;
   decltype(&cublasSetMathMode) set_math_mode_ = nullptr;
   GemmFunction gemm_ = nullptr;
   TableGemmFunction table_gemm_ = nullptr;

@@ -111,13 +111,13 @@ void ProductRoutine::describe(Description& description) const {
       .add("reads_c", args_.beta.is(0) ? "no" : "yes")
       .add("alignment", std::min({a_alignment, b_alignment, c_alignment}))
       .add("layout", layout_class(args_.c.layout))
-      // cuBLAS cannot serve these by itself, so tuning one must not replace a record that chooses
-      // it.
+      // These cost cuBLAS more, so tuning one must not replace a record that chooses it.
       .add_if(args_.alpha.in_memory || args_.beta.in_memory, "scalars", "memory")
       .add_if(p.keeps_wide, "result", "float")
       .add_if(problem.inc.are_interleaved(), "interleaved", "yes")
       .add_exact(Fingerprint::bytes(p.part, p.a.conjugate, p.b.conjugate, has_one_input(p),
-                                    problem.alpha.in_memory, problem.beta.in_memory),
+                                    problem.alpha.in_memory, problem.beta.in_memory,
+                                    has_scalars_by_entry(problem)),
                  Fingerprint::bytes(a_alignment, b_alignment, c_alignment), p.a.ld, p.a.stride,
                  p.b.ld, p.b.stride, p.c.ld, p.c.stride);
 }

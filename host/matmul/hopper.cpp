@@ -35,12 +35,12 @@ std::optional<TensorMap> map_of(const Input& input, std::int64_t outer, const Pr
 
 }  // namespace
 
-bool plan_on_hopper(const ProductCall& call, Plan& plan) {
+bool plan_on_hopper(const ProductCall& call, int cols, Plan& plan) {
   const Product& product = call.product;
   const auto a = map_of(product.a, product.m, product);
   const auto b = map_of(product.b, product.n, product);
   if (!a || !b) return false;
-  launch_on_hopper(call, tile_product(call, Hopper::kRows, Hopper::kCols), *a, *b, plan);
+  launch_on_hopper(call, tile_product(call, Hopper::kRows, cols), *a, *b, plan);
   return true;
 }
 

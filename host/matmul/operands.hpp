@@ -17,6 +17,21 @@ inline int result_size_of(const ProductCall& call) {
   return call.product.keeps_wide ? static_cast<int>(sizeof(float)) : size_of(call.type);
 }
 
+inline int sum_bytes_of(NumberType type) {
+  return std::max(size_of(type), static_cast<int>(sizeof(float)));
+}
+
+inline bool has_scalars_in_memory(const ProductCall& call) {
+  return call.alpha.in_memory || call.beta.in_memory;
+}
+
+inline bool has_scalars_by_entry(const ProductCall& call) {
+  const auto varies = [](const AnyScalar& scalar) {
+    return scalar.in_memory && scalar.stride != 0;
+  };
+  return call.product.batch_count > 1 && (varies(call.alpha) || varies(call.beta));
+}
+
 // Of all pieces.
 inline std::int64_t whole_depth(const Product& product) {
   return product.k * product.piece_count - product.pieces.shortfall;
@@ -26,6 +41,13 @@ inline std::int64_t whole_depth(const Product& product) {
 inline bool has_one_input(const Product& p) {
   return p.a.first == p.b.first && p.a.ld == p.b.ld && p.a.stride == p.b.stride &&
          p.a.along_depth == p.b.along_depth && p.m == p.n;
+}
+
+// Whether all entries share an input that a multiprocessor's own cache holds with ease.
+inline bool is_reread(const Input& input, std::int64_t outers, std::int64_t depths, int bytes) {
+  constexpr double kMostBytes = 12 << 10;
+  return input.stride == 0 &&
+         static_cast<double>(outers) * static_cast<double>(depths) * bytes <= kMostBytes;
 }
 
 inline double results_of(const Product& p) {

@@ -5,6 +5,7 @@
 
 #include "host/matmul/cost.hpp"
 #include "host/matmul/operands.hpp"
+#include "host/matmul/tensor_tiling.hpp"
 #include "host/matmul/toolkit.hpp"
 #include "kernels/matmul/hopper.hpp"
 
@@ -95,23 +96,47 @@ const char* obstacle_to_hopper(const Request& request) {
   return fits_int(p) ? nullptr : kTooLarge;
 }
 
+const char* why_misaligned(const ProductCall& call) {
+  const Product& p = call.product;
+  const int size = size_of(call.type);
+  const int least =
+      std::min({alignment_of(p.a, size), alignment_of(p.b, size), alignment_of(p.c, size)});
+  return least < size ? "complex elements must be aligned to their size" : nullptr;
+}
+
+const char* obstacle_to_tensor(const Request& request) {
+  const Product& p = request.call.product;
+  if (request.options.reproducible) return kNotReproducible;
+  if (std::max({p.k, p.a.ld, p.b.ld, p.c.ld}) > INT_MAX / kChunkBytes) return kTooLarge;
+  return why_misaligned(request.call);
+}
+
+// It sums float in double, which only some GPUs do as fast.
+bool suits_tensor(const Request& request) {
+  const int capability = request.device.compute_capability;
+  const bool is_float = !has_warp_tasks(request);
+  return (is_float ? capability == 80 || capability == 90 : has_tensor_cores(request)) &&
+         fill(request, 16, 8) >= 0.04;
+}
+
 const char* obstacle_to_cublas(const Request& request) {
   const ProductCall& call = request.call;
   const Product& p = call.product;
   if (request.options.reproducible) return kNotReproducible;
   if (p.part != Part::all) return "cuBLAS has no batched syrk";
-  if (call.alpha.in_memory || call.beta.in_memory) return "the scalars must be host values";
+  if (has_scalars_in_memory(call)) {
+    if (has_scalars_by_entry(call)) return "all entries must share their scalars";
+    if (p.keeps_wide) return "a wide result needs scalars from the host";
+    if (!call.beta.is(0) && results_of(p) * size_of(call.type) > kMostScratchBytes)
+      return "a copy of c would take too much scratch memory";
+  }
   if (!fits_int(p) || p.c.ld > INT_MAX || p.c.stride < 0) return kTooLarge;
   if (call.type == NumberType::bf16 && request.device.compute_capability < 80) {
     return "cuBLAS needs compute capability 8.0 for bfloat16";
   }
   if (result_size_of(call) == 2 && !call.beta.is(0))
     return "it may round 16-bit sums before it adds beta * c";
-  const int size = size_of(call.type);
-  if (std::min({alignment_of(p.a, size), alignment_of(p.b, size), alignment_of(p.c, size)}) <
-      size) {
-    return "complex elements must be aligned to their size";
-  }
+  if (const char* reason = why_misaligned(call)) return reason;
   if (is_complex(call.type) &&
       ((p.a.conjugate && p.a.along_depth) || (p.b.conjugate && !p.b.along_depth))) {
     return "a conjugated input must have the order of c";
@@ -133,6 +158,45 @@ template <Worker kWorker>
 bool plan_staged(const Request& request, BlockSize size, Plan& plan) {
   launch_staged(request.call, stage_product(request.call, kWorker, size, request.device), kWorker,
                 plan);
+  return true;
+}
+
+template <int kCols>
+constexpr ProductKernel on_hopper(Method method, const char* name) {
+  return {.method = method,
+          .name = name,
+          .needs_terms = true,
+          .most_pieces = kMostPieces,
+          .obstacle = obstacle_to_hopper,
+          .suits =
+              [](const Request& r) {
+                return fill(r, Hopper::kRows, kCols) >= 0.1 &&
+                       (kCols == Hopper::kNarrow || r.call.product.n > Hopper::kNarrow);
+              },
+          .cycles =
+              [](const Request& r, BlockSize) {
+                return CostModel{r.device, r.weights}.hopper(r.call, kCols);
+              },
+          .plan = [](const Request& r, BlockSize,
+                     Plan& plan) { return plan_on_hopper(r.call, kCols, plan); }};
+}
+
+bool plan_cublas(const Request& request, Plan& plan) {
+  ProductCall call = request.call;
+  if (!has_scalars_in_memory(call)) return plan_on_cublas(call, request.options.allow_tf32, plan);
+  if (!has_cublas()) return false;
+  const Product& p = call.product;
+  const int scalar_bytes = sum_bytes_of(call.type);
+  char* scalars = plan.scratch<char>(2 * scalar_bytes);
+  const std::int64_t saved = call.beta.is(0) ? 0 : p.batch_count * p.m * p.n;
+  const Guard guard{scalars, plan.scratch<char>(saved * size_of(call.type))};
+  launch_guard(request.call, guard, false, plan);
+  call.alpha.in_memory = call.beta.in_memory = true;
+  call.alpha.pointer = scalars;
+  call.beta.pointer =
+      reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(scalars) + scalar_bytes);
+  plan_on_cublas(call, request.options.allow_tf32, plan);
+  launch_guard(request.call, guard, true, plan);
   return true;
 }
 
@@ -190,17 +254,7 @@ constexpr std::array<ProductKernel, kMethods> kProductKernels{{
                             plan);
            return true;
          }},
-    {.method = Method::hopper,
-     .name = "TMA and wgmma",
-     .needs_terms = true,
-     .most_pieces = kMostPieces,
-     .obstacle = obstacle_to_hopper,
-     .suits = [](const Request& r) { return fill(r, Hopper::kRows, Hopper::kCols) >= 0.1; },
-     .cycles = [](const Request& r, BlockSize) -> double {
-       if (r.call.product.k < kLeastPipelinedDepth) return INFINITY;
-       return CostModel{r.device, r.weights}.hopper(r.call);
-     },
-     .plan = [](const Request& r, BlockSize, Plan& plan) { return plan_on_hopper(r.call, plan); }},
+    on_hopper<Hopper::kWide>(Method::hopper, "TMA and wgmma"),
     {.method = Method::cublas,
      .name = "cuBLAS",
      .needs_terms = true,
@@ -209,7 +263,8 @@ constexpr std::array<ProductKernel, kMethods> kProductKernels{{
      .suits =
          [](const Request& r) {
            const Product& p = r.call.product;
-           return fill(r, 32, 32) >= 0.1 || std::max({p.m, p.n, p.k}) >= 48;
+           const int longest = std::min(p.m, p.n) == 1 ? 8 : 48;
+           return fill(r, 32, 32) >= 0.1 || std::max({p.m, p.n, p.k}) >= longest;
          },
      .cycles =
          [](const Request& r, BlockSize) {
@@ -217,8 +272,7 @@ constexpr std::array<ProductKernel, kMethods> kProductKernels{{
          },
      .plan =
          [](const Request& r, BlockSize, Plan& plan) {
-           return plan.target() == Plan::Target::stream &&
-                  plan_on_cublas(r.call, r.options.allow_tf32, plan);
+           return plan.target() == Plan::Target::stream && plan_cublas(r, plan);
          }},
     {.method = Method::interleaved,
      .name = "interleaved",
@@ -253,6 +307,23 @@ constexpr std::array<ProductKernel, kMethods> kProductKernels{{
            launch_thin(r.call, split_thin(r.call.product, r.device), plan);
            return true;
          }},
+    {.method = Method::tensor,
+     .name = "tensor cores",
+     .takes_block_size = true,
+     .needs_terms = true,
+     .most_pieces = kMostPieces,
+     .obstacle = obstacle_to_tensor,
+     .suits = suits_tensor,
+     .cycles =
+         [](const Request& r, BlockSize size) {
+           return CostModel{r.device, r.weights}.tensor(r.call, size);
+         },
+     .plan =
+         [](const Request& r, BlockSize size, Plan& plan) {
+           launch_tensor(r.call, tile_for_tensor_cores(r.call, size, r.device), plan);
+           return true;
+         }},
+    on_hopper<Hopper::kNarrow>(Method::hopper_narrow, "TMA and wgmma, narrow"),
 }};
 
 }  // namespace

@@ -17,9 +17,14 @@ enum class Method {
   hopper,
   cublas,
   interleaved,
-  thin
+  thin,
+  tensor,
+  hopper_narrow
 };
-constexpr int kMethods = 9;
+constexpr int kMethods = 11;
+
+// Of the results that one call keeps there.
+constexpr double kMostScratchBytes = 512 << 20;
 
 // A product, and all else that the choice of its kernel depends on.
 struct ProductRequest {

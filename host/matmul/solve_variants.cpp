@@ -30,6 +30,19 @@ const char* obstacle_to_warp_solve(const SolveRequest& request) {
   return bytes > request.device.shared_bytes_per_block ? "shared memory is short" : nullptr;
 }
 
+const char* obstacle_to_chains(const SolveRequest& request) {
+  constexpr std::int64_t kMostUnknowns = 1 << 21;
+  const System& system = request.call.system;
+  if (request.call.inc.are_interleaved()) return kTakesNoInterleaved;
+  if (request.options.reproducible) return "it is not reproducible";
+  if (system.order <= kLargestUnblocked || system.batch_count == 0)
+    return "it is for orders above 128";
+  if (system.batch_count * system.sides > kMostUnknowns / system.order)
+    return "there are too many right-hand sides";
+  const std::size_t bytes = chain_bytes(size_of(request.call.type));
+  return bytes > request.device.shared_bytes_per_block ? "shared memory is short" : nullptr;
+}
+
 constexpr std::array<SolveKernel, kSolveMethods> kSolveKernels{{
     {.method = SolveMethod::staged,
      .name = "a thread for each right-hand side",
@@ -68,6 +81,16 @@ constexpr std::array<SolveKernel, kSolveMethods> kSolveKernels{{
          },
      .cycles = [](const SolveRequest&, BlockSize) { return 0.0; },
      .plan = [](const SystemCall& call, BlockSize, Plan& plan) { launch_interleaved(call, plan); }},
+    {.method = SolveMethod::chains,
+     .name = "a chain of blocks for each right-hand side",
+     .block_sizes = {kNoBlockSize, 1},
+     .obstacle = obstacle_to_chains,
+     .cycles =
+         [](const SolveRequest& r, BlockSize) {
+           return CostModel{r.device, r.weights}.solve_in_chains(r.call);
+         },
+     .plan = [](const SystemCall& call, BlockSize,
+                Plan& plan) { launch_solve_in_chains(call, plan); }},
 }};
 
 const SolveKernel& solve_kernel_of(SolveMethod method) {
@@ -192,7 +215,11 @@ double SolveVariants::blocked_cycles(const SolvePolicy& policy) const {
   return cycles;
 }
 
-SolvePolicy SolveVariants::fastest_single_launch() const { return fastest(0); }
+SolvePolicy SolveVariants::fastest_single_launch() const {
+  SolveRequest request = request_;
+  request.options.reproducible = true;  // That rules out all that take several launches.
+  return SolveVariants{request}.fastest(0);
+}
 
 SolvePolicy SolveVariants::preferred() const {
   SolvePolicy best = fastest(0);
@@ -210,8 +237,12 @@ SolvePolicy SolveVariants::preferred() const {
 
 std::vector<SolvePolicy> SolveVariants::worth_trying() const {
   // Where it is far behind, a system in one launch takes too long to try.
-  const bool is_huge = request_.call.system.order > 4 * kLargestUnblocked && preferred().leaf > 0;
-  std::vector<SolvePolicy> all = is_huge ? std::vector<SolvePolicy>{} : policies(0);
+  const bool is_huge =
+      request_.call.system.order > 4 * kLargestUnblocked && preferred() != fastest_single_launch();
+  std::vector<SolvePolicy> all = policies(0);
+  if (is_huge)
+    std::erase_if(all,
+                  [](const SolvePolicy& policy) { return policy.method != SolveMethod::chains; });
   for (const int leaf : leaves()) {
     for (const SolveKernel& kernel : kSolveKernels) {
       std::vector<SolvePolicy> own = policies(leaf);
@@ -233,6 +264,7 @@ std::optional<std::string> SolveVariants::why_unusable(const SolvePolicy& policy
     return "a system is not cut into blocks if it is reproducible, interleaved or of an order up "
            "to 128";
   }
+  if (policy.leaf > 0 && policy.method == SolveMethod::chains) return "kernel 3 takes no leaf";
   if (const char* reason = kernel.obstacle(leaf_request(policy.leaf))) {
     return concat("kernel ", static_cast<int>(policy.method), " (", kernel.name,
                   ") cannot serve: ", reason);

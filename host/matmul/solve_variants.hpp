@@ -5,9 +5,9 @@
 
 namespace gbio::detail::level3 {
 
-// The parameter "kernel". Tuning records hold these numbers. All of them give the same bits.
-enum class SolveMethod { staged, by_warps, interleaved };
-constexpr int kSolveMethods = 3;
+// The parameter "kernel". Tuning records hold these numbers. All but the last give the same bits.
+enum class SolveMethod { staged, by_warps, interleaved, chains };
+constexpr int kSolveMethods = 4;
 
 struct SolvePolicy {
   SolveMethod method = SolveMethod::staged;
@@ -17,7 +17,7 @@ struct SolvePolicy {
 
   void fields(auto&& field) {
     field("kernel", method, SolveMethod::staged);
-    if (method != SolveMethod::interleaved) field("threads", block.threads);
+    if (method <= SolveMethod::by_warps) field("threads", block.threads);
     if (method == SolveMethod::staged) field("kib", block.kib);
     field("leaf", leaf, 0);
   }

@@ -10,21 +10,6 @@ constexpr int kTileStep = 8;
 // No tile is longer, which keeps every index into shared memory far inside an int.
 constexpr int kMaxTile = 2048;
 
-// The length, at most `limit`, of the fewest tiles of about equal length that cover `extent`.
-int tile_of(std::int64_t extent, int limit, int step) {
-  if (extent <= limit) return static_cast<int>(extent);
-  const std::int64_t tiles = divide_up(extent, std::max(step, limit / step * step));
-  return round_up(static_cast<int>(divide_up(extent, tiles)), step);
-}
-
-Split split_of(std::int64_t batch_count, std::int64_t m, std::int64_t n, int entries, int rows,
-               int cols) {
-  const std::int64_t row_tiles = divide_up(m, rows);
-  const std::int64_t col_tiles = divide_up(n, cols);
-  return {entries,   rows,      cols,
-          row_tiles, col_tiles, divide_up(batch_count, entries) * row_tiles * col_tiles};
-}
-
 // Places boxes one after another in shared memory.
 class Placement {
  public:
@@ -163,6 +148,8 @@ class ProductStager {
     }
     Staging staging = lay_out(entries);
     staging.split = split_of(product_.batch_count, product_.m, product_.n, entries, rows_, cols_);
+    staging.a.is_reread = is_reread(product_.a, product_.m, whole_depth(product_), element_bytes_);
+    staging.b.is_reread = is_reread(product_.b, product_.n, whole_depth(product_), element_bytes_);
     staging.threads = threads_for(std::min(entries, staging.entries_at_once) * tasks());
     return staging;
   }
@@ -251,6 +238,20 @@ SolveStaging lay_out(const SystemCall& call, int entries, int sides) {
 }
 
 }  // namespace
+
+int tile_of(std::int64_t extent, int limit, int step) {
+  if (extent <= limit) return static_cast<int>(extent);
+  const std::int64_t tiles = divide_up(extent, std::max(step, limit / step * step));
+  return round_up(static_cast<int>(divide_up(extent, tiles)), step);
+}
+
+Split split_of(std::int64_t batch_count, std::int64_t m, std::int64_t n, int entries, int rows,
+               int cols) {
+  const std::int64_t row_tiles = divide_up(m, rows);
+  const std::int64_t col_tiles = divide_up(n, cols);
+  return {entries,   rows,      cols,
+          row_tiles, col_tiles, divide_up(batch_count, entries) * row_tiles * col_tiles};
+}
 
 std::optional<std::string> why_unusable_threads(int threads) {
   if (threads > 0 && threads <= kMaxStagedThreads && threads % 32 == 0) return std::nullopt;

@@ -30,6 +30,11 @@ constexpr BlockSize kBlockSizes[] = {
     {32, 8},   {32, 13},  {32, 21},  {64, 13},  {64, 17},  {64, 27},  {64, 44},  {128, 17},
     {128, 27}, {128, 36}, {128, 55}, {128, 74}, {256, 36}, {256, 55}, {256, 74}, {256, 112}};
 
+// The length, at most `limit`, of the fewest tiles of about equal length that cover `extent`.
+int tile_of(std::int64_t extent, int limit, int step);
+Split split_of(std::int64_t batch_count, std::int64_t m, std::int64_t n, int entries, int rows,
+               int cols);
+
 // Neither takes more shared memory than the device has. An empty problem has no units.
 Staging stage_product(const ProductCall& call, Worker worker, BlockSize size,
                       const DeviceInfo& device);

@@ -8,7 +8,7 @@
 namespace gbio::detail::level3 {
 
 // The caller has checked that the call suits them.
-bool plan_on_hopper(const ProductCall& call, Plan& plan);
+bool plan_on_hopper(const ProductCall& call, int cols, Plan& plan);
 // With `tables`, the addresses of the entries are read from there: those of a, then of b and of c.
 bool plan_on_cublas(const ProductCall& call, bool allow_tf32, Plan& plan,
                     void* const* tables = nullptr);

@@ -3,7 +3,7 @@
 
 namespace gbio::detail::level3 {
 
-bool plan_on_hopper(const ProductCall&, Plan&) { return false; }
+bool plan_on_hopper(const ProductCall&, int, Plan&) { return false; }
 bool plan_on_cublas(const ProductCall&, bool, Plan&, void* const*) { return false; }
 bool has_cublas() { return false; }
 

@@ -1,19 +1,17 @@
 #include "host/matmul/variants.hpp"
 
 #include "host/matmul/cost.hpp"
-#include "host/matmul/operands.hpp"
+#include "host/matmul/cost_terms.hpp"
 
 namespace gbio::detail::level3 {
 namespace {
 
-// Of all pieces of a call.
-constexpr double kMostScratchBytes = 512 << 20;
 // A shorter sum is not worth a second launch.
 constexpr int kLeastSplitDepth = 256;
-
-int sum_bytes_of(NumberType type) {
-  return std::max(size_of(type), static_cast<int>(sizeof(float)));
-}
+// The margin by which a kernel must beat cuBLAS starts at so many times the estimate for memory.
+constexpr double kNearMemory = 1.3, kMostMargin = 1.6;
+// Up to this size cuBLAS leaves too much of its tiles empty to be far ahead.
+constexpr int kLargestWithoutMargin = 48;
 
 bool is_own(const ProductKernel& kernel) { return kernel.method != Method::cublas; }
 
@@ -68,7 +66,7 @@ std::vector<int> Variants::piece_counts() const {
     }
   };
   add(64, 64, {1, 2, 4, 6, 8, 12, 16, 24, 48});
-  add(128, 128, {2, 4});
+  add(128, 128, {1, 2, 4});
   add(128, 256, {1});
   return counts;
 }
@@ -116,19 +114,45 @@ Variants::Estimate Variants::fastest_single_launch() const { return fastest({0},
 
 Variants::Estimate Variants::fastest_own() const { return fastest(piece_counts(), is_own); }
 
-Variants::Estimate Variants::preferred() const {
-  const ProductKernel& cublas = kernel_of(Method::cublas);
-  const Estimate direct = estimate(cublas, 0);
+bool Variants::is_left_to_cublas() const {
   const Product& p = request_.call.product;
   // Where the estimates are another GPU's, they are trusted for small matrices alone.
   const std::int64_t large = has_weights_for(request_.device) ? 256 : 32;
   const bool fills_device =
       p.batch_count == 1 || results_of(p) >= 4096.0 * request_.device.multiprocessors;
-  if (std::isfinite(direct.cycles) && std::min({p.m, p.n, p.k}) >= large && fills_device)
-    return direct;
-  const Estimate by_cublas = std::isfinite(direct.cycles) ? direct : estimate(cublas, 1);
+  return std::min({p.m, p.n, p.k}) >= large && fills_device &&
+         obstacle(kernel_of(Method::cublas), 0) == nullptr;
+}
+
+Variants::Estimate Variants::preferred() const {
+  const ProductKernel& cublas = kernel_of(Method::cublas);
+  const Estimate direct = estimate(cublas, 0);
+  if (is_left_to_cublas()) return direct;
   const Estimate own = fastest_own();
-  return by_cublas.cycles < own.cycles ? by_cublas : own;
+  if (!std::isfinite(direct.cycles)) {
+    const Estimate through_scratch = estimate(cublas, 1);
+    return through_scratch.cycles < own.cycles ? through_scratch : own;
+  }
+  // cuBLAS's time is the least certain, so gbio's kernel must win by a margin. It needs none where
+  // memory alone takes nearly as long, since then cuBLAS cannot be far ahead.
+  const Product& p = request_.call.product;
+  if (std::min(p.m, p.n) > 1 && std::max({p.m, p.n, p.k}) <= kLargestWithoutMargin)
+    return direct.cycles < own.cycles ? direct : own;
+  const CostModel model{request_.device, request_.weights};
+  const double margin = std::clamp(
+      own.cycles / (kNearMemory * model.memory(Extents{request_.call}.bytes())), 1.0, kMostMargin);
+  return direct.cycles < margin * own.cycles ? direct : own;
+}
+
+bool Variants::suits_large_tiles() const {
+  const auto is_staged = [](const ProductKernel& kernel) {
+    return kernel.method <= Method::unstaged || kernel.method == Method::thin;
+  };
+  const auto is_tiled = [&](const ProductKernel& kernel) {
+    return !is_staged(kernel) && kernel.method != Method::tensor;
+  };
+  return is_left_to_cublas() ||
+         fastest({0}, is_tiled).cycles < fastest(piece_counts(), is_staged).cycles;
 }
 
 std::vector<ProductPolicy> Variants::worth_trying() const {
@@ -193,7 +217,7 @@ bool Variants::try_plan(const ProductPolicy& policy, Plan& plan) const {
 void Variants::plan(const ProductPolicy& policy, Plan& plan) const {
   const bool needs_terms = kernel_of(policy.method).needs_terms || policy.pieces > 0;
   if (!(needs_terms && has_no_terms(request_.call.product)) && try_plan(policy, plan)) return;
-  if (policy.method != Method::hopper && try_plan(fastest_own().policy, plan)) return;
+  if (try_plan(fastest_own().policy, plan)) return;
   const auto is_always_there = [](const ProductKernel& kernel) { return !kernel.needs_terms; };
   try_plan(fastest(policy.pieces > 0 || policy.method == Method::cublas ? piece_counts()
                                                                         : std::vector{0},

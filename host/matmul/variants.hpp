@@ -41,6 +41,8 @@ class Variants {
   // Without cuBLAS, as in a graph.
   Estimate fastest_own() const;
   Estimate fastest_single_launch() const;
+  // Whether cuBLAS or a kernel with large tiles beats kernels 0 to 3 and 8.
+  bool suits_large_tiles() const;
   std::vector<ProductPolicy> worth_trying() const;
   std::optional<std::string> why_unusable(const ProductPolicy& policy) const;
 
@@ -53,6 +55,7 @@ class Variants {
  private:
   // The product that the kernel computes: the call itself, or its pieces with a packed c at null.
   ProductRequest inner_request(const ProductKernel& kernel, int pieces) const;
+  bool is_left_to_cublas() const;
   const char* obstacle(const ProductKernel& kernel, int pieces) const;
   // 0, and the numbers of pieces that stand a chance.
   std::vector<int> piece_counts() const;

@@ -17,19 +17,66 @@ struct TileWeights {
   double memory_factor;
 };
 
+// Of the kernel for Hopper, in cycles of a multiprocessor.
+struct HopperWeights {
+  double start, tile, diagonal;  // The last is for a tile that the diagonal of a triangle crosses.
+  double stage;
+  std::array<double, 2>
+      square;  // To load one: with lines that start on lines of the cache, and others.
+  // To write one, in chunks or in pairs, and then without the old c or with it.
+  std::array<std::array<double, 2>, 2> result;
+  double memory_factor;
+};
+
 // cuBLAS behaves much as the best of three kernels: with tiles of 32, with tiles of 64, and one
-// that streams a matrix past a vector.
+// that streams a matrix past a few vectors.
 struct CublasWeights {
-  double small_rate, large_rate, idle_depths, memory_factor, vector_factor;
-  double vector_depth;  // The cycles for a block to add one term, for a batch of vectors.
-  double vector_entry;  // And to begin.
+  double small_rate, large_rate, idle_depths, memory_factor;
+  // These are for a matrix whose lines run along depth, and across it.
+  std::array<double, 2> vector_factor;
+  std::array<double, 2> vector_depth;  // The cycles for a block to add one term, in a batch.
+  std::array<double, 2> vector_entry;  // And to begin.
+  double more_vectors;                 // The share of that time that each further vector adds.
+};
+
+// Of the kernel for the tensor cores. Arrays of six are for float, double, their complex types, and
+// 16-bit inputs with and without aligned lines.
+struct TensorWeights {
+  // In instructions: for a warp to begin, to pass to the next slice, to find its place, to begin a
+  // task and to step to the next depths; to load a block of an input and to write one of results.
+  double start, slice, place, task, step;
+  std::array<double, 6> load, finish;
+  // The same, to move a byte, a line that is not joined, and for a warp to begin with such lines.
+  double move_byte, move_line, move_lines;
+  // More for results that end within chunks, and for a triangle with aligned lines and others.
+  double ragged_line;
+  std::array<double, 2> banded_chunk;
+  // In cycles of the tensor cores, of the banks and of the L2 cache.
+  std::array<double, 6> block;
+  double bank_pass, bank_line, bank_result;
+  // For a box that is one run, for lines that keep their sectors whole, and for others.
+  std::array<double, 3> bank_byte, cache_byte;
+  std::array<double, 2> cache_line;  // For lines that start on sectors, and others.
+  double cache_ragged_line;
+  // What a part of a line costs memory, in bytes, and the factors if it cuts sectors or is a row
+  // of a triangle.
+  double memory_factor, cut_line, cut_sector, cut_triangle;
+  // In cycles of latency.
+  double round_trip, slice_latency, issue_latency, bank_latency, block_latency;
+  std::array<double, 6> step_latency;
+  // A factor on all but memory, for rounds and for slices, by the logarithm of the warps.
+  std::array<std::array<double, 4>, 2> pace;
+  double last_block;   // The share of one block's latency that nothing hides.
+  double whole_waves;  // From 0 to 1: how nearly a last wave takes the time of a full one.
+  double overlap;      // The power of the norm that joins the limits.
 };
 
 // Arrays are in the order of NumberType. Every member is made of positive doubles.
 struct Weights {
   // In cycles.
-  double launch;      // Of each kernel after the first.
-  double round_trip;  // To global memory and through a barrier.
+  double first_launch;  // No estimate has it, but every measured time does.
+  double launch;        // Of each kernel after the first.
+  double round_trip;    // To global memory and through a barrier.
   double instruction_latency;
   double dependent_latency;  // Where each instruction needs the one before.
   double bank_latency;       // Of a pass through shared memory.
@@ -57,10 +104,12 @@ struct Weights {
   std::array<double, 5> warp_step, bank_pass;
   std::array<double, 6> thread_banks;  // The cycles in the banks for one load of a thread's task.
 
-  TileWeights pipelined_float, pipelined_double, hopper;
-  double unaligned_pace;  // Of the pipelined kernel.
-  double merge_piece;     // In cycles, for each piece that a thread adds.
-  double merge_factor;    // The time to merge pieces, over that of their bytes.
+  TensorWeights tensor;
+  TileWeights pipelined_float, pipelined_double;
+  std::array<HopperWeights, 2> hopper;  // With wide tiles, and narrow ones.
+  double unaligned_pace;                // Of the pipelined kernel.
+  double merge_piece;                   // In cycles, for each piece that a thread adds.
+  double merge_factor;                  // The time to merge pieces, over that of their bytes.
 
   // The instructions of one depth of the thin kernel, with one short outer and with several.
   std::array<double, 6> thin_vector_depth, thin_depth;
@@ -71,6 +120,7 @@ struct Weights {
   std::array<double, 2> thin_memory_factor;
 
   double cublas_launch;                 // Beyond that of a kernel.
+  double cublas_guard;                  // More if the scalars are in device memory.
   double cublas_split;                  // For it to share the long sums of one entry among blocks.
   std::array<CublasWeights, 7> cublas;  // The last is for 16-bit lines that are not aligned.
 
@@ -80,10 +130,16 @@ struct Weights {
   double strip;
   // The latency and the instructions of one step of a warp's solve.
   std::array<double, 4> warp_solve_latency, warp_solve_step;
+  // In cycles: from one link of a chain to the next, and a multiprocessor's time for a link and for
+  // each square before it.
+  std::array<double, 4> link_latency, link_time, square_time;
 };
 
 // An architecture without a row gets that of Hopper, and the choice then relies on it less.
 const Weights& weights_for(const DeviceInfo& device);
 bool has_weights_for(const DeviceInfo& device);
+
+// The bandwidth of the device's memory, over that of an H100. Unknown models count as 1.
+double memory_pace_of(const DeviceInfo& device);
 
 }  // namespace gbio::detail::level3

@@ -143,6 +143,7 @@ const char* Uniform::obstacle(RaggedMethod method, const DeviceInfo& device) con
   if (method == RaggedMethod::cublas) {
     const level3::Product& p = strided_.product;
     if (is_gemv_) return "it is for gemm";
+    if (level3::has_scalars_in_memory(strided_)) return "the scalars must be host values";
     if (largest_entry_bytes() > kMostSpareBytes) return "an entry is too large";
     if (level3::size_of(strided_.type) == 2 && (p.a.ld | p.b.ld | p.c.ld) % 8 != 0)
       return "lines of 16-bit numbers must be aligned to 16 bytes";
@@ -177,9 +178,7 @@ bool Uniform::suits_staging() const {
 }
 
 bool Uniform::suits_cublas(const DeviceInfo& device) const {
-  const Method method = level3::Variants{{strided_, {}, device}}.preferred().policy.method;
-  const bool is_large =
-      method == Method::cublas || method == Method::pipelined || method == Method::hopper;
+  const bool is_large = level3::Variants{{strided_, {}, device}}.suits_large_tiles();
   // Nor does cuBLAS share a long sum, if it is given pointers.
   const bool is_deep =
       product_.k > 4 * kUnitDepth && product_.k / 16 > std::max(product_.m, product_.n);

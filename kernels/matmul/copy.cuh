@@ -22,6 +22,20 @@ GBIO_DEVICE void start_element_copy(T* shared, const T* global) {
   }
 }
 
+// A chunk that other blocks will read too stays in the multiprocessor's own cache. Without that,
+// all blocks queue at one slice of the L2 cache.
+GBIO_DEVICE void start_chunk_copy(void* shared, const void* global,
+                                  [[maybe_unused]] bool is_reread) {
+#if __CUDA_ARCH__ >= 800
+  if (is_reread) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(shared_address(shared)),
+                 "l"(global));
+    return;
+  }
+#endif
+  start_wide_copy(shared, global);
+}
+
 // Keeps the positions p of line l for which begin <= p - l < end.
 struct Band {
   static constexpr int kFar = 1 << 24;
@@ -82,8 +96,10 @@ class Box {
   }
 
   template <bool kLoad, int kBytes>
-  static GBIO_DEVICE void move_bytes(const Chunk& chunk, int at) {
-    if constexpr (kLoad) {
+  GBIO_DEVICE void move_bytes(const Chunk& chunk, int at) const {
+    if constexpr (kLoad && kBytes == kChunkBytes) {
+      start_chunk_copy(chunk.shared + at, chunk.global + at, stage_.is_reread);
+    } else if constexpr (kLoad) {
       start_copy<kBytes>(chunk.shared + at, chunk.global + at);
     } else {
       copy_now<kBytes>(chunk.global + at, chunk.shared + at);
@@ -132,7 +148,8 @@ class Box {
     // chunks_per_run allows for the phase, so only aligned runs can fill it.
     if (band_.is_all() && lines == stage_.runs_per_entry.value &&
         length * kSize == stage_.chunks_per_run.value * kChunkBytes) {
-      for_each_chunk(entries, [](const Chunk& chunk) { move_bytes<kLoad, kChunkBytes>(chunk, 0); });
+      for_each_chunk(entries,
+                     [&](const Chunk& chunk) { move_bytes<kLoad, kChunkBytes>(chunk, 0); });
     } else {
       for_each_chunk(entries, [&](const Chunk& chunk) {
         if (chunk.line < lines) move_ragged<kLoad>(chunk, length);
@@ -210,17 +227,20 @@ struct Unit {
   std::int64_t entry, row, col;
   int entries, rows, cols;
 
-  // Unit `index` of a batch of m x n results. Columns count fastest, and entries slowest.
+  // Unit `index` of a batch of m x n results. Entries count slowest, and the axis with fewer tiles
+  // fastest, so that blocks that run together share their tiles of the larger input.
   GBIO_DEVICE Unit(const Split& split, std::int64_t index, std::int64_t batch_count, std::int64_t m,
                    std::int64_t n)
       : row(0), col(0) {
-    if (split.col_tiles > 1) {
-      col = index % split.col_tiles * split.cols;
-      index /= split.col_tiles;
-    }
-    if (split.row_tiles > 1) {
-      row = index % split.row_tiles * split.rows;
-      index /= split.row_tiles;
+    if (split.row_tiles > 1 || split.col_tiles > 1) {
+      const bool rows_are_fewer = split.row_tiles < split.col_tiles;
+      const std::int64_t fewer = rows_are_fewer ? split.row_tiles : split.col_tiles;
+      const std::int64_t more = rows_are_fewer ? split.col_tiles : split.row_tiles;
+      const std::int64_t line = fewer == 1 ? index : index / fewer, fast = index - line * fewer;
+      index = line < more ? 0 : line / more;
+      const std::int64_t slow = line - index * more;
+      row = (rows_are_fewer ? fast : slow) * split.rows;
+      col = (rows_are_fewer ? slow : fast) * split.cols;
     }
     entry = index * split.entries;
     entries = up_to(split.entries, batch_count - entry);

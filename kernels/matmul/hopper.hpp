@@ -10,16 +10,23 @@ namespace gbio::detail::level3 {
 
 struct Hopper {
   static constexpr int kRows = 128;
-  static constexpr int kCols = 256;
+  // A multiprocessor holds one block with wide tiles, or two with narrow ones.
+  static constexpr int kWide = 256, kNarrow = 128;
   // TMA moves squares of this side, whose lines fill the 128-byte swizzle.
   static constexpr int kSquare = 64;
   static constexpr int kSquareBytes = kSquare * kSquare * 2;
-  static constexpr int kStageBytes = (kRows + kCols) / kSquare * kSquareBytes;
-  static constexpr int kStages = 4;
   static constexpr int kSwizzleAlignment = 1024;
-  static constexpr int kSharedBytes = kStages * kStageBytes + kSwizzleAlignment;
   static constexpr int kMultiplyingThreads = 256;
   static constexpr int kThreads = kMultiplyingThreads + 32;
+};
+
+template <int kTileCols>
+struct HopperShape {
+  static constexpr int kBlocks = Hopper::kWide / kTileCols;
+  static constexpr int kStages = kBlocks == 1 ? 4 : 3;
+  static constexpr int kStageBytes =
+      (Hopper::kRows + kTileCols) / Hopper::kSquare * Hopper::kSquareBytes;
+  static constexpr int kSharedBytes = kStages * kStageBytes + Hopper::kSwizzleAlignment;
 };
 
 // A CUtensorMap with the axes position, line and entry.
@@ -33,6 +40,7 @@ struct HopperArgs {
   TiledArgs<T> tiled;
 };
 
+// The tiles are wide or narrow.
 void launch_on_hopper(const ProductCall& call, const Tiling& tiling, const TensorMap& a,
                       const TensorMap& b, Plan& plan);
 

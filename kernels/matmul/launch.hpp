@@ -29,6 +29,7 @@ struct Stage {
   Divisor chunks_per_run;
   Divisor runs_per_entry;
   Divisor elements_per_line;
+  bool is_reread;  // The operand is small, and every block reads it.
 };
 
 // How a batch is cut into units of work: groups of entries, times tiles of each entry.
@@ -95,6 +96,17 @@ constexpr int kPieceStep = 64;
 // Adds up the packed results of `in_pieces`, and blends them into the c of `call`.
 void launch_merge(const ProductCall& call, const Product& in_pieces, Plan& plan);
 
+// cuBLAS takes either both scalars from device memory or neither, and does not promise that an
+// alpha of 0 there keeps NaNs out of c. So a kernel before it copies the scalars of entry 0, and
+// saves c if alpha is 0; and in that case a kernel after it sets c from what was saved.
+struct Guard {
+  void* scalars;  // alpha and beta.
+  void* saved;    // The packed c. It is not used if beta is 0.
+};
+
+// c must have the type of the inputs.
+void launch_guard(const ProductCall& call, const Guard& guard, bool restores, Plan& plan);
+
 // The order of the diagonal blocks of a triangular system.
 constexpr int kSolveBlock = 32;
 // The unknowns that a thread holds at once.
@@ -130,6 +142,17 @@ constexpr int warp_solve_bytes(int order, int element_bytes) {
 
 // The columns of `split` are right-hand sides, and a unit has one entry.
 void launch_solve_by_warps(const SystemCall& call, const Split& split, int threads, Plan& plan);
+
+// The kernel in which blocks pass the unknowns of a right-hand side along a chain. Each solves for
+// so many.
+constexpr int kLinkRows = 64;
+
+constexpr int chain_bytes(int element_bytes) {
+  return kLinkRows * (kLinkRows + 12) * element_bytes;
+}
+
+// It takes two launches, and scratch memory of twice the size of b.
+void launch_solve_in_chains(const SystemCall& call, Plan& plan);
 
 // The shape of the pipelined kernel, for float and double.
 template <class T>

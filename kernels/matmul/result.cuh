@@ -155,10 +155,6 @@ class ResultTile {
     }
   }
 
-  std::int64_t entry, row, col;
-  int rows, cols, piece;
-
- private:
   struct Columns {
     int begin, end;
   };
@@ -169,6 +165,10 @@ class ResultTile {
     return {max(0, i + band.begin), i < rows ? min(cols, i + band.end) : 0};
   }
 
+  std::int64_t entry, row, col;
+  int rows, cols, piece;
+
+ private:
   template <int kCount, class Out>
   GBIO_DEVICE void update_within(Columns wanted, Out* line, int j, Pack<Wide<T>, kCount> sums,
                                  const Blend<Out>& blend) const {

@@ -40,6 +40,22 @@ GBIO_DEVICE bool is_moderate(T value) {
   return std::fabs(value) < kLimit && std::fabs(value) > 1 / kLimit;
 }
 
+// 0 if it is of no use.
+template <class T>
+GBIO_DEVICE T reciprocal_of(T divisor) {
+  return is_moderate(divisor) ? 1 / divisor : 0;
+}
+
+// A product with the rounded reciprocal, corrected once by the remainder, is the correctly rounded
+// quotient, and takes a third of the time.
+template <class T>
+GBIO_DEVICE T quotient(T value, T divisor, T reciprocal) {
+  const T near = value * reciprocal;
+  const T corrected = multiply_add(multiply_add(-divisor, near, value), reciprocal, near);
+  if (reciprocal != 0 && is_moderate(value)) return corrected;
+  return value / divisor;
+}
+
 template <class T>
 class StagedTriangle {
  public:
@@ -70,29 +86,39 @@ class StagedTriangle {
       }
     }
     await_copies();
-    if constexpr (!kIsComplex<T>) {
-      for (int i = threadIdx.x; i < (system_.unit_diagonal ? 0 : order_); i += blockDim.x) {
-        const T pivot = column(i)[i];
-        dynamic_shared<T>()[i] = is_moderate(pivot) ? 1 / pivot : 0;
-      }
-      __syncthreads();
-    }
+    for (int i = threadIdx.x; i < (system_.unit_diagonal ? 0 : order_); i += blockDim.x) prepare(i);
+    __syncthreads();
   }
 
-  // Divides by the pivot of `step`. A product with its rounded reciprocal, corrected once by the
-  // remainder, is the correctly rounded quotient, and takes a third of the time.
+  // Divides by the pivot of `step`.
   GBIO_DEVICE T divided(T value, int step) const {
-    const T pivot = conjugate_if(system_.a.conjugate, column(step)[step]);
-    if constexpr (!kIsComplex<T>) {
-      const T reciprocal = dynamic_shared<T>()[step];
-      const T near = value * reciprocal;
-      const T quotient = multiply_add(multiply_add(-pivot, near, value), reciprocal, near);
-      if (reciprocal != 0 && is_moderate(value)) return quotient;
+    const T pivot = column(step)[step], prepared = dynamic_shared<T>()[step];
+    if constexpr (kIsComplex<T>) {
+      if (pivot.im != 0) value = {value.im, -value.re};
+      return {quotient(std::fma(value.im, prepared.re, value.re), pivot.re, prepared.im),
+              quotient(std::fma(-value.re, prepared.re, value.im), pivot.re, prepared.im)};
+    } else {
+      return quotient(value, pivot, prepared);
     }
-    return value / pivot;
   }
 
  private:
+  // Takes the steps of a division that depend on the divisor alone. For a complex one, they are
+  // those of operator/: the pivot becomes its scale and whether its parts are swapped.
+  GBIO_DEVICE void prepare(int step) const {
+    T& pivot = column(step)[step];
+    if constexpr (kIsComplex<T>) {
+      T divisor = conjugate_if(system_.a.conjugate, pivot);
+      const bool swaps = std::fabs(divisor.re) < std::fabs(divisor.im);
+      if (swaps) divisor = {divisor.im, -divisor.re};
+      const Real<T> ratio = divisor.im / divisor.re;
+      pivot = {std::fma(divisor.im, ratio, divisor.re), static_cast<Real<T>>(swaps)};
+      dynamic_shared<T>()[step] = {ratio, reciprocal_of(pivot.re)};
+    } else {
+      dynamic_shared<T>()[step] = reciprocal_of(pivot);
+    }
+  }
+
   const System& system_;
   int order_;
 };

@@ -9,6 +9,7 @@
 //     cache.
 //   - merge_pieces: adjacent threads take adjacent results, and several threads share the pieces of
 //     each.
+//   - merge_strips: adjacent threads take adjacent columns of a few rows.
 // Invariants:
 //   - multiply_unstaged has at most kMaxUnstagedResults elements in the batch.
 //   - The products sum over depth in ascending order, as a ThreadTask and the CPU do.
@@ -23,6 +24,7 @@ namespace {
 constexpr unsigned kThreads = 128;
 constexpr int kSquare = 4;
 constexpr int kMergeThreads = 256;
+constexpr int kStripRows = 4;
 
 template <class T>
 __global__ void multiply_unstaged(const __grid_constant__ ElementProduct<T> args) {
@@ -107,6 +109,15 @@ struct MergeArgs {
 };
 
 template <class T>
+struct GuardArgs {
+  ElementProduct<T> whole;
+  Wide<T>* scalars;
+  T* saved;
+  bool restores;
+  WideDivisor cols, rows;
+};
+
+template <class T>
 __global__ void __launch_bounds__(kMergeThreads)
     merge_pieces(const __grid_constant__ MergeArgs<T> args) {
   const int width = 1 << args.result_bits;
@@ -132,6 +143,63 @@ __global__ void __launch_bounds__(kMergeThreads)
   if (!is_wanted || thread >= width) return;
   const Blend<T> blend = args.whole.blend(entry);
   args.whole.update(blend, entry, i, j, blend.needs_sum() ? sum : Wide<T>{});
+}
+
+// For many results in few pieces. `rows` counts strips of kStripRows.
+template <class T>
+__global__ void __launch_bounds__(kMergeThreads)
+    merge_strips(const __grid_constant__ MergeArgs<T> args) {
+  const Product& product = args.whole.product;
+  const auto [line, j] = args.cols.divide(std::int64_t{blockIdx.x} * kMergeThreads + threadIdx.x);
+  const auto [entry, strip] = args.rows.divide(line);
+  const std::int64_t row = strip * kStripRows;
+  if (entry >= product.batch_count || !product.touches(row, j, kStripRows, 1)) return;
+
+  const Blend<T> blend = args.whole.blend(entry);
+  const Wide<T>* from = args.sums + (entry * product.m + row) * product.n + j;
+  bool is_wanted[kStripRows];
+#pragma unroll
+  for (int i = 0; i < kStripRows; ++i)
+    is_wanted[i] = row + i < product.m && product.touches(row + i, j);
+  Wide<T> sums[kStripRows] = {};
+#pragma unroll 2
+  for (int piece = blend.needs_sum() ? args.pieces : 0; piece > 0;
+       --piece, from += args.piece_stride) {
+#pragma unroll
+    for (int i = 0; i < kStripRows; ++i) {
+      if (is_wanted[i]) sums[i] = sums[i] + from[i * product.n];
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < kStripRows; ++i) {
+    if (is_wanted[i]) args.whole.update(blend, entry, row + i, j, sums[i]);
+  }
+}
+
+// The threads of the grid take all results in turn, and do nothing unless alpha is 0.
+template <class T>
+__global__ void __launch_bounds__(kMergeThreads)
+    guard_zero_alpha(const __grid_constant__ GuardArgs<T> args) {
+  const Product& product = args.whole.product;
+  const Blend<T> blend = args.whole.blend(0);
+  const std::int64_t thread = blockIdx.x * kMergeThreads + threadIdx.x;
+  if (thread == 0) {
+    args.scalars[0] = blend.alpha;
+    args.scalars[1] = blend.needs_old() ? blend.beta : Wide<T>{};
+  }
+  if (blend.needs_sum()) return;
+#pragma unroll 1
+  for (std::int64_t result = thread;; result += gridDim.x * kMergeThreads) {
+    const auto [line, j] = args.cols.divide(result);
+    const auto [entry, i] = args.rows.divide(line);
+    if (entry >= product.batch_count) return;
+    T* c = args.whole.c.template at<T>(entry, i, j);
+    if (args.restores) {
+      *c = blend.needs_old() ? blend({}, args.saved[result]) : T{};
+    } else if (blend.needs_old()) {
+      args.saved[result] = *c;
+    }
+  }
 }
 
 }  // namespace
@@ -174,14 +242,26 @@ void launch_merge(const ProductCall& call, const Product& in_pieces, Plan& plan)
          (kMergeThreads >> bits) * kPiecesPerThread < in_pieces.piece_count) {
     --bits;
   }
+  const bool by_strips = results / kMergeThreads >= 4 * plan.device().multiprocessors &&
+                         in_pieces.piece_count <= kPiecesPerThread;
+  const std::int64_t rows = by_strips ? divide_up(product.m, kStripRows) : product.m;
+  const std::int64_t blocks = divide_up(product.batch_count * rows * product.n, 1 << bits);
   with_type(call.type, [&]<class T>(T) {
-    plan.launch(kernel_handle<merge_pieces<T>>(),
-                {{static_cast<unsigned>(divide_up(results, 1 << bits))},
-                 {kMergeThreads},
-                 kMergeThreads * sizeof(Wide<T>)},
+    plan.launch(by_strips ? kernel_handle<merge_strips<T>>() : kernel_handle<merge_pieces<T>>(),
+                {{static_cast<unsigned>(blocks)}, {kMergeThreads}, kMergeThreads * sizeof(Wide<T>)},
                 {ElementProduct<T>::of(call), static_cast<const Wide<T>*>(in_pieces.c.first),
                  results, in_pieces.pieces.c_stride, in_pieces.piece_count, bits,
-                 WideDivisor{product.n}, WideDivisor{product.m}});
+                 WideDivisor{product.n}, WideDivisor{rows}});
+  });
+}
+
+void launch_guard(const ProductCall& call, const Guard& guard, bool restores, Plan& plan) {
+  with_type(call.type, [&]<class T>(T) {
+    plan.launch(kernel_handle<guard_zero_alpha<T>>(),
+                {{static_cast<unsigned>(2 * plan.device().multiprocessors)}, {kMergeThreads}},
+                {ElementProduct<T>::of(call), static_cast<Wide<T>*>(guard.scalars),
+                 static_cast<T*>(guard.saved), restores, WideDivisor{call.product.n},
+                 WideDivisor{call.product.m}});
   });
 }
 

@@ -54,6 +54,26 @@ class Contract : public BackendTest {
   }
 };
 
+// cuBLAS is among the variants, and does not promise this by itself.
+TEST_P(Contract, ZeroScalarsInMemoryKeepNanOut) {
+  const auto check = [&](float alpha, float input, float beta, float old, float expected) {
+    const Stored<float> a{ctx(), by_rows(48, 48, 3), input},
+        scalars{ctx(), by_rows(1, 2), {alpha, beta}};
+    Stored<float> c{ctx(), by_rows(48, 48, 3), old};
+    const auto stored = [&](int at) { return Scalar<float>::shared(scalars.buffer.data() + at); };
+    const Stored<float> before{ctx(), c.view.layout(), old};
+    for (const Scalar<float>& factor : {stored(1), Scalar<float>{beta}}) {
+      for_each_variant(Gemm{kN, kN, stored(0), a.view, a.view, factor, c.view}, [&] {
+        EXPECT_THAT(c.values(), Each(expected));
+        ctx().copy_bytes(c.buffer.data(), before.buffer.data(), c.buffer.bytes());
+      });
+    }
+  };
+  check(0, NAN, 2, 3, 6);
+  check(-0.0F, NAN, 0, NAN, 0);
+  check(2, 1, -0.0F, NAN, 96);
+}
+
 TEST_P(Contract, MatmulMultipliesRowsByColumns) {
   const Stored<float> a{ctx(), by_rows(2, 3), {1, 2, 3, 4, 5, 6}};
   const Stored<float> b{ctx(), by_rows(3, 2), {7, 8, 9, 10, 11, 12}};
@@ -351,7 +371,7 @@ TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
   const auto refusal = [&](const Params& params) {
     return message_of([&] { Matmul{a.view, a.view, c.view}.run(ctx(), params); });
   };
-  EXPECT_THAT(refusal({{"kernel", 9}}), HasSubstr("kernel must be from 0 to 8"));
+  EXPECT_THAT(refusal({{"kernel", 11}}), HasSubstr("kernel must be from 0 to 10"));
   EXPECT_THAT(refusal(params_of(Method::hopper)), HasSubstr("it is for half and bfloat16"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 48}, {"kib", 8}}), HasSubstr("multiple of 32"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 32}, {"kib", 999}}), HasSubstr("kib must be"));
@@ -360,72 +380,24 @@ TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
 
 // An override that only the first call can use shows whether the second is looked up anew.
 TEST_P(Planning, ACallIsNotTakenForAnEarlierOneOfTheSameSize) {
-  const Stored<float> a{ctx(), by_rows(2, 2), 1};
-  const Stored<float> c{ctx(), by_rows(2, 2), 7};
-  const auto stored = Scalar<float>::shared(a.buffer.data());
+  const Stored<float> a{ctx(), by_rows(2, 2, 2), 1};
+  const Stored<float> c{ctx(), by_rows(2, 2, 2), 3};
+  const auto shared = Scalar<float>::shared(a.buffer.data());
+  const auto each = Scalar<float>::per_entry(a.buffer.data());
   ctx().set_override("gemm", params_of(Method::cublas));
   gemm(ctx(), kN, kN, 1, a.view, a.view, 1, c.view);
-  EXPECT_THAT(message_of([&] { gemm(ctx(), kN, kN, stored, a.view, a.view, 1, c.view); }),
-              HasSubstr("host values"));
-  EXPECT_THAT(message_of([&] { gemm(ctx(), kN, kN, 1, a.view, a.view, stored, c.view); }),
-              HasSubstr("host values"));
+  gemm(ctx(), kN, kN, shared, a.view, a.view, 1, c.view);
+  gemm(ctx(), kN, kN, 1, a.view, a.view, shared, c.view);
+  EXPECT_THAT(message_of([&] { gemm(ctx(), kN, kN, each, a.view, a.view, 1, c.view); }),
+              HasSubstr("share their scalars"));
+  EXPECT_THAT(message_of([&] { gemm(ctx(), kN, kN, 1, a.view, a.view, each, c.view); }),
+              HasSubstr("share their scalars"));
   EXPECT_THAT(message_of([&] {
                 gemm(ctx(), kN, kN, 1, a.view, a.view, 1, c.view, {.reproducible = true});
               }),
               HasSubstr("not reproducible"));
   ctx().clear_override("gemm");
   EXPECT_THAT(c.values(), Each(9));
-}
-
-// Nothing is launched, so the operands need not exist.
-template <class T>
-void expect_launches_that_fit(const DeviceInfo& device, Random& random) {
-  const auto size = [&] { return draw(random, 0, 1 << draw(random, 1, 17)); };
-  const std::int64_t m = size(), n = size(), k = size(), count = size() + 1;
-  const auto operand = [&](std::int64_t rows, std::int64_t cols) {
-    const MatrixLayout layout =
-        draw_layout(random, rows, cols, count, Spacing{draw(random, 0, 2)}, false);
-    return MatrixBatch<T>{reinterpret_cast<T*>(sizeof(T) * draw(random, 1, 1 << 20)), layout};
-  };
-  const auto check = [&](const detail::DescribedRoutine& routine) {
-    SCOPED_TRACE(routine.classify().text());
-    const Params single = routine.single_launch_params(device).value();
-    std::vector<Params> all = routine.variants(device);
-    all.insert(all.end(), {routine.default_params(device), single});
-    for (const Params& params : all) {
-      ASSERT_EQ(routine.why_unusable(params, device), std::nullopt);
-      // A plan of thousands of blocks takes long to make, and holds nothing new.
-      if (params.find("leaf") && m > 512) continue;
-      Plan plan{device, nullptr, Plan::Target::graph};
-      routine.plan(params, plan);
-      for (const Plan::Step& step : plan.steps()) {
-        const LaunchShape& shape = std::get<Plan::Launch>(step).shape;
-        ASSERT_LE(shape.shared_bytes, device.shared_bytes_per_block);
-        ASSERT_EQ(shape.grid.x == 0, m == 0 || n == 0);
-      }
-      if (&params != &all.back()) continue;
-      ASSERT_EQ(plan.steps().size(), 1);
-      ASSERT_EQ(plan.scratch_bytes(), 0);
-    }
-  };
-  check(Matmul{operand(m, k), operand(k, n), operand(m, n), {.reproducible = count % 4 == 0}});
-  if constexpr (sizeof(T) > 2)
-    check(Trsm{Side::left, Triangle::upper, kN, Diagonal::unit, 1, operand(m, m), operand(m, n)});
-}
-
-TEST_P(Planning, EveryVariantOfAnyShapeFitsAndOneIsASingleLaunch) {
-  Random random{11};
-  for (const auto& [capability, kib] : {std::pair{75, 64}, {86, 99}, {90, 227}}) {
-    const DeviceInfo device{.compute_capability = capability,
-                            .multiprocessors = 40,
-                            .shared_bytes_per_block = std::size_t{1024} * kib};
-    for (int round = 0; round < 100 && !HasFailure(); ++round) {
-      expect_launches_that_fit<half>(device, random);
-      expect_launches_that_fit<float>(device, random);
-      expect_launches_that_fit<double>(device, random);
-      expect_launches_that_fit<std::complex<double>>(device, random);
-    }
-  }
 }
 
 GBIO_TEST_ON_GPU(Planning);

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "host/matmul/variants.hpp"
+#include "tests/matmul/matrices.hpp"
 
 namespace gbio::test {
 namespace {
@@ -27,17 +28,18 @@ Method default_method(std::int64_t m, std::int64_t n, std::int64_t k, std::int64
   return static_cast<Method>(params.at("kernel"));
 }
 
-// In each case the expected kernel is the fastest on an H100.
+// In each case the expected kernel is the fastest on Hopper.
 TEST(Defaults, TakeTheKernelThatSuitsTheShape) {
   EXPECT_EQ(default_method<float>(8, 8, 8, 1), Method::unstaged);
-  EXPECT_EQ(default_method<float>(13, 13, 13, 500'000), Method::thread_4x4);
-  EXPECT_EQ(default_method<float>(29, 149, 137, 2673), Method::cublas);
+  EXPECT_EQ(default_method<float>(4, 4, 4, 5'000'000), Method::thread_4x4);
+  EXPECT_EQ(default_method<float>(43, 41, 44, 50'000), Method::tensor);
+  EXPECT_EQ(default_method<half>(96, 96, 96, 19'000), Method::cublas);
   EXPECT_EQ(default_method<double>(4096, 4096, 4096, 1), Method::cublas);
   EXPECT_EQ(default_method<half>(61, 61, 61, 48'000, true), Method::warp_32x32);
   EXPECT_EQ(default_method<float>(1, 4, 429, 7598, true), Method::thin);
-  EXPECT_EQ(default_method<std::complex<double>>(128, 128, 128, 500, true), Method::warp_16x16);
+  EXPECT_EQ(default_method<std::complex<double>>(128, 128, 128, 500, true), Method::tensor);
   EXPECT_EQ(default_method<double>(1024, 1024, 1024, 40, true), Method::pipelined);
-  EXPECT_EQ(default_method<float>(1024, 1024, 1024, 80, true), Method::pipelined);
+  EXPECT_EQ(default_method<half>(672, 120, 320, 184, true), Method::hopper_narrow);
   EXPECT_EQ(default_method<half>(1024, 1024, 1024, 160, true), Method::hopper);
 }
 
@@ -59,7 +61,10 @@ TEST(Defaults, CutLongSumsAndLargeSystemsUnlessTheyAreReproducible) {
     EXPECT_EQ(gram.default_params(h100).find("pieces").value_or(0) > 100, !reproducible);
     const Trsm solve{Side::left, Triangle::lower,     Op::none,         Diagonal::stored,
                      1,          operand(8192, 8192), operand(8192, 1), {reproducible}};
-    EXPECT_EQ(solve.default_params(h100).find("leaf").has_value(), !reproducible);
+    EXPECT_EQ(solve.default_params(h100).find("kernel") == 3, !reproducible);
+    const Trsm wide{Side::left,          Triangle::lower,     Op::none,      Diagonal::stored, 1,
+                    operand(4096, 4096), operand(4096, 4096), {reproducible}};
+    EXPECT_EQ(wide.default_params(h100).find("leaf").has_value(), !reproducible);
   }
 }
 
@@ -71,6 +76,58 @@ TEST(Defaults, OfAnUnknownGpuLeaveMiddleSizesToCublas) {
   };
   EXPECT_EQ(method(8), Method::thread_4x4);
   EXPECT_EQ(method(33), Method::cublas);
+}
+
+// Nothing is launched, so the operands need not exist.
+template <class T>
+void expect_launches_that_fit(const DeviceInfo& device, Random& random) {
+  const auto size = [&] { return draw(random, 0, 1 << draw(random, 1, 17)); };
+  const std::int64_t m = size(), n = size(), k = size(), count = size() + 1;
+  const auto operand = [&](std::int64_t rows, std::int64_t cols) {
+    const MatrixLayout layout =
+        draw_layout(random, rows, cols, count, Spacing{draw(random, 0, 2)}, false);
+    return MatrixBatch<T>{reinterpret_cast<T*>(sizeof(T) * draw(random, 1, 1 << 20)), layout};
+  };
+  const auto check = [&](const detail::DescribedRoutine& routine) {
+    SCOPED_TRACE(routine.classify().text());
+    const Params single = routine.single_launch_params(device).value();
+    std::vector<Params> all = routine.variants(device);
+    all.insert(all.end(), {routine.default_params(device), single});
+    for (const Params& params : all) {
+      ASSERT_EQ(routine.why_unusable(params, device), std::nullopt);
+      // A plan of thousands of blocks takes long to make, and holds nothing new.
+      if (params.find("leaf") && m > 512) continue;
+      Plan plan{device, nullptr, Plan::Target::graph};
+      routine.plan(params, plan);
+      for (const Plan::Step& step : plan.steps()) {
+        const LaunchShape& shape = std::get<Plan::Launch>(step).shape;
+        ASSERT_LE(shape.shared_bytes, device.shared_bytes_per_block);
+        ASSERT_EQ(shape.grid.x == 0, m == 0 || n == 0);
+      }
+      if (&params != &all.back()) continue;
+      ASSERT_EQ(plan.steps().size(), 1);
+      ASSERT_EQ(plan.scratch_bytes(), 0);
+    }
+  };
+  check(Matmul{operand(m, k), operand(k, n), operand(m, n), {.reproducible = count % 4 == 0}});
+  if constexpr (sizeof(T) > 2)
+    check(Trsm{Side::left, Triangle::upper, Op::none, Diagonal::unit, 1, operand(m, m),
+               operand(m, n)});
+}
+
+TEST(Plans, EveryVariantOfAnyShapeFitsAndOneIsASingleLaunch) {
+  Random random{11};
+  for (const auto& [capability, kib] : {std::pair{75, 64}, {86, 99}, {90, 227}}) {
+    const DeviceInfo device{.compute_capability = capability,
+                            .multiprocessors = 40,
+                            .shared_bytes_per_block = std::size_t{1024} * kib};
+    for (int round = 0; round < 100 && !HasFailure(); ++round) {
+      expect_launches_that_fit<half>(device, random);
+      expect_launches_that_fit<float>(device, random);
+      expect_launches_that_fit<double>(device, random);
+      expect_launches_that_fit<std::complex<double>>(device, random);
+    }
+  }
 }
 
 // Records from earlier releases are found by these keys, and hold these parameters.

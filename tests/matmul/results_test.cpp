@@ -76,15 +76,15 @@ class Results : public BackendTest {
     std::vector<Params> all{routine.default_params(ctx().info()),
                             variants[random_() % variants.size()],
                             {{"threads", 32}, {"kib", 1}}};
-    for (int kernel = 0; kernel <= 8; ++kernel) {
+    for (int kernel = 0; kernel <= 10; ++kernel) {
       all.push_back({{"kernel", kernel}});
       all.push_back({{"kernel", kernel},
                      {"threads", 32 * draw(random_, 1, 4)},
-                     {"kib", 1 << draw(random_, 0, 5)}});
+                     {"kib", 1 << draw(random_, 0, 6)}});
     }
     if (cuts_) {
       all.resize(2);
-      for (int kernel = 0; kernel <= 8; ++kernel) {
+      for (int kernel = 0; kernel <= 10; ++kernel) {
         const int pieces = kernel == 6 ? 1 : draw(random_, 1, 12);
         all.push_back({{"kernel", kernel}, {"pieces", pieces}});
         all.push_back({{"kernel", kernel},
@@ -92,6 +92,7 @@ class Results : public BackendTest {
                        {"kib", 4 << draw(random_, 0, 3)},
                        {"pieces", pieces}});
       }
+      all.push_back({{"kernel", 3}});
       all.push_back({{"threads", 32}, {"kib", 8}, {"leaf", 64}});
       all.push_back({{"kernel", 1}, {"threads", 64}, {"leaf", 32 * draw(random_, 1, 4)}});
     }
@@ -189,6 +190,13 @@ TEST_P(Results, SyrkOfLargeMatrices) {
                  Kind::syrk);
 }
 
+// Aligned lines of whole rows are swizzled in shared memory.
+TEST_P(Results, LinesOfWholeRows) {
+  check_products({{64, 64, 136, 1}, {8, 64, 64, on_hardware() ? 9 : 1}}, on_hardware() ? 2 : 1,
+                 Kind::gemm);
+  check_products({{on_hardware() ? 192 : 64, 0, 24, 1}}, 1, Kind::syrk);
+}
+
 TEST_P(Results, TrsmOfSmallMatrices) { check_systems(small_sizes(), 2); }
 
 TEST_P(Results, TrsmOfLargeMatrices) {
@@ -210,6 +218,8 @@ TEST_P(Results, SumsInPieces) {
   check_products({{9, 9, 200, 2}}, 1, Kind::syrk);
   check_products({{6, 6, 200, 2}}, 1, Kind::herk);
   check_products({{3, 6, 200, 2}}, 1, Kind::widening);
+  // So many results are merged in strips.
+  check_products({{on_hardware() ? 370 : 66, 0, 2, 1}}, 1, Kind::syrk);
   if (!on_hardware()) return;
   check_products({{150, 70, 900, 2}, {8, 8, 30'000, 1}}, 1, Kind::gemm);
   check_products({{140, 140, 300, 1}}, 1, Kind::syrk);
@@ -224,6 +234,7 @@ TEST_P(Results, ThinProducts) {
 TEST_P(Results, TrsmInBlocks) {
   cuts_ = true;
   check_systems({{131, 2, 0, 2}, {3, 161, 0, 1}}, on_hardware() ? 4 : 1);
+  if (on_hardware()) check_systems({{2, 300, 0, 3}}, 1);
 }
 
 TEST_P(Results, InterleavedMatrices) {

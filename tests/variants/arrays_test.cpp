@@ -150,10 +150,13 @@ TEST_P(Variants, OfMatrixByVector) {
   });
 }
 
-// Scalars in memory keep cuBLAS out. The large product has ragged tiles, and more slices than a
-// ring of stages holds.
+// The large product has ragged tiles, and more slices than a ring of stages holds.
 TEST_P(Variants, OfProducts) {
-  const std::vector<Params> whole_block_kernels{{{"kernel", 3}}, {{"kernel", 4}}, {{"kernel", 5}}};
+  const std::vector<Params> whole_block_kernels{{{"kernel", 3}},
+                                                {{"kernel", 4}},
+                                                {{"kernel", 5}},
+                                                {{"kernel", 10}},
+                                                {{"kernel", 9}, {"threads", 128}, {"kib", 27}}};
   for_each_type([&]<class T>(T) {
     const auto product = [](int m, int n, int k, int count) {
       return [=](Operands& o) {
@@ -170,6 +173,17 @@ TEST_P(Variants, OfProducts) {
                                matrices<T>(o, 13, 13, 7));
     });
     sweep(product(9, 1, 70, 3));
+    // So many results are merged in strips, and without a beta cuBLAS takes every type.
+    sweep(
+        [&](Operands& o) {
+          const int side = is_emulated() ? 48 : 384;
+          const auto two = Scalar<ScalarOf<T>>::shared(o.add(std::vector{ScalarOf<T>{2}}).data());
+          const auto a = matrices<T>(o, side, 2, 1), b = matrices<T>(o, 2, side, 1);
+          return make_unique<Gemm>(Op::none, Op::none, two, a, b, ScalarOf<T>{0},
+                                   matrices<T>(o, side, side, 1));
+        },
+        {{{"kernel", 0}, {"threads", 64}, {"kib", 8}, {"pieces", 1}}, {{"kernel", 6}}});
+    sweep(product(9, 9, 9, is_emulated() ? 19 : 1100));
     sweep(product(5, 3, 700, 2), {{{"kernel", 0}, {"threads", 32}, {"kib", 8}, {"pieces", 3}}});
     sweep([&](Operands& o) {
       const auto a = interleaved<T>(o, 5, 3), b = interleaved<T>(o, 3, 6);
@@ -188,7 +202,7 @@ TEST_P(Variants, OfProducts) {
 TEST_P(Variants, OfSolves) {
   for_each_type([&]<class T>(T) {
     if constexpr (sizeof(T) > 2) {
-      for (const int order : {7, 70}) {
+      for (const int order : {7, 70, 130}) {
         sweep([&](Operands& o) {
           const auto layout = MatrixLayout::packed(order, order, Order::row_major, 3);
           const MatrixBatch<T> a{o.add(std::vector<T>(layout.span(), 1)).data(), layout};
