@@ -157,8 +157,8 @@ struct ResultChunk {
 };
 
 // Four lanes trade their pairs, so that each moves whole chunks. It loads a few before it stores
-// the first.
-template <bool kNeedsOld, class T, class Sums>
+// the first. A plain tile needs no checks.
+template <bool kNeedsOld, bool kIsPlain, class T, class Sums>
 GBIO_DEVICE void update_chunks(const ResultTile<T>& tile, const Sums& sums, const Blend<T>& blend) {
   constexpr int kAhead = kNeedsOld ? 2 : 1;
 #pragma unroll
@@ -167,9 +167,10 @@ GBIO_DEVICE void update_chunks(const ResultTile<T>& tile, const Sums& sums, cons
     const auto wanted = tile.columns_of(Sums::row(i));
     const auto chunk = [&](int ahead) {
       const int col = 4 * (first + 8 * ahead) + warp::lane() % 4 * 8;
-      return ResultChunk<T>{tile.at(Sums::row(i), col), wanted.begin - col, wanted.end - col};
+      return ResultChunk<T>{tile.at(Sums::row(i), col), kIsPlain ? 0 : wanted.begin - col,
+                            kIsPlain ? 8 : wanted.end - col};
     };
-    if (!warp::any(wanted.end > 4 * first)) continue;
+    if (!kIsPlain && !warp::any(wanted.end > 4 * first)) continue;
     Pack<std::uint32_t, 4> all[kAhead] = {};
 #pragma unroll
     for (int ahead = 0; ahead < (kNeedsOld ? kAhead : 0); ++ahead) all[ahead] = chunk(ahead).load();
@@ -201,8 +202,12 @@ GBIO_DEVICE void finish_tile(const ResultTile<T>& tile, const Sums& sums,
   if (args.product.keeps_wide)
     return tile.update_checked(sums, Blend<float>{blend.alpha, blend.beta});
   if (!args.tiling.c_aligned) return tile.update_checked(sums, blend);
-  blend.needs_old() ? update_chunks<true>(tile, sums, blend)
-                    : update_chunks<false>(tile, sums, blend);
+  if (tile.is_plain()) {
+    return blend.needs_old() ? update_chunks<true, true>(tile, sums, blend)
+                             : update_chunks<false, true>(tile, sums, blend);
+  }
+  blend.needs_old() ? update_chunks<true, false>(tile, sums, blend)
+                    : update_chunks<false, false>(tile, sums, blend);
 }
 
 template <class T, int kCols>
