@@ -78,6 +78,9 @@ class TensorTiler {
     tiling.split = split_of(product_.batch_count, product_.m, product_.n, entries_, rows_, cols_);
     tiling.has_aligned_inputs = has_aligned_inputs();
     tiling.mirrors = has_one_input(product_) && rows_ == cols_;
+    tiling.a.last_chunk = last_chunk_of(a_);
+    tiling.b.last_chunk = last_chunk_of(b_);
+    tiling.c.last_chunk = last_chunk_of(c_);
     tiling.a.is_reread = is_reread(product_.a, product_.m, whole_depth(product_), a_.size);
     tiling.b.is_reread = is_reread(product_.b, product_.n, whole_depth(product_), b_.size);
     return tiling;
@@ -92,6 +95,16 @@ class TensorTiler {
             false,
             input.along_depth ? outers : depths,
             input.along_depth ? depths : outers};
+  }
+
+  std::uintptr_t last_chunk_of(const Operand& operand) const {
+    const Lines& matrix = operand.matrix;
+    const std::int64_t elements =
+        std::max<std::int64_t>(0, (product_.batch_count - 1) * matrix.stride) +
+        (operand.lines - 1) * matrix.ld + operand.length;
+    const std::uintptr_t end =
+        reinterpret_cast<std::uintptr_t>(matrix.first) + elements * operand.size;
+    return end % kChunkBytes == 0 ? UINTPTR_MAX : end - end % kChunkBytes;
   }
 
   bool is_whole() const { return rows_ >= product_.m && cols_ >= product_.n; }

@@ -54,7 +54,8 @@ class Parcel {
   }
 
   GBIO_DEVICE void start_load() const {
-    !kIsBanded&& slots_.is_reread ? start_load<true>() : start_load<false>();
+    if (slots_.is_reread || reaches_last_chunk()) return start_load<true>();
+    start_load<false>();
   }
 
   // Writes the elements of the box, and no others.
@@ -93,14 +94,34 @@ class Parcel {
     int member, size;
   };
 
-  template <bool kIsReread>
+  GBIO_DEVICE bool reaches_last_chunk() const {
+    const std::int64_t to_last_run =
+        slots_.is_one_run ? 0
+                          : max(std::int64_t{0}, (entries_ - 1) * matrix_.stride * kSize) +
+                                (runs_ - 1) * std::int64_t{slots_.line_step};
+    return reinterpret_cast<std::uintptr_t>(first_) + to_last_run + run_bytes_ > slots_.last_chunk;
+  }
+
+  static GBIO_DEVICE void start_load_by_elements(const Chunk& chunk) {
+#pragma unroll 1
+    for (int at = max(chunk.begin, 0); at < min(chunk.end, kChunkBytes); at += kSize)
+      start_copy<kSize>(at_shared_address<char>(chunk.shared + at), chunk.global + at);
+  }
+
+  // The rare boxes, which are reread or end their operand, share a way. compute-sanitizer takes a
+  // partial copy for a whole one, so the operand's last chunk goes by elements.
+  template <bool kIsRare>
   GBIO_DEVICE void start_load() const {
     for_each_chunk(
         [](const Chunk& chunk) {
           return chunk.end > 0 && (!kIsBanded || chunk.begin < kChunkBytes);
         },
-        [](const Chunk& chunk) {
-          start_partial_copy<kIsReread>(chunk.shared, chunk.global, chunk.begin, chunk.end);
+        [&](const Chunk& chunk) {
+          if constexpr (kIsRare) {
+            if (reinterpret_cast<std::uintptr_t>(chunk.global) == slots_.last_chunk)
+              return start_load_by_elements(chunk);
+          }
+          start_partial_copy<kIsRare>(chunk.shared, chunk.global, chunk.begin, chunk.end);
         });
   }
 

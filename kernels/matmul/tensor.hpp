@@ -32,6 +32,8 @@ struct Slots {
   Divisor lines;   // Of one entry.
   Divisor chunks;  // The most that a line touches.
   int period;      // The lines that move at once. Those so far apart have one alignment.
+  // The address of the chunk within which the operand ends, if it does not end with one.
+  std::uintptr_t last_chunk = UINTPTR_MAX;
 
   // What to combine with an address in `line` by exclusive or.
   GBIO_INLINE int turn_of(int line) const { return line * swizzle & (kCacheLineBytes - 1); }
