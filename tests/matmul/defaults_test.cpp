@@ -115,7 +115,11 @@ void expect_launches_that_fit(const DeviceInfo& device, Random& random) {
                operand(m, n)});
 }
 
-TEST(Plans, EveryVariantOfAnyShapeFitsAndOneIsASingleLaunch) {
+// A plan names its kernels, which a build without CUDA lacks.
+class Plans : public BackendTest {};
+GBIO_TEST_ON_GPU(Plans);
+
+TEST_P(Plans, EveryVariantOfAnyShapeFitsAndOneIsASingleLaunch) {
   Random random{11};
   for (const auto& [capability, kib] : {std::pair{75, 64}, {86, 99}, {90, 227}}) {
     const DeviceInfo device{.compute_capability = capability,
