@@ -10,6 +10,9 @@ struct Architecture {
   Weights weights;
 };
 
+// The fitting program prints each member as one flat list.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"
 constexpr Architecture kArchitectures[] = {
     // NVIDIA H100 and H200
     {90,
@@ -78,6 +81,7 @@ constexpr Architecture kArchitectures[] = {
       .link_time = {7280, 7730, 13500, 23900},
       .square_time = {245, 720, 584, 2250}}},
 };
+#pragma GCC diagnostic pop
 
 const Architecture* find_architecture(const DeviceInfo& device) {
   const auto* found = std::ranges::find(kArchitectures, device.compute_capability,
