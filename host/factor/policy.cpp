@@ -6,6 +6,7 @@
 
 #include "host/factor/blocked.hpp"
 #include "host/matmul/operands.hpp"
+#include "host/runtime/occupancy.hpp"
 #include "kernels/factor/small_shapes.hpp"
 
 namespace gbio::detail::factor {
@@ -174,9 +175,8 @@ Policy register_policy(const Job& job, int team, const DeviceInfo& device) {
 bool suits_blocks(const Job& job, const Policy& single, const DeviceInfo& device) {
   if (single.scheme == Scheme::panels) {
     // A lone block leaves its multiprocessor idle at every barrier. A solve loses little by that.
-    constexpr int kReservedBytes = 1024;  // CUDA's, for each block.
     const std::size_t bytes = tile_launch(job, single, device).value().tiling.bytes;
-    return !job.steps.solve && 2 * bytes + kReservedBytes > device.shared_bytes_per_block;
+    return !job.steps.solve && 2 * bytes + kReservedSharedBytes > device.shared_bytes_per_block;
   }
   const bool is_light =
       job.method == Method::cholesky || (job.method == Method::lu && job.type == NumberType::f32);

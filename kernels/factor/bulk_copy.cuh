@@ -2,7 +2,7 @@
 // they take no further instructions. Addresses and sizes are multiples of 16 bytes.
 #pragma once
 
-#include "kernels/common/device.cuh"
+#include "kernels/common/phase_barrier.cuh"
 
 namespace gbio::detail::factor {
 
@@ -14,18 +14,15 @@ constexpr bool kHasBulkCopies = true;
 // memory.
 class BulkLoads {
  public:
-  GBIO_DEVICE explicit BulkLoads(bool is_used) : barrier_(shared_address(dynamic_shared<char>())) {
-    if (!is_used || threadIdx.x != 0) return;
-    asm volatile(
-        "mbarrier.init.shared::cta.b64 [%0], 1;\nfence.proxy.async.shared::cta;" ::"r"(barrier_)
-        : "memory");
+  GBIO_DEVICE explicit BulkLoads(bool is_used) {
+    if (is_used && threadIdx.x == 0) barrier().initialize(1);
   }
 
   GBIO_DEVICE void start(void* shared, const void* global, unsigned bytes) {
     asm volatile(
         "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
             "r"(shared_address(shared)),
-        "l"(global), "r"(bytes), "r"(barrier_)
+        "l"(global), "r"(bytes), "r"(shared_address(&barrier()))
         : "memory");
     started_ += bytes;
   }
@@ -38,17 +35,13 @@ class BulkLoads {
   // The other threads see the data after the block's next barrier.
   GBIO_DEVICE void await() {
     if (started_ == 0) return;
-    asm volatile(
-        "{ .reg .pred arrived;\n"
-        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;\n"
-        "again: mbarrier.try_wait.parity.shared::cta.b64 arrived, [%0], 0;\n"
-        "@!arrived bra again; }" ::"r"(barrier_),
-        "r"(started_)
-        : "memory");
+    barrier().arrive_expecting(started_);
+    barrier().wait(0);
   }
 
  private:
-  int barrier_;
+  GBIO_DEVICE static PhaseBarrier& barrier() { return *dynamic_shared<PhaseBarrier>(); }
+
   unsigned started_ = 0;
 };
 

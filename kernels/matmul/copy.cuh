@@ -6,12 +6,6 @@
 
 namespace gbio::detail::level3 {
 
-#ifdef __CUDACC__
-GBIO_DEVICE unsigned shared_address(const void* pointer) {
-  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
-}
-#endif
-
 // Starts to copy an element that has no more than the alignment of its type.
 template <class T>
 GBIO_DEVICE void start_element_copy(T* shared, const T* global) {

@@ -1,42 +1,13 @@
 // Named wrappers around the asynchronous instructions of sm_90a.
 #pragma once
 
+#include "kernels/common/phase_barrier.cuh"
 #include "kernels/common/warp.cuh"
 #include "kernels/matmul/copy.cuh"
 
 namespace gbio::detail::level3 {
 
 constexpr int kWarpgroupThreads = 128;
-
-// An mbarrier in shared memory. A phase ends when all arrivals and all expected bytes are in.
-struct PhaseBarrier {
-  std::uint64_t state;
-
-  GBIO_DEVICE void initialize(unsigned arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)),
-                 "r"(arrivals)
-                 : "memory");
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-  }
-  GBIO_DEVICE void arrive() {
-    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
-  }
-  GBIO_DEVICE void arrive_expecting(unsigned bytes) {
-    asm volatile(
-        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
-        "r"(bytes)
-        : "memory");
-  }
-  // Until the latest phase of this parity has ended. On a new barrier, that of parity 1 has.
-  GBIO_DEVICE void wait(unsigned parity) {
-    asm volatile(
-        "{ .reg .pred ended;\n"
-        "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;\n"
-        "@!ended bra again; }" ::"r"(shared_address(this)),
-        "r"(parity)
-        : "memory");
-  }
-};
 
 // Has TMA bring one box of a tensor map to shared memory, and count it on `barrier`.
 GBIO_DEVICE void start_tma_load(unsigned to, const void* map, int x, int y, int z,
