@@ -4,6 +4,7 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "host/matmul/operands.hpp"
 #include "host/matmul/toolkit.hpp"
@@ -105,6 +106,13 @@ class Cublas {
     });
   }
 
+  void destroy_handles() {
+    const std::lock_guard lock{mutex_};
+    for (const auto& [device, handle] : std::exchange(handles_, {})) {
+      if (handle != nullptr) check(destroy_(handle), "cublasDestroy");
+    }
+  }
+
  private:
   // Below the limit of a grid's third axis, and a multiple of 8, which keeps the alignment.
   static constexpr std::int64_t kMaxEntries = 65528;
@@ -117,7 +125,8 @@ class Cublas {
       return function != nullptr;
     };
     if (library != nullptr && find(create_, "cublasCreate_v2") &&
-        find(set_stream_, "cublasSetStream_v2") && find(set_workspace_, "cublasSetWorkspace_v2") &&
+        find(destroy_, "cublasDestroy_v2") && find(set_stream_, "cublasSetStream_v2") &&
+        find(set_workspace_, "cublasSetWorkspace_v2") &&
         find(set_pointer_mode_, "cublasSetPointerMode_v2") &&
         find(set_math_mode_, "cublasSetMathMode") && find(table_gemm_, "cublasGemmBatchedEx")) {
       find(gemm_, "cublasGemmStridedBatchedEx");
@@ -136,6 +145,7 @@ class Cublas {
   }
 
   decltype(&cublasCreate_v2) create_ = nullptr;
+  decltype(&cublasDestroy_v2) destroy_ = nullptr;
   decltype(&cublasSetStream_v2) set_stream_ = nullptr;
   decltype(&cublasSetWorkspace_v2) set_workspace_ = nullptr;
   decltype(&cublasSetPointerMode_v2) set_pointer_mode_ = nullptr;
@@ -149,6 +159,10 @@ class Cublas {
 }  // namespace
 
 bool has_cublas() { return Cublas::get() != nullptr; }
+
+void destroy_cublas_handles() {
+  if (Cublas* cublas = Cublas::get()) cublas->destroy_handles();
+}
 
 bool plan_on_cublas(const ProductCall& call, bool allow_tf32, Plan& plan, void* const* tables) {
   Cublas* cublas = Cublas::get();

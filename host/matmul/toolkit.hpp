@@ -13,5 +13,7 @@ bool plan_on_hopper(const ProductCall& call, int cols, Plan& plan);
 bool plan_on_cublas(const ProductCall& call, bool allow_tf32, Plan& plan,
                     void* const* tables = nullptr);
 bool has_cublas();
+// They otherwise last as long as the process, which a leak check would report. Needs the toolkit.
+void destroy_cublas_handles();
 
 }  // namespace gbio::detail::level3

@@ -124,7 +124,7 @@ struct alignas(16) Task {
   int read;
   // A large piece in which many anchors share their x, which a block scores. Of a read's ends: the
   // read is as large as such a piece, and has leaps.
-  bool is_dense;
+  int is_dense;  // A bool would leave padding, which a load of the whole task would read unset.
 };
 
 // Disjoint tasks, which one kernel adds and a later one takes, the largest first. They are kept in
