@@ -32,7 +32,7 @@ class Stages {
     const Sketch targets = sketch({genome_}, "");
     const std::int64_t rows = targets.minimizers.size();
     const int bits = MinimizerIndex::directory_bits_for(rows, options_.sketch.k);
-    const MinimizerIndex index{options_.sketch.k, bits, array<Place>(rows),
+    const MinimizerIndex index{options_.sketch.k, bits, array<KmerPlace>(rows),
                                array<std::uint64_t>(rows), array<std::uint32_t>((1 << bits) + 1)};
     if (reach("build_index", BuildIndex{targets.minimizers, index}, rows, index.places)) return;
 

@@ -37,7 +37,7 @@ int main() try {
   const Sketch of_target = sketch(ctx, {text, target});
   const std::int64_t rows = of_target.minimizers.size();
   const int bits = gbio::MinimizerIndex::directory_bits_for(rows, 15);
-  gbio::Buffer<gbio::Place> places{ctx, rows};
+  gbio::Buffer<gbio::KmerPlace> places{ctx, rows};
   gbio::Buffer<std::uint64_t> keys{ctx, rows};
   gbio::Buffer<std::uint32_t> directory{ctx, (1 << bits) + 1};
   const gbio::MinimizerIndex index{15, bits, places, keys, directory};
@@ -68,7 +68,7 @@ int main() try {
   gbio::Buffer<gbio::Hit<std::uint32_t>> hits{ctx, choices.reads()};
   gbio::select(ctx, choices, queue, 1, hits);
 
-  const std::vector<gbio::Place> all_places = places.to_host();
+  const std::vector<gbio::KmerPlace> all_places = places.to_host();
   for (const auto& hit : hits.to_host()) {
     std::cout << "read " << hit.read << " starts at " << all_places[hit.row].position - hit.position
               << '\n';

@@ -52,7 +52,7 @@ void sort_rows(Span<const Minimizer> minimizers, const MinimizerIndex& index, in
   });
   parallel_for(threads, groups, [&](int, std::int64_t group) {
     std::int64_t row = group > 0 ? cursors.back()[group - 1] : 0;
-    std::vector<std::pair<std::uint64_t, Place>> sorted(cursors.back()[group] - row);
+    std::vector<std::pair<std::uint64_t, KmerPlace>> sorted(cursors.back()[group] - row);
     for (std::int64_t at = 0; at < std::ssize(sorted); ++at) {
       sorted[at] = {index.keys[row + at], index.places[row + at]};
     }
@@ -88,7 +88,7 @@ void BuildIndex::plan(const Params& params, Plan& plan) const {
   const std::int64_t count = minimizers_.size();
   const IndexArgs args{.minimizers = minimizers_.data(),
                        .keys = plan.scratch<std::uint64_t>(count),
-                       .places = plan.scratch<Place>(count),
+                       .places = plan.scratch<KmerPlace>(count),
                        .index = index_,
                        .histogram = histogram_};
   const std::int64_t blocks =

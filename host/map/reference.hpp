@@ -18,7 +18,7 @@ struct StoredIndex {
   // A copy in other memory.
   StoredIndex(const Context& ctx, const StoredIndex& other, Memory memory);
 
-  Buffer<Place> places;
+  Buffer<KmerPlace> places;
   Buffer<std::uint64_t> keys;
   Buffer<std::uint32_t> directory;
   MinimizerIndex view;

@@ -30,7 +30,7 @@ struct SketchOptions {
 };
 
 /// Where a k-mer lies.
-struct alignas(8) Place {
+struct alignas(8) KmerPlace {
   std::uint32_t strand : 1;     ///< 1 if its reverse complement is the smaller, and was hashed.
   std::uint32_t position : 31;  ///< Of its last base.
   std::int32_t sequence;
@@ -39,7 +39,7 @@ struct alignas(8) Place {
 /// A k-mer that has the least hash in some window.
 struct alignas(16) Minimizer {
   std::uint64_t value;  ///< The hash times 256, plus the span.
-  Place place;
+  KmerPlace place;
 
   GBIO_HOST_DEVICE constexpr std::uint64_t hash() const { return value >> 8; }
   /// The bases under the k-mer: k, or more with compressed homopolymers.
@@ -91,7 +91,7 @@ struct MinimizerIndex {
   int k = 0;
   /// `directory` has 2 to this power, plus 1, elements. It is from 0 to the lesser of 2k and 30.
   int directory_bits = 0;
-  Span<Place> places;        ///< One for each row.
+  Span<KmerPlace> places;    ///< One for each row.
   Span<std::uint64_t> keys;  ///< One for each row, ascending.
   /// For each value of a key's highest bits, the first row that has it or a greater one.
   Span<std::uint32_t> directory;

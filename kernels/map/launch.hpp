@@ -70,7 +70,7 @@ GBIO_HOST_DEVICE inline std::uint32_t rows_from(const MinimizerIndex& index, std
 struct IndexArgs {
   const Minimizer* minimizers;
   std::uint64_t* keys;  // These two are not yet sorted.
-  Place* places;
+  KmerPlace* places;
   MinimizerIndex index;
   Span<std::uint32_t> histogram;
 };
@@ -99,7 +99,7 @@ GBIO_HOST_DEVICE inline Span<const Seed> seeds_of(const SeededReads& seeded, std
 }
 
 struct AnchorArgs {
-  Span<const Place> places;
+  Span<const KmerPlace> places;
   SeededReads seeded;
   AllPairs pairs;
   std::int64_t* offsets;

@@ -167,13 +167,13 @@ GBIO_TEAM_STEP ReadSeeds choose_seeds(const Minimizer* minimizers, Seed* seeds, 
 
 // One read's seeds, and what turns them into anchors.
 struct AnchorSource {
-  Span<const Place> places;
+  Span<const KmerPlace> places;
   AllPairs pairs;
   SequenceInfo read;
   Span<const Seed> seeds;
 
   // Returns false if a filter refuses the anchor.
-  GBIO_HOST_DEVICE bool make(const Seed& seed, const Place& place, Anchor& anchor) const {
+  GBIO_HOST_DEVICE bool make(const Seed& seed, const KmerPlace& place, Anchor& anchor) const {
     const bool reverse = seed.strand != place.strand;
     bool self = false;
     if (place.sequence >= 0 && place.sequence < pairs.targets.size()) {

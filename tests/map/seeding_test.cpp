@@ -40,7 +40,7 @@ struct Sketched {
 };
 
 struct Indexed {
-  Buffer<Place> places;
+  Buffer<KmerPlace> places;
   Buffer<std::uint64_t> keys;
   Buffer<std::uint32_t> directory, histogram;
   MinimizerIndex view;

@@ -48,7 +48,7 @@ struct MapStages {
   std::vector<std::int64_t> offsets = std::vector<std::int64_t>(kReads + 1),
                             anchor_offsets = offsets;
   std::vector<Minimizer> minimizers = std::vector<Minimizer>(5000);
-  std::vector<Place> places;
+  std::vector<KmerPlace> places;
   std::vector<std::uint64_t> keys;
   std::vector<std::uint32_t> directory = std::vector<std::uint32_t>((1 << kBits) + 1);
   std::vector<Seed> seeds;
