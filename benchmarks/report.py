@@ -9,7 +9,11 @@ A block of a Markdown page starts with one of these lines, and ends with <!-- en
   <!-- summary: REGEX -->        ranges of the same figures; REGEX's groups name the row
   <!-- spread: COUNTER REGEX --> the least, mean and greatest of one counter, for each program
 
-A block stays as it is unless one of its cases was measured.
+A block stays as it is unless one of its cases was measured. A table names its device only if that
+differs from the one of the table before it.
+
+The README's table of whole jobs is written by hand. After a change to it, --jobs README.md redraws
+its chart.
 """
 
 import argparse
@@ -27,6 +31,9 @@ BLOCK = re.compile(
     r"^(<!-- (results|grid|chart|summary|spread): ([^\n]+?) -->\n)(?:(?!<!-- ).)*?^<!-- end -->",
     re.MULTILINE | re.DOTALL,
 )
+TABLE_END = re.compile(r"(?<=\|\n)(\nMeasured on .*\n)?(?=\n<!-- end -->)")
+JOBS = re.compile(r"\]\(([^)]+\.svg)\)\s+\| Job \|.*\n.*\n((?:\|.*\n)+)")
+OWN_COLOUR, PEER_COLOUR = "#1f6fb2", "#e69f00"
 SECONDS_PER_UNIT = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 # The numbers in a run that are not counters.
 BOOKKEEPING = re.compile(r".*_index|repetitions|threads|iterations|real_time|cpu_time")
@@ -210,8 +217,15 @@ def svg_bar(x: float, y: float, width: float, height: float, colour: str) -> str
     return f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.1f}" height="{height}" fill="{colour}"/>'
 
 
+def svg_picture(width: float, height: float, parts: list[str]) -> str:
+    size = f'width="{width:.0f}" height="{height}"'
+    font = 'font-family="sans-serif" font-size="12" fill="#222"'
+    start = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>'
+    return "\n".join([start, f'<rect {size} fill="#fff"/>', *parts, "</svg>\n"])
+
+
 def draw_chart(cases: list[Case]) -> str:
-    own_colour, peer_colour, letter, top, limit_width = "#1f6fb2", "#e69f00", 7, 62, 400
+    letter, top, limit_width = 7, 62, 400
     cases = [case for case in cases if case.share_of_limit()]
     if not cases:
         raise ValueError("no case of the chart reports a share of the device's limit")
@@ -224,9 +238,9 @@ def draw_chart(cases: list[Case]) -> str:
     notes = left + limit_width * max(1, longest) + 14
 
     parts = [svg_text(10, 20, f"{title} on {devices_of(cases)}", weight="bold")]
-    parts += [svg_bar(left, 33, 10, 10, own_colour), svg_text(left + 15, 42, "gbio")]
+    parts += [svg_bar(left, 33, 10, 10, OWN_COLOUR), svg_text(left + 15, 42, "gbio")]
     if peers:
-        parts.append(svg_bar(left + 60, 33, 10, 10, peer_colour))
+        parts.append(svg_bar(left + 60, 33, 10, 10, PEER_COLOUR))
         parts.append(svg_text(left + 75, 42, ", ".join(peers)))
     for tick in (0, 0.25, 0.5, 0.75, 1):
         x = left + limit_width * tick
@@ -235,20 +249,52 @@ def draw_chart(cases: list[Case]) -> str:
     for row, (case, label) in enumerate(zip(cases, labels)):
         y, share = top + row * row_height, case.share_of_limit()
         parts.append(svg_text(left - 8, y + row_height / 2, label, "end"))
-        parts.append(svg_bar(left, y, limit_width * share, 11, own_colour))
+        parts.append(svg_bar(left, y, limit_width * share, 11, OWN_COLOUR))
         note = f"{share:.2f}"
         if case.speedups():
             speedup, peer = min((speedup, peer) for peer, speedup in case.speedups().items())
-            parts.append(svg_bar(left, y + 12, limit_width * share / speedup, 7, peer_colour))
+            parts.append(svg_bar(left, y + 12, limit_width * share / speedup, 7, PEER_COLOUR))
             note += f", {format_counter('vs_', speedup)} {peer}"
         parts.append(svg_text(notes, y + row_height / 2, note))
     parts.append(svg_bar(left + limit_width, top - 14, 1.5, bottom - top + 14, "#222"))
     parts.append(svg_text(left + limit_width, 42, "the device's limit", "middle"))
+    return svg_picture(notes + letter * 22, bottom + 24, parts)
 
-    size = f'width="{notes + letter * 22:.0f}" height="{bottom + 24}"'
-    font = 'font-family="sans-serif" font-size="12" fill="#222"'
-    start = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>'
-    return "\n".join([start, f'<rect {size} fill="#fff"/>', *parts, "</svg>\n"])
+
+def seconds_in(cell: str) -> float:
+    time = re.search(r"(\d[\d,.]*) (m?s)\b", cell)
+    if time is None:
+        raise ValueError(f"'{cell}' has no time in s or ms")
+    return float(time[1].replace(",", "")) * SECONDS_PER_UNIT[time[2]]
+
+
+def draw_jobs(rows: list[str]) -> str:
+    """Two bars for each row of job, input, gbio's time, the other program and its time."""
+    left, top, row_height, longest = 12, 52, 68, 480
+    title = "The time of each job, on a scale of its own. Shorter is faster."
+    parts = [svg_text(left, 22, title)]
+    for number, row in enumerate(rows):
+        plain = re.sub(r"\]\(.*?\)|[\[`]", "", row)
+        job, data, own_time, peer, peer_time = map(str.strip, plain.strip("|").split("|"))
+        y = top + number * row_height
+        parts.append(svg_text(left, y, job, weight="bold"))
+        parts.append(svg_text(left + longest + 8, y, f"Input: {data[0].lower()}{data[1:]}"))
+        scale = longest / max(seconds_in(own_time), seconds_in(peer_time))
+        for name, time, colour in (("gbio", own_time, OWN_COLOUR), (peer, peer_time, PEER_COLOUR)):
+            y += 18
+            width = scale * seconds_in(time)
+            parts.append(svg_bar(left, y - 11, width, 14, colour))
+            parts.append(svg_text(left + width + 8, y, f"{name}: {time.lower()}"))
+    return svg_picture(left + longest + 340, top + row_height * len(rows) - 16, parts)
+
+
+def redraw_jobs(page: Path) -> None:
+    table = JOBS.search(page.read_text(encoding="utf-8"))
+    if table is None:
+        raise ValueError(f"{page} has no picture that is followed by a table of jobs")
+    picture = page.parent / table[1]
+    picture.write_text(draw_jobs(table[2].splitlines()), encoding="utf-8")
+    print(f"wrote {picture}")
 
 
 def redraw_block(block: re.Match[str], all_cases: list[Case], files: dict[Path, str]) -> str:
@@ -274,11 +320,25 @@ def redraw_block(block: re.Match[str], all_cases: list[Case], files: dict[Path, 
     return f"{first_line}\n{body}\n<!-- end -->"
 
 
+def name_devices(text: str, with_repeats: bool) -> str:
+    last = ""
+
+    def line_of(table_end: re.Match[str]) -> str:
+        nonlocal last
+        earlier, last = last, table_end[0] or last
+        return last if with_repeats or last != earlier else ""
+
+    return TABLE_END.sub(line_of, text)
+
+
 def redraw_page(page: Path, cases: list[Case]) -> None:
     files: dict[Path, str] = {}
     old = page.read_text(encoding="utf-8")
     try:
-        new = BLOCK.sub(lambda block: redraw_block(block, cases, files), old)
+        # A table that is not redrawn must keep the device that it took from one that is.
+        new = name_devices(old, with_repeats=True)
+        new = BLOCK.sub(lambda block: redraw_block(block, cases, files), new)
+        new = name_devices(new, with_repeats=False)
     except (ValueError, re.error) as error:
         raise ValueError(f"{page}: {error}") from error
     if new != old:
@@ -292,7 +352,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("results", nargs="+", type=Path, help="JSON files, or folders of them")
+    parser.add_argument("results", nargs="*", type=Path, help="JSON files, or folders of them")
+    parser.add_argument("--jobs", type=Path, metavar="PAGE", help="redraw only its chart of jobs")
     parser.add_argument(
         "--docs",
         type=Path,
@@ -307,6 +368,8 @@ def main() -> None:
     ]
     docs: Path = arguments.docs
     try:
+        if arguments.jobs:
+            return redraw_jobs(arguments.jobs)
         cases = read_cases(files)
         if not any(case.seconds for case in cases):
             raise ValueError("no case was measured, so the manual is unchanged")

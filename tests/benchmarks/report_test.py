@@ -8,7 +8,8 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-REPORT = Path(__file__).resolve().parents[2] / "benchmarks" / "report.py"
+ROOT = Path(__file__).resolve().parents[2]
+REPORT = ROOT / "benchmarks" / "report.py"
 
 
 def run_of(name: str, **fields: object) -> dict[str, object]:
@@ -79,8 +80,46 @@ class Report(unittest.TestCase):
         self.assertEqual([width / widths[0] / 2 for width in widths], [0.5, 0.125, 0.9, 0.75])
         self.assertIn("type:<b> n:4", [part.text for part in chart])
 
+    def draw_jobs(self, text: str) -> "subprocess.CompletedProcess[str]":
+        self.page.write_text(text, encoding="utf-8")
+        command = [sys.executable, str(REPORT), "--jobs", str(self.page)]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    def test_bars_of_jobs_are_in_proportion(self) -> None:
+        table = (
+            "![](jobs.svg)\n\n| Job | Input | gbio | Instead of | Its time |\n|---|\n"
+            "| [Map](map.md) `<a>` | Simulated | 250 s | other | Over 1,000 s |\n"
+            "| Solve | Real | 1.0 s | other | 500 ms |\n"
+        )
+        self.assertEqual(self.draw_jobs(table).stderr, "")
+        chart = ElementTree.parse(self.folder / "jobs.svg").getroot()
+        widths = [float(part.attrib["width"]) for part in chart if part.get("height") == "14"]
+        self.assertEqual([width / widths[1] for width in widths], [0.25, 1, 1, 0.5])
+        for text in ("Map <a>", "Input: simulated", "other: over 1,000 s"):
+            self.assertIn(text, [part.text for part in chart])
+        self.assertIn("'1 h' has no time", self.draw_jobs(table.replace("250 s", "1 h")).stderr)
+
+    def test_the_chart_of_the_readme_shows_its_table(self) -> None:
+        picture = Path("docs/performance/jobs.svg")
+        (self.folder / picture.parent).mkdir(parents=True)
+        self.draw_jobs((ROOT / "README.md").read_text(encoding="utf-8"))
+        drawn, stored = ((folder / picture).read_bytes() for folder in (self.folder, ROOT))
+        self.assertEqual(drawn, stored, "run benchmarks/report.py --jobs README.md")
+
     def test_figures_that_were_not_measured_again_stay(self) -> None:
         self.assertEqual(self.redrawn("results: ^axpy"), ["old"])
+
+    def test_a_device_is_named_where_it_changes(self) -> None:
+        def block(routine: str, device: str = "") -> str:
+            return f"<!-- results: ^{routine} -->\n\n| old |\n{device}\n<!-- end -->\n"
+
+        first = block("dot", "\nMeasured on X0.\n")
+        self.page.write_text(first + block("dot") + block("axpy") + block("axpy"))
+        for _ in range(2):
+            self.report()
+            blocks = self.page.read_text(encoding="utf-8").split("<!-- end -->")[:-1]
+            named = [text.partition("Measured on ")[2].strip() for text in blocks]
+            self.assertEqual(named, ["X1.", "", "X0.", ""])
 
     def test_a_block_without_an_end_takes_nothing_with_it(self) -> None:
         start = "<!-- results: ^dot -->\nProse\n"

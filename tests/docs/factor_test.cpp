@@ -1,5 +1,3 @@
-#include "gbio/blas.hpp"
-#include "gbio/containers.hpp"
 #include "gbio/ragged_factor.hpp"
 #include "tests/docs/manual.hpp"
 
@@ -9,24 +7,19 @@ namespace {
 TEST_P(Manual, Systems) {
   const Context& ctx = this->ctx();
 
-  constexpr int kCount = 100'000;
-  using gbio::MatrixLayout, gbio::Order;
-  gbio::DeviceMatrixBatch<double> a{ctx, MatrixLayout::packed(6, 6, Order::row_major, kCount)};
-  gbio::DeviceMatrixBatch<double> b{ctx, MatrixLayout::packed(6, 1, Order::row_major, kCount)};
-  gbio::DeviceVectorBatch<std::int32_t> pivots{ctx, gbio::VectorLayout::packed(6, kCount)};
-  gbio::Buffer<std::int32_t> info{ctx, kCount};
-  const Buffer<double> twos{ctx, std::vector<double>(6, 2)};
-  ctx.fill_bytes(a.data(), 0, a.span() * sizeof(double));
-  copy(ctx, twos, MatrixBatch<double>{a}.diagonal());
-  copy(ctx, twos, MatrixBatch<double>{b}.column(0));
-  gbio::gesv(ctx, a, pivots, b, info);
-  const std::vector<std::int32_t> outcomes = info.to_host();
+  constexpr int n = 2, count = 2;
+  gbio::Buffer<double> a{ctx, std::vector<double>{4, 2, 2, 5, 1, 0, 0, 4}};
+  gbio::Buffer<double> b{ctx, std::vector<double>{6, 7, 3, 8}};
+  gbio::Buffer<std::int32_t> pivots{ctx, n * count}, info{ctx, count};
 
-  std::vector<double> x(b.span());
-  ctx.copy_bytes(x.data(), b.data(), x.size() * sizeof(double));
-  ctx.synchronize();
-  EXPECT_TRUE(x == std::vector<double>(x.size(), 1));
-  EXPECT_TRUE(outcomes == std::vector<std::int32_t>(kCount, 0));
+  using gbio::MatrixLayout, gbio::Order, gbio::VectorLayout;
+  gbio::gesv(ctx, gbio::MatrixBatch{a, MatrixLayout::packed(n, n, Order::row_major, count)},
+             gbio::VectorBatch{pivots, VectorLayout::packed(n, count)},
+             gbio::MatrixBatch{b, MatrixLayout::packed(n, 1, Order::row_major, count)}, info);
+  const std::vector<double> x = b.to_host();
+
+  EXPECT_THAT(x, testing::ElementsAre(1, 1, 3, 2));
+  EXPECT_THAT(info.to_host(), testing::ElementsAre(0, 0));
 }
 
 TEST_P(Manual, RaggedSystems) {
