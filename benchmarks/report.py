@@ -184,6 +184,8 @@ def summary_table(cases: list[Case], pattern: str) -> str:
         speedups = [value for case in members for value in case.speedups().values()]
         spreads = [format_spread("of_copy", shares), format_spread("vs_", speedups)]
         rows.append([name, str(len(members)), *spreads])
+    if not any(case.speedups() for case in cases):
+        rows = [row[:-1] for row in rows]
     return markdown_table(rows, cases)
 
 

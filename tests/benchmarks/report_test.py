@@ -65,6 +65,7 @@ class Report(unittest.TestCase):
     def test_summary(self) -> None:
         expected = "| dot | 3 | 0.50 / 0.75 / 0.90 | 4.00x / 4.00x / 4.00x |"
         self.assertEqual(self.redrawn("summary: ^(dot|axpy)")[1:-1], [expected])
+        self.assertEqual(self.redrawn("summary: ^(dot).*n:8")[0], "|  | Cases | Of the limit |")
 
     def test_spread(self) -> None:
         expected = "| `x_benchmark` | 3 | 0.10 | 0.50 | 0.90 |"

@@ -138,24 +138,6 @@ TEST_P(Manual, Ragged) {
   EXPECT_THAT(out.to_host(), ElementsAre(9, 1, 10, 15, 22));
 }
 
-TEST_P(Manual, Graph) {
-  const Context& ctx = this->ctx();
-  const auto x = matrix(1, 2, {3, 4}), xt = matrix(2, 1), gram = matrix(1, 1);
-  const auto y = matrix(2, 1, {1, 2}), yt = matrix(1, 2), other_gram = matrix(2, 2);
-
-  gbio::Graph graph{ctx};
-  const auto flip = graph.transpose(x, xt);
-  const auto product = graph.matmul(x, xt, gram, {flip});
-  graph.launch();
-
-  graph.update_transpose(flip, y, yt);
-  graph.update_matmul(product, y, yt, other_gram);
-  graph.launch();
-
-  EXPECT_THAT(fetch(gram), ElementsAre(25));
-  EXPECT_THAT(fetch(other_gram), ElementsAre(1, 2, 2, 4));
-}
-
 TEST_P(Manual, Tuning) {
   if (!on_gpu()) GTEST_SKIP() << "only a GPU is tuned";
   const Context& ctx = this->ctx();

@@ -46,29 +46,20 @@ TEST_P(CudaManual, Capture) {
       y{ctx, std::vector<float>(1 << 20, 2)};
   Buffer<float> result{ctx, 1};
   cudaGraph_t captured = nullptr;
-  const auto replay = [&] {
-    cudaGraphExec_t executable = nullptr;
-    ctx.fill_bytes(result.data(), 0, result.bytes());
-    cudaGraphInstantiate(&executable, captured, 0);
-    cudaGraphLaunch(executable, ctx.stream());
-    EXPECT_THAT(result.to_host(), ElementsAre(2 << 20));
-    cudaGraphExecDestroy(executable);
-    cudaGraphDestroy(captured);
-  };
-
-  const gbio::Dot product(x, y, result);
-  ctx.reserve_scratch(product.scratch_bytes(ctx));
-  cudaStreamBeginCapture(ctx.stream(), cudaStreamCaptureModeGlobal);
-  product.run(ctx);
-  cudaStreamEndCapture(ctx.stream(), &captured);
-  replay();
 
   const gbio::Dot call{x, y, result};
   ctx.reserve_scratch(call.scratch_bytes(ctx));
   cudaStreamBeginCapture(ctx.stream(), cudaStreamCaptureModeGlobal);
   call.run(ctx);
   cudaStreamEndCapture(ctx.stream(), &captured);
-  replay();
+
+  cudaGraphExec_t executable = nullptr;
+  ctx.fill_bytes(result.data(), 0, result.bytes());
+  cudaGraphInstantiate(&executable, captured, 0);
+  cudaGraphLaunch(executable, ctx.stream());
+  EXPECT_THAT(result.to_host(), ElementsAre(2 << 20));
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(captured);
 }
 
 }  // namespace
