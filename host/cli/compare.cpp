@@ -69,9 +69,10 @@ class Truth : public Assembly {
     constexpr int kFewestSeeds = 2;
     std::map<std::int64_t, std::int64_t> scores;
     const auto vote = [&](std::uint64_t hash, int weight) {
-      const auto owners = std::ranges::equal_range(owners_, hash, {}, &Owner::first);
-      if (owners.size() > kMostOwners) return;
-      for (const Owner& owner : owners) scores[owner.second] += weight;
+      const auto first = std::ranges::lower_bound(owners_, hash, {}, &Owner::first);
+      const auto last = std::ranges::upper_bound(owners_, hash, {}, &Owner::first);
+      if (last - first > kMostOwners) return;
+      for (auto owner = first; owner != last; ++owner) scores[owner->second] += weight;
     };
     for (const Seed& seed : contig.seeds) vote(seed.hash, 1);
     vote(hash_of_whole(contig.bases), kFewestSeeds);

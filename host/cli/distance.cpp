@@ -193,7 +193,7 @@ Distance measure_distance(std::string result, const std::vector<Seed>& result_se
   std::vector<Anchor> chain = longest_chain(anchors);
   if (const std::int64_t start = find_rotation(anchors, chain.size(), result, truth)) {
     distance.rotated = true;
-    std::ranges::rotate(result, result.begin() + start);
+    std::rotate(result.begin(), result.begin() + start, result.end());
     for (Anchor& anchor : anchors) anchor.result = (anchor.result - start + length) % length;
     std::erase_if(anchors, [&](const Anchor& a) { return a.result + kSeedLength > length; });
     std::ranges::sort(anchors, {}, &Anchor::result);

@@ -184,7 +184,7 @@ class Rounds {
 
   static void warn_of_copies(Job& job, std::vector<std::size_t>& hashes) {
     std::ranges::sort(hashes);
-    const auto copies = std::ranges::unique(hashes).size();
+    const auto copies = hashes.end() - std::unique(hashes.begin(), hashes.end());
     if (copies == 0) return;
     job.summary.warnings.push_back(concat("of the reads in ", job.names.reads, ", ", copies,
                                           " have the name and the length of an earlier one, so a "

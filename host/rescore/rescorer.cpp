@@ -110,8 +110,9 @@ void Rescorer::align(const std::vector<Locus*>& loci) {
 void Rescorer::learn() {
   models_.resize(loci_.empty() ? 0 : loci_[loci_.size() - 1].model + 1);
   parallel_for(ctx_.device().threads(), std::ssize(models_), [&](int, std::int64_t model) {
-    const auto sharing = std::ranges::equal_range(loci_, model, {}, &Locus::model);
-    models_[model] = {{sharing.begin(), std::ssize(sharing)}, text_, effort_};
+    Locus* const first = std::ranges::lower_bound(loci_, model, {}, &Locus::model);
+    Locus* const last = std::ranges::upper_bound(loci_, model, {}, &Locus::model);
+    models_[model] = {{first, last - first}, text_, effort_};
   });
 }
 
