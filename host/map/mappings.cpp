@@ -172,7 +172,7 @@ MappedRead MappingMaker::make(const NamedSequence& read, const ReadSeeds& seeds,
     if (!primary && !options_.secondaries) continue;
     const float unique_share =
         single(primary_scores) / single(primary_scores + seeds.repeat_length);
-    result.mappings.push_back({.target = static_cast<std::int32_t>(chain.target),
+    result.mappings.push_back({.target = chain.target,
                                .reverse = chain.reverse != 0,
                                .primary = primary,
                                .read_begin = chain.read_begin,

@@ -1,6 +1,8 @@
 // All that the host needs of a chain to make a mapping of it, without its anchors.
 #pragma once
 
+#include <type_traits>
+
 #include "gbio/chains.hpp"
 #include "kernels/map/sketch.hpp"
 
@@ -8,14 +10,15 @@ namespace gbio::detail::map {
 
 struct ChainSummary {
   std::uint64_t hash;  // Of its lowest anchor.
-  std::uint32_t target : 31;
-  std::uint32_t reverse : 1;
+  int target, reverse;
   int first, count, score;
   int read_begin, read_end;
   int target_begin, target_end;
   int matches, block_length;
   int seeds;  // The read's kept seeds from its first anchor to its last.
 };
+// Padding would be copied to the host unset, which initcheck reports.
+static_assert(std::has_unique_object_representations_v<ChainSummary>);
 
 // `anchors` are the chain's own, and `seeds` and `length` its read's.
 GBIO_HOST_DEVICE inline ChainSummary summarize(const Chain& chain, const Anchor* anchors,
@@ -51,7 +54,7 @@ GBIO_HOST_DEVICE inline ChainSummary summarize(const Chain& chain, const Anchor*
   const int high = last.y() + 1;
   const int seeds_between = seed_of(last) - seed_of(first);
   return {.hash = mix(first.target_word) + mix(first.read_word),
-          .target = static_cast<std::uint32_t>(first.target()),
+          .target = first.target(),
           .reverse = reverse,
           .first = chain.first,
           .count = chain.count,
