@@ -96,23 +96,25 @@ bool has_both_strands(const PoaWindow& window, const PoaOptions& options) {
 }
 
 int letter_problems(const PoaWindow& window) {
-  std::uint8_t lower = 0;
-  std::uint8_t upper = 0;
+  // How close any byte comes from above to a letter. Minima vectorise where flags do not.
+  std::uint8_t above_lower = UINT8_MAX;
+  std::uint8_t above_upper = UINT8_MAX;
   bool has_dna = false;
   bool has_rna = false;
   for (const PoaSequence& sequence : window) {
-    std::uint8_t t = 0;
-    std::uint8_t u = 0;
-    for (const char base : sequence.bases) {  // It has no branch, so that it vectorises.
-      lower |= static_cast<std::uint8_t>(base - 'a') < 26 ? 1 : 0;
-      upper |= static_cast<std::uint8_t>(base - 'A') < 26 ? 1 : 0;
-      t |= (base | 0x20) == 't' ? 1 : 0;
-      u |= (base | 0x20) == 'u' ? 1 : 0;
+    std::uint8_t above_t = UINT8_MAX;
+    std::uint8_t above_u = UINT8_MAX;
+    for (const char base : sequence.bases) {
+      above_lower = std::min<std::uint8_t>(above_lower, base - 'a');
+      above_upper = std::min<std::uint8_t>(above_upper, base - 'A');
+      above_t = std::min<std::uint8_t>(above_t, (base | 0x20) - 't');
+      above_u = std::min<std::uint8_t>(above_u, (base | 0x20) - 'u');
     }
-    has_dna = has_dna || t > u;
-    has_rna = has_rna || u > t;
+    has_dna = has_dna || (above_t == 0 && above_u != 0);
+    has_rna = has_rna || (above_u == 0 && above_t != 0);
   }
-  return ((lower & upper) != 0 ? kBothCases : 0) | (has_dna && has_rna ? kBothTAndU : 0);
+  return (above_lower < 26 && above_upper < 26 ? kBothCases : 0) |
+         (has_dna && has_rna ? kBothTAndU : 0);
 }
 
 int window_problems(const PoaWindow& window, const PoaOptions& options) {
