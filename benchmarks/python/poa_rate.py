@@ -37,7 +37,7 @@ def python_rate(count: int) -> float:
     times = []
     for _ in range(4):
         start = time.perf_counter()
-        consensus = [result.consensus for result in gbio.poa_consensus(windows, device="gpu")]
+        consensus = [result.consensus for result in gbio.poa_consensus(windows)]
         times.append(time.perf_counter() - start)
         del consensus
     # As in C++, the first call allocates what the later ones reuse.

@@ -17,11 +17,15 @@
 #include "host/python/bindings.hpp"
 #include "host/runtime/message.hpp"
 #include "host/runtime/parallel.hpp"
+#include "kernels/common/rounding.hpp"
 
 namespace gbio::python {
 namespace {
 
 using detail::concat;
+
+// The groups that a thread takes at a time.
+constexpr std::int64_t kPerTask = 256;
 
 // The peek functions read immutable objects of the usual types, and give nothing for any other.
 // They run no Python code and change no reference count, so they need no GIL.
@@ -136,7 +140,7 @@ class Windows {
         const std::int64_t begin = task * kPerTask;
         for (auto at = begin; at < std::min(begin + kPerTask, count); ++at) peek_group(at);
       };
-      detail::parallel_for(ctx.device().threads(), (count + kPerTask - 1) / kPerTask, peek_groups);
+      detail::parallel_for(ctx.device().threads(), detail::divide_up(count, kPerTask), peek_groups);
     }
     for (group_ = 0; group_ < held_.views.size(); ++group_) {
       PoaWindow& window = held_.views[group_];
@@ -149,8 +153,6 @@ class Windows {
   const std::vector<PoaWindow>& views() const { return held_.views; }
 
  private:
-  static constexpr std::int64_t kPerTask = 256;
-
   std::span<PyObject* const> items_of(std::size_t group) const {
     return {held_.items.data() + held_.starts[group], held_.items.data() + held_.starts[group + 1]};
   }
@@ -211,6 +213,20 @@ class Windows {
   std::size_t group_ = 0;
 };
 
+// One thread would take longer over the estimate than a GPU over the work.
+detail::JobCost cost_of(Span<const PoaWindow> windows, const PoaOptions& options, int threads) {
+  const nb::gil_scoped_release unlocked;
+  std::vector<detail::JobCost> costs(detail::divide_up(windows.size(), kPerTask));
+  detail::parallel_for(threads, std::ssize(costs), [&](int, std::int64_t task) {
+    const std::int64_t begin = task * kPerTask;
+    costs[task] = detail::poa_cost(
+        windows.subspan(begin, std::min(kPerTask, windows.size() - begin)), options);
+  });
+  detail::JobCost sum;
+  for (const detail::JobCost& cost : costs) sum += cost;
+  return sum;
+}
+
 // With `gpu_context`, which gives the context of an ordinal, the work may move there from `ctx`.
 std::vector<PoaResult> solve(HiddenContext& ctx, const nb::iterable& groups, const Scores& scores,
                              int mode, bool plain, bool trim, std::int64_t max_depth,
@@ -232,9 +248,9 @@ std::vector<PoaResult> solve(HiddenContext& ctx, const nb::iterable& groups, con
   if (matrix) options.matrix = ScoreMatrix::load({matrix->c_str(), matrix->size()});
   const Windows windows{ctx, groups};
   Context chosen = ctx;
+  const int threads = ctx.device().threads();
   if (!gpu_context.is_none()) {
-    const Device device =
-        choose_device(detail::poa_cost(windows.views(), options), ctx.device().threads());
+    const Device device = choose_device(cost_of(windows.views(), options, threads), threads);
     if (device.backend() == Backend::gpu) {
       chosen = nb::cast<const Context&>(gpu_context(device.ordinal()));
     }
@@ -243,8 +259,15 @@ std::vector<PoaResult> solve(HiddenContext& ctx, const nb::iterable& groups, con
   PoaWarnings warnings{options};
   {
     const nb::gil_scoped_release unlocked;
-    results = poa_consensus(chosen, windows.views(), options, memory_budget);
-    warnings.add(windows.views(), ctx.device().threads());
+    // A GPU leaves cores free, which look for the warnings meanwhile.
+    const bool overlaps = chosen.backend() == Backend::gpu && windows.views().size() > kPerTask;
+    detail::parallel_for(overlaps ? 2 : 1, 2, [&](int, std::int64_t task) {
+      if (task == 0) {
+        results = poa_consensus(chosen, windows.views(), options, memory_budget);
+      } else {
+        warnings.add(windows.views(), overlaps ? threads / 2 : threads);
+      }
+    });
   }
   for (const std::string& text : warnings.texts()) {
     if (PyErr_WarnEx(PyExc_UserWarning, text.c_str(), 2) != 0) throw nb::python_error();
