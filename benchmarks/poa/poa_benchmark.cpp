@@ -108,13 +108,16 @@ void set_up(const Shape& shape, Workload& work) {
   std::ranges::stable_sort(items, std::greater{}, [](const auto& it) { return it.first.bases; });
   detail::Lane& lane = work.keep(detail::Lane{work.ctx()});
   lane.begin(work.ctx(), SIZE_MAX, bytes, true);
-  const Arrays arrays{lane, totals, given.options, {}};
+  Arrays arrays{lane, totals, given.options, {}};
+  Buffer<std::byte> text{work.ctx(), static_cast<std::int64_t>(arrays.text_bytes()), Memory::host};
+  arrays.stage_text(text.data());
   for (Totals before; const auto& [item, window] : items) {
     arrays.place(item, before);
     before = before.with(item);
   }
   detail::parallel_for(Device::cpu().threads(), given.count,
                        [&](int, std::int64_t place) { arrays.pack(place, *items[place].second); });
+  arrays.upload_text();
   lane.finish();
 
   const PoaOutput output = arrays.output();

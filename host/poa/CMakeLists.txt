@@ -12,4 +12,5 @@ gbio_add_family(poa
   USES scores
   LIBRARIES hwy::hwy)
 # Highway repeats only one file of a translation unit for each instruction set.
-set_source_files_properties(cpu/seeds.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cpu/seeds.cpp gpu/packing.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

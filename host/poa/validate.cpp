@@ -24,7 +24,7 @@ std::optional<std::int64_t> first_above(const Values& values, Limit limit, Measu
 }
 
 template <class Fail>
-void check_sequence(const PoaSequence& sequence, const Fail& fail) {
+void check_sequence(const PoaSequence& sequence, bool checks_qualities, const Fail& fail) {
   const auto length = std::ssize(sequence.bases);
   if (length > kPoaMaxLength) fail("has ", length, " bases, but the limit is ", kPoaMaxLength);
   if (!sequence.qualities.empty() && std::ssize(sequence.qualities) != length) {
@@ -33,7 +33,8 @@ void check_sequence(const PoaSequence& sequence, const Fail& fail) {
   if (!sequence.weights.empty() && sequence.weights.size() != length) {
     fail("has ", length, " bases but ", sequence.weights.size(), " weights");
   }
-  if (const auto at = first_above(sequence.qualities, kMaxPhred, [](char q) { return phred(q); })) {
+  const std::string_view qualities = checks_qualities ? sequence.qualities : "";
+  if (const auto at = first_above(qualities, kMaxPhred, [](char q) { return phred(q); })) {
     fail("has the quality byte ", int{static_cast<std::uint8_t>(sequence.qualities[*at])},
          " at position ", *at, ", outside 33 to 126");
   }
@@ -42,6 +43,26 @@ void check_sequence(const PoaSequence& sequence, const Fail& fail) {
   }
   if (sequence.weight > kPoaMaxWeight) {
     fail("has the weight ", sequence.weight, ", above ", kPoaMaxWeight);
+  }
+}
+
+void check_window(std::string_view routine, const PoaWindow& window, std::int64_t index,
+                  const PoaOptions& options, bool checks_qualities) {
+  if (!options.plain && (window.empty() || window[0].bases.empty())) {
+    refuse(routine, "window ", index, " has no backbone, or an empty one");
+  }
+  for (std::size_t i = 0; i < window.size(); ++i) {
+    const auto fail = [&](const auto&... parts) {
+      refuse(routine, "window ", index, ", sequence ", i, " ", parts...);
+    };
+    check_sequence(window[i], checks_qualities, fail);
+    if (options.plain || i == 0 || window[i].bases.empty()) continue;
+    const auto [begin, end] = window[i].span;
+    const auto length = std::ssize(window[0].bases);
+    if ((begin != 0 || end != 0) && (begin < 0 || begin >= end || end > length)) {
+      fail("has the span ", begin, "-", end, ", which is empty or outside the backbone's ", length,
+           " bases");
+    }
   }
 }
 
@@ -95,22 +116,12 @@ void validate_min_coverages(std::string_view routine, Span<const std::int64_t> c
 
 void validate_window(std::string_view routine, const PoaWindow& window, std::int64_t index,
                      const PoaOptions& options) {
-  if (!options.plain && (window.empty() || window[0].bases.empty())) {
-    refuse(routine, "window ", index, " has no backbone, or an empty one");
-  }
-  for (std::size_t i = 0; i < window.size(); ++i) {
-    const auto fail = [&](const auto&... parts) {
-      refuse(routine, "window ", index, ", sequence ", i, " ", parts...);
-    };
-    check_sequence(window[i], fail);
-    if (options.plain || i == 0 || window[i].bases.empty()) continue;
-    const auto [begin, end] = window[i].span;
-    const auto length = std::ssize(window[0].bases);
-    if ((begin != 0 || end != 0) && (begin < 0 || begin >= end || end > length)) {
-      fail("has the span ", begin, "-", end, ", which is empty or outside the backbone's ", length,
-           " bases");
-    }
-  }
+  check_window(routine, window, index, options, true);
+}
+
+void validate_shape(std::string_view routine, const PoaWindow& window, std::int64_t index,
+                    const PoaOptions& options) {
+  check_window(routine, window, index, options, false);
 }
 
 void select_sequences(const PoaWindow& window, const PoaOptions& options,

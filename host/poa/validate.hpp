@@ -16,6 +16,9 @@ void validate_min_coverages(std::string_view routine, Span<const std::int64_t> c
                             std::int64_t windows);
 void validate_window(std::string_view routine, const PoaWindow& window, std::int64_t index,
                      const PoaOptions& options);
+// All but the range of the qualities, which is most of the work.
+void validate_shape(std::string_view routine, const PoaWindow& window, std::int64_t index,
+                    const PoaOptions& options);
 
 // Calls `action` with the sequences that enter the graph, the backbone first: those that are not
 // empty, up to the depth limit. Unless the window is plain, one layer alone is left out too.

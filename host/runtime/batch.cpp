@@ -1,7 +1,9 @@
 #include "host/runtime/batch.hpp"
 
+#include <array>
 #include <bit>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -15,6 +17,7 @@ namespace gbio::detail {
 namespace {
 
 constexpr int kMostBatchThreads = 16;
+constexpr std::int64_t kEntriesPerThread = 1024;
 // A larger chunk only delays its kernels.
 constexpr std::size_t kMostStagedBytes = std::size_t{128} << 20;
 
@@ -25,31 +28,55 @@ struct Lanes {
   std::deque<Lane> all;
 };
 
+// Some entries of one class, and the sum of their sizes.
+struct Sized {
+  Entries entries;
+  EntrySize sum;
+};
+
 // The size of each entry, by its index.
 class EntrySizes {
  public:
-  // Measures the entries, and returns them in the order in which they are to start.
-  Indices measure(BatchJob& job, Entries entries, int threads) {
-    constexpr std::int64_t kAtOnce = 1024;
+  // Measures or guesses the entries, and returns them in the order in which they are to start.
+  Indices measure(BatchJob& job, Entries entries, int threads, bool guesses = false) {
     sizes_.resize(std::max<std::size_t>(sizes_.size(), std::ranges::max(entries) + 1));
-    parallel_for(threads, divide_up(entries.size(), kAtOnce), [&](int, std::int64_t part) {
-      for (auto at = part * kAtOnce; at < std::min((part + 1) * kAtOnce, entries.size()); ++at) {
-        sizes_[entries[at]] = job.measure(entries[at]);
+    const bool by_work = !job.keeps_order();
+    const int bits = job.sorted_bits();
+    // The serial steps read only these, since the sizes lie in the caches of other cores.
+    std::vector<int> ranks(entries.size());
+    std::vector<WorkByClass> work(divide_up(entries.size(), kEntriesPerThread));
+    parallel_for(threads, std::ssize(work), [&](int, std::int64_t part) {
+      const std::int64_t end = std::min((part + 1) * kEntriesPerThread, entries.size());
+      for (std::int64_t at = part * kEntriesPerThread; at < end; ++at) {
+        const EntrySize size = guesses ? job.guess(entries[at]) : job.measure(entries[at]);
+        std::construct_at(&sizes_[entries[at]].size, size);
+        work[part].at(size.size_class) += size.work;
+        ranks[at] = rank_of(size.size_class, by_work ? size.work : 0, bits);
       }
     });
-    return sorted(entries, !job.keeps_order());
+    work_ = {};
+    for (const WorkByClass& part : work) {
+      std::ranges::transform(work_, part, work_.begin(), std::plus{});
+    }
+    return sorted(entries, ranks);
   }
 
-  const EntrySize& operator[](std::int64_t index) const { return sizes_[index]; }
+  // Of the entries that were measured last.
+  std::int64_t work() const { return std::reduce(work_.begin(), work_.end()); }
+  std::int64_t work(int size_class) const { return work_.at(size_class); }
 
-  EntrySize total(Entries entries) const {
-    EntrySize sum{.size_class = sizes_[entries[0]].size_class};
+  const EntrySize& operator[](std::int64_t index) const { return sizes_[index].size; }
+
+  Sized sized(Entries entries) const {
+    EntrySize sum{.size_class = (*this)[entries[0]].size_class};
     for (const std::int64_t index : entries) {
-      sum.work += sizes_[index].work;
-      sum.staged_bytes += sizes_[index].staged_bytes;
-      sum.scratch_bytes += sizes_[index].scratch_bytes;
+      const EntrySize& size = (*this)[index];
+      sum.work += size.work;
+      sum.staged_bytes += size.staged_bytes;
+      sum.scratch_bytes += size.scratch_bytes;
+      sum.unstaged_bytes += size.unstaged_bytes;
     }
-    return sum;
+    return {entries, sum};
   }
 
   // Of sorted entries.
@@ -57,7 +84,7 @@ class EntrySizes {
     std::vector<Entries> all;
     for (const std::int64_t* begin = entries.begin(); begin != entries.end();) {
       const std::int64_t* end = std::partition_point(begin, entries.end(), [&](std::int64_t index) {
-        return sizes_[index].size_class == sizes_[*begin].size_class;
+        return (*this)[index].size_class == (*this)[*begin].size_class;
       });
       all.emplace_back(begin, end - begin);
       begin = end;
@@ -66,39 +93,57 @@ class EntrySizes {
   }
 
   // Halves the entries until they fit a share of the budget, with most of it for scratch memory.
-  void cut(Entries entries, std::size_t share, std::vector<Entries>& chunks) const {
-    const EntrySize sum = total(entries);
-    if (entries.size() == 1 || (sum.staged_bytes <= std::min(kMostStagedBytes, share / 4) &&
-                                sum.scratch_bytes <= share / 2)) {
-      return chunks.push_back(entries);
+  void cut(const Sized& part, std::size_t share, std::vector<Sized>& chunks) const {
+    const auto& [entries, sum] = part;
+    if (entries.size() == 1 ||
+        (sum.staged_bytes + sum.unstaged_bytes <= std::min(kMostStagedBytes, share / 4) &&
+         sum.scratch_bytes <= share / 2)) {
+      return chunks.push_back(part);
     }
     const std::int64_t half = entries.size() / 2;
-    cut(entries.subspan(0, half), share, chunks);
-    cut(entries.subspan(half, entries.size() - half), share, chunks);
+    cut(sized(entries.subspan(0, half)), share, chunks);
+    cut(sized(entries.subspan(half, entries.size() - half)), share, chunks);
   }
 
  private:
-  // Steps of an eighth are fine enough, and keep most entries in the order of their memory.
-  Indices sorted(Entries entries, bool by_work) const {
-    constexpr int kSteps = 8 * 64;
-    const auto rank = [&](std::int64_t index) {
-      const auto work = static_cast<std::uint64_t>(by_work ? sizes_[index].work : 0) | 8;
-      const int shift = static_cast<int>(std::bit_width(work)) - 4;
-      return sizes_[index].size_class * kSteps + 8 * shift + static_cast<int>(work >> shift & 7);
-    };
-    std::vector<std::size_t> places(std::size_t{kSizeClasses} * kSteps);
-    for (const std::int64_t index : entries) ++places.at(rank(index));
-    std::exclusive_scan(places.rbegin(), places.rend(), places.rbegin(), std::size_t{0});
+  using WorkByClass = std::array<std::int64_t, kSizeClasses>;
+
+  // It starts uninitialised, so that the threads that measure share the page faults.
+  union Slot {
+    Slot() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
+    EntrySize size;
+  };
+
+  // Like a floating-point number with `bits` of mantissa, below the class.
+  static int rank_of(int size_class, std::uint64_t work, int bits) {
+    const unsigned steps = 1U << bits;
+    const int exponent = static_cast<int>(std::bit_width(work | steps)) - 1 - bits;
+    return ((64 * size_class + exponent) << bits) + static_cast<int>((work >> exponent) % steps);
+  }
+
+  static Indices sorted(Entries entries, const std::vector<int>& ranks) {
+    const auto [least, most] = std::ranges::minmax(ranks);
+    std::vector<std::size_t> places(most - least + 1);
+    for (const int rank : ranks) ++places[most - rank];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
     Indices order(entries.size());
-    for (const std::int64_t index : entries) order[places[rank(index)]++] = index;
+    for (std::int64_t at = 0; at < entries.size(); ++at) {
+      order[places[most - ranks[at]]++] = entries[at];
+    }
     return order;
   }
 
-  std::vector<EntrySize> sizes_;
+  std::vector<Slot> sizes_;
+  WorkByClass work_{};
 };
 
-int threads_for(const EntrySize& chunk, int most) {
-  return static_cast<int>(std::clamp<std::int64_t>(chunk.work / kWorkPerThread, 1, most));
+int threads_for(std::int64_t work, int most) {
+  return static_cast<int>(std::clamp<std::int64_t>(work / kWorkPerThread, 1, most));
+}
+
+EntrySize roomier(const EntrySize& one, const EntrySize& other) {
+  return {.staged_bytes = std::max(one.staged_bytes, other.staged_bytes),
+          .unstaged_bytes = std::max(one.unstaged_bytes, other.unstaged_bytes)};
 }
 
 // Runs entries in rounds, each with those that the round before has left.
@@ -113,8 +158,8 @@ class Scheduler {
 
   // Returns the entries that are left for the CPU.
   Indices run(Indices entries, BatchCounts& counts) {
-    while (!entries.empty()) {
-      run_round(sizes_.measure(job_, entries, threads()));
+    for (is_guessed_ = job_.guesses_first(); !entries.empty(); is_guessed_ = false) {
+      run_round(sizes_.measure(job_, entries, threads(), is_guessed_));
       // What exceeds the budget of the lanes may still fit that of the caller.
       while (!oversized_.empty()) run_alone(counts);
       entries = std::exchange(again_, {});
@@ -128,10 +173,11 @@ class Scheduler {
   // One thread would leave the device idle while it packs.
   int threads() const { return std::clamp(ctx_.device().threads(), 2, kMostBatchThreads); }
 
+  // It is rounded down, since lanes would free their memory if their share shrank by a hair.
   std::size_t available_bytes() const {
     std::size_t bytes = free_gpu_bytes(ctx_.device());
     for (const Lane& lane : lanes_) bytes += lane.device_bytes();
-    return bytes;
+    return bytes - bytes % (std::bit_floor(bytes | 64) / 64);
   }
 
   void run_round(const Indices& entries) {
@@ -146,16 +192,15 @@ class Scheduler {
       if (needs.back().lane_bytes <= budget_) largest = std::max(largest, needs.back().lane_bytes);
     }
     const auto lanes = static_cast<int>(std::clamp<std::size_t>(budget_ / largest, 1, most_lanes));
-    std::vector<Entries> chunks;
-    const std::int64_t work = std::max<std::int64_t>(sizes_.total(entries).work, 1);
+    std::vector<Sized> parts;
     for (std::size_t at = 0; at < classes.size(); ++at) {
-      split(classes[at], needs[at].in_flight, lanes, work, chunks);
+      split(classes[at], needs[at].in_flight, lanes, parts);
     }
-    open_lanes(static_cast<int>(std::min<std::size_t>(lanes, chunks.size())), lanes,
-               budget_ / lanes);
-    parallel_for(lanes, std::ssize(chunks), [&](int lane, std::int64_t at) {
-      run_chunk(lanes_[lane], chunks[at], is_tight_);
-    });
+    parallel_for(std::ssize(entries) > 4 * kEntriesPerThread ? threads() : 1, std::ssize(parts),
+                 [&](int, std::int64_t at) { parts[at] = sizes_.sized(parts[at].entries); });
+    std::vector<Sized> chunks;
+    for (const Sized& part : parts) sizes_.cut(part, budget_ / lanes, chunks);
+    run_chunks(chunks, lanes);
     if (const auto refused = std::exchange(refused_bytes_, 0)) {
       budget_ = std::min(budget_ / 2, refused * lanes);
     }
@@ -163,9 +208,10 @@ class Scheduler {
   }
 
   // A class with little of the round's work takes few lanes, and leaves the others to fill the GPU.
-  void split(Entries entries, std::int64_t in_flight, int lanes, std::int64_t round_work,
-             std::vector<Entries>& chunks) const {
-    const std::int64_t work = sizes_.total(entries).work;
+  // The new parts have no sums yet.
+  void split(Entries entries, std::int64_t in_flight, int lanes, std::vector<Sized>& all) const {
+    const std::int64_t work = sizes_.work(sizes_[entries[0]].size_class);
+    const std::int64_t round_work = std::max<std::int64_t>(sizes_.work(), 1);
     const std::int64_t wanted = entries.size() > in_flight
                                     ? divide_up(entries.size(), in_flight) * lanes
                                     : std::max(divide_up(entries.size() * lanes, in_flight),
@@ -174,10 +220,9 @@ class Scheduler {
     const std::int64_t size = divide_up(entries.size(), parts);
     for (std::int64_t begin = 0; begin < entries.size();) {
       // The first chunks are smaller, so that the device starts soon.
-      const auto ramp =
-          parts > lanes ? std::min<std::int64_t>(std::ssize(chunks) + 1, lanes) : lanes;
+      const auto ramp = parts > lanes ? std::min<std::int64_t>(std::ssize(all) + 1, lanes) : lanes;
       const auto count = std::clamp<std::int64_t>(size * ramp / lanes, 1, entries.size() - begin);
-      sizes_.cut(entries.subspan(begin, count), budget_ / lanes, chunks);
+      all.push_back({entries.subspan(begin, count)});
       begin += count;
     }
   }
@@ -192,11 +237,50 @@ class Scheduler {
     threads_per_lane_ = std::max(threads() / needed, 1);
   }
 
-  void attempt(Lane& lane, Entries entries, bool is_tight) {
-    const EntrySize size = sizes_.total(entries);
-    Chunk chunk{lane, entries, size.size_class, threads_for(size, threads_per_lane_)};
+  // Each lane's first chunk is the same in every call, so that its memory is likely to fit again.
+  void run_chunks(const std::vector<Sized>& chunks, int lanes) {
+    const auto used = static_cast<int>(std::min<std::size_t>(lanes, chunks.size()));
+    open_lanes(used, lanes, budget_ / lanes);
+    std::vector<Turn> turns(chunks.size());
+    room_ = {};
+    const bool in_turn = std::ranges::any_of(
+        chunks, [](const Sized& chunk) { return chunk.sum.unstaged_bytes > 0; });
+    for (std::size_t at = 0; in_turn && at < chunks.size(); ++at) {
+      if (at > 0) turns[at] = turns[at - 1].next();
+      if (chunks[at].entries.size() > 1) room_ = roomier(room_, chunks[at].sum);
+    }
+    std::vector<Lane*> idle;
+    idle.reserve(used);
+    const auto give_back = [&](Lane* lane) {
+      const std::lock_guard lock{mutex_};
+      idle.push_back(lane);
+    };
+    const auto take = [&](std::int64_t at) {
+      if (at < used) return &lanes_[at];
+      const std::lock_guard lock{mutex_};
+      Lane* const lane = idle.back();
+      idle.pop_back();
+      return lane;
+    };
+    parallel_for(used, std::ssize(chunks), [&](int, std::int64_t at) {
+      const std::unique_ptr<Lane, decltype(give_back)> lane{take(at), give_back};
+      run_chunk(*lane, chunks[at], is_tight_, std::move(turns[at]));
+    });
+  }
+
+  void attempt(Lane& lane, const Sized& part, bool is_tight, Turn turn = {}) {
+    const auto& [entries, size] = part;
+    // The shortage of a lone entry must name its own needs.
+    const EntrySize room = is_tight || entries.size() == 1 ? size : roomier(size, room_);
+    Chunk chunk{lane,
+                entries,
+                size.size_class,
+                threads_for(size.work, threads_per_lane_),
+                std::move(turn),
+                threads_for(4 * size.work, threads()),  // They would be idle otherwise.
+                room.unstaged_bytes};
     try {
-      lane.begin(ctx_, share_, size.staged_bytes, is_tight);
+      lane.begin(ctx_, share_, room.staged_bytes, is_tight, room.unstaged_bytes);
       job_.run(chunk);
     } catch (...) {
       lane.context().synchronize();  // Its work may use memory that is about to be reused or freed.
@@ -207,15 +291,16 @@ class Scheduler {
     for_cpu_.insert(for_cpu_.end(), chunk.for_cpu.begin(), chunk.for_cpu.end());
   }
 
-  void run_chunk(Lane& lane, Entries entries, bool is_tight) {
+  void run_chunk(Lane& lane, const Sized& part, bool is_tight, Turn turn = {}) {
+    const Entries entries = part.entries;
     try {
-      return attempt(lane, entries, is_tight);
+      return attempt(lane, part, is_tight, std::move(turn));
     } catch (const Shortage& shortage) {
       if (shortage.was_refused() || entries.size() == 1) return put_off(entries, shortage);
     }
     const std::int64_t half = entries.size() / 2;
-    run_chunk(lane, entries.subspan(0, half), true);
-    run_chunk(lane, entries.subspan(half, entries.size() - half), true);
+    run_chunk(lane, sizes_.sized(entries.subspan(0, half)), true);
+    run_chunk(lane, sizes_.sized(entries.subspan(half, entries.size() - half)), true);
   }
 
   void put_off(Entries entries, const Shortage& shortage) {
@@ -225,7 +310,7 @@ class Scheduler {
       refused_bytes_ = std::max(refused_bytes_, shortage.bytes());
     } else if (shortage.bytes() <= budget_) {
       wanted_share_ = std::max(wanted_share_, shortage.bytes());
-    } else {
+    } else if (!is_guessed_) {  // No entry is given up on a guess.
       oversized_.emplace_back(entries[0], shortage.bytes());
       return;
     }
@@ -239,7 +324,7 @@ class Scheduler {
     for (bool was_refused = false; bytes <= limit_ && !was_refused;) {
       open_lanes(1, 1, bytes);
       try {
-        return attempt(lanes_[0], {&index, 1}, true);
+        return attempt(lanes_[0], sizes_.sized({&index, 1}), true);
       } catch (const Shortage& shortage) {
         bytes = shortage.bytes();
         was_refused = shortage.was_refused();
@@ -260,6 +345,8 @@ class Scheduler {
   std::size_t share_ = 0;
   int threads_per_lane_ = 1;
   bool is_tight_ = false;
+  bool is_guessed_ = false;
+  EntrySize room_;  // What each lane makes room for from the start.
   EntrySizes sizes_;
 
   std::mutex mutex_;  // Guards the members below while lanes run.
@@ -283,11 +370,12 @@ void BatchJob::run_on_cpu(const Context& cpu, Entries entries) {
   EntrySizes sizes;
   for (Indices left{entries.begin(), entries.end()}; !left.empty();) {
     const Indices order = sizes.measure(*this, std::exchange(left, {}), threads);
-    std::vector<Entries> chunks;
-    for (const Entries& members : sizes.classes(order)) sizes.cut(members, SIZE_MAX, chunks);
-    for (const Entries& members : chunks) {
-      const EntrySize size = sizes.total(members);
-      Chunk chunk{lane, members, size.size_class, threads_for(size, threads)};
+    std::vector<Sized> chunks;
+    for (const Entries& members : sizes.classes(order)) {
+      sizes.cut(sizes.sized(members), SIZE_MAX, chunks);
+    }
+    for (const auto& [members, size] : chunks) {
+      Chunk chunk{lane, members, size.size_class, threads_for(size.work, threads)};
       lane.begin(cpu, 0, size.staged_bytes);
       run(chunk);
       if (!chunk.for_cpu.empty()) throw Error("an entry of a batch cannot be finished on the CPU");

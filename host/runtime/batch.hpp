@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <future>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct EntrySize {
   std::size_t staged_bytes = 0;   // Of its inputs and outputs.
   std::size_t scratch_bytes = 0;  // What it adds to the scratch and temporary memory of a chunk.
   int size_class = 0;             // Below kSizeClasses. A chunk has one; higher ones start first.
+  // Of the inputs that the job uploads itself, to temporary arrays. If a round has any, its chunks
+  // are given turns, and each lane makes room for the largest of them from the start.
+  std::size_t unstaged_bytes = 0;
 };
 
 // How the entries of one size class are best run.
@@ -46,12 +50,37 @@ struct ClassNeeds {
   int most_lanes = 8;
 };
 
+// A chunk's place in the order of packing. The first never waits.
+class Turn {
+ public:
+  std::size_t number() const { return number_; }
+  void wait() const {
+    if (before_.valid()) before_.wait();
+  }
+  // Lets the next chunk begin, as the end of this object does.
+  void pass() { passed_ = {}; }
+  Turn next() {
+    Turn turn;
+    turn.number_ = number_ + 1;
+    turn.before_ = passed_.get_future();
+    return turn;
+  }
+
+ private:
+  std::size_t number_ = 0;
+  std::future<void> before_;
+  std::promise<void> passed_;  // Its future is ready once it is abandoned.
+};
+
 // Entries that go to the device together.
 struct Chunk {
   Lane& lane;
   Entries entries;
   int size_class;
   int threads;  // That are free to pack or collect it.
+  Turn turn = {};
+  int threads_in_turn = 1;              // That it may use while the other chunks wait.
+  std::size_t most_unstaged_bytes = 0;  // Of the chunks that take turns with it.
 
   // `BatchJob::run` lists here the entries that it has not finished: those to be measured and run
   // again, which it must have given more room, and those that no kernel can finish.
@@ -61,8 +90,22 @@ struct Chunk {
   // Calls body(place, index) for each entry, on the chunk's threads.
   template <class Body>
   void for_each(const Body& body) const {
-    const std::int64_t runs = std::min<std::int64_t>(entries.size(), threads > 1 ? 4 * threads : 1);
-    parallel_for(threads, runs, [&](int, std::int64_t run) {
+    for_each_on(threads, body, [] {});
+  }
+
+  // The same on `threads_in_turn`, once its turn has come. It passes the turn on as they run out of
+  // work.
+  template <class Body>
+  void for_each_in_turn(const Body& body) {
+    for_each_on(threads_in_turn, body, [&] { turn.pass(); });
+  }
+
+ private:
+  template <class Body, class Action>
+  void for_each_on(int workers, const Body& body, const Action& at_last_run) const {
+    const std::int64_t runs = std::min<std::int64_t>(entries.size(), workers > 1 ? 4 * workers : 1);
+    parallel_for(workers, runs, [&](int, std::int64_t run) {
+      if (run == runs - 1) at_last_run();
       const std::int64_t end = entries.size() * (run + 1) / runs;
       for (auto place = entries.size() * run / runs; place < end; ++place) {
         body(place, entries[place]);
@@ -78,6 +121,11 @@ class BatchJob {
 
   // Called from several threads.
   virtual EntrySize measure(std::int64_t index) = 0;
+
+  // Where measuring everything would keep the GPU waiting, the first round may be planned from
+  // guesses. `run` then measures its own entries, and lists any that it does not want as `again`.
+  virtual bool guesses_first() const { return false; }
+  virtual EntrySize guess(std::int64_t index) { return measure(index); }
 
   // Called before the chunks of a class run on a GPU, while no others do. `budget` is for all
   // lanes.
@@ -98,6 +146,9 @@ class BatchJob {
 
   // Otherwise the largest entries of a class come first, so that the small ones fill the last gaps.
   virtual bool keeps_order() const { return false; }
+  // The sort looks at the first bit of an entry's work and so many more, up to 8. With few, most
+  // entries stay in the order of their memory.
+  virtual int sorted_bits() const { return 3; }
 };
 
 // How many entries took each way.

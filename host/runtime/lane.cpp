@@ -68,13 +68,13 @@ std::byte* Arena::claim(std::size_t bytes) {
 Lane::Lane(const Context& ctx)
     : ctx_(ctx.device(), {.allocator = ContextState::of(ctx).queue->allocator}) {}
 
-void Lane::begin(const Context& caller, std::size_t share, std::size_t staged_bytes,
-                 bool is_tight) {
+void Lane::begin(const Context& caller, std::size_t share, std::size_t staged_bytes, bool is_tight,
+                 std::size_t temporary_bytes) {
   caller_ = &caller;
   share_ = share;
   for (Copies* copies : {&uploads_, &unzeroed_, &downloads_}) copies->clear();
-  const std::size_t least = staged_bytes + kPadding;
   if (on_gpu()) {
+    const std::size_t least = staged_bytes + temporary_bytes + kPadding;
     spare_bytes_ = 0;
     if (least > share) throw Shortage(least, false);
     if (const auto bytes = device_.restart(least, is_tight ? 0 : share / 3)) {
@@ -83,7 +83,7 @@ void Lane::begin(const Context& caller, std::size_t share, std::size_t staged_by
     if (device_bytes() > share) scratch_ = {ctx_, 0};
     spare_bytes_ = device_.held() - least;
   }
-  if (const auto bytes = host_.restart(least, SIZE_MAX)) host_.add_block(bytes);
+  if (const auto bytes = host_.restart(staged_bytes + kPadding, SIZE_MAX)) host_.add_block(bytes);
 }
 
 void Lane::free_device() {

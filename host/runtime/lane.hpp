@@ -86,9 +86,10 @@ class Lane {
 
   // Forgets all arrays. Until the next call, routines get the parameters that they would get on
   // `caller`, which must live as long, and the lane holds at most `share` bytes of a GPU.
-  // `staged_bytes` is a guess at its inputs and outputs. Unless it `is_tight`, it takes spare room.
+  // `staged_bytes` is a guess at its inputs and outputs, and `temporary_bytes` at its other arrays.
+  // Unless it `is_tight`, it takes spare room.
   void begin(const Context& caller, std::size_t share, std::size_t staged_bytes,
-             bool is_tight = false);
+             bool is_tight = false, std::size_t temporary_bytes = 0);
 
   // Fill its host side; it is uploaded before the next routine.
   template <class T>

@@ -7,7 +7,7 @@ set_target_properties(gbio_random_windows PROPERTIES GBIO_UNWATCHED ON)
 gbio_emulate(poa)
 gbio_add_test(poa
   SOURCES consensus_test.cpp modes_test.cpp recorded_test.cpp routine_test.cpp scoring_test.cpp
-    skipping_test.cpp
+    skipping_test.cpp upload_test.cpp
   FAMILIES poa
   SLOW *OnTheOtherSets* *OfAnySizeShareOneCall* *OfADeepGroup* PoaRecorded.Convex*
   LIBRARIES PkgConfig::htslib gbio_io gbio_random_windows gbio_spoa_reference)

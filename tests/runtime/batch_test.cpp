@@ -44,7 +44,8 @@ struct Echo final : detail::BatchJob {
   explicit Echo(std::vector<std::string> given) : texts(std::move(given)) {}
 
   detail::EntrySize measure(std::int64_t i) override {
-    return {detail::kWorkPerThread / 2, texts[i].size(), 0, static_cast<int>(i % 3)};
+    return {detail::kWorkPerThread / 2, texts[i].size(), 0, static_cast<int>(i % 3),
+            takes_turns ? texts[i].size() : 0};
   }
 
   void run(detail::Chunk& chunk) override {
@@ -55,7 +56,10 @@ struct Echo final : detail::BatchJob {
       joined += texts[i];
     }
     const auto input = lane.input<char>(std::ssize(joined));
+    chunk.turn.wait();
     std::ranges::copy(joined, input.host.data());
+    if (on_turn) on_turn(chunk.entries);
+    chunk.turn.pass();
     const Span<char> middle = lane.temporary<char>(input.host.size());
     lane.run(Relay{lane.context(), input.device, middle});
     {
@@ -79,6 +83,8 @@ struct Echo final : detail::BatchJob {
   std::vector<std::string> texts;
   std::vector<std::string> echoes{texts.size()};
   std::vector<int> attempts = std::vector<int>(texts.size());
+  bool takes_turns = false;
+  std::function<void(detail::Entries)> on_turn = {};
 };
 
 class BatchEngine : public BackendTest {
@@ -90,9 +96,10 @@ class BatchEngine : public BackendTest {
   }
 
   // Returns how many entries went to the CPU.
-  std::int64_t run(std::size_t budget) {
+  std::int64_t run(std::size_t budget, bool takes_turns = false) {
     const Context own{ctx().device().with_threads(4), {.allocator = allocator_}};
     Echo job{texts_};
+    job.takes_turns = takes_turns;
     const BatchCounts counts = detail::run_batch("echo", own, job, std::ssize(texts_), budget);
     EXPECT_TRUE(job.echoes == texts_);
     EXPECT_EQ(counts.gpu + counts.cpu, std::ssize(texts_));
@@ -108,6 +115,7 @@ TEST_P(BatchEngine, FinishesEachEntryOnceWithinAnyBudget) {
   for (const auto& [budget, on_cpu] :
        {std::pair{1, 62}, {50'000, 2}, {390'000, 2}, {420'000, 1}, {1 << 24, 1}}) {
     EXPECT_EQ(run(budget), on_gpu() ? on_cpu : 62) << budget;
+    EXPECT_EQ(run(budget, true), on_gpu() ? on_cpu : 62) << budget;
     EXPECT_LE(allocator_->peak_device_bytes, static_cast<std::size_t>(budget));
     EXPECT_EQ(allocator_->all_bytes, 0U);
   }
@@ -120,6 +128,22 @@ TEST_P(BatchEngine, MakesDoWithWhatTheAllocatorGrants) {
     };
     EXPECT_EQ(run(0), on_gpu() ? on_cpu : 62) << room;
   }
+}
+
+TEST_P(BatchEngine, PacksChunksInTurn) {
+  Echo job{std::vector<std::string>(90, "ECHO")};
+  job.takes_turns = true;
+  std::vector<std::int64_t> packed, expected;
+  job.on_turn = [&](detail::Entries entries) {
+    // The next chunk would overtake this one now, if it could.
+    std::this_thread::sleep_for(std::chrono::milliseconds(packed.empty() ? 20 : 0));
+    packed.insert(packed.end(), entries.begin(), entries.end());
+  };
+  detail::run_batch("echo", Context{ctx().device().with_threads(4)}, job, 90);
+  for (const int size_class : {2, 1, 0}) {
+    for (int index = size_class; index < 90; index += 3) expected.push_back(index);
+  }
+  EXPECT_EQ(packed, expected);
 }
 
 TEST(InOrder, EmitsOnTheCallingThreadAndReadsOnlyALittleAhead) {

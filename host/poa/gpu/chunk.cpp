@@ -13,6 +13,8 @@
 namespace gbio::detail::poa {
 namespace {
 
+constexpr std::int64_t kSampledSequences = 3;
+
 Weighting weighting_of(const PoaSequence& sequence) {
   if (!sequence.weights.empty()) return Weighting::words;
   if (!sequence.qualities.empty()) return Weighting::qualities;
@@ -22,6 +24,25 @@ Weighting weighting_of(const PoaSequence& sequence) {
 
 std::int32_t within_reach(std::int64_t room) {
   return static_cast<std::int32_t>(std::min(room, greatest_nodes(kPoaMaxLength)));
+}
+
+void give_room(Item& item, std::int64_t longest) {
+  item.longest = static_cast<std::int32_t>(std::min(longest, kPoaMaxLength));
+  // Errors repeat, so graphs grow ever more slowly with depth. This holds up to about 20% of them.
+  const double growth = 0.75 * std::sqrt(static_cast<double>(item.bases) * item.longest);
+  item.nodes = within_reach(std::min(item.bases, longest + 64 + static_cast<std::int64_t>(growth)));
+  item.slot = within_reach(longest + longest / 4 + 32);
+}
+
+// Sequences are mostly too short for the processor to see by itself what comes next. GCC drops a
+// call of a function that only prefetches, so this one must be inlined.
+[[gnu::always_inline]] inline void prefetch(const PoaSequence& sequence) {
+  constexpr std::size_t kLine = 64;
+  for (const std::string_view text : {sequence.bases, sequence.qualities}) {
+    for (std::size_t at = 0; at < std::min(text.size(), 16 * kLine); at += kLine) {
+      __builtin_prefetch(text.data() + at, 0, 2);
+    }
+  }
 }
 
 }  // namespace
@@ -51,24 +72,48 @@ Item measure(const PoaWindow& window, const PoaOptions& options, const Uploaded&
     item.weighting = std::max(item.weighting, weighting_of(sequence));
     item.is_uploaded = item.is_uploaded && uploaded.holds(sequence);
   });
-  item.longest = static_cast<std::int32_t>(std::min(longest, kPoaMaxLength));
-  // Errors repeat, so graphs grow ever more slowly with depth. This holds up to about 20% of them.
-  const double growth = 0.75 * std::sqrt(static_cast<double>(item.bases) * item.longest);
-  item.nodes = within_reach(std::min(item.bases, longest + 64 + static_cast<std::int64_t>(growth)));
-  item.slot = within_reach(longest + longest / 4 + 32);
+  give_room(item, longest);
   return item;
 }
 
-std::size_t staged_bytes(const Item& item, const PoaOptions& options) {
+void prefetch_for_guess(const PoaWindow& window) {
+  for (std::int64_t at = 0; at <= kSampledSequences && at < std::ssize(window); ++at) {
+    __builtin_prefetch(&window[at]);
+  }
+}
+
+Item guess(const PoaWindow& window, const PoaOptions& options) {
+  std::int64_t sequences = std::ssize(window);
+  if (options.max_depth > 0) sequences = std::min(sequences - 1, options.max_depth) + 1;
+  Item item{.sequences = static_cast<std::int32_t>(sequences)};
+  if (sequences == 0) return item;
+  const std::int64_t backbone = std::ssize(window[0].bases);
+  std::int64_t layer = 0;
+  item.weighting = weighting_of(window[0]);
+  for (std::int64_t at = 1; at < std::min(sequences, kSampledSequences); ++at) {
+    layer = std::max<std::int64_t>(layer, std::ssize(window[at].bases));
+    item.weighting = std::max(item.weighting, weighting_of(window[at]));
+  }
+  item.bases = backbone + (sequences - 1) * layer;
+  give_room(item, std::max(backbone, layer));
+  item.slot += item.slot / 4;  // Later sequences may be longer.
+  return item;
+}
+
+std::size_t text_bytes(const Item& item) {
   constexpr std::array<std::size_t, 3> kBytesOfWeight{0, 1, sizeof(std::uint32_t)};
-  std::size_t per_base = 1 + kBytesOfWeight.at(static_cast<std::size_t>(item.weighting));
+  if (item.is_uploaded) return 0;
+  return item.bases * (1 + kBytesOfWeight.at(static_cast<std::size_t>(item.weighting)));
+}
+
+std::size_t staged_bytes(const Item& item, const PoaOptions& options) {
+  std::size_t per_base = 0;
   std::size_t per_sequence = sizeof(PoaSpan) + sizeof(std::int64_t);
   std::size_t per_slot = 1 + sizeof(std::uint32_t);
   if (item.is_uploaded) {
-    per_base = 0;
     per_sequence = sizeof(PoaSpan) + sizeof(TextRange);
   } else if (options.graph) {
-    per_base += 2 * sizeof(std::int32_t);
+    per_base = 2 * sizeof(std::int32_t);
     per_sequence += 1;
     per_slot += sizeof(std::int32_t);
   }
@@ -90,7 +135,8 @@ bool enlarge(Item& item, const PoaOutcome& outcome) {
 
 Arrays::Arrays(Lane& lane, const Totals& totals, const PoaOptions& options,
                const Uploaded& uploaded, bool may_pack)
-    : options_(options),
+    : ctx_(lane.context()),
+      options_(options),
       uploaded_(totals.is_uploaded ? std::optional{uploaded} : std::nullopt),
       has_packed_bases_(may_pack && !uploaded_ && totals.weighting == Weighting::qualities &&
                         !options.either_strand) {
@@ -104,11 +150,13 @@ Arrays::Arrays(Lane& lane, const Totals& totals, const PoaOptions& options,
   } else {
     sequence_offsets_ = lane.input<std::int64_t>(totals.sequences + 1);
     sequence_offsets_.host[0] = 0;
-    bases_ = lane.input<char>(totals.bases);
+    bases_.device = lane.temporary<char>(totals.bases);
     if (totals.weighting == Weighting::qualities && !has_packed_bases_) {
-      qualities_ = lane.input<char>(totals.bases);
+      qualities_.device = lane.temporary<char>(totals.bases);
     }
-    if (totals.weighting == Weighting::words) weights_ = lane.input<std::uint32_t>(totals.bases);
+    if (totals.weighting == Weighting::words) {
+      weights_.device = lane.temporary<std::uint32_t>(totals.bases);
+    }
   }
   outcomes_ = lane.output<PoaOutcome>(totals.windows);
   consensus_ = lane.output<char>(totals.slots);
@@ -127,7 +175,29 @@ void Arrays::place(const Item& item, const Totals& before) const {
   if (!uploaded_) sequence_offsets_.host[after.sequences] = after.bases;
 }
 
+std::size_t Arrays::text_bytes() const {
+  return weights_.device.size() * sizeof(std::uint32_t) + bases_.device.size() +
+         qualities_.device.size();
+}
+
+void Arrays::stage_text(std::byte* pinned) {
+  weights_.host = {reinterpret_cast<std::uint32_t*>(pinned), weights_.device.size()};
+  bases_.host = {reinterpret_cast<char*>(weights_.host.end()), bases_.device.size()};
+  qualities_.host = {bases_.host.end(), qualities_.device.size()};
+}
+
+void Arrays::upload_text() const {
+  const auto upload = [&]<class T>(const Staged<T>& array) {
+    ctx_.copy_bytes(array.device.data(), array.host.data(), array.host.size() * sizeof(T));
+  };
+  upload(bases_);
+  upload(qualities_);
+  upload(weights_);
+  ctx_.synchronize();
+}
+
 bool Arrays::pack(std::int64_t place, const PoaWindow& window) const {
+  constexpr int kAhead = 2;
   std::int64_t next = window_offsets_.host[place];
   const std::int64_t end = window_offsets_.host[place + 1];
   bool fits = true;
@@ -139,6 +209,7 @@ bool Arrays::pack(std::int64_t place, const PoaWindow& window) const {
       return;
     }
     const std::int64_t offset = sequence_offsets_.host[next];
+    if (&window.back() - &sequence >= kAhead) prefetch((&sequence)[kAhead]);
     if (has_packed_bases_) {
       fits = pack_bytes(sequence, bases_.host.data() + offset) && fits;
     } else {

@@ -37,7 +37,13 @@ struct Uploaded {
 // Guesses the room that a window needs. The window need not have been validated.
 Item measure(const PoaWindow& window, const PoaOptions& options, const Uploaded& uploaded = {});
 
-// Of the window's inputs and outputs, if the others in its launch are weighted no more finely.
+// The same from its first few sequences alone, with some room to spare.
+Item guess(const PoaWindow& window, const PoaOptions& options);
+void prefetch_for_guess(const PoaWindow& window);
+
+// Of the window's bases and weights, if the others in its launch are weighted no more finely.
+std::size_t text_bytes(const Item& item);
+// Of its other inputs and its outputs.
 std::size_t staged_bytes(const Item& item, const PoaOptions& options);
 
 // Doubles the room that `outcome` found too small. Returns false if the kernel can give no more.
@@ -77,6 +83,12 @@ class Arrays {
 
   // Makes room for a window after those that `before` sums up.
   void place(const Item& item, const Totals& before) const;
+  // The bases and weights have no host side of their own, and are packed into `text_bytes` of
+  // pinned memory that the caller lends until `upload_text` returns.
+  std::size_t text_bytes() const;
+  void stage_text(std::byte* pinned);
+  void upload_text() const;
+  bool has_packed_bases() const { return has_packed_bases_; }
   // Once all windows have their places, several threads may pack different ones. Returns false
   // if the window's bases and weights cannot share bytes, which makes its outcome meaningless.
   bool pack(std::int64_t place, const PoaWindow& window) const;
@@ -97,6 +109,7 @@ class Arrays {
  private:
   void pack_weights(const PoaSequence& sequence, std::int64_t offset) const;
 
+  const Context& ctx_;
   const PoaOptions& options_;
   std::optional<Uploaded> uploaded_;  // Nothing if the bases are staged here.
   bool has_packed_bases_;

@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <future>
 #include <utility>
 
 #include "host/poa/cpu/solver.hpp"
 #include "host/poa/gpu/packing.hpp"
+#include "host/poa/gpu/relay.hpp"
 #include "host/poa/graph_builder.hpp"
 #include "host/poa/launch.hpp"
 #include "host/poa/validate.hpp"
+#include "host/runtime/context_state.hpp"
+#include "host/runtime/huge_pages.hpp"
 #include "host/runtime/policy.hpp"
 
 namespace gbio::detail::poa {
@@ -28,34 +32,81 @@ Span<T> unplaced(std::int64_t size) {
   return {reinterpret_cast<T*>(Plan::kScratchAlignment), size};
 }
 
+// From so many windows on, measuring them all would keep the GPU waiting.
+constexpr std::int64_t kManyWindows = 4096;
+
+// Makes a vector on another thread, if that takes long enough for it to matter.
+template <class T>
+class LaterVector {
+ public:
+  explicit LaterVector(std::int64_t size)
+      : made_(std::async(size > kManyWindows ? std::launch::async | std::launch::deferred
+                                             : std::launch::deferred,
+                         [this, size] { values_ = large_vector<T>(size, 1); })) {}
+
+  std::vector<T>& get() {
+    made_.get();
+    return values_;
+  }
+
+ private:
+  std::vector<T> values_;
+  std::shared_future<void> made_;  // Last, since its destructor waits.
+};
+
 class ConsensusJob final : public BatchJob {
  public:
   ConsensusJob(std::string_view routine, Span<const PoaWindow> windows, const Uploaded& uploaded,
-               const PoaOptions& options)
-      : routine_(routine), windows_(windows), uploaded_(uploaded), options_(options) {
-    // The first kernels need not wait for the pages of the results.
-    const auto policy =
-        windows.size() > 4096 ? std::launch::async | std::launch::deferred : std::launch::deferred;
-    results_made_ = std::async(policy, [this] { results_.resize(windows_.size()); });
+               const PoaOptions& options, Relay& relay)
+      : routine_(routine),
+        windows_(windows),
+        uploaded_(uploaded),
+        options_(options),
+        relay_(relay) {}
+
+  bool guesses_first() const override {
+    return windows_.size() > kManyWindows && uploaded_.bases.device == nullptr;
+  }
+
+  // Windows of one depth that share a multiprocessor wait less for each other.
+  int sorted_bits() const override { return 6; }
+
+  EntrySize guess(std::int64_t index) override {
+    constexpr int kAhead = 8;
+    if (index + kAhead < windows_.size()) prefetch_for_guess(windows_[index + kAhead]);
+    const Item item = poa::guess(windows_[index], options_);
+    EntrySize size = size_of(item);
+    // A deep window must start early, even if its first layers happen to be short.
+    size.work = std::int64_t{item.sequences} * item.longest;
+    return size;
   }
 
   EntrySize measure(std::int64_t index) override {
-    Item& item = items_[index];
+    if (has_guessed_) has_guessed_ = false;  // Writing each time would slow the other threads.
+    Item& item = items_.get()[index];
     if (!item.is_retry && !item.fails_packing) {
       item = poa::measure(windows_[index], options_, uploaded_);
     }
-    return {item.bases, staged_bytes(item, options_), 0, size_class(item)};
+    return size_of(item);
   }
 
   // The chunks of a class share the device, so its parameters are those of one call on all of it.
   ClassNeeds prepare(const Context& ctx, int size_class, Entries entries,
                      std::size_t budget) override {
+    constexpr std::int64_t kGuesses = 32;  // Guesses are not kept, and a sample will do.
     Totals totals;
     std::size_t staged = 0;
-    for (const std::int64_t index : entries) {
-      totals = totals.with(items_[index]);
-      staged = std::max(staged, staged_bytes(items_[index], options_) + Lane::kPadding);
+    bool has_failed = false;
+    const std::int64_t step = has_guessed_ ? entries.size() / kGuesses + 1 : 1;
+    const Item* const items = has_guessed_ ? nullptr : items_.get().data();
+    for (std::int64_t at = 0; at < entries.size(); at += step) {
+      const Item item =
+          items != nullptr ? items[entries[at]] : poa::guess(windows_[entries[at]], options_);
+      totals = totals.with(item);
+      staged = std::max(staged, array_bytes(item));
+      has_failed = has_failed || item.fails_packing;
     }
+    totals.windows = entries.size();
     PoaOptions options = options_;
     options.graph = false;
     options.min_coverages = {};
@@ -69,48 +120,53 @@ class ConsensusJob final : public BatchJob {
     const Launcher launcher(options_, totals.limits(0), totals.windows);
     const std::int64_t resident = launcher.resident_windows(params, ctx.info());
     const std::size_t lane_bytes = staged + least_scratch(totals, params);
+    // A window that cannot be packed after all waits for a further round, in which none is packed.
     packs_.at(size_class) =
-        entries.size() > resident && !totals.is_uploaded && seem_packable(entries);
-    // With short windows, most lanes are packing or collecting at any time.
-    if (totals.longest <= kShortLength) return {4 * resident, lane_bytes, 16};
+        entries.size() > resident && !totals.is_uploaded && !has_failed && seem_packable(entries);
+    // With short windows, most lanes are packing or collecting at any time. Those that take turns
+    // have all threads to do it.
+    if (totals.longest <= kShortLength) {
+      return {4 * resident, lane_bytes, totals.is_uploaded ? 16 : 8};
+    }
     // A chunk ends with its slowest window, so larger ones keep the device fuller. They start
     // later.
     return {std::clamp(entries.size() / 4, 2 * resident, 4 * resident), lane_bytes};
   }
 
   void run(Chunk& chunk) override {
+    std::vector<std::int64_t> suitable;
+    if (has_guessed_) {
+      suitable = measure_guessed(chunk);
+      if (suitable.empty()) return;
+      chunk.entries = suitable;
+    }
+    const std::vector<Item>& items = items_.get();
     Totals totals;
-    for (const std::int64_t index : chunk.entries) totals = totals.with(items_[index]);
-    const Arrays arrays{chunk.lane, totals, options_, uploaded_, packs_.at(chunk.size_class)};
+    for (const std::int64_t index : chunk.entries) totals = totals.with(items[index]);
+    Arrays arrays{chunk.lane, totals, options_, uploaded_, packs_.at(chunk.size_class)};
     const std::size_t scratch = chunk.lane.scratch_limit();
     const Params params = params_within(scratch, totals, chunk.size_class);
     chunk.lane.require_scratch(least_scratch(totals, params));
 
-    // The lanes of a large batch mostly wait, so each may use more than its share of the threads.
-    if (packs_.at(chunk.size_class)) {
-      chunk.threads = std::min(3 * chunk.threads, chunk.lane.context().device().threads());
-    }
     for (Totals before; const std::int64_t index : chunk.entries) {
-      arrays.place(items_[index], before);
-      before = before.with(items_[index]);
+      arrays.place(items[index], before);
+      before = before.with(items[index]);
     }
-    chunk.for_each([&](std::int64_t place, std::int64_t index) {
-      validate(index);
-      items_[index].fails_packing = !arrays.pack(place, windows_[index]);
-      arrays.pack_min_coverage(place, index);
-    });
+    pack_and_upload(arrays, chunk);
     chunk.lane.enqueue(arrays.routine(totals.limits(scratch)), params);
     chunk.lane.finish();
+    // Nothing overlaps the collecting of the last chunks.
+    if (!totals.is_uploaded) chunk.threads = chunk.threads_in_turn;
     collect(arrays, chunk);
   }
 
   bool give_up(std::int64_t index, std::size_t bytes) override {
     validate(index);
     // The engine may have stopped at the arrays.
-    const Item& item = items_[index];
+    const Item& item = items_.get()[index];
     const Totals alone = Totals{}.with(item);
-    const std::size_t least = staged_bytes(item, options_) + Lane::kPadding +
-                              least_scratch(alone, params_within(0, alone, size_class(item)));
+    const std::size_t least =
+        array_bytes(item) + least_scratch(alone, params_within(0, alone, size_class(item)));
     results()[index] = {.status = PoaStatus::out_of_memory, .bytes_needed = std::max(bytes, least)};
     return true;
   }
@@ -123,21 +179,64 @@ class ConsensusJob final : public BatchJob {
     for (std::int64_t i = 0; i < entries.size(); ++i) results()[entries[i]] = std::move(solved[i]);
   }
 
-  std::vector<PoaResult>& results() {
-    results_made_.get();
-    return results_;
-  }
+  std::vector<PoaResult>& results() { return results_.get(); }
 
  private:
   void validate(std::int64_t index) const {
     validate_window(routine_, windows_[index], index, options_);
   }
 
-  // A window that cannot be packed after all waits for a further round, in which none is packed.
+  EntrySize size_of(const Item& item) const {
+    return {item.bases, staged_bytes(item, options_), 0, size_class(item), text_bytes(item)};
+  }
+
+  std::size_t array_bytes(const Item& item) const {
+    return staged_bytes(item, options_) + text_bytes(item) + Lane::kPadding;
+  }
+
+  // Returns the windows that suit the chunk's launch parameters, and puts off the others.
+  std::vector<std::int64_t> measure_guessed(Chunk& chunk) {
+    std::vector<Item>& items = items_.get();
+    chunk.for_each([&](std::int64_t, std::int64_t index) {
+      items[index] = poa::measure(windows_[index], options_, uploaded_);
+    });
+    // The parameters of short windows suit no others.
+    const bool is_short = chunk.size_class == size_class({});
+    const int highest = chunk.size_class + (is_short ? 0 : 1);
+    std::vector<std::int64_t> kept;
+    for (const std::int64_t index : chunk.entries) {
+      (size_class(items[index]) <= highest ? kept : chunk.again).push_back(index);
+    }
+    return kept;
+  }
+
+  void pack_and_upload(Arrays& arrays, Chunk& chunk) {
+    std::vector<Item>& items = items_.get();
+    const auto pack = [&](std::int64_t place, std::int64_t index) {
+      const PoaWindow& window = windows_[index];
+      // Qualities that can be packed are valid, so only the others need a pass of their own.
+      const bool packs_all =
+          arrays.has_packed_bases() && items[index].sequences == std::ssize(window);
+      (packs_all ? validate_shape : validate_window)(routine_, window, index, options_);
+      items[index].fails_packing = !arrays.pack(place, window);
+      if (items[index].fails_packing) validate(index);
+      arrays.pack_min_coverage(place, index);
+    };
+    if (arrays.text_bytes() == 0) {
+      chunk.turn.pass();
+      return chunk.for_each(pack);
+    }
+    const std::size_t foreseen = chunk.most_unstaged_bytes / (arrays.has_packed_bases() ? 2 : 1);
+    chunk.turn.wait();
+    const Relay::Loan loan =
+        relay_.borrow(chunk.lane.context(), chunk.turn.number(), arrays.text_bytes(), foreseen);
+    arrays.stage_text(loan.bytes);
+    chunk.for_each_in_turn(pack);
+    arrays.upload_text();
+  }
+
   bool seem_packable(Entries entries) const {
     constexpr int kSamples = 8;
-    const auto has_failed = [&](std::int64_t index) { return items_[index].fails_packing; };
-    if (std::ranges::any_of(entries, has_failed)) return false;
     for (int sample = 0; sample < kSamples; ++sample) {
       const std::int64_t index = entries[entries.size() * sample / kSamples];
       validate(index);
@@ -167,8 +266,9 @@ class ConsensusJob final : public BatchJob {
 
   void collect(const Arrays& arrays, Chunk& chunk) {
     std::vector<PoaResult>& all = results();
+    std::vector<Item>& items = items_.get();
     chunk.for_each([&](std::int64_t place, std::int64_t index) {
-      const Item& item = items_[index];
+      const Item& item = items[index];
       if (item.fails_packing || arrays.outcome(place).status != PoaStatus::ok) return;
       // The kernel's trace knows nothing of a backbone that stands for its window.
       const bool is_backbone = options_.graph && !options_.plain && item.sequences == 1;
@@ -179,10 +279,10 @@ class ConsensusJob final : public BatchJob {
     for (std::int64_t place = 0; place < chunk.entries.size(); ++place) {
       const std::int64_t index = chunk.entries[place];
       const PoaOutcome& outcome = arrays.outcome(place);
-      if (items_[index].fails_packing) {
+      if (items[index].fails_packing) {
         chunk.again.push_back(index);
       } else if (outcome.status != PoaStatus::ok) {
-        (enlarge(items_[index], outcome) ? chunk.again : chunk.for_cpu).push_back(index);
+        (enlarge(items[index], outcome) ? chunk.again : chunk.for_cpu).push_back(index);
       }
     }
   }
@@ -191,11 +291,12 @@ class ConsensusJob final : public BatchJob {
   Span<const PoaWindow> windows_;
   const Uploaded& uploaded_;
   const PoaOptions& options_;
-  std::vector<Item> items_ = std::vector<Item>(windows_.size());
+  Relay& relay_;
+  std::atomic<bool> has_guessed_ = guesses_first();  // In the present round.
+  LaterVector<Item> items_{windows_.size()};
+  LaterVector<PoaResult> results_{windows_.size()};
   std::array<Params, kSizeClasses> params_;
   std::array<bool, kSizeClasses> packs_{};
-  std::vector<PoaResult> results_;
-  std::shared_future<void> results_made_;  // Last, since its destructor waits.
 };
 
 }  // namespace
@@ -203,7 +304,8 @@ class ConsensusJob final : public BatchJob {
 std::vector<PoaResult> solve_on_gpu(std::string_view routine, const Context& ctx,
                                     Span<const PoaWindow> windows, const Uploaded& uploaded,
                                     const PoaOptions& options, std::size_t memory_budget) {
-  ConsensusJob job{routine, windows, uploaded, options};
+  const std::shared_ptr<Relay> relay = ContextState::of(ctx).attachment<Relay>();
+  ConsensusJob job{routine, windows, uploaded, options, *relay};
   run_batch(routine, ctx, job, windows.size(), memory_budget);
   return std::move(job.results());
 }

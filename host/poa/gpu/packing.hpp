@@ -7,7 +7,7 @@ namespace gbio::detail::poa {
 
 // Writes a byte for each base, in the form of kernels/poa/bases.hpp. Returns false if a base is not
 // A, C, G or T, or weighs more than that form holds; the bytes then stand for other bases.
-// `sequence` must be valid, and have no `weights`.
+// `sequence` must have no `weights`, and a quality for each base or none. One out of range fails.
 bool pack_bytes(const PoaSequence& sequence, char* bytes);
 
 // Whether `pack_bytes` would succeed on each sequence of a valid window.
