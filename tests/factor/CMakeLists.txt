@@ -2,7 +2,8 @@ if(TARGET gbio_runtime_emulated)
   gbio_emulate(factor)
 endif()
 
-find_library(GBIO_BLAS blas REQUIRED)
+# Only an installation, and not the unpacking of a sysroot, links it from outside its folder.
+find_library(GBIO_BLAS blas REQUIRED PATH_SUFFIXES blas)
 find_library(GBIO_LAPACKE lapacke REQUIRED)
 gbio_add_test(factor
   SOURCES accuracy_test.cpp checks.cpp contract_test.cpp dense.cpp ragged_test.cpp
