@@ -9,6 +9,7 @@
 #include "host/poa/launch.hpp"
 #include "host/poa/sequence.hpp"
 #include "host/poa/validate.hpp"
+#include "kernels/common/rounding.hpp"
 
 namespace gbio::detail::poa {
 namespace {
@@ -34,15 +35,10 @@ void give_room(Item& item, std::int64_t longest) {
   item.slot = within_reach(longest + longest / 4 + 32);
 }
 
-// Sequences are mostly too short for the processor to see by itself what comes next. GCC drops a
-// call of a function that only prefetches, so this one must be inlined.
-[[gnu::always_inline]] inline void prefetch(const PoaSequence& sequence) {
-  constexpr std::size_t kLine = 64;
-  for (const std::string_view text : {sequence.bases, sequence.qualities}) {
-    for (std::size_t at = 0; at < std::min(text.size(), 16 * kLine); at += kLine) {
-      __builtin_prefetch(text.data() + at, 0, 2);
-    }
-  }
+// The kernel reads whole words, so the padding that a lane gives each array is uploaded too.
+template <class T>
+std::size_t padded_bytes(const Staged<T>& array) {
+  return round_up(array.device.size() * sizeof(T), Plan::kScratchAlignment);
 }
 
 }  // namespace
@@ -176,19 +172,22 @@ void Arrays::place(const Item& item, const Totals& before) const {
 }
 
 std::size_t Arrays::text_bytes() const {
-  return weights_.device.size() * sizeof(std::uint32_t) + bases_.device.size() +
-         qualities_.device.size();
+  return padded_bytes(bases_) + padded_bytes(qualities_) + padded_bytes(weights_);
 }
 
 void Arrays::stage_text(std::byte* pinned) {
-  weights_.host = {reinterpret_cast<std::uint32_t*>(pinned), weights_.device.size()};
-  bases_.host = {reinterpret_cast<char*>(weights_.host.end()), bases_.device.size()};
-  qualities_.host = {bases_.host.end(), qualities_.device.size()};
+  const auto stage = [&]<class T>(Staged<T>& array) {
+    array.host = {reinterpret_cast<T*>(pinned), array.device.size()};
+    pinned += padded_bytes(array);
+  };
+  stage(bases_);
+  stage(qualities_);
+  stage(weights_);
 }
 
 void Arrays::upload_text() const {
   const auto upload = [&]<class T>(const Staged<T>& array) {
-    ctx_.copy_bytes(array.device.data(), array.host.data(), array.host.size() * sizeof(T));
+    ctx_.copy_bytes(array.device.data(), array.host.data(), padded_bytes(array));
   };
   upload(bases_);
   upload(qualities_);
@@ -197,7 +196,6 @@ void Arrays::upload_text() const {
 }
 
 bool Arrays::pack(std::int64_t place, const PoaWindow& window) const {
-  constexpr int kAhead = 2;
   std::int64_t next = window_offsets_.host[place];
   const std::int64_t end = window_offsets_.host[place + 1];
   bool fits = true;
@@ -209,7 +207,6 @@ bool Arrays::pack(std::int64_t place, const PoaWindow& window) const {
       return;
     }
     const std::int64_t offset = sequence_offsets_.host[next];
-    if (&window.back() - &sequence >= kAhead) prefetch((&sequence)[kAhead]);
     if (has_packed_bases_) {
       fits = pack_bytes(sequence, bases_.host.data() + offset) && fits;
     } else {
