@@ -198,6 +198,7 @@ class OnNumpy(PythonCase):
         for error, phrase, b in cases:
             with self.subTest(phrase), self.assertRaisesRegex(error, phrase):
                 gbio.matmul(a, b, c)
+        self.assertRaisesRegex(TypeError, "alpha and beta must", gbio.scal, a[0], c)
         self.assertRaisesRegex(ValueError, "alpha is complex", gbio.scal, 1j, c)
         self.assertRaisesRegex(TypeError, "float32", gbio.scal, 2, self.put(np.ones(2, "int32")))
         self.same(c, ones)

@@ -96,6 +96,9 @@ def _named(name: str, operand: Batch) -> dict[str, Any]:
 
 def _run(routine: Callable[..., None], stream: object, *values: complex, **operands: Batch) -> None:
     """The last operand is the output. With a list among them, the routine's ragged twin runs."""
+    for value in values:
+        if isinstance(value, (list, tuple)) or math.prod(getattr(value, "shape", ())) != 1:
+            raise TypeError("alpha and beta must each be one number, which serves all entries")
     groups = {name: _named(name, operand) for name, operand in operands.items()}
     arrays = {name: array for group in groups.values() for name, array in group.items()}
     if _has_lists(*operands.values()):
