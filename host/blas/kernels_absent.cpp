@@ -7,6 +7,7 @@ namespace gbio::detail::blas {
 Kernel<MapArgs> map_kernel(MapOp, NumberType, bool) { return {}; }
 Kernel<ReduceArgs> staged_kernel(ReduceOp, NumberType) { return {}; }
 Kernel<ReduceArgs> direct_kernel(ReduceOp, NumberType, bool) { return {}; }
+Kernel<ReduceArgs> short_product_kernel(NumberType) { return {}; }
 Kernel<ReduceArgs> merge_kernel(ReduceOp, NumberType) { return {}; }
 
 }  // namespace gbio::detail::blas

@@ -142,7 +142,12 @@ ReducePolicy ReducePlanner::defaults() const {
   // A tile with only a row or two of a matrix would stage x again for each, or the other rows.
   constexpr int kLongRowLanes = 64;
   const bool has_long_rows = tile_of(kTileKib).row < std::min<std::int64_t>(3, problem_.extent.row);
-  return has_long_rows ? ReducePolicy{kThreads, kLongRowLanes, 0} : fitted(kThreads, kTileKib);
+  if (has_long_rows) return {kThreads, kLongRowLanes, 0};
+  // Many lanes of a group would meet in two banks, while direct reads take whole sectors.
+  const ReducePolicy staged = fitted(kThreads, kTileKib);
+  const bool crowds_banks = staged.lanes >= 8 && reads_across_results() &&
+                            problem_.a.step.item * element_bytes_ % 64 == 0;
+  return crowds_banks ? fitted(kDirectThreads, 0) : staged;
 }
 
 void ReducePlanner::plan(const ReducePolicy& policy, Plan& plan) const { launch(policy, 0, plan); }
@@ -184,9 +189,14 @@ void ReducePlanner::launch(const ReducePolicy& policy, std::int64_t fixed_part_i
   if (!staged && reads_across_results()) args.spread_bits = bits_of(groups);
   std::size_t shared_bytes = exchange_bytes(policy.threads, args.lane_bits, args.spread_bits);
 
-  std::int64_t tiles = divide_up(results(), std::int64_t{groups} * results_per_group());
+  const bool is_short = !staged && policy.lanes == 1 && is_product() && results_per_group() == 1 &&
+                        element_bytes_ <= kMostShortBytes && extent.item <= kMostShortItems;
+  const int per_group = is_short ? kShortProducts : results_per_group();
+  std::int64_t tiles = divide_up(results(), std::int64_t{groups} * per_group);
   std::int64_t grain = policy.lanes;
   std::int64_t least_part_items = grain * kLeastItemsPerLane;
+  // Once the second launch is paid for, smaller parts fill the device more evenly.
+  if (extent.item > least_part_items) least_part_items /= 2;
   if (staged) {
     const Index tile = tile_of(policy.tile_kib);
     shared_bytes = place_tile(tile, shared_bytes, args.staging);
@@ -209,8 +219,9 @@ void ReducePlanner::launch(const ReducePolicy& policy, std::int64_t fixed_part_i
   }
   if (args.parts > 1) args.partials = plan.scratch<char>(results() * args.parts * kMaxFoldBytes);
 
-  plan.launch(staged ? staged_kernel(problem_.op, type_)
-                     : direct_kernel(problem_.op, type_, results_per_group() > 1),
+  plan.launch(staged     ? staged_kernel(problem_.op, type_)
+              : is_short ? short_product_kernel(type_)
+                         : direct_kernel(problem_.op, type_, results_per_group() > 1),
               {grid_of(tiles * args.parts), {static_cast<unsigned>(policy.threads)}, shared_bytes},
               args);
   launch_merge(args, plan);

@@ -34,18 +34,24 @@ struct Access {
     }
   }
 
-  // The same for the first `count` elements alone.
-  static GBIO_DEVICE Items load(const T* from, int count) {
-    if (count == kCount) return load(from);
+  // Items as they were loaded. Taking 16-bit ones apart would wait for the load.
+  using Held = std::conditional_t<kWide, uint4, Items>;
+
+  // These move the first `count` elements alone.
+  static GBIO_DEVICE Held load(const T* from, int count) {
+    if constexpr (kWide) {
+      if (count == kCount) return *reinterpret_cast<const uint4*>(from);
+    }
     Items items{};
 #pragma unroll
-    for (int i = 0; i + 1 < kCount; ++i) {
-      if (i < count) items[i] = from[i];
+    for (int i = 0; i < kCount; ++i) {
+      if (i == 0 || (i < count && i + 1 < kCount)) items[i] = from[i];
     }
-    return items;
+    return bit_cast<Held>(items);
   }
 
-  static GBIO_DEVICE void store(T* to, const Items& items, int count) {
+  static GBIO_DEVICE void store(T* to, const Held& held, int count) {
+    const auto items = bit_cast<Items>(held);
     if (count == kCount) return store(to, items);
 #pragma unroll
     for (int i = 0; i + 1 < kCount; ++i) {

@@ -136,14 +136,17 @@ class VectorUpdate {
 
   GBIO_DEVICE void store(const MapProblem& problem) {
     if (problem.op == MapOp::swap) Memory::store(source_, old_, filled_);
+    auto x = bit_cast<typename Memory::Items>(x_);
+    const auto old = bit_cast<typename Memory::Items>(old_);
     if (problem.op == MapOp::scal) {
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) x_[i] = narrow<T>(scaled(alpha(i), widen(old_[i])));
+      for (int i = 0; i < kCount; ++i) x[i] = narrow<T>(scaled(alpha(i), widen(old[i])));
+      x_ = bit_cast<typename Memory::Held>(x);
     } else if (problem.op == MapOp::axpy) {
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        x_[i] = add_scaled(is_zero(alpha(i)), alpha(i), widen(x_[i]), old_[i]);
-      }
+      for (int i = 0; i < kCount; ++i)
+        x[i] = add_scaled(is_zero(alpha(i)), alpha(i), widen(x[i]), old[i]);
+      x_ = bit_cast<typename Memory::Held>(x);
     }
     Memory::store(target_, x_, filled_);
   }
@@ -153,7 +156,7 @@ class VectorUpdate {
 
   T* target_;
   T* source_;
-  typename Memory::Items x_, old_;
+  typename Memory::Held x_, old_;
   Wide<T> alpha_[2];
   int filled_;
   int split_;  // The elements that take the first alpha.
@@ -184,18 +187,20 @@ class Combination {
   }
 
   GBIO_DEVICE void store(const MapProblem& problem) {
+    auto x = bit_cast<typename Memory::Items>(x_);
+    const auto y = bit_cast<typename Memory::Items>(y_);
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
       const bool first = i == 0 || i < split_;
-      x_[i] = combine(problem.op, first ? alpha_[0] : alpha_[1], x_[i], first ? beta_[0] : beta_[1],
-                      y_[i]);
+      x[i] = combine(problem.op, first ? alpha_[0] : alpha_[1], x[i], first ? beta_[0] : beta_[1],
+                     y[i]);
     }
-    Memory::store(target_, x_, filled_);
+    Memory::store(target_, bit_cast<typename Memory::Held>(x), filled_);
   }
 
  private:
   T* target_;
-  typename Memory::Items x_, y_;
+  typename Memory::Held x_, y_;
   Wide<T> alpha_[2], beta_[2];
   int filled_;
   int split_;  // The elements in the first row.

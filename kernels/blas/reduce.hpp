@@ -51,6 +51,9 @@ constexpr int exchange_bytes(int threads, int lane_bits, int spread_bits) {
 Kernel<ReduceArgs> staged_kernel(ReduceOp op, NumberType type);
 // A group of a wide kernel forms as many adjacent results as a pack has elements.
 Kernel<ReduceArgs> direct_kernel(ReduceOp op, NumberType type, bool wide);
+// For groups of one lane and few, narrow items. A thread forms kShortProducts results.
+constexpr int kShortProducts = 4, kMostShortItems = 16, kMostShortBytes = 4;
+Kernel<ReduceArgs> short_product_kernel(NumberType type);
 Kernel<ReduceArgs> merge_kernel(ReduceOp op, NumberType type);
 
 }  // namespace gbio::detail::blas

@@ -101,6 +101,40 @@ __global__ __launch_bounds__(kMaxReduceThreads, 2)  //
   }
 }
 
+// One short product would leave a thread too little to load at once, so it forms several.
+template <class T>
+__global__ __launch_bounds__(kMaxReduceThreads, 2)  //
+    void reduce_short_products(const __grid_constant__ ReduceArgs args) {
+  using Fold = SumOfProducts<T>;
+  const ReduceProblem& problem = args.problem;
+  const std::int64_t last = problem.extent.entry * problem.extent.row - 1;
+  const auto result = [&](int i) {
+    return (block_number() * kShortProducts + i) * blockDim.x + threadIdx.x;
+  };
+  const T* a[kShortProducts];
+  const T* x[kShortProducts];
+#pragma unroll
+  for (int i = 0; i < kShortProducts; ++i) {
+    const Index index = index_of<Fold>(args, min(result(i), last));
+    a[i] = problem.a.at<T>(index);
+    x[i] = problem.x.at<T>(index);
+  }
+  Fold folds[kShortProducts] = {};
+#pragma unroll 2
+  for (int item = static_cast<int>(problem.extent.item); item > 0; --item) {
+#pragma unroll
+    for (int i = 0; i < kShortProducts; ++i) {
+      folds[i].add(*a[i], *x[i], problem.conjugate);
+      a[i] += problem.a.step.item;
+      x[i] += problem.x.step.item;
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < kShortProducts; ++i) {
+    if (result(i) <= last) folds[i].emit(problem, index_of<Fold>(args, result(i)));
+  }
+}
+
 template <class Fold>
 __global__ __launch_bounds__(kMaxReduceThreads) void merge_parts(
     const __grid_constant__ ReduceArgs args) {
@@ -125,6 +159,15 @@ Kernel<ReduceArgs> direct_kernel(ReduceOp op, NumberType type, bool wide) {
     constexpr int kPack = Access<typename Fold::Element, true>::kCount;
     return wide ? kernel_handle<reduce_direct<Fold, kPack>>()
                 : kernel_handle<reduce_direct<Fold, 1>>();
+  });
+}
+
+Kernel<ReduceArgs> short_product_kernel(NumberType type) {
+  return with_type(type, []<class T>(T) {
+    if constexpr (sizeof(T) <= kMostShortBytes)
+      return kernel_handle<reduce_short_products<T>>();
+    else
+      return Kernel<ReduceArgs>{};
   });
 }
 
