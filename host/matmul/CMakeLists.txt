@@ -1,10 +1,11 @@
 gbio_add_family(matmul
-  HOST cost.cpp cpu.cpp gemm.cpp product_kernels.cpp solve_variants.cpp staging.cpp
-    tensor_cost.cpp tensor_tiling.cpp trsm.cpp variants.cpp weights.cpp
+  HOST as_gemv.cpp cost.cpp cpu.cpp gemm.cpp product_kernels.cpp solve_variants.cpp
+    staged_cost.cpp staging.cpp tensor_cost.cpp tensor_tiling.cpp trsm.cpp variants.cpp weights.cpp
   KERNELS pipelined.cu solve.cu solve_by_warps.cu solve_chain.cu staged.cu
     tensor.cu thin.cu unstaged.cu
-  CUDA_ONLY cublas.cpp hopper.cpp
+  CUDA_ONLY cublas.cpp hopper.cpp short_steps.cu
   WITHOUT_CUDA kernels_absent.cpp toolkit_absent.cpp
+  USES blas
   LIBRARIES ${CMAKE_DL_LIBS})
 
 if(GBIO_CUDA)

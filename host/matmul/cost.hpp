@@ -19,6 +19,7 @@ struct CostModel {
   double tensor(const ProductCall& call, BlockSize size) const;
   double pipelined(const ProductCall& call) const;
   double thin(const ProductCall& call) const;
+  double gemv(const ProductCall& call) const;
   double hopper(const ProductCall& call, int cols) const;
   double cublas(const ProductCall& call) const;
   // Of the second launch of a product in pieces.

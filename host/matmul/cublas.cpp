@@ -72,7 +72,7 @@ class Cublas {
     cublasHandle_t handle = handle_of_current_device();
     check(set_stream_(handle, stream), "cublasSetStream");
     check(set_workspace_(handle, workspace.data(), workspace.size()), "cublasSetWorkspace");
-    // Both scalars are in device memory, or neither.
+    // Both scalars are in device memory, or neither, or alpha alone with a beta of 0.
     const bool on_device = call.alpha.in_memory;
     check(set_pointer_mode_(handle,
                             on_device ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST),
@@ -86,7 +86,8 @@ class Cublas {
       const auto scalars = call.scalars<T>();
       alignas(16) const std::array values{scalars.alpha.value, scalars.beta.value};
       const Wide<T>* alpha = on_device ? scalars.alpha.pointer : &values[0];
-      const Wide<T>* beta = on_device ? scalars.beta.pointer : &values[1];
+      const void* beta = on_device ? scalars.beta.pointer : &values[1];
+      if (beta == nullptr) beta = zero_on_device();
       for (std::int64_t entry = 0; entry < p.batch_count; entry += kMaxEntries) {
         const auto count = static_cast<int>(std::min(kMaxEntries, p.batch_count - entry));
         const auto table = [&](int operand) { return tables + operand * p.batch_count + entry; };

@@ -40,7 +40,9 @@ bool plan_on_hopper(const ProductCall& call, int cols, Plan& plan) {
   const auto a = map_of(product.a, product.m, product);
   const auto b = map_of(product.b, product.n, product);
   if (!a || !b) return false;
-  launch_on_hopper(call, tile_product(call, Hopper::kRows, cols), *a, *b, plan);
+  const int rows = HopperShape::of(cols).rows;
+  launch_on_hopper(call, tile_product(call, rows, cols), *a, *b,
+                   rows == cols && has_one_input(product), plan);
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include <climits>
 #include <cmath>
 
+#include "host/matmul/as_gemv.hpp"
 #include "host/matmul/cost.hpp"
 #include "host/matmul/operands.hpp"
 #include "host/matmul/tensor_tiling.hpp"
@@ -170,8 +171,10 @@ constexpr ProductKernel on_hopper(Method method, const char* name) {
           .obstacle = obstacle_to_hopper,
           .suits =
               [](const Request& r) {
-                return fill(r, Hopper::kRows, kCols) >= 0.1 &&
-                       (kCols == Hopper::kNarrow || r.call.product.n > Hopper::kNarrow);
+                // Wider tiles are for results that need several of the next narrower.
+                if (kCols == Hopper::kSmall) return fill(r, kCols, kCols) >= 0.05;
+                return fill(r, HopperShape::of(kCols).rows, kCols) >= 0.1 &&
+                       r.call.product.n > (kCols == Hopper::kWide ? Hopper::kNarrow : 32);
               },
           .cycles =
               [](const Request& r, BlockSize) {
@@ -187,14 +190,17 @@ bool plan_cublas(const Request& request, Plan& plan) {
   if (!has_cublas()) return false;
   const Product& p = call.product;
   const int scalar_bytes = sum_bytes_of(call.type);
-  char* scalars = plan.scratch<char>(2 * scalar_bytes);
   const std::int64_t saved = call.beta.is(0) ? 0 : p.batch_count * p.m * p.n;
-  const Guard guard{scalars, plan.scratch<char>(saved * size_of(call.type))};
-  launch_guard(request.call, guard, false, plan);
-  call.alpha.in_memory = call.beta.in_memory = true;
-  call.alpha.pointer = scalars;
-  call.beta.pointer =
-      reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(scalars) + scalar_bytes);
+  const Guard guard{plan.scratch<char>(2 * scalar_bytes),
+                    plan.scratch<char>(saved * size_of(call.type))};
+  // Without a beta there is no c to save, and cuBLAS reads alpha where it lies, if that is aligned.
+  if (saved > 0 || reinterpret_cast<std::uintptr_t>(call.alpha.pointer) % scalar_bytes != 0) {
+    launch_guard(request.call, guard, false, plan);
+    call.alpha.in_memory = call.beta.in_memory = true;
+    call.alpha.pointer = guard.scalars;
+    call.beta.pointer =
+        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(guard.scalars) + scalar_bytes);
+  }
   plan_on_cublas(call, request.options.allow_tf32, plan);
   launch_guard(request.call, guard, true, plan);
   return true;
@@ -320,10 +326,28 @@ constexpr std::array<ProductKernel, kMethods> kProductKernels{{
          },
      .plan =
          [](const Request& r, BlockSize size, Plan& plan) {
-           launch_tensor(r.call, tile_for_tensor_cores(r.call, size, r.device), plan);
+           launch_tensor(r.call, tile_for_tensor_cores(r.call, size, r.device, true), plan);
            return true;
          }},
     on_hopper<Hopper::kNarrow>(Method::hopper_narrow, "TMA and wgmma, narrow"),
+    on_hopper<Hopper::kSmall>(Method::hopper_small, "TMA and wgmma, small"),
+    {.method = Method::gemv,
+     .name = "gemv",
+     .needs_terms = true,
+     .obstacle =
+         [](const Request& r) {
+           return r.options.reproducible ? kNotReproducible : obstacle_to_gemv(r.call);
+         },
+     .suits = [](const Request&) { return true; },
+     .cycles =
+         [](const Request& r, BlockSize) {
+           return CostModel{r.device, r.weights}.gemv(r.call);
+         },
+     .plan =
+         [](const Request& r, BlockSize, Plan& plan) {
+           plan_as_gemv(r.call, plan);
+           return true;
+         }},
 }};
 
 }  // namespace

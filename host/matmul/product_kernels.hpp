@@ -19,9 +19,11 @@ enum class Method {
   interleaved,
   thin,
   tensor,
-  hopper_narrow
+  hopper_narrow,
+  hopper_small,
+  gemv
 };
-constexpr int kMethods = 11;
+constexpr int kMethods = 13;
 
 // Of the results that one call keeps there.
 constexpr double kMostScratchBytes = 512 << 20;

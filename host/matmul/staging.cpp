@@ -57,11 +57,11 @@ class Placement {
   }
 
   // A square that is loaded by elements, and so need not resemble `matrix`.
-  Stage add_square(const Lines& matrix, int order) {
+  Stage add_square(const Lines& matrix, int order, int lines) {
     Stage stage{.offset = static_cast<int>(bytes_),
                 .line_pitch = pitch(round_up(order, kStrip), 0, true),
                 .elements_per_line = Divisor::of(order)};
-    const int entry_elements = order * stage.line_pitch;
+    const int entry_elements = lines * stage.line_pitch;
     const int entries = matrix.stride == 0 ? 1 : entries_;
     stage.entry_pitch = entries == 1 ? 0 : pitch(entry_elements, 0, shares_warps_);
     bytes_ += (std::int64_t{entries - 1} * stage.entry_pitch + entry_elements) * element_bytes_;
@@ -225,14 +225,15 @@ class ProductStager {
   int rows_, cols_, depth_;
 };
 
-SolveStaging lay_out(const SystemCall& call, int entries, int sides) {
+SolveStaging lay_out(const SystemCall& call, int entries, int sides, int block = kSolveBlock) {
   const System& system = call.system;
-  const int rows = static_cast<int>(std::min<std::int64_t>(system.order, kSolveBlock));
+  const int rows = static_cast<int>(std::min<std::int64_t>(system.order, block));
   Placement place{size_of(call.type), entries, sides < 32};
-  SolveStaging staging{.sides = Divisor::of(sides)};
-  staging.matrix = place.add_square(system.a, rows);
+  SolveStaging staging{.sides = Divisor::of(sides),
+                       .block_bits = std::countr_zero(static_cast<unsigned>(block))};
+  staging.matrix = place.add_square(system.a, rows, rows + (is_complex(call.type) ? 1 : 0));
   staging.unknown = place.add(system.b, sides, rows);
-  if (system.order > kSolveBlock) staging.known = place.add(system.b, sides, rows);
+  if (system.order > block) staging.known = place.add(system.b, sides, rows);
   staging.shared_bytes = place.bytes();
   return staging;
 }
@@ -281,10 +282,18 @@ SolveStaging stage_system(const SystemCall& call, BlockSize size, const DeviceIn
            system.batch_count * divide_up(system.sides, sides) < device.multiprocessors;
   };
   while (sides > 32 && is_too_wide()) sides = tile_of(system.sides, round_up(sides / 2, 32), 32);
-  const int fitting =
-      fitting_entries(budget, [&](int count) { return lay_out(call, count, sides).shared_bytes; });
-  const int entries = entries_of(fitting, sides, size.threads, system.batch_count, device);
-  SolveStaging staging = lay_out(call, entries, sides);
+  const auto entries_with = [&](int block) {
+    const int fitting = fitting_entries(
+        budget, [&](int count) { return lay_out(call, count, sides, block).shared_bytes; });
+    return entries_of(fitting, sides, size.threads, system.batch_count, device);
+  };
+  // Where shared memory would hold work for few of the threads, smaller blocks make room for more.
+  const int usual = entries_with(kSolveBlock);
+  const bool is_starved =
+      4 * usual * sides < size.threads && entries_with(kSolveBlock / 2) >= 2 * usual;
+  const int block = is_starved ? kSolveBlock / 2 : kSolveBlock;
+  const int entries = is_starved ? entries_with(block) : usual;
+  SolveStaging staging = lay_out(call, entries, sides, block);
   staging.split = split_of(system.batch_count, 1, system.sides, entries, 1, sides);
   return staging;
 }

@@ -107,7 +107,7 @@ class TensorBlock {
   double result_passes() const {
     const int bytes = size_.result_bytes, turns = std::max(1, bytes / 4);
     return turns * passes_of(bytes, kLanes / turns, [&](int lane) {
-             return lane / 4 * tiling_.c.line_pitch + lane % 4 * 2 * bytes;
+             return lane / 4 * tiling_.c.line_pitch + lane % 4 * (kind_ == 5 ? 1 : 2) * bytes;
            });
   }
 
@@ -170,7 +170,7 @@ class TensorBlock {
 double CostModel::tensor(const ProductCall& call, BlockSize block_size) const {
   const TensorWeights& own = weights.tensor;
   const Extents size{call};
-  const TensorTiling tiling = tile_for_tensor_cores(call, block_size, device);
+  const TensorTiling tiling = tile_for_tensor_cores(call, block_size, device, true);
   const TensorBlock block{call, tiling, own};
   const Split& split = tiling.split;
   const double share = rounds_of(static_cast<double>(call.product.batch_count), split.entries) *

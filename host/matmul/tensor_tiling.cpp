@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "host/matmul/cost_terms.hpp"
 
@@ -65,10 +66,10 @@ class TensorTiler {
         task_cols_(most_task_cols(is_complex(call.type))),
         depth_(static_cast<int>(std::min<std::int64_t>(product_.k, kLongestSide))) {}
 
-  TensorTiling tile() {
+  TensorTiling tile(bool has_long_tasks) {
     set_tile(kLongestSide, kLongestSide);
     if (fits() && is_whole()) {
-      add_entries();
+      if (!has_long_tasks || !add_entries_of_long_tasks()) add_entries();
     } else {
       set_one_round();
       if (fits()) grow_tile();
@@ -138,6 +139,21 @@ class TensorTiler {
     while (entries_ > 1 && !fits()) entries_ -= divide_up(entries_, 8);
     const int at_once = entries_at_once();
     if (entries_ > at_once) entries_ -= entries_ % at_once;
+  }
+
+  // They are fewer than the usual ones, and alike. Returns whether they suit.
+  bool add_entries_of_long_tasks() {
+    const bool saves_tasks = cols_ > task_cols_ && cols_ <= kMostLongTaskCols &&
+                             divide_up(rows_, 2 * kBlockSide) < tasks() &&
+                             rows_ <= kMostLongTaskCols;
+    if (a_.size != 2 || has_aligned_inputs() || !saves_tasks) return false;
+    const int rows = std::exchange(task_rows_, 2 * kBlockSide);
+    const int cols = std::exchange(task_cols_, kMostLongTaskCols);
+    add_entries();
+    if (entries_ > 1) return true;
+    task_rows_ = rows;
+    task_cols_ = cols;
+    return false;
   }
 
   // Tasks differ in size, so warps take whole entries where there are enough.
@@ -320,10 +336,10 @@ class TensorTiler {
 }  // namespace
 
 TensorTiling tile_for_tensor_cores(const ProductCall& call, BlockSize size,
-                                   const DeviceInfo& device) {
+                                   const DeviceInfo& device, bool has_long_tasks) {
   // The results of eight warps may be more than an older GPU's shared memory holds.
   for (;; size.threads = std::max(32, size.threads / 64 * 32)) {
-    TensorTiling tiling = TensorTiler{call, size, device}.tile();
+    TensorTiling tiling = TensorTiler{call, size, device}.tile(has_long_tasks);
     tiling.has_host_scalars = !has_scalars_in_memory(call);
     const auto bytes = static_cast<std::size_t>(tiling.shared_bytes);
     if (bytes <= device.shared_bytes_per_block || size.threads == 32) return tiling;

@@ -8,6 +8,6 @@ namespace gbio::detail::level3 {
 
 // For a product that has terms.
 TensorTiling tile_for_tensor_cores(const ProductCall& call, BlockSize size,
-                                   const DeviceInfo& device);
+                                   const DeviceInfo& device, bool has_long_tasks = false);
 
 }  // namespace gbio::detail::level3

@@ -16,4 +16,7 @@ bool has_cublas();
 // They otherwise last as long as the process, which a leak check would report. Needs the toolkit.
 void destroy_cublas_handles();
 
+// The address of a 0 of any type, on the current device.
+const void* zero_on_device();
+
 }  // namespace gbio::detail::level3

@@ -1,17 +1,30 @@
 #include "host/matmul/variants.hpp"
 
 #include "host/matmul/cost.hpp"
-#include "host/matmul/cost_terms.hpp"
+#include "host/matmul/operands.hpp"
 
 namespace gbio::detail::level3 {
 namespace {
 
 // A shorter sum is not worth a second launch.
-constexpr int kLeastSplitDepth = 256;
-// The margin by which a kernel must beat cuBLAS starts at so many times the estimate for memory.
-constexpr double kNearMemory = 1.3, kMostMargin = 1.6;
-// Up to this size cuBLAS leaves too much of its tiles empty to be far ahead.
-constexpr int kLargestWithoutMargin = 48;
+constexpr int kLeastSplitDepth = 128;
+
+// The factor by which the estimate of a kernel of gbio must beat that of cuBLAS. Each is about the
+// least with which, on random shapes of its kind, that kernel hardly ever turns out 15% slower.
+double margin_for(const ProductCall& call) {
+  const Product& p = call.product;
+  const bool is_padded = p.c.ld > p.n;
+  // cuBLAS leaves too much of its tiles empty to be far ahead.
+  if (std::max({p.m, p.n, p.k}) <= 48 && !is_padded) return 1;
+  // It has tiles of many shapes for these.
+  if (size_of(call.type) == 2 && std::max(p.m, p.n) >= 96 &&
+      std::min({alignment_of(p.a, 2), alignment_of(p.b, 2), alignment_of(p.c, 2)}) == kChunkBytes) {
+    return 1.75;
+  }
+  // Its choice for a vector is erratic, and so is the cost of writing padded rows.
+  if (std::min(p.m, p.n) == 1 || (is_padded && p.k <= 8)) return 1.5;
+  return call.type == NumberType::f64 || call.type == NumberType::c64 ? 1.35 : 1.2;
+}
 
 bool is_own(const ProductKernel& kernel) { return kernel.method != Method::cublas; }
 
@@ -110,7 +123,11 @@ Variants::Estimate Variants::fastest(const std::vector<int>& pieces, const Admit
   return best;
 }
 
-Variants::Estimate Variants::fastest_single_launch() const { return fastest({0}, is_own); }
+Variants::Estimate Variants::fastest_single_launch() const {
+  return fastest({0}, [](const ProductKernel& kernel) {
+    return is_own(kernel) && kernel.method != Method::gemv;
+  });
+}
 
 Variants::Estimate Variants::fastest_own() const { return fastest(piece_counts(), is_own); }
 
@@ -133,15 +150,8 @@ Variants::Estimate Variants::preferred() const {
     const Estimate through_scratch = estimate(cublas, 1);
     return through_scratch.cycles < own.cycles ? through_scratch : own;
   }
-  // cuBLAS's time is the least certain, so gbio's kernel must win by a margin. It needs none where
-  // memory alone takes nearly as long, since then cuBLAS cannot be far ahead.
-  const Product& p = request_.call.product;
-  if (std::min(p.m, p.n) > 1 && std::max({p.m, p.n, p.k}) <= kLargestWithoutMargin)
-    return direct.cycles < own.cycles ? direct : own;
-  const CostModel model{request_.device, request_.weights};
-  const double margin = std::clamp(
-      own.cycles / (kNearMemory * model.memory(Extents{request_.call}.bytes())), 1.0, kMostMargin);
-  return direct.cycles < margin * own.cycles ? direct : own;
+  const double launch = request_.weights.first_launch;
+  return direct.cycles + launch < margin_for(request_.call) * (own.cycles + launch) ? direct : own;
 }
 
 bool Variants::suits_large_tiles() const {

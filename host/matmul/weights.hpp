@@ -26,6 +26,13 @@ struct HopperWeights {
   // To write one, in chunks or in pairs, and then without the old c or with it.
   std::array<std::array<double, 2>, 2> result;
   double memory_factor;
+  double tile_latency, stage_latency;  // Of a block that has the multiprocessor to itself.
+  double reader;                       // From one tile's read of a square to the next one's.
+};
+
+// Of a kernel of gemv, in cycles of a multiprocessor.
+struct GemvWeights {
+  double start, merge, result, term, term_byte, memory_factor, result_byte;
 };
 
 // cuBLAS behaves much as the best of three kernels: with tiles of 32, with tiles of 64, and one
@@ -37,6 +44,7 @@ struct CublasWeights {
   std::array<double, 2> vector_depth;  // The cycles for a block to add one term, in a batch.
   std::array<double, 2> vector_entry;  // And to begin.
   double more_vectors;                 // The share of that time that each further vector adds.
+  double short_entry;                  // For a block to begin, if the sums are short.
 };
 
 // Of the kernel for the tensor cores. Arrays of six are for float, double, their complex types, and
@@ -106,7 +114,7 @@ struct Weights {
 
   TensorWeights tensor;
   TileWeights pipelined_float, pipelined_double;
-  std::array<HopperWeights, 2> hopper;  // With wide tiles, and narrow ones.
+  std::array<HopperWeights, 3> hopper;  // With wide tiles, narrow ones and small ones.
   double unaligned_pace;                // Of the pipelined kernel.
   double merge_piece;                   // In cycles, for each piece that a thread adds.
   double merge_factor;                  // The time to merge pieces, over that of their bytes.
@@ -118,10 +126,13 @@ struct Weights {
   std::array<double, 2> thin_latency;  // Of one depth.
   std::array<double, 2> thin_load;     // The cycles in the cache for one.
   std::array<double, 2> thin_memory_factor;
+  // Direct and then staged, each for a matrix whose lines run along depth, and across it.
+  std::array<GemvWeights, 4> gemv;
 
-  double cublas_launch;                 // Beyond that of a kernel.
-  double cublas_guard;                  // More if the scalars are in device memory.
-  double cublas_split;                  // For it to share the long sums of one entry among blocks.
+  double cublas_launch;  // Beyond that of a kernel.
+  double cublas_guard;   // More if the scalars are in device memory.
+  double cublas_split;   // For it to share the long sums of one entry among blocks.
+  double cublas_depths;  // The most that a block adds, if it shares those of a few entries.
   std::array<CublasWeights, 7> cublas;  // The last is for 16-bit lines that are not aligned.
 
   // In instructions, for a thread to subtract one known from a strip, to solve for one unknown and

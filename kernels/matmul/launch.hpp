@@ -97,8 +97,8 @@ constexpr int kPieceStep = 64;
 void launch_merge(const ProductCall& call, const Product& in_pieces, Plan& plan);
 
 // cuBLAS takes either both scalars from device memory or neither, and does not promise that an
-// alpha of 0 there keeps NaNs out of c. So a kernel before it copies the scalars of entry 0, and
-// saves c if alpha is 0; and in that case a kernel after it sets c from what was saved.
+// alpha of 0 there keeps NaNs out of c. So if alpha is 0, a kernel after it sets c anew. Where c is
+// needed for that, a kernel before it saves c, and copies the scalars of entry 0.
 struct Guard {
   void* scalars;  // alpha and beta.
   void* saved;    // The packed c. It is not used if beta is 0.
@@ -107,7 +107,7 @@ struct Guard {
 // c must have the type of the inputs.
 void launch_guard(const ProductCall& call, const Guard& guard, bool restores, Plan& plan);
 
-// The order of the diagonal blocks of a triangular system.
+// The largest order of the diagonal blocks of a triangular system.
 constexpr int kSolveBlock = 32;
 // The unknowns that a thread holds at once.
 constexpr int kStrip = 8;
@@ -115,7 +115,9 @@ constexpr int kStrip = 8;
 struct SolveStaging {
   Split split;  // Its columns are right-hand sides.
   Divisor sides;
-  // Its lines are columns, whatever they are in global memory, and hold whole strips.
+  int block_bits;  // The diagonal blocks have 2^this rows.
+  // Its lines are columns, whatever they are in global memory, and hold whole strips. A complex
+  // one has a line more, for its prepared pivots.
   Stage matrix;
   Stage unknown;
   Stage known;  // Only for more than one diagonal block.

@@ -2,8 +2,9 @@
 //
 // Work split: a block takes a unit, which is many whole entries or some right-hand sides of one.
 //   A thread solves one right-hand side, kStrip unknowns at a time in registers. The threads of an
-//   entry read the same element of the matrix together.
-// Memory: the block walks the diagonal in steps of kSolveBlock. For each step it stages the
+//   entry read the same element of the matrix together. Off the diagonal the strips are
+//   independent, so spare threads share them.
+// Memory: the block walks the diagonal in steps of 16 or 32. For each step it stages the
 //   unknowns, subtracts the share of each block solved before, solves and stores. Blocks of
 //   the matrix are rearranged on the way in: by columns, and in the order of solving. So every
 //   side, triangle and transpose is the same forward substitution, with wide reads.
@@ -11,6 +12,7 @@
 //   - A right-hand side belongs to one block, so a barrier orders its stores and later loads.
 //   - Each unknown subtracts the others in the order in which they were solved, as on the CPU.
 #include "kernels/matmul/copy.cuh"
+#include "kernels/matmul/pivot.cuh"
 
 namespace gbio::detail::level3 {
 namespace {
@@ -32,6 +34,7 @@ struct Square {
   const T* first;
   int pitch;
   bool conjugate;
+  const T* prepared;  // For each complex pivot.
 
   // Reads the strip of column `col` that starts at `row`, but for the packs before element `from`.
   GBIO_DEVICE void read(int row, int col, T (&to)[kStrip], int from = 0) const {
@@ -77,7 +80,12 @@ class Strip {
       if (l >= count_) break;
       T column[kStrip];
       a.read(first_, first_ + l, column, l);
-      if (!unit_diagonal) values_[l] = values_[l] / column[l];
+      if constexpr (kIsComplex<T>) {
+        if (!unit_diagonal)
+          values_[l] = divide_by_pivot(values_[l], column[l], a.prepared[first_ + l]);
+      } else {
+        if (!unit_diagonal) values_[l] = values_[l] / column[l];
+      }
 #pragma unroll
       for (int r = l + 1; r < kStrip; ++r) {
         values_[r] = multiply_add(column[r], -values_[l], values_[r]);
@@ -97,20 +105,22 @@ class Strip {
   int first_, count_;
 };
 
-GBIO_DEVICE std::int64_t blocks_of(const System& system) {
-  return divide_up<std::uint64_t>(system.order, kSolveBlock);
+template <class T>
+GBIO_DEVICE std::int64_t blocks_of(const SolveArgs<T>& args) {
+  return ((args.system.order - 1) >> args.staging.block_bits) + 1;
 }
 
-// The rows of a diagonal block, counted in the order of solving. Blocks start at multiples of
-// kSolveBlock in either direction, which keeps the alignment of their lines.
+// The rows of a diagonal block, counted in the order of solving. Blocks start at multiples of their
+// order in either direction, which keeps the alignment of their lines.
 struct Rows {
   std::int64_t first;
   int count;
   bool forwards;
 
-  GBIO_DEVICE Rows(const System& system, std::int64_t block) : forwards(system.lower) {
-    first = (forwards ? block : blocks_of(system) - 1 - block) * kSolveBlock;
-    count = Unit::up_to(kSolveBlock, system.order - first);
+  template <class T>
+  GBIO_DEVICE Rows(const SolveArgs<T>& args, std::int64_t block) : forwards(args.system.lower) {
+    first = (forwards ? block : blocks_of(args) - 1 - block) << args.staging.block_bits;
+    count = Unit::up_to(1 << args.staging.block_bits, args.system.order - first);
   }
 
   GBIO_DEVICE int start(int step) const { return forwards ? 0 : (count - 1) * step; }
@@ -135,8 +145,8 @@ GBIO_DEVICE Band triangle_of(const System& system) {
 
 // Returns the place of the block of entry 0.
 template <class T>
-GBIO_DEVICE const T* start_matrix_load(const SolveArgs<T>& args, const Unit& unit, const Rows& rows,
-                                       const Rows& cols) {
+GBIO_DEVICE T* start_matrix_load(const SolveArgs<T>& args, const Unit& unit, const Rows& rows,
+                                 const Rows& cols) {
   const Input& a = args.system.a;
   const Stage& stage = args.staging.matrix;
   const Band band = rows.first == cols.first ? triangle_of(args.system) : Band{};
@@ -149,38 +159,67 @@ GBIO_DEVICE const T* start_matrix_load(const SolveArgs<T>& args, const Unit& uni
   return staged;
 }
 
+// A complex division takes three real ones, and the right-hand sides would each wait for all.
+template <class T>
+GBIO_DEVICE void prepare_pivots(const SolveArgs<T>& args, T* staged, int entries, int rows) {
+  const Stage& stage = args.staging.matrix;
+  const Divisor& order = stage.elements_per_line;
+#pragma unroll 1
+  for (int at = threadIdx.x; at < (stage.entry_pitch == 0 ? 1 : entries) * order.value;
+       at += blockDim.x) {
+    const int entry = order.quotient(at), row = at - entry * order.value;
+    T* line = staged + entry * stage.entry_pitch + row;
+    if (row < rows) {
+      line[order.value * stage.line_pitch] =
+          prepare_pivot(line[row * stage.line_pitch], args.system.a.conjugate);
+    }
+  }
+  __syncthreads();
+}
+
 // Applies one block of the matrix to the staged unknowns: the diagonal block, or one before it.
 template <class T>
 GBIO_DEVICE void apply_block(const SolveArgs<T>& args, const Unit& unit, const Box<T>& unknown,
                              std::int64_t row_block, std::int64_t col_block) {
   const System& system = args.system;
   const SolveStaging& staging = args.staging;
-  const Rows rows{system, row_block};
-  const Rows cols{system, col_block};
+  const Rows rows{args, row_block};
+  const Rows cols{args, col_block};
   const bool on_diagonal = row_block == col_block;
   const Stage& x_stage = on_diagonal ? staging.unknown : staging.known;
-  const T* a = start_matrix_load(args, unit, rows, cols);
+  T* a = start_matrix_load(args, unit, rows, cols);
   const Box<T> x = unit.box<T>(system.b, x_stage, unit.col, unit.cols, cols.first, cols.count);
   if (!on_diagonal) x.start_load();
   await_copies();
+  if constexpr (kIsComplex<T>) {
+    if (on_diagonal && !system.unit_diagonal) prepare_pivots(args, a, unit.entries, rows.count);
+  }
 
+  const int tasks = unit.entries * staging.sides.value;
+  const bool has_spare_threads = 2 * tasks <= static_cast<int>(blockDim.x);
+  const int height = has_spare_threads && !on_diagonal ? kStrip : rows.count;
 #pragma unroll 1
-  for (int task = threadIdx.x; task < unit.entries * staging.sides.value; task += blockDim.x) {
+  for (int task = threadIdx.x, top = 0;; task += blockDim.x) {
+    for (; task >= tasks && top < rows.count; task -= tasks) top += height;
+    if (top >= rows.count) break;
+    const int bottom = min(top + height, rows.count);
     const int entry = staging.sides.quotient(task);
     const int side = task - entry * staging.sides.value;
     if (side >= unit.cols) continue;
     const T alpha = args.alpha[unit.entry + entry];
-    const Square<T> matrix{a + entry * staging.matrix.entry_pitch, staging.matrix.line_pitch,
-                           system.a.conjugate};
+    const Stage& stage = staging.matrix;
+    const T* square = a + entry * stage.entry_pitch;
+    const Square<T> matrix{square, stage.line_pitch, system.a.conjugate,
+                           square + stage.elements_per_line.value * stage.line_pitch};
     const auto known = vector_of(x.shared(entry), {system.b, x_stage}, side, cols);
     const auto b = vector_of(unknown.shared(entry), {system.b, staging.unknown}, side, rows);
     if (is_zero(alpha)) {
 #pragma unroll 1
-      for (int i = 0; i < rows.count; ++i) b[i] = {};
+      for (int i = top; i < bottom; ++i) b[i] = {};
       continue;
     }
 #pragma unroll 1
-    for (int first = 0; first < rows.count; first += kStrip) {
+    for (int first = top; first < bottom; first += kStrip) {
       Strip<T> strip{b, first, rows.count};
       if (col_block == 0 && !system.is_scaled) strip.scale(alpha);
       strip.subtract(matrix, known, on_diagonal ? first : cols.count);
@@ -199,8 +238,8 @@ __global__ void __launch_bounds__(kMaxStagedThreads, sizeof(T) <= 8 ? 3 : 2)
   if (unit_of_block() >= staging.split.units) return;
   const Unit unit{staging.split, unit_of_block(), system.batch_count, system.order, system.sides};
 #pragma unroll 1
-  for (std::int64_t row = 0; row < blocks_of(system); ++row) {
-    const Rows rows{system, row};
+  for (std::int64_t row = 0; row < blocks_of(args); ++row) {
+    const Rows rows{args, row};
     const Box<T> unknown =
         unit.box<T>(system.b, staging.unknown, unit.col, unit.cols, rows.first, rows.count);
     if (row > 0) __syncthreads();

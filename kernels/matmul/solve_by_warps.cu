@@ -9,8 +9,9 @@
 // Invariants:
 //   - Each unknown subtracts the others in the order in which they were solved, and quotients are
 //     correctly rounded, so the results are those of the staged kernel and of the CPU.
-#include "kernels/common/warp.cuh"
 #include "kernels/matmul/copy.cuh"
+#include "kernels/matmul/lanes.cuh"
+#include "kernels/matmul/pivot.cuh"
 
 namespace gbio::detail::level3 {
 namespace {
@@ -23,38 +24,6 @@ struct WarpSolveArgs {
   Factor<T> alpha;
   Split split;
 };
-
-template <class T>
-GBIO_DEVICE T broadcast_from(T value, int lane) {
-  if constexpr (kIsComplex<T>) {
-    return {warp::from(value.re, lane), warp::from(value.im, lane)};
-  } else {
-    return warp::from(value, lane);
-  }
-}
-
-// Whether neither the quotient of two such numbers nor its remainder can overflow or underflow.
-template <class T>
-GBIO_DEVICE bool is_moderate(T value) {
-  constexpr T kLimit = static_cast<T>(sizeof(T) == 4 ? 0x1p60 : 0x1p480);
-  return std::fabs(value) < kLimit && std::fabs(value) > 1 / kLimit;
-}
-
-// 0 if it is of no use.
-template <class T>
-GBIO_DEVICE T reciprocal_of(T divisor) {
-  return is_moderate(divisor) ? 1 / divisor : 0;
-}
-
-// A product with the rounded reciprocal, corrected once by the remainder, is the correctly rounded
-// quotient, and takes a third of the time.
-template <class T>
-GBIO_DEVICE T quotient(T value, T divisor, T reciprocal) {
-  const T near = value * reciprocal;
-  const T corrected = multiply_add(multiply_add(-divisor, near, value), reciprocal, near);
-  if (reciprocal != 0 && is_moderate(value)) return corrected;
-  return value / divisor;
-}
 
 template <class T>
 class StagedTriangle {
@@ -86,39 +55,17 @@ class StagedTriangle {
       }
     }
     await_copies();
-    for (int i = threadIdx.x; i < (system_.unit_diagonal ? 0 : order_); i += blockDim.x) prepare(i);
+    for (int i = threadIdx.x; i < (system_.unit_diagonal ? 0 : order_); i += blockDim.x)
+      dynamic_shared<T>()[i] = prepare_pivot(column(i)[i], a.conjugate);
     __syncthreads();
   }
 
   // Divides by the pivot of `step`.
   GBIO_DEVICE T divided(T value, int step) const {
-    const T pivot = column(step)[step], prepared = dynamic_shared<T>()[step];
-    if constexpr (kIsComplex<T>) {
-      if (pivot.im != 0) value = {value.im, -value.re};
-      return {quotient(std::fma(value.im, prepared.re, value.re), pivot.re, prepared.im),
-              quotient(std::fma(-value.re, prepared.re, value.im), pivot.re, prepared.im)};
-    } else {
-      return quotient(value, pivot, prepared);
-    }
+    return divide_by_pivot(value, column(step)[step], dynamic_shared<T>()[step]);
   }
 
  private:
-  // Takes the steps of a division that depend on the divisor alone. For a complex one, they are
-  // those of operator/: the pivot becomes its scale and whether its parts are swapped.
-  GBIO_DEVICE void prepare(int step) const {
-    T& pivot = column(step)[step];
-    if constexpr (kIsComplex<T>) {
-      T divisor = conjugate_if(system_.a.conjugate, pivot);
-      const bool swaps = std::fabs(divisor.re) < std::fabs(divisor.im);
-      if (swaps) divisor = {divisor.im, -divisor.re};
-      const Real<T> ratio = divisor.im / divisor.re;
-      pivot = {std::fma(divisor.im, ratio, divisor.re), static_cast<Real<T>>(swaps)};
-      dynamic_shared<T>()[step] = {ratio, reciprocal_of(pivot.re)};
-    } else {
-      dynamic_shared<T>()[step] = reciprocal_of(pivot);
-    }
-  }
-
   const System& system_;
   int order_;
 };
@@ -138,7 +85,7 @@ GBIO_DEVICE void substitute(const System& system, const StagedTriangle<T>& trian
         const int row = r * warp::kLanes + warp::lane();
         if (row > step && row < order) below[r] = conjugate_if(system.a.conjugate, column[row]);
       }
-      T known = broadcast_from(x[own], step % warp::kLanes);
+      T known = from_lane(x[own], step % warp::kLanes);
       if (!system.unit_diagonal) known = triangle.divided(known, step);
 #pragma unroll
       for (int r = own; r < kRowsPerLane; ++r) {

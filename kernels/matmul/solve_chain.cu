@@ -9,8 +9,8 @@
 // Invariants:
 //   - Blocks draw their links in order from a counter, so a block waits only for running ones.
 //   - Rows and columns count in the order of solving.
-#include "kernels/common/warp.cuh"
 #include "kernels/matmul/copy.cuh"
+#include "kernels/matmul/lanes.cuh"
 
 namespace gbio::detail::level3 {
 namespace {
@@ -34,15 +34,6 @@ struct ChainMemory {
   T shares[kChainWarps][kLinkRows];
   int ticket;
 };
-
-template <class T>
-GBIO_DEVICE T from_lane(T value, int lane) {
-  if constexpr (kIsComplex<T>) {
-    return {warp::from(value.re, lane), warp::from(value.im, lane)};
-  } else {
-    return warp::from(value, lane);
-  }
-}
 
 // Divides by a product with the reciprocal, corrected once by the remainder.
 template <class T>

@@ -11,6 +11,7 @@
 //   - The third axis of the grid is the piece of the sums, which has depths and a c of its own.
 //   - The order of each sum depends on the Task alone, not on the split or the place in the batch.
 #include "kernels/matmul/complex_task.cuh"
+#include "kernels/matmul/lanes.cuh"
 #include "kernels/matmul/thread_task.cuh"
 #include "kernels/matmul/warp_task.cuh"
 
@@ -65,8 +66,8 @@ GBIO_DEVICE void multiply_slice(const StagedArgs<T>& args, const Unit& unit,
   const Staging& staging = args.staging;
   const int places = staging.row_tasks.value * staging.col_tasks.value;
 #pragma unroll 1
-  for (int index = threadIdx.x / Task::kThreads; index < places * staging.entries_at_once;
-       index += blockDim.x / Task::kThreads) {
+  for (int index = Task::kThreads == 1 ? static_cast<int>(threadIdx.x) : warp_in_block();
+       index < places * staging.entries_at_once; index += blockDim.x / Task::kThreads) {
     const int task_row = staging.col_tasks.quotient(index);
     const int first_entry = staging.row_tasks.quotient(task_row);
     const typename Task::Side rows{{args.product.a, staging.a},

@@ -9,6 +9,8 @@
 // Invariants:
 //   - One barrier a slice is enough: the stage that is refilled after it was read before it.
 //   - The third axis of the grid is the piece of the sums, which has depths and a c of its own.
+#include "kernels/matmul/early_start.cuh"
+#include "kernels/matmul/lanes.cuh"
 #include "kernels/matmul/parcel.cuh"
 #include "kernels/matmul/result.cuh"
 #include "kernels/matmul/tensor_task.cuh"
@@ -76,7 +78,7 @@ class Work {
 
   // Blocks deal their tasks from different warps on, so small tasks fall to all schedulers alike.
   GBIO_DEVICE int first_turn() const {
-    const int turn = threadIdx.x / warp::kLanes + ((blockIdx.x + blockIdx.z) * 0x9E3779B9U >> 24);
+    const int turn = warp_in_block() + ((blockIdx.x + blockIdx.z) * 0x9E3779B9U >> 24);
     return turn - tiling_.warps.quotient(turn) * tiling_.warps.value;
   }
 
@@ -88,7 +90,7 @@ class Work {
     return {{product_.a, tiling_.a, row, min(tiling_.task_rows, unit.rows - row), by_fragments,
              is_sliced},
             {product_.b, tiling_.b, col, min(tiling_.task_cols, unit.cols - col), by_fragments,
-             is_sliced},
+             is_sliced, sizeof(T) == 2 && !by_fragments},
             by_fragments};
   }
 
@@ -195,7 +197,7 @@ __global__ void __launch_bounds__(kMaxStagedThreads, kTensorBlocks<T>)
     const int number = at_once.quotient(turn);
     const Place<T> place = work.place(number, false);
     if (!work.is_wanted(place)) continue;
-    with_blocks(place, [&]<class Used>(Used used) {
+    with_any_blocks(place, [&]<class Used>(Used used) {
 #pragma unroll 1
       for (int entry = turn - number * at_once.value; entry < work.unit.entries;
            entry += at_once.value) {
@@ -249,6 +251,7 @@ __global__ void __launch_bounds__(kMaxStagedThreads, kTensorBlocks<T>)
   const Place<T> place = work.place(work.first_turn(), true);
   TensorTask<T> task;
   if (work.blend(0).needs_sum()) accumulate_slices(work, args.tiling, place, task);
+  admit_next_kernel();
   // c takes the place of the ring.
   __syncthreads();
   if (work.reads_c()) {

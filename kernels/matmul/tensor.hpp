@@ -9,6 +9,9 @@ namespace gbio::detail::level3 {
 constexpr int kBlockSide = 8;
 constexpr int kMostTaskRows = 32;
 GBIO_INLINE constexpr int most_task_cols(bool is_complex) { return is_complex ? 16 : 32; }
+// A *long* task is two blocks down, and spans a whole entry of 16-bit numbers that is a little too
+// wide for a usual one. Its inputs are neither aligned nor sliced.
+constexpr int kMostLongTaskCols = 48;
 // Slices of depth are a multiple of this, so that all have one alignment.
 constexpr int kSliceStep = 8;
 constexpr int kRingStages = 3;

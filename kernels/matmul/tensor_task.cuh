@@ -16,7 +16,7 @@ namespace gbio::detail::level3 {
 template <class T>
 class TaskSide {
   static constexpr int kSize = sizeof(T);
-  static constexpr int kBlocks = kMostTaskRows / kBlockSide;
+  static constexpr int kBlocks = (kSize == 2 ? kMostLongTaskCols : kMostTaskRows) / kBlockSide;
 
  public:
   static constexpr int kDepth = kSize == 2 ? 8 : 4;  // Of one instruction.
@@ -24,23 +24,24 @@ class TaskSide {
                                    std::conditional_t<kIsComplex<T>, Complex<double>, double>>;
 
   GBIO_DEVICE TaskSide(const Input& input, const Slots& slots, int first, int count,
-                       bool by_fragments, bool is_sliced)
-      : first(first), count(count), input_(input), slots_(slots) {
+                       bool by_fragments, bool is_sliced, bool spreads_pairs = false)
+      : first(first), count(count), spreads_pairs(spreads_pairs), input_(input), slots_(slots) {
     const auto turn_of = [&](int line) { return is_sliced ? slots.turn_of(line) : 0; };
+    const int outer_step = input.along_depth ? slots.line_pitch : kSize;
     const auto offset = [&](int outer, int depth) {
-      return input.along_depth ? outer * slots.line_pitch + depth * kSize
-                               : depth * slots.line_pitch + (outer * kSize ^ turn_of(depth));
+      return depth * depth_step() + (outer * outer_step ^ (input.along_depth ? 0 : turn_of(depth)));
     };
+    const int own = spreads_pairs ? warp::lane() / 8 + (warp::lane() & 4) : warp::lane() / 4;
 #pragma unroll
     for (int i = 0; i < kBlocks; ++i)
-      offsets_[i] = offset(first + min(i * kBlockSide + warp::lane() / 4, count - 1), lane_depth());
+      offsets_[i] = offset(first + min(i * kBlockSide + own, count - 1), lane_depth());
     if (by_fragments) {
       const int line = warp::lane() % kBlockSide;
       offsets_[0] = input.along_depth
                         ? offset(first + min(warp::lane(), count - 1), 0)
                         : offset(first + min(warp::lane() - line, (count - 1) & -kBlockSide), line);
     }
-    turn_ = input.along_depth ? turn_of(by_fragments ? warp::lane() : warp::lane() / 4) : 0;
+    turn_ = input.along_depth ? turn_of(by_fragments ? warp::lane() : own) : 0;
   }
 
   // Reads kDepth depths from the address `at` on, and moves past them. The planner leaves room for
@@ -72,6 +73,9 @@ class TaskSide {
   }
 
   const int first, count;
+  // For columns that are not read by fragments: whether a lane's two of each block lie 4 apart, not
+  // side by side. A warp then writes adjacent elements of a row at once, which meet in fewer banks.
+  const bool spreads_pairs;
 
  private:
   // A lane that reads 16-bit elements one by one takes this depth and the fourth after it, which
@@ -141,6 +145,16 @@ GBIO_DEVICE void with_blocks(const Place<T>& place, const Body& body) {
   place.rows.count > 2 * kBlockSide ? body(Blocks<4, kCols>{}) : body(Blocks<2, kCols>{});
 }
 
+// The same for a place that may be that of a long task.
+template <class T, class Body>
+GBIO_DEVICE void with_any_blocks(const Place<T>& place, const Body& body) {
+  if constexpr (sizeof(T) == 2) {
+    if (place.cols.count > 5 * kBlockSide) return body(Blocks<2, 6>{});
+    if (place.cols.count > 4 * kBlockSide) return body(Blocks<2, 5>{});
+  }
+  with_blocks(place, body);
+}
+
 // The sums of up to so many blocks.
 template <class T, class Room = Blocks<kMostTaskRows / kBlockSide, kMostColBlocks<T>>>
 class TensorTask {
@@ -152,7 +166,7 @@ class TensorTask {
   // `a` and `b` are the addresses in shared memory at which the entry's operands begin.
   template <class Used>
   GBIO_DEVICE void accumulate(Used, const Place<T>& place, int a, int b, int depths) {
-    if constexpr (kMayLoadFragments<T>) {
+    if constexpr (kMayLoadFragments<T> && Used::kCols <= kMostColBlocks<T>) {
       if (place.by_fragments) return add_depths<Used, true>(place, a, b, depths);
     }
     add_depths<Used, false>(place, a, b, depths);
@@ -163,7 +177,8 @@ class TensorTask {
   template <class Least, class Out>
   GBIO_DEVICE void finish(Least, const Place<T>& place, int c, int pitch, const Blend<Out>& blend,
                           int diagonal) const {
-    const int row = warp::lane() / 4, col = warp::lane() % 4 * 2;
+    const int gap = place.cols.spreads_pairs ? 4 : 1;
+    const int row = warp::lane() / 4, col = warp::lane() % 4 * (gap == 1 ? 2 : 1);
     const int first_row = place.rows.first + row, first_col = place.cols.first + col;
     const int corner = c + first_row * pitch + first_col * int{sizeof(Out)};
     const int rows_left = place.rows.count - row, cols_left = place.cols.count - col;
@@ -174,7 +189,7 @@ class TensorTask {
         Out* line = at_shared_address<Out>(corner + i * kBlockSide * pitch);
 #pragma unroll
         for (int j = 0; j < 2 * Room::kCols; ++j) {
-          const int at = j / 2 * kBlockSide + j % 2;
+          const int at = j / 2 * kBlockSide + j % 2 * gap;
           const bool is_real = first_col + at - (first_row + i * kBlockSide) == diagonal;
           if (j / 2 < Least::kCols - 1 || at < cols_left)
             update_element(blend, line[at], sum(i, j), is_real);

@@ -16,6 +16,8 @@
 //   - The order in which pieces are added depends on their number and that of the results alone.
 #include "kernels/common/warp.cuh"
 #include "kernels/matmul/by_elements.hpp"
+#include "kernels/matmul/early_launch.hpp"
+#include "kernels/matmul/early_start.cuh"
 #include "kernels/matmul/launch.hpp"
 
 namespace gbio::detail::level3 {
@@ -127,6 +129,7 @@ __global__ void __launch_bounds__(kMergeThreads)
   const auto [entry, i] = args.rows.divide(line);
   const bool is_wanted = result < args.results && args.whole.product.touches(i, j);
 
+  await_previous_kernel();
   Wide<T> sum{};
 #pragma unroll 8
   for (int piece = thread >> args.result_bits; piece < (is_wanted ? args.pieces : 0);
@@ -153,6 +156,7 @@ __global__ void __launch_bounds__(kMergeThreads)
   const auto [line, j] = args.cols.divide(std::int64_t{blockIdx.x} * kMergeThreads + threadIdx.x);
   const auto [entry, strip] = args.rows.divide(line);
   const std::int64_t row = strip * kStripRows;
+  await_previous_kernel();
   if (entry >= product.batch_count || !product.touches(row, j, kStripRows, 1)) return;
 
   const Blend<T> blend = args.whole.blend(entry);
@@ -181,9 +185,10 @@ template <class T>
 __global__ void __launch_bounds__(kMergeThreads)
     guard_zero_alpha(const __grid_constant__ GuardArgs<T> args) {
   const Product& product = args.whole.product;
+  await_previous_kernel();
   const Blend<T> blend = args.whole.blend(0);
   const std::int64_t thread = blockIdx.x * kMergeThreads + threadIdx.x;
-  if (thread == 0) {
+  if (thread == 0 && !args.restores) {
     args.scalars[0] = blend.alpha;
     args.scalars[1] = blend.needs_old() ? blend.beta : Wide<T>{};
   }
@@ -247,21 +252,24 @@ void launch_merge(const ProductCall& call, const Product& in_pieces, Plan& plan)
   const std::int64_t rows = by_strips ? divide_up(product.m, kStripRows) : product.m;
   const std::int64_t blocks = divide_up(product.batch_count * rows * product.n, 1 << bits);
   with_type(call.type, [&]<class T>(T) {
-    plan.launch(by_strips ? kernel_handle<merge_strips<T>>() : kernel_handle<merge_pieces<T>>(),
-                {{static_cast<unsigned>(blocks)}, {kMergeThreads}, kMergeThreads * sizeof(Wide<T>)},
-                {ElementProduct<T>::of(call), static_cast<const Wide<T>*>(in_pieces.c.first),
-                 results, in_pieces.pieces.c_stride, in_pieces.piece_count, bits,
-                 WideDivisor{product.n}, WideDivisor{rows}});
+    launch_early(
+        by_strips ? kernel_handle<merge_strips<T>>() : kernel_handle<merge_pieces<T>>(),
+        {{static_cast<unsigned>(blocks)}, {kMergeThreads}, kMergeThreads * sizeof(Wide<T>)},
+        {ElementProduct<T>::of(call), static_cast<const Wide<T>*>(in_pieces.c.first), results,
+         in_pieces.pieces.c_stride, in_pieces.piece_count, bits, WideDivisor{product.n},
+         WideDivisor{rows}},
+        plan);
   });
 }
 
 void launch_guard(const ProductCall& call, const Guard& guard, bool restores, Plan& plan) {
   with_type(call.type, [&]<class T>(T) {
-    plan.launch(kernel_handle<guard_zero_alpha<T>>(),
-                {{static_cast<unsigned>(2 * plan.device().multiprocessors)}, {kMergeThreads}},
-                {ElementProduct<T>::of(call), static_cast<Wide<T>*>(guard.scalars),
-                 static_cast<T*>(guard.saved), restores, WideDivisor{call.product.n},
-                 WideDivisor{call.product.m}});
+    launch_early(kernel_handle<guard_zero_alpha<T>>(),
+                 {{static_cast<unsigned>(2 * plan.device().multiprocessors)}, {kMergeThreads}},
+                 {ElementProduct<T>::of(call), static_cast<Wide<T>*>(guard.scalars),
+                  static_cast<T*>(guard.saved), restores, WideDivisor{call.product.n},
+                  WideDivisor{call.product.m}},
+                 plan);
   });
 }
 

@@ -371,7 +371,7 @@ TEST_P(Planning, UnusableParametersAreRefusedWithTheReason) {
   const auto refusal = [&](const Params& params) {
     return message_of([&] { Matmul{a.view, a.view, c.view}.run(ctx(), params); });
   };
-  EXPECT_THAT(refusal({{"kernel", 11}}), HasSubstr("kernel must be from 0 to 10"));
+  EXPECT_THAT(refusal({{"kernel", 13}}), HasSubstr("kernel must be from 0 to 12"));
   EXPECT_THAT(refusal(params_of(Method::hopper)), HasSubstr("it is for half and bfloat16"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 48}, {"kib", 8}}), HasSubstr("multiple of 32"));
   EXPECT_THAT(refusal({{"kernel", 0}, {"threads", 32}, {"kib", 999}}), HasSubstr("kib must be"));

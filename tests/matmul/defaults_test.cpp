@@ -102,7 +102,8 @@ void expect_launches_that_fit(const DeviceInfo& device, Random& random) {
       for (const Plan::Step& step : plan.steps()) {
         const LaunchShape& shape = std::get<Plan::Launch>(step).shape;
         ASSERT_LE(shape.shared_bytes, device.shared_bytes_per_block);
-        ASSERT_EQ(shape.grid.x == 0, m == 0 || n == 0);
+        const bool may_be_empty = std::min(m, n) == 1 && &step != plan.steps().data();
+        ASSERT_TRUE(may_be_empty || (shape.grid.x == 0) == (m == 0 || n == 0));
       }
       if (&params != &all.back()) continue;
       ASSERT_EQ(plan.steps().size(), 1);

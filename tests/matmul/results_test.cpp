@@ -58,6 +58,7 @@ class Results : public BackendTest {
                              type_of<std::complex<float>>("complex float"),
                              type_of<std::complex<double>>("complex double"), type_of<half>("half"),
                              type_of<bfloat16>("bfloat16")}) {
+      if (is_for_16_bits_ && type.element.bytes != 2) continue;
       for (const Size& size : sizes) {
         for (int i = 0; i < 3 * repeats && !HasFailure(); ++i) {
           SCOPED_TRACE(testing::Message{} << type.element.name << ", round " << i);
@@ -76,7 +77,7 @@ class Results : public BackendTest {
     std::vector<Params> all{routine.default_params(ctx().info()),
                             variants[random_() % variants.size()],
                             {{"threads", 32}, {"kib", 1}}};
-    for (int kernel = 0; kernel <= 10; ++kernel) {
+    for (int kernel = 0; kernel <= 12; ++kernel) {
       all.push_back({{"kernel", kernel}});
       all.push_back({{"kernel", kernel},
                      {"threads", 32 * draw(random_, 1, 4)},
@@ -84,7 +85,7 @@ class Results : public BackendTest {
     }
     if (cuts_) {
       all.resize(2);
-      for (int kernel = 0; kernel <= 10; ++kernel) {
+      for (int kernel = 0; kernel <= 11; ++kernel) {
         const int pieces = kernel == 6 ? 1 : draw(random_, 1, 12);
         all.push_back({{"kernel", kernel}, {"pieces", pieces}});
         all.push_back({{"kernel", kernel},
@@ -97,6 +98,10 @@ class Results : public BackendTest {
       all.push_back({{"kernel", 1}, {"threads", 64}, {"leaf", 32 * draw(random_, 1, 4)}});
     }
     all.push_back({{"kernel", 1}, {"threads", 32 * draw(random_, 1, 3)}});
+    all.push_back({{"threads", 256}, {"kib", 36}});
+    if (is_for_16_bits_) all = {{{"kernel", 9}, {"threads", 64}, {"kib", 27}}};
+    if (by_warpgroups_)
+      all = {{{"kernel", 5}}, {{"kernel", 10}}, {{"kernel", 11}}, {{"kernel", 11}, {"pieces", 2}}};
     std::erase_if(all, [&](const Params& params) {
       return routine.why_unusable(params, ctx().info()).has_value();
     });
@@ -164,6 +169,8 @@ class Results : public BackendTest {
             {5, 6, 150, on_hardware() ? 270 : 9}};
   }
 
+  bool is_for_16_bits_ = false;
+  bool by_warpgroups_ = false;  // Whether to try those kernels alone.
   bool interleaves_ = false;
   bool cuts_ = false;  // Whether to try sums in pieces and systems in blocks.
 
@@ -196,6 +203,28 @@ TEST_P(Results, LinesOfWholeRows) {
                  Kind::gemm);
   check_products({{on_hardware() ? 192 : 64, 0, 24, 1}}, 1, Kind::syrk);
 }
+
+// Aligned 16-bit inputs on Hopper: every way in which the diagonal and the last column cut a chunk
+// of results, and more tiles than blocks.
+TEST_P(Results, TilesOf16BitResults) {
+  if (!on_hardware() || ctx().info().compute_capability != 90) GTEST_SKIP() << "needs Hopper";
+  is_for_16_bits_ = by_warpgroups_ = true;
+  check_products({{56, 0, 8, 3}, {104, 0, 72, 2}, {133, 0, 200, 1}, {8, 0, 8, 700}}, 4, Kind::syrk);
+  check_products({{264, 0, 8, 1}}, 3, Kind::syrk);
+  check_products({{8, 8, 8, 4500}}, 1, Kind::gemm);
+  check_products({{72, 136, 8, 2}, {24, 261, 200, 1}, {8, 8, 136, 410}}, 3, Kind::gemm);
+}
+
+// Blocks take several 16-bit entries that are a little wider than a warp's usual task.
+TEST_P(Results, LongTasks) {
+  is_for_16_bits_ = true;
+  const int many = on_hardware() ? 540 : 21;
+  check_products({{9, 47, 9, many}, {33, 33, 2, many}}, 1, Kind::gemm);
+  if (!on_hardware()) check_products({{41, 0, 3, many}}, 1, Kind::syrk);
+}
+
+// Blocks have little room for many entries with few right-hand sides, and so halve their steps.
+TEST_P(Results, TrsmInSmallSteps) { check_systems({{35, 2, 0, on_hardware() ? 1100 : 33}}, 1); }
 
 TEST_P(Results, TrsmOfSmallMatrices) { check_systems(small_sizes(), 2); }
 

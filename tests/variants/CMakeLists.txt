@@ -6,5 +6,5 @@ gbio_add_test(variants
   LIBRARIES gbio_simulate)
 if(GBIO_CUDA)
   target_link_options(variants_test PRIVATE
-    LINKER:--wrap=__cudaRegisterFunction,--wrap=cudaLaunchKernel)
+    LINKER:--wrap=__cudaRegisterFunction,--wrap=cudaLaunchKernel,--wrap=cudaLaunchKernelExC)
 endif()

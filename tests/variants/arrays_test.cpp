@@ -152,11 +152,9 @@ TEST_P(Variants, OfMatrixByVector) {
 
 // The large product has ragged tiles, and more slices than a ring of stages holds.
 TEST_P(Variants, OfProducts) {
-  const std::vector<Params> whole_block_kernels{{{"kernel", 3}},
-                                                {{"kernel", 4}},
-                                                {{"kernel", 5}},
-                                                {{"kernel", 10}},
-                                                {{"kernel", 9}, {"threads", 128}, {"kib", 27}}};
+  const std::vector<Params> whole_block_kernels{
+      {{"kernel", 3}},  {{"kernel", 4}},  {{"kernel", 5}},
+      {{"kernel", 10}}, {{"kernel", 11}}, {{"kernel", 9}, {"threads", 128}, {"kib", 27}}};
   for_each_type([&]<class T>(T) {
     const auto product = [](int m, int n, int k, int count) {
       return [=](Operands& o) {

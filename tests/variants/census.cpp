@@ -65,6 +65,7 @@ extern "C" {
 void __real___cudaRegisterFunction(void**, const char*, char*, const char*, int, uint3*, uint3*,
                                    dim3*, dim3*, int*);
 decltype(cudaLaunchKernel) __real_cudaLaunchKernel;
+decltype(cudaLaunchKernelExC) __real_cudaLaunchKernelExC;
 
 void __wrap___cudaRegisterFunction(void** module, const char* kernel, char* entry, const char* name,
                                    int most_threads, uint3* thread, uint3* block,
@@ -78,6 +79,12 @@ cudaError_t __wrap_cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, v
                                     std::size_t shared_bytes, cudaStream_t stream) {
   census().count_launch(kernel);
   return __real_cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+}
+
+cudaError_t __wrap_cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
+                                       void** arguments) {
+  census().count_launch(kernel);
+  return __real_cudaLaunchKernelExC(config, kernel, arguments);
 }
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -1,0 +1,42 @@
+// What makes the short steps around a product cheap in a direct call.
+#include "host/matmul/toolkit.hpp"
+#include "host/runtime/cuda_check.hpp"
+#include "host/runtime/cuda_launch.hpp"
+#include "kernels/matmul/early_launch.hpp"
+
+namespace gbio::detail::level3 {
+namespace {
+
+__device__ double2 zero;
+
+void start_early(const Plan::Launch& launch, Stream stream) {
+  // Code for an older architecture does not wait for the kernel before it.
+  cudaFuncAttributes compiled;
+  check(cudaFuncGetAttributes(&compiled, launch.function), "loading a kernel");
+  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{.gridDim = to_dim3(launch.shape.grid),
+                                  .blockDim = to_dim3(launch.shape.block),
+                                  .dynamicSmemBytes = launch.shape.shared_bytes,
+                                  .stream = stream,
+                                  .attrs = &early,
+                                  .numAttrs = compiled.ptxVersion >= 90 ? 1U : 0U};
+  void* argument = const_cast<unsigned char*>(launch.argument.data());
+  check(cudaLaunchKernelExC(&config, launch.function, &argument), "launching a kernel");
+}
+
+}  // namespace
+
+bool plan_early_launch(const Plan::Launch& launch, Plan& plan) {
+  if (plan.target() != Plan::Target::stream || plan.device().compute_capability < 90) return false;
+  plan.enqueue([launch](Stream stream) { start_early(launch, stream); });
+  return true;
+}
+
+const void* zero_on_device() {
+  void* address = nullptr;
+  check(cudaGetSymbolAddress(&address, zero), "finding a constant");
+  return address;
+}
+
+}  // namespace gbio::detail::level3
