@@ -26,21 +26,30 @@ class OwnGemm final : public Routine {
   void validate() const override { gemm_.validate(); }
   TuningKey classify() const override { return gemm_.classify(); }
   Params default_params(const DeviceInfo& device) const override {
-    return variants(device).front();
+    if (!fastest_) fastest_ = variants(device).front();
+    return *fastest_;
+  }
+  std::optional<std::string> why_unusable(const Params& params,
+                                          const DeviceInfo& device) const override {
+    if (is_cublas(params)) return "it leaves out cuBLAS";
+    return gemm_.why_unusable(params, device);
   }
   std::vector<Params> variants(const DeviceInfo& device) const override {
     std::vector<Params> all = gemm_.variants(device);
-    std::erase_if(all, [](const Params& params) {
-      using namespace detail::level3;
-      return detail::from_params<ProductPolicy>(params).method == Method::cublas;
-    });
+    std::erase_if(all, is_cublas);
     return all;
   }
   void plan(const Params& params, Plan& plan) const override { gemm_.plan(params, plan); }
   void run_cpu(const Context& ctx) const override { gemm_.run_cpu(ctx); }
 
  private:
+  static bool is_cublas(const Params& params) {
+    return params.find("kernel") == static_cast<int>(detail::level3::Method::cublas);
+  }
+
   Gemm gemm_;
+  // The context remembers no choice for a routine of this kind, and making one takes long.
+  mutable std::optional<Params> fastest_;
 };
 
 Op op_of(char letter) { return letter == 'n' ? Op::none : Op::transpose; }

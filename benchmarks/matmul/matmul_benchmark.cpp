@@ -1,4 +1,6 @@
 // gemm, syrk and trsm on strided batches, beside cuBLAS.
+#include <bit>
+
 #include "benchmarks/matmul/cases.hpp"
 #include "benchmarks/support/harness.hpp"
 #include "host/runtime/message.hpp"
@@ -53,6 +55,16 @@ std::vector<std::string> standard_shapes() {
 std::vector<std::string> tuning_shapes() {
   std::vector<std::string> shapes = standard_shapes();
   std::erase_if(shapes, [](const std::string& shape) { return shape.starts_with("own_gemm"); });
+  // A record serves all sizes down to half of its own, and is kept only if it loses on no shape
+  // that is tuned. So each cube gets a small companion with its key: its batch and its alignment.
+  for (const auto& [type, bytes] : {std::pair{"float", 4}, {"double", 8}, {"half", 2}}) {
+    for (const int side : {20, 24, 32, 48, 61, 64, 96, 128}) {
+      const int least = static_cast<int>(std::bit_ceil(static_cast<unsigned>(side))) / 2 + 1;
+      const int aligned = least + (side - least) % 8;
+      shapes.push_back(concat("gemm/type:", type, "/size:", least, 'x', aligned, 'x', aligned,
+                              "/batch:", (1 << 30) / (3 * side * side * bytes) + 1));
+    }
+  }
   return shapes;
 }
 

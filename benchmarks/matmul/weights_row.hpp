@@ -72,9 +72,11 @@ inline void print_row(const DeviceInfo& device, std::span<const double> values) 
   GBIO_PRINT(thin_latency);
   GBIO_PRINT(thin_load);
   GBIO_PRINT(thin_memory_factor);
+  GBIO_PRINT(gemv);
   GBIO_PRINT(cublas_launch);
   GBIO_PRINT(cublas_guard);
   GBIO_PRINT(cublas_split);
+  GBIO_PRINT(cublas_depths);
   GBIO_PRINT(cublas);
   GBIO_PRINT(subtraction);
   GBIO_PRINT(division);
