@@ -15,6 +15,7 @@
 #include "gbio/poa_routine.hpp"
 #include "host/io/windows.hpp"
 #include "host/poa/gpu/chunk.hpp"
+#include "host/poa/gpu/packing.hpp"
 #include "host/runtime/message.hpp"
 #include "host/runtime/parallel.hpp"
 #include "host/simulate/windows.hpp"
@@ -108,7 +109,7 @@ void set_up(const Shape& shape, Workload& work) {
   std::ranges::stable_sort(items, std::greater{}, [](const auto& it) { return it.first.bases; });
   detail::Lane& lane = work.keep(detail::Lane{work.ctx()});
   lane.begin(work.ctx(), SIZE_MAX, bytes, true);
-  Arrays arrays{lane, totals, given.options, {}};
+  Arrays arrays{lane, totals, given.options, {}, std::ranges::all_of(views, can_pack)};
   Buffer<std::byte> text{work.ctx(), static_cast<std::int64_t>(arrays.text_bytes()), Memory::host};
   arrays.stage_text(text.data());
   for (Totals before; const auto& [item, window] : items) {
@@ -161,7 +162,7 @@ void time_calls(benchmark::State& state, const Shape& shape) {
   const std::vector<PoaWindow> windows = io::views(copies);
 
   // The first call allocates what the context then keeps. That is little beside a very long call.
-  constexpr double kLongSeconds = 5;
+  constexpr double kLongSeconds = 2;
   std::vector<PoaResult> results;
   const auto time_call = [&] {
     results = {};
@@ -216,12 +217,17 @@ void add_calls(const std::string& name) {
   benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime();
 }
 
-// Windows that need no data files, with the tuning keys of the standard set.
+// Windows that need no data files, with the tuning keys of the standard set. A key does not say how
+// noisy the reads are, so its record has to suit both kinds.
 std::vector<std::string> tuning_shapes() {
-  std::vector<std::string> shapes{
-      "poa/length:500/error:12/windows:12000", "poa/length:570/error:12/windows:12000",
-      "poa/length:570/error:12/windows:96",    "poa/length:150/depth:20/windows:50000",
-      "poa/length:10000/depth:3/windows:512",  "poa/length:10000/depth:3/windows:512/band:on"};
+  std::vector<std::string> shapes{"poa/length:570/error:12/windows:96",
+                                  "poa/length:150/depth:20/windows:50000",
+                                  "poa/length:10000/depth:4/windows:512/band:on"};
+  for (const std::string error : {"12", "1"}) {
+    shapes.push_back("poa/length:500/error:" + error + "/windows:12000");
+    shapes.push_back("poa/length:590/error:" + error + "/windows:12000");
+    shapes.push_back("poa/length:10000/depth:4/error:" + error + "/windows:512");
+  }
   for (const char* gaps : {"affine", "convex"}) {
     shapes.push_back(std::string{"poa/length:520/depth:12/windows:12000/gaps:"} + gaps);
   }
@@ -249,31 +255,23 @@ int run_all(int argc, char** argv) {
       set_up,
       random_shape,
       tuning_shapes()};
-  const auto add = [&](const std::string& fields, const std::string& for_calls = "") {
-    suite.shapes.push_back("poa/set:" + fields);
-    add_calls("poa_consensus/set:" + fields + for_calls);
-  };
   for (const std::string set : {"lambda", "hifi", "noisy-500x30", "accurate-500x30"}) {
-    add(set + "/windows:50000");
+    suite.shapes.push_back("poa/set:" + set + "/windows:50000");
+    add_calls("poa_consensus/set:" + set + "/windows:50000");
   }
-  add("short-150x20/windows:200000");
-  add("lambda/windows:10000");
-  add("lambda/windows:96");
-  add("deep-500x200/windows:10000");
-  add("long-10kx10/windows:512");
-  add("long-10kx10/windows:512/band:on");
-  for (const char* mode : {"global", "local"}) {
-    for (const char* gaps : {"affine", "convex"}) {
-      add(std::string{"noisy-500x30/windows:20000/mode:"} + mode + "/gaps:" + gaps,
-          "/peer:libspoa");
-    }
+  for (const std::string fields :
+       {"set:short-150x20/windows:200000", "set:lambda/windows:10000", "set:lambda/windows:96",
+        "set:deep-500x200/windows:10000", "set:long-10kx10/windows:512",
+        "set:long-10kx10/windows:512/band:on", "length:10000/depth:10/error:1/windows:512",
+        "set:noisy-500x30/windows:20000/mode:global/gaps:affine/peer:libspoa",
+        "set:noisy-500x30/windows:20000/mode:global/gaps:convex",
+        "set:noisy-500x30/windows:20000/mode:local/gaps:affine",
+        "set:noisy-500x30/windows:20000/mode:local/gaps:convex/peer:libspoa",
+        "set:noisy-500x30/windows:50000/matrix:on", "set:repeats/windows:50000",
+        "set:pangenome/windows:4000/mode:local/gaps:smoothxg/peer:libspoa",
+        "length:500/depth:10000/error:1/windows:1"}) {
+    add_calls("poa_consensus/" + fields);
   }
-  add("noisy-500x30/windows:50000/matrix:on");
-  add("repeats/windows:50000");
-  add("pangenome/windows:4000/mode:local/gaps:smoothxg", "/peer:libspoa");
-  suite.shapes.emplace_back("poa/length:10000/depth:10/error:1/windows:512");
-  add_calls("poa_consensus/length:10000/depth:10/error:1/windows:512");
-  add_calls("poa_consensus/length:500/depth:10000/error:1/windows:1");
   add_calls("poa_cpu/set:lambda/windows:96/peer:libspoa");
   add_calls("poa_cpu/set:hifi/windows:96/peer:libspoa");
   return run(argc, argv, suite);

@@ -56,7 +56,7 @@ int clamp_to_int(std::int64_t value) {
   return static_cast<int>(std::min<std::int64_t>(value, INT32_MAX));
 }
 
-const PairTable* plan_pair_table(const ScoreMatrix& matrix, int tilt, Plan& plan) {
+const PairTable* plan_pair_table(const ScoreMatrix& matrix, int lift, Plan& plan) {
   PairTable table{};
   for (int byte = 0; byte <= UINT8_MAX; ++byte) {
     table.letters[byte] = matrix.index_of(static_cast<char>(byte));
@@ -68,7 +68,7 @@ const PairTable* plan_pair_table(const ScoreMatrix& matrix, int tilt, Plan& plan
           static_cast<std::int8_t>(matrix.at(base, node));
     }
     for (unsigned code = 0; code < 4; ++code) {
-      const int score = matrix.at(table.letters[base_of(code)], node) + tilt;
+      const int score = matrix.at(table.letters[base_of(code)], node) + lift;
       table.packed_keys[node] |= (score & 0xFFU) << 8 * code;
     }
   }
@@ -147,7 +147,24 @@ PoaPolicy Launcher::default_policy(const DeviceInfo& device) const {
     return raised(policy, &PoaPolicy::teams, has_linear_gaps ? 10 : 4, device);
   }
   if (capacity_.length < kStripColumns && recurrence_ != Recurrence::convex) return policy;
-  return raised(policy, &PoaPolicy::warps, std::min<std::int64_t>(spare, useful_warps()), device);
+  policy = raised(policy, &PoaPolicy::warps, std::min<std::int64_t>(spare, useful_warps()), device);
+  return policy.warps > resident_warps(recurrence_) / 4 ? with_fewest_waves(policy, device)
+                                                        : policy;
+}
+
+// A multiprocessor holds so few large teams that the last wave of windows may leave most of the
+// device idle. A window's time is taken to fall with its warps.
+PoaPolicy Launcher::with_fewest_waves(PoaPolicy policy, const DeviceInfo& device) const {
+  const auto time = [&](const PoaPolicy& tried) {
+    const std::int64_t at_once = std::max<std::int64_t>(teams(tried, device), 1);
+    return static_cast<double>(divide_up(windows_, at_once)) / tried.warps;
+  };
+  PoaPolicy best = policy;
+  for (policy.warps = resident_warps(recurrence_) / 4; policy.warps <= useful_warps();
+       ++policy.warps) {
+    if (!why_unusable(policy, device) && time(policy) < time(best)) best = policy;
+  }
+  return best;
 }
 
 Params Launcher::default_params(const DeviceInfo& device) const {
@@ -230,6 +247,7 @@ std::size_t Launcher::lay_out(const PoaPolicy& policy, Job& job) const {
   place(scratch.boundaries, rows);
   place(scratch.hits, length / kShortestSeed);
   place(scratch.anchors, length / kShortestSeed + 2);
+  place(scratch.pieces, length / kShortestSeed + 1);
   place(scratch.paired_rows, length);
   place(scratch.deviations, length);
   place(scratch.rewritten_bases, length);
@@ -337,17 +355,17 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
           .capacity = capacity_};
   job.settings.has_packed_bases = has_packed_bases;
   if (options_.matrix) {
-    const int tilt = recurrence_ == Recurrence::tilted ? -options_.scores.gap : 0;
-    job.settings.pairs = plan_pair_table(*options_.matrix, tilt, plan);
+    const int lift = pair_lift(recurrence_, job.settings.scoring);
+    job.settings.pairs = plan_pair_table(*options_.matrix, lift, plan);
   }
-  job.team_count = static_cast<int>(teams(policy, plan.device()));
-  job.settings.has_convoys = has_convoys(policy, job.team_count, plan.device());
+  job.settings.team_count = static_cast<int>(teams(policy, plan.device()));
+  job.settings.has_convoys = has_convoys(policy, job.settings.team_count, plan.device());
   job.team_bytes = lay_out(policy, job);
-  job.memory = plan.scratch<std::byte>(job.team_count * job.team_bytes);
+  job.memory = plan.scratch<std::byte>(job.settings.team_count * job.team_bytes);
   const auto per_block = static_cast<unsigned>(job.settings.teams);
   plan.fill(job.input.next_window, 1, 0);
   plan.launch(consensus_kernel(recurrence_),
-              {{(job.team_count + per_block - 1) / per_block},
+              {{(job.settings.team_count + per_block - 1) / per_block},
                {32 * per_block * job.settings.warps},
                std::size_t{per_block} * job.settings.team_shared_bytes},
               job);

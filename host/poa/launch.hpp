@@ -61,6 +61,7 @@ class Launcher {
   // Gives a member of the policy the greatest usable value up to `most`, and at least 1.
   PoaPolicy raised(PoaPolicy policy, int PoaPolicy::*member, std::int64_t most,
                    const DeviceInfo& device) const;
+  PoaPolicy with_fewest_waves(PoaPolicy policy, const DeviceInfo& device) const;
 
   // Places the first team's arrays, and returns their bytes.
   std::size_t lay_out(const PoaPolicy& policy, Job& job) const;

@@ -39,13 +39,6 @@ class Aligner {
     const Graph graph = now_.graph;
     const Layer layer = now_.layer;
     const bool is_acgt = read_bases(layer);
-    Shape shape{};
-#pragma unroll 1
-    for (bool packed = is_acgt;; packed = false) {
-      shape = shape_for<kRecurrence>(team_, layer.length, packed);
-      if (scores_fit(costs_, shape, graph)) break;
-      if (!packed) return PoaStatus::overflow;
-    }
     const Described wanted = wanted_rows();
     const Rows rows = now_.described == wanted
                           ? now_.matrix.rows
@@ -55,20 +48,29 @@ class Aligner {
     publish_with([&] {
       now_.cells += cells_of(rows);
       now_.described = wanted;
-      now_.exact_shape = shape;
-      now_.matrix = {layer.offset, team_.settings.either_strand, layer.length, rows, shape, {}};
+      now_.matrix = {layer.offset, team_.settings.either_strand, layer.length, rows, {}, {}};
       now_.is_acgt = is_acgt;
     });
     return PoaStatus::ok;
   }
 
-  GBIO_DEVICE void plan_first_fill() const {
+  // Takes cells of 16 bits if the bases and the scores allow it.
+  GBIO_DEVICE PoaStatus plan_first_fill() const {
+    Shape shape{};
+#pragma unroll 1
+    for (bool packed = now_.is_acgt;; packed = false) {
+      shape = shape_for<kRecurrence>(team_, now_.matrix.length, packed);
+      if (scores_fit(costs_, shape, now_.graph)) break;
+      if (!packed) return PoaStatus::overflow;
+    }
+    publish(now_.exact_shape, shape);
     const bool slides = team_.settings.banded && now_.matrix.length >= kShortestBanded;
     plan_fill(slides);
     if (!slides) publish(now_.pass.most_loss, guess_most_loss());
     // A sliding band overwrites the rows' coordinates.
     if (slides) publish(now_.described, {});
     publish(now_.goal, team_.settings.either_strand ? Goal::kScoringOther : Goal::kEnding);
+    return PoaStatus::ok;
   }
 
   // Returns true if the fill has completed the alignment, and else sets up another.
@@ -128,9 +130,9 @@ class Aligner {
     return warp::any(passes);
   }
 
-  // A lane writes four bases at once, and so up to three more than there are.
+  // A lane writes four bases at once. The last base is repeated up to a multiple of 16.
   static GBIO_DEVICE void unpack(const std::uint8_t* packed, int length, std::uint8_t* bases) {
-    for_each_index(0, (length + 3) / 4, [&](int word) {
+    for_each_index(0, (length + 15) / 16 * 4, [&](int word) {
       unsigned codes = 0;
 #pragma unroll
       for (int k = 0; k < 4; ++k) {

@@ -2,48 +2,23 @@
 // lane has a seed or an anchor.
 #pragma once
 
+#include "kernels/poa/box.cuh"
 #include "kernels/poa/pair_walk.cuh"
 
 namespace gbio::detail::poa {
 
-struct Cell {
-  int row;
-  int column;
-};
-
-// The cells from one anchor to a later one. Its row 0 and column 0 are those of the first anchor.
-struct BoxShape {
-  // Cells have 16 bits. No box can gain more than this, and one that loses more joins nothing.
-  static constexpr int kMostScore = 1 << 13;
-  static constexpr int kAnyLoss = 3 * kMostScore;
-  static constexpr int kTileColumns = PackedCells::kPerWord * kLanes;
-
-  int row_offset;
-  int rows;  // The last row, and the last column.
-  int columns;
-
-  GBIO_DEVICE BoxShape(const Rows& all, const Cell& from, const Cell& to)
-      : row_offset(from.row == 0 ? all.first - 1 : from.row),
-        rows(to.row - row_offset),
-        columns(to.column - from.column) {}
-
-  GBIO_DEVICE int plane_words() const { return columns / PackedCells::kPerWord + 1; }
-  GBIO_DEVICE std::size_t words(int gap_planes) const {
-    return static_cast<std::size_t>(rows + 1) * ((1 + 2 * gap_planes) * plane_words());
-  }
-};
-
-// The words of scratch memory that each warp has for a box.
-GBIO_DEVICE std::size_t box_room(const Team& team) {
-  return team.capacity.band_words >> (32 - __clz(team.warps - 1));
-}
-
-// Anchor 0 is the alignment's start, and the last one its end. `join` and `cut` return the work
-// that they leave for the boxes, in rows of one tile. That of `join` is 0 only if nothing is lost.
-class Chain {
- public:
+// What `join` and `cut` leave in Scratch::pieces.
+struct Boxes {
   static constexpr int kTooMuchWork = 1 << 25;
 
+  int count;
+  int most_rows;  // In any of them, over all its tiles.
+  int work;       // In rows of a box of 64 columns. After `join` it is 0 only if nothing is lost.
+};
+
+// Anchor 0 is the alignment's start, and the last one its end.
+class Chain {
+ public:
   GBIO_DEVICE Chain(const Team& team, const Progress& progress, int gap_planes, int cell_match)
       : team_(team),
         now_(progress),
@@ -79,44 +54,51 @@ class Chain {
     return drop_pairs(1, last - 1, is_out_of_order) ? 0 : last;
   }
 
-  // Drops the anchors at both ends of each box that has no path, and returns whether there was one.
-  GBIO_DEVICE bool drop_unjoined() const {
-    return drop_pairs(0, now_.last_anchor,
-                      [&](int at) { return anchors_[at].loss == Anchor::kUnjoined; });
+  // Drops the anchors at both ends of each box that has no path.
+  GBIO_DEVICE void drop_unjoined() const {
+    drop_pairs(0, now_.last_anchor, [&](int at) { return anchors_[at].loss == Anchor::kUnjoined; });
   }
 
   // Gives a loss to each piece that a walk of pairs finds, and leaves the others to boxes.
-  GBIO_DEVICE int join() const {
+  GBIO_DEVICE Boxes join(SharedPart shared) const {
     const int mismatch_loss = team_.settings.scoring.match - team_.settings.scoring.mismatch;
-    int work = 0;
-    for_each_index(0, now_.last_anchor, [&](int at) {
+    const PairWalk walk(team_, now_, shared);
+    const int last = now_.last_anchor;
+    Boxes boxes{};
+#pragma unroll 1
+    for (int chunk = 0; chunk < last; chunk += kLanes) {
+      const int at = min(chunk + warp::lane(), last);
       const Anchor from = anchors_[at];
-      const Anchor to = anchors_[at + 1];
+      const Anchor to = anchors_[min(at + 1, last)];
       const int without_hit = to.counted - from.counted - 1;
       int mismatches = PairWalk::kNone;
-      if (at + 1 == now_.last_anchor) {
+      if (at == last) {
+        mismatches = 0;
+      } else if (at + 1 == last) {
         if (from.column == to.column && record(from.row).has(RowLinks::kEnd)) mismatches = 0;
       } else if (without_hit == 0 || (without_hit == 1 && mismatch_loss >= 2 * now_.seeds.credit)) {
         // Such a mismatch leaves both anchors without slack, so the walk need not be a best path.
-        mismatches = PairWalk(team_, now_).find(from, to, without_hit == 1);
+        mismatches = walk.find(from, to, without_hit == 1);
       }
-      anchors_[at].next = at + 1;
-      anchors_[at].loss =
-          mismatches == PairWalk::kNone ? Anchor::kUnfilled : mismatches * mismatch_loss;
-      anchors_[at].most_loss =
-          mismatches == PairWalk::kNone ? usual_loss(to.column - from.column) : 0;
-      work = mismatches == PairWalk::kNone ? with_box(work, from, to) : work + mismatches;
-    });
-    return total(work);
+      converge();
+      if (at < last) {
+        anchors_[at].next = at + 1;
+        anchors_[at].loss = max(mismatches, 0) * mismatch_loss;
+      }
+      boxes.work += max(mismatches, 0);
+      list_box(boxes, mismatches == PairWalk::kNone, at, at + 1, from, to);
+    }
+    walk.keep_pairs();
+    return total(boxes);
   }
 
   // Works out each anchor's slack, and leaves a box between each two cuts that were no neighbours.
-  GBIO_DEVICE int cut() const {
+  GBIO_DEVICE Boxes cut() const {
     note_balances();
     const int last = now_.last_anchor;
     int least_ahead = INT32_MAX;
     int next_cut = last;
-    int work = 0;
+    Boxes boxes{};
 #pragma unroll 1
     for (int top = last; top >= 0; top -= kLanes) {
       const int at = top - warp::lane();
@@ -129,17 +111,14 @@ class Chain {
       const int next =
           exclusive_scan(is_cut ? at : last, next_cut, [](int a, int b) { return min(a, b); });
       warp::sync();
-      if (at < 0) continue;
-      anchors_[at].slack = slack;
-      if (!is_cut || next <= at + 1) continue;
-      anchors_[at].next = next;
-      anchors_[at].loss = Anchor::kUnfilled;
-      const int credit = (anchors_[next].counted - own.counted) * now_.seeds.credit;
-      anchors_[at].most_loss =
-          min(credit - anchors_[next].balance + own.balance, +BoxShape::kAnyLoss);
-      work = at == 0 && next == last ? kTooMuchWork : with_box(work, own, anchors_[next]);
+      const bool is_box = is_cut && next > at + 1;
+      if (at >= 0) anchors_[at].slack = slack;
+      if (is_box) anchors_[at].next = next;
+      if (at == 0 && next == last) boxes.work = Boxes::kTooMuchWork;
+      const Anchor& to = anchors_[next];
+      list_box(boxes, is_box, at, next, own, {to.row, to.column, to.counted});
     }
-    return total(work);
+    return total(boxes);
   }
 
   // Whether every traceback through convex gaps has read only cells that its box has right.
@@ -184,25 +163,38 @@ class Chain {
     return warp::any(drops);
   }
 
-  // That of a mismatch for every eighth base, and one more.
-  GBIO_DEVICE int usual_loss(int bases) const {
-    const Scoring& scoring = team_.settings.scoring;
-    return min((scoring.match - scoring.mismatch) * (bases / 8 + 1), +BoxShape::kAnyLoss);
+  // All lanes call this. Each keeps its own part of the work, until `total` adds them up.
+  GBIO_DEVICE void list_box(Boxes& boxes, bool is_box, int at, int next, const Anchor& from,
+                            const Anchor& to) const {
+    const unsigned lanes = warp::ballot(is_box);
+    if (is_box) {
+      const Piece piece{{from.row, from.column},
+                        {to.row, to.column},
+                        at,
+                        (to.counted - from.counted) * now_.seeds.credit,
+                        next == now_.last_anchor};
+      team_.mine(&Scratch::pieces)[boxes.count + warp::count_below(lanes)] = piece;
+      const BoxShape box(now_.matrix.rows, piece);
+      boxes.most_rows =
+          max(boxes.most_rows, min(box.rows, 1 << 12) * min(box.lanes() / kLanes + 1, 1 << 12));
+      boxes.work = min(boxes.work + work_of(box), +Boxes::kTooMuchWork);
+    }
+    boxes.count += __popc(lanes);
+  }
+  static GBIO_DEVICE Boxes total(const Boxes& boxes) {
+    warp::sync();
+    return {boxes.count, warp::maximum(boxes.most_rows), warp::sum(boxes.work)};
   }
 
-  GBIO_DEVICE int with_box(int work, const Anchor& from, const Anchor& to) const {
+  // Narrow boxes share a warp, but seldom fill it.
+  GBIO_DEVICE int work_of(const BoxShape& box) const {
     constexpr int kRowsOfOverhead = 8;
-    const BoxShape box(now_.matrix.rows, {from.row, from.column}, {to.row, to.column});
+    constexpr int kLanesOfOverhead = 16;
     const bool fits = box.columns * cell_match_ <= BoxShape::kMostScore &&
                       box.words(gap_planes_) <= box_room(team_) &&
-                      box.words(gap_planes_) < kTooMuchWork;
-    if (!fits) return kTooMuchWork;
-    const int tiles = box.columns / BoxShape::kTileColumns + 1;
-    return min(work + (box.rows + kRowsOfOverhead) * tiles, kTooMuchWork);
-  }
-  static GBIO_DEVICE int total(int work) {
-    warp::sync();
-    return warp::sum(work);
+                      box.words(gap_planes_) < Boxes::kTooMuchWork;
+    if (!fits) return Boxes::kTooMuchWork;
+    return (box.rows + kRowsOfOverhead) * (box.lanes() + kLanesOfOverhead) >> kLaneBits;
   }
 
   // An anchor's balance is the credit of the seeds up to it, less the loss of the pieces. Its slack

@@ -50,8 +50,9 @@ class BoxTraceback {
     const int column = column_ - warp::lane();
     int above = -1;
     if (row > 0 && column > 0 && !starts_in(row, column)) {
-      const RowRecord own = box_.record(row);
-      const int pair = own.base() == box_.bases[column - 1] ? scoring_.match : scoring_.mismatch;
+      const RowBrief own = box_.brief(row);
+      const bool matches = own.letter() == code_of(box_.bases[column - 1]);
+      const int pair = matches ? scoring_.match : scoring_.mismatch;
       const int before = box_.score(row, column) - pair;
       above = box_.first_predecessor(
           row, own, [&](int other) { return box_.score(other, column - 1) == before; });
@@ -67,7 +68,7 @@ class BoxTraceback {
 
   template <class Test>
   GBIO_DEVICE int first_predecessor(const Test& test) const {
-    return box_.first_predecessor(row_, box_.record(row_), test);
+    return box_.first_predecessor(row_, box_.brief(row_), test);
   }
   GBIO_DEVICE int opened(int line, int above) const {
     return box_.score(above, column_) + scoring_.open[line];

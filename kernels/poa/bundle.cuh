@@ -111,27 +111,52 @@ class Bundle {
     return heaviest;
   }
 
-  // In each round, the rows of a chunk whose predecessors are all done pick their edge.
   GBIO_DEVICE void pick_edges() const {
 #pragma unroll 1
     for (int chunk = 0; chunk <= graph_.rows; chunk += kLanes) {
       const int row = chunk + warp::lane();
-      bool waiting = row >= 1 && row <= graph_.rows;
-      const Heaviest edge = waiting ? heaviest_edge(row, chunk) : Heaviest{};
-      const bool in_chunk = edge.tail >= chunk;
-      Pick pick{edge.is_alone && !in_chunk ? ranked_.pick(edge.tail).score : 0, edge.tail};
-#pragma unroll 1
-      for (unsigned open = warp::ballot(waiting); open != 0; open = warp::ballot(waiting)) {
-        const std::int64_t score =
-            warp::from(pick.score, in_chunk ? edge.tail - chunk : warp::lane());
-        if (waiting && (edge.needs & open) == 0) {
-          pick =
-              edge.is_alone ? Pick{score + edge.weight, edge.tail} : pick_edge(ranked_, row, false);
-          ranked_.pick(row) = pick;
-          waiting = false;
-        }
-        warp::sync();
+      const bool is_node = row >= 1 && row <= graph_.rows;
+      const Heaviest edge = is_node ? heaviest_edge(row, chunk) : Heaviest{};
+      if (warp::any(is_node && !edge.is_alone)) {
+        pick_in_rounds(chunk, edge, is_node);
+      } else {
+        pick_at_once(chunk, edge, is_node);
       }
+    }
+  }
+
+  // Each step doubles the part of its path within the chunk that a row has added up.
+  GBIO_DEVICE void pick_at_once(int chunk, const Heaviest& edge, bool is_node) const {
+    int link = is_node ? edge.tail - chunk : -1;
+    std::int64_t score = edge.weight;
+    if (is_node && link < 0) score += ranked_.pick(edge.tail).score;
+#pragma unroll 1
+    while (warp::any(link >= 0)) {
+      const std::int64_t before = warp::from(score, max(link, 0));
+      const int further = warp::from(link, max(link, 0));
+      if (link >= 0) score += before;
+      if (link >= 0) link = further;
+    }
+    if (is_node) ranked_.pick(chunk + warp::lane()) = {score, edge.tail};
+    warp::sync();
+  }
+
+  // In each round, the rows whose predecessors are all done pick their edge.
+  GBIO_DEVICE void pick_in_rounds(int chunk, const Heaviest& edge, bool waiting) const {
+    const int row = chunk + warp::lane();
+    const bool in_chunk = edge.tail >= chunk;
+    Pick pick{edge.is_alone && !in_chunk ? ranked_.pick(edge.tail).score : 0, edge.tail};
+#pragma unroll 1
+    for (unsigned open = warp::ballot(waiting); open != 0; open = warp::ballot(waiting)) {
+      const std::int64_t score =
+          warp::from(pick.score, in_chunk ? edge.tail - chunk : warp::lane());
+      if (waiting && (edge.needs & open) == 0) {
+        pick =
+            edge.is_alone ? Pick{score + edge.weight, edge.tail} : pick_edge(ranked_, row, false);
+        ranked_.pick(row) = pick;
+        waiting = false;
+      }
+      warp::sync();
     }
   }
 

@@ -37,6 +37,7 @@ struct PackedCells {
   // Leaves room for the two steps that may be added before a real score replaces it.
   static constexpr int kMinusInfinity = INT16_MIN + 256;
   static constexpr int kGreatest = INT16_MAX;
+  static constexpr Word kNothing = (kMinusInfinity & 0xFFFF) * 0x10001U;  // In both cells.
 
   static GBIO_DEVICE Word pack(int low, int high) { return halves<kLowOfA, kLowOfB>(low, high); }
   static GBIO_DEVICE Word splat(int score) { return pack(score, score); }
@@ -45,13 +46,15 @@ struct PackedCells {
 
   static GBIO_DEVICE Word add(Word a, Word b) { return __vadd2(a, b); }
   static GBIO_DEVICE Word larger(Word a, Word b) { return __vmaxs2(a, b); }
+  // ptxas would fuse a sum in `a` with the first maximum, so a sum should be `c`.
+  static GBIO_DEVICE Word largest(Word a, Word b, Word c) { return __vimax3_s16x2(a, b, c); }
   static GBIO_DEVICE Word add_max(Word a, Word b, Word rival) {
     return __viaddmax_s16x2(a, b, rival);
   }
 
   static GBIO_DEVICE Word splat_last(Word word) { return halves<kHighOfA, kHighOfA>(word); }
   static GBIO_DEVICE Word splat_larger(Word word, Word least) {
-    return __vimax3_s16x2(word, halves<kHighOfA, kLowOfA>(word), least);
+    return largest(word, halves<kHighOfA, kLowOfA>(word), least);
   }
   // The left neighbours of a lane's first word, from the last words of the lane below and itself.
   static GBIO_DEVICE Word entering(Word below, Word own) {
@@ -61,9 +64,12 @@ struct PackedCells {
   // A pair's score is one permutation: a row has a table of four bytes, and a column the choice of
   // one with its sign. Columns without a base score -1.
   static GBIO_DEVICE Word row_key(unsigned base, int match, int mismatch) {
+    return key_of_code(is_acgt(base) ? code_of(base) : RowBrief::kNoLetter, match, mismatch);
+  }
+  static GBIO_DEVICE Word key_of_code(unsigned code, int match, int mismatch) {
     constexpr Word kInEachByte = 0x01010101;
-    const Word table = (mismatch & 0xFF) * kInEachByte;
-    return is_acgt(base) ? table ^ ((match ^ mismatch) & 0xFFU) << 8 * code_of(base) : table;
+    return (mismatch & 0xFF) * kInEachByte ^
+           __funnelshift_lc(0, (match ^ mismatch) & 0xFF, 8 * code);
   }
   static GBIO_DEVICE Word column_key(unsigned low, unsigned high) {
     constexpr unsigned kFirstBytes = 0x0040;
@@ -85,6 +91,7 @@ struct WideCells {
   static constexpr int kPerWord = 1;
   static constexpr int kMinusInfinity = INT32_MIN / 2;
   static constexpr int kGreatest = INT32_MAX;
+  static constexpr Word kNothing = static_cast<Word>(kMinusInfinity);
 
   static GBIO_DEVICE Word pack(int only, int /*unused*/) { return only; }
   static GBIO_DEVICE Word splat(int score) { return score; }
@@ -93,6 +100,7 @@ struct WideCells {
 
   static GBIO_DEVICE Word add(Word a, Word b) { return a + b; }
   static GBIO_DEVICE Word larger(Word a, Word b) { return max(first(a), first(b)); }
+  static GBIO_DEVICE Word largest(Word a, Word b, Word c) { return larger(larger(a, b), c); }
   static GBIO_DEVICE Word add_max(Word a, Word b, Word rival) {
     return __viaddmax_s32(first(a), first(b), first(rival));
   }

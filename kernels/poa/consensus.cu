@@ -2,7 +2,7 @@
 //
 // Work split: a team of one to eight warps takes one window after another from a counter. Its first
 //   warp, the leader, takes the steps on the graph, with a lane for each row or base. Between those
-//   the whole team makes passes, with a warp for each strip of columns, each box or 64 seeds.
+//   the whole team makes passes, with a warp for each strip of columns, some boxes or 64 seeds.
 //
 //     Step            Source         Next step
 //     take window     window.cuh     take layer; the kernel ends if no window is left
@@ -21,8 +21,9 @@
 //
 //   A step that fails sets the window's status and goes to "finish window".
 // Memory: the graph, the rows' records and the stored band are in the team's scratch memory
-//   (storage.hpp). Shared memory has its Progress, and for each warp a ring of the latest rows. The
-//   row at hand is in registers, where DPX instructions fill two 16-bit cells at once.
+//   (storage.hpp). Shared memory has its Progress, and for each warp a part that the step at hand
+//   may use, as a fill does for a ring of the latest rows. The row at hand is in registers, where
+//   DPX instructions fill two 16-bit cells at once.
 // Invariants:
 //   - Rows are in a topological order, and those of a column are adjacent. spoa's own order is
 //     worked out only where it breaks a tie.
@@ -47,7 +48,7 @@ GBIO_DEVICE void go_to_next_fill(const Team& team, Progress& progress) {
     if (progress.goal == Goal::kScanning) {
       scan_seeds(team, progress, team.own_shared(kRecurrence).address);
     } else if (has_boxes(progress.goal)) {
-      align_pieces<kRecurrence>(team, progress, team.own_shared(kRecurrence));
+      align_pieces<kRecurrence>(team, progress);
     } else {
       return;
     }
@@ -60,7 +61,8 @@ __global__ void __launch_bounds__(resident_warps(kRecurrence) * kLanes, 1)
     gbio_poa_consensus(const __grid_constant__ Job job) {
   const Team team(job);
   Progress& progress = *reinterpret_cast<Progress*>(&team.scratch + 1);
-  if (team.leads()) publish(progress.goal, team.index < job.team_count ? Goal::kNone : Goal::kExit);
+  if (team.leads())
+    publish(progress.goal, team.index < job.settings.team_count ? Goal::kNone : Goal::kExit);
   while (true) {
     go_to_next_fill<kRecurrence>(team, progress);
     // The teams of a block keep in step, so that they need the same code at the same time.

@@ -10,29 +10,14 @@
 #pragma once
 
 #include "kernels/poa/gate.hpp"
+#include "kernels/poa/neighbours.cuh"
 #include "kernels/poa/progress.cuh"
 
 namespace gbio::detail::poa {
 
 #ifdef __CUDACC__
-struct alignas(128) GateLine {
-  unsigned word;
-};
-constexpr int kGates = 256;
-static __device__ GateLine gates[kGates];
-
-GBIO_DEVICE unsigned* own_gate() {
-  unsigned multiprocessor = 0;
-  asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
-  return &gates[multiprocessor % kGates].word;
-}
-GBIO_DEVICE void pause_at_gate() { __nanosleep(400); }
+GBIO_DEVICE void pause_at_gate() { __nanosleep(1500); }
 #else
-// The emulator runs one block after another on each thread, so each convoy has one member.
-inline unsigned* own_gate() {
-  thread_local unsigned word = 0;
-  return &word;
-}
 inline void pause_at_gate() {}
 inline void atomicCAS(unsigned* word, unsigned /*expected*/, unsigned value) { *word = value; }
 #endif
@@ -41,13 +26,16 @@ class Convoy {
  public:
   GBIO_DEVICE Convoy(const Team& team, Progress& progress) : team_(team), now_(progress) {}
 
+  // The others would wait longer for a taller box than it is worth to share their code.
+  static constexpr int kMostBoxRows = 80;
+
   // Joins, if the layers are short enough to take about the same time.
   GBIO_DEVICE void meet() const {
     constexpr int kMostRows = 2048;
     if (!team_.settings.has_convoys) return;
     if (now_.matrix.rows.present > kMostRows) return leave();
     publish_with([&] {
-      if (now_.gate == nullptr) atomicAdd(now_.gate = own_gate(), Gate::kMember);
+      if (now_.gate == nullptr) atomicAdd(now_.gate = &neighbours().gate, Gate::kMember);
       wait();
     });
   }
@@ -61,7 +49,7 @@ class Convoy {
   }
 
  private:
-  GBIO_DEVICE Gate look() const { return {*static_cast<volatile unsigned*>(now_.gate)}; }
+  GBIO_DEVICE Gate look() const { return {latest(*now_.gate)}; }
 
   // Any warp that waits may open the gate, so one that leaves need not.
   GBIO_DEVICE void wait() const {

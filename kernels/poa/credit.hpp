@@ -94,11 +94,16 @@ GBIO_HOST_DEVICE inline int worse_gap(const Scoring& scoring, int length) {
 // These two say when skipping is not worth a try. They change the time and never the result.
 
 // How many of the latest layers have lost too much for it. The windows of a batch are mostly alike,
-// so this lasts from one to the next.
+// so a window begins with that of another.
 struct Noise {
+  static constexpr int kHigh = 3;
+
   int level = 0;
 
-  GBIO_HOST_DEVICE bool is_high() const { return level >= 3; }
+  // From another window, which may be of another batch. One quiet layer undoes it.
+  static GBIO_HOST_DEVICE Noise inherited(int level) { return {std::min(level, +kHigh)}; }
+
+  GBIO_HOST_DEVICE bool is_high() const { return level >= kHigh; }
   GBIO_HOST_DEVICE Noise after_noisy_scan() const { return {std::max(level, 2)}; }
   // The limit is a third of the seeds' credit, and half in a long layer.
   GBIO_HOST_DEVICE Noise after(std::int64_t loss, std::int64_t bases, int credit) const {

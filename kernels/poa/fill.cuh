@@ -3,93 +3,106 @@
 #pragma once
 
 #include "kernels/poa/bound.cuh"
+#include "kernels/poa/planner.cuh"
 #include "kernels/poa/records.cuh"
-#include "kernels/poa/ring.cuh"
 #include "kernels/poa/sliding.cuh"
 
 namespace gbio::detail::poa {
 
+// What a warp keeps from one tile of a strip to the next.
+template <Recurrence kRecurrence>
+struct Strip {
+  int index;
+  LiveTiles<kRecurrence> live;
+  LaneRow<kRecurrence, PackedCells, kMaxLaneWords> row;  // Has room for one of any width.
+};
+
+// Fills 32 rows of a strip, once they have their plans.
 template <Recurrence kRecurrence, class Cells, int kWords>
-class Strip {
+class Tile {
   using Row = LaneRow<kRecurrence, Cells, kWords>;
   using RowCosts = Costs<kRecurrence>;
-  using Plan = std::conditional_t<RowCosts::kTilted, RowPlan, RowPlanWithGaps>;
-  static_assert(sizeof(Plan) == row_plan_bytes(kRecurrence));
+  using Plans = PlanMemory<kRecurrence>;
 
-  static constexpr int kPlanBytes = sizeof(Plan);
-  static constexpr int kRowBytes = Row::kRowWords * kLanes * sizeof(Word);
   // Packed cells mostly serve short layers, whose code must stay small.
   static constexpr bool kMayBeBounded = kRecurrence != Recurrence::convex && Cells::kPerWord == 1;
   // The distant rows are the spilled ones, the start row, and then the far ones.
   static constexpr int kStartSlot = kSpillRows;
 
  public:
-  GBIO_DEVICE Strip(const Team& team, const Graph& graph, const Matrix& matrix, const Pass& pass)
+  GBIO_DEVICE Tile(const Team& team, const Graph& graph, const Matrix& matrix, const Pass& pass,
+                   Strip<kRecurrence>& strip)
       : team_(team),
         graph_(graph),
         matrix_(matrix),
         pass_(pass),
         costs_{team.settings},
-        plans_(team.own_shared(kRecurrence).address) {}
+        plans_{team.own_shared(kRecurrence).address},
+        strip_(strip) {}
 
-  GBIO_DEVICE void start(int strip) {
-    strip_ = strip;
-    live_ = {};
-    row_.start(team_, matrix_, first_column());
-    row_.store(distant(kStartSlot));
-    record_ = links_of(matrix_.rows.first + warp::lane());
-    next_record_ = links_of(matrix_.rows.first + kLanes + warp::lane());
-    ring_.start(matrix_.shape.ring_rows, record_);
-  }
-
-  // Fills up to 32 rows.
-  GBIO_DEVICE void fill(int first_row) {
-    const int row = first_row + warp::lane();
-    const RowLinks record = record_;
-    record_ = next_record_;
-    plan_rows(row, record, ring_.advance(matrix_.shape.ring_rows, record_));
-    // A wait for any of the plans' loads would also be one for this.
-    next_record_ = links_of(row + 2 * kLanes);
-    const bool is_bounded = kMayBeBounded && pass_.most_loss != 0;
-    if (is_bounded && !live_.is_needed(costs_, pass_.most_loss, record, left_column(),
-                                       Cells::last(own_plan().store.left_score))) {
-      return skip_rows(first_row, record);
+  // Does nothing and returns false unless the matrix has this tile's cells and width.
+  GBIO_DEVICE bool fill(int first_row, const RowLinks& record) {
+    const Shape& shape = matrix_.shape;
+    if (shape.packed != (Cells::kPerWord == 2) || shape.lane_words != kWords) return false;
+    row_.take(strip_.row);
+    if (first_row == matrix_.rows.first) {
+      row_.start(team_, matrix_, first_column());
+      row_.store(distant(kStartSlot));
     }
-    fill_rows(first_row);
-    if (!is_bounded) return;
-    if (strip_ + 1 == pass_.strips) return live_.note_live();
-    warp::sync();
-    const Word right = team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)].score;
-    live_.note_filled(costs_, pass_.most_loss, links_of(row), left_column(), kLanes * Row::kColumns,
-                      Cells::last(right));
+    const bool is_bounded = kMayBeBounded && pass_.most_loss != 0;
+    if (is_bounded && !is_needed(record)) {
+      skip_rows(first_row, record);
+    } else {
+      fill_rows(first_row);
+      if (is_bounded) note_live_rows(first_row);
+    }
+    strip_.row.take(row_);
+    return true;
   }
 
  private:
+  GBIO_DEVICE bool is_needed(const RowLinks& record) const {
+    const int left_score = Cells::last(plans_.of_row(warp::lane()).store.left_score);
+    return strip_.live.is_needed(costs_, pass_.most_loss, record, left_column(), left_score);
+  }
+
+  GBIO_DEVICE void note_live_rows(int first_row) const {
+    if (strip_.index + 1 == pass_.strips) return strip_.live.note_live();
+    warp::sync();
+    const int row = first_row + warp::lane();
+    const Word right = team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)].score;
+    strip_.live.note_filled(costs_, pass_.most_loss, links_of(team_, pass_, row), left_column(),
+                            kLanes * Row::kColumns, Cells::last(right));
+  }
+
   GBIO_DEVICE void fill_rows(int first_row) {
-    const int stored_row_words = matrix_.band.lanes * Row::kBandWords;
+    const unsigned stored_row_bytes = matrix_.band.lanes * Row::kBandWords * sizeof(Word);
     const unsigned lane_bit = 1U << warp::lane();
-    Word* slot = band_slot(first_row);
-    int plan = plans_;
-    MergePlan merge = plan_at(plan).merge;
+    std::byte* const slots = reinterpret_cast<std::byte*>(band_slot(first_row));
+    unsigned offset = 0;
+    int plan = plans_.address;
+    MergePlan merge = Plans::at(plan).merge;
     StorePlan store{};
     // The inner loop has none of the rare steps, so that it fits the nearest instruction cache.
 #pragma unroll 1
     do {
-      if (merge.rest != 0) merge_rest(merge.rest, first_row + index_of(plan));
+      if (merge.rest != 0) merge_rest(merge.rest, first_row + plans_.index_of(plan));
 #pragma unroll 1
       do {
-        store = plan_at(plan).store;
+        store = Plans::at(plan).store;
         if (merge.first != 0) row_.load(ring(merge.first));
 #pragma unroll 1
-        while (merge.others != 0) row_.merge(ring(ring_address(take_place(merge.others))));
-        row_.advance(costs_, merge.key, left_of(store, plan_at(plan)));
-        plan += kPlanBytes;
-        merge = plan_at(plan).merge;
+        while (merge.others != 0) row_.merge(ring_row(take_place(merge.others)));
+        row_.advance(costs_, merge.key, left_of(store, Plans::at(plan)));
+        plan += Plans::kPlanBytes;
+        merge = Plans::at(plan).merge;
         if (store.own != 0) row_.store(ring(store.own));
-        if (store.band_lanes & lane_bit) row_.store_for_traceback(slot);
-        slot += stored_row_words;
+        if (store.band_lanes & lane_bit)
+          row_.store_for_traceback(reinterpret_cast<Word*>(slots + offset));
+        offset += stored_row_bytes;
       } while ((store.rare | merge.rest) == 0);
-      if (store.rare & ~StorePlan::kLast) finish_rare(store.rare, first_row + index_of(plan) - 1);
+      if (store.rare & ~StorePlan::kLast)
+        finish_rare(store.rare, first_row + plans_.index_of(plan) - 1);
     } while (!(store.rare & StorePlan::kLast));
   }
 
@@ -99,22 +112,23 @@ class Strip {
     const int row = first_row + warp::lane();
     const bool is_row = row <= pass_.last_row;
     row_.forget();
-    if (live_.note_skipped()) {
+    if (strip_.live.note_skipped()) {
 #pragma unroll 1
       for (int slot = 0; slot < kSpillRows; ++slot) {
         row_.store(distant(slot));
-        if (slot < matrix_.shape.ring_rows) row_.store(ring(ring_address(slot + 1)));
+        if (slot < matrix_.shape.ring_rows) row_.store(ring_row(slot + 1));
       }
     }
-    if (strip_ == 0 && is_row) {
+    if (strip_.index == 0 && is_row) {
       team_.mine(&Scratch::boundaries)[row] = row_.right_boundary();
       if (pass_.notes_ends) team_.mine(&Scratch::notes)[row].end_score = kNoScore;
     }
-    const bool is_read = own_plan().store.band_lanes != 0 || record.has(RowLinks::kReadFromFar);
+    const bool is_read =
+        plans_.of_row(warp::lane()).store.band_lanes != 0 || record.has(RowLinks::kReadFromFar);
 #pragma unroll 1
     for (unsigned rows = warp::ballot(is_row && is_read); rows != 0; rows &= rows - 1) {
       const int at = warp::first_lane(rows);
-      const StorePlan store = plan_at(plans_ + at * kPlanBytes).store;
+      const StorePlan store = plans_.of_row(at).store;
       if (store.band_lanes >> warp::lane() & 1) row_.store_for_traceback(band_slot(first_row + at));
       if (store.rare & RowLinks::kReadFromFar) row_.store(far(first_row + at));
     }
@@ -123,23 +137,12 @@ class Strip {
   GBIO_DEVICE Word* band_slot(int row) const {
     return team_.mine(&Scratch::band) + matrix_.band.slot(row, matrix_lane()) * Row::kBandWords;
   }
-  GBIO_DEVICE int left_column() const { return strip_ * kLanes * Row::kColumns - 1; }
-  GBIO_DEVICE int matrix_lane() const { return strip_ * kLanes + warp::lane(); }
+  GBIO_DEVICE int left_column() const { return strip_.index * kLanes * Row::kColumns - 1; }
+  GBIO_DEVICE int matrix_lane() const { return strip_.index * kLanes + warp::lane(); }
   GBIO_DEVICE int first_column() const { return matrix_lane() * Row::kColumns; }
 
-  GBIO_DEVICE int index_of(int plan) const {
-    return static_cast<int>(static_cast<unsigned>(plan - plans_) / kPlanBytes);
-  }
-  GBIO_DEVICE RowLinks links_of(int row) const {
-    return team_.mine(&Scratch::records)[min(row, pass_.last_row)];
-  }
-
   static GBIO_DEVICE Word* ring(int address) { return at_shared_address<Word>(address); }
-  static GBIO_DEVICE Plan& plan_at(int address) { return *at_shared_address<Plan>(address); }
-  GBIO_DEVICE Plan& own_plan() const { return plan_at(plans_ + warp::lane() * kPlanBytes); }
-  GBIO_DEVICE int ring_address(int place) const {
-    return plans_ + plans_bytes(kRecurrence) + (place - 1) * kRowBytes;
-  }
+  GBIO_DEVICE Word* ring_row(int place) const { return ring(plans_.ring_address(place, kWords)); }
   // The warps' parts are interleaved row by row.
   GBIO_DEVICE Word* distant(int slot) const {
     const std::size_t index = slot * team_.warps + team_.warp;
@@ -149,39 +152,7 @@ class Strip {
     return distant(kStartSlot + 1 + team_.mine(&Scratch::notes)[row].far_slot);
   }
 
-  GBIO_DEVICE void plan_rows(int row, const RowLinks& record, const RingView& ring) const {
-    const Word nothing = Cells::splat(Cells::kMinusInfinity);
-    const Boundary left = strip_ == 0 ? Boundary{nothing, {nothing, nothing}}
-                                      : team_.mine(&Scratch::boundaries)[min(row, pass_.last_row)];
-    Plan& plan = own_plan();
-    plan.merge = plan_merge(
-        record, costs_.template row_key<Cells>(record.base()), ~ring.spilled,
-        [&](int distance) { return ring.place_of(distance); },
-        [&](int place) { return ring_address(place); });
-    plan.store = plan_store(record, ring, left.score);
-    if (warp::lane() == kLanes - 1 || row == pass_.last_row) plan.store.rare |= StorePlan::kLast;
-    if constexpr (!RowCosts::kTilted) {
-      plan.left_horizontal[0] = left.horizontal[0];
-      plan.left_horizontal[1] = left.horizontal[1];
-    }
-    warp::sync();
-  }
-
-  GBIO_DEVICE StorePlan plan_store(const RowLinks& record, const RingView& ring,
-                                   Word left_score) const {
-    const auto lanes_from = [](int lane) { return __funnelshift_lc(0, ~0U, max(lane, 0)); };
-    // A band that would reach past the last strip stores some lanes before it instead, so that the
-    // traceback may load any of a row's slots.
-    const int greatest = max(pass_.strips * kLanes - matrix_.band.lanes, 0);
-    const int first = min(matrix_.band.first_lane(record.position), greatest) - strip_ * kLanes;
-    const unsigned wanted = RowLinks::kReadFromFar | (pass_.notes_ends ? RowLinks::kEnd : 0U);
-    const unsigned rare = (record.links.bits & wanted) | (ring.spills ? StorePlan::kSpills : 0U) |
-                          (strip_ + 1 < pass_.strips ? StorePlan::kPassOn : 0U);
-    return {left_score, lanes_from(first) & ~lanes_from(first + matrix_.band.lanes),
-            record.has(RowLinks::kKept) ? ring_address(ring.own_place) : 0, rare};
-  }
-
-  static GBIO_DEVICE Boundary left_of(const StorePlan& store, [[maybe_unused]] const Plan& plan) {
+  static GBIO_DEVICE Boundary left_of(const StorePlan& store, [[maybe_unused]] const auto& plan) {
     if constexpr (RowCosts::kTilted) {
       return {store.left_score, {}};
     } else {
@@ -190,8 +161,9 @@ class Strip {
   }
 
   GBIO_DEVICE void merge_rest(unsigned rest, int row) {
-    if (rest & MergePlan::kSource) return row_.load(distant(kStartSlot));
     if (rest & MergePlan::kClear) row_.clear();
+    // A plain load would leave its wait to the inner loop.
+    if (rest & MergePlan::kSource) return row_.merge(distant(kStartSlot));
 #pragma unroll 1
     for (unsigned near = rest % MergePlan::kClear; near != 0;) {
       row_.merge(distant((row - take_distance(near)) & (kSpillRows - 1)));
@@ -223,9 +195,9 @@ class Strip {
     const int key = warp::maximum(best * kLanes + (kLanes - 1 - warp::lane()));
     const int score = key >> kLaneBits;
     RowNotes& notes = team_.mine(&Scratch::notes)[row];
-    if (warp::lane() == 0 && (strip_ == 0 || score > notes.end_score)) {
+    if (warp::lane() == 0 && (strip_.index == 0 || score > notes.end_score)) {
       notes.end_score = score;
-      notes.end_place = strip_ * kLanes + (~key & (kLanes - 1));
+      notes.end_place = strip_.index * kLanes + (~key & (kLanes - 1));
     }
   }
 
@@ -234,38 +206,40 @@ class Strip {
   const Matrix& matrix_;
   const Pass& pass_;
   RowCosts costs_;
-  int plans_;  // Their address. The ring follows them.
-  int strip_ = 0;
-  RowLinks
-      record_{};  // Of this lane's row in the next chunk to be filled, and in the one after it.
-  RowLinks next_record_{};
-  Ring ring_;
-  LiveTiles<kRecurrence> live_;
-  Row row_{};  // Without a value, its registers would count as live all through the kernel.
+  Plans plans_;
+  Strip<kRecurrence>& strip_;
+  Row row_{};
 };
 
-// The warps take the strips in turn. Each stays 32 rows behind the one to its left.
-template <Recurrence kRecurrence, class Cells, int kWords>
+// The warps take the strips in turn. Each stays 32 rows behind the one to its left. One of `Tiles`
+// must suit the matrix.
+template <Recurrence kRecurrence, class... Tiles>
 GBIO_DEVICE void fill_strips(const Team& team, const Graph& graph, const Matrix& matrix,
                              const Pass& pass) {
-  Strip<kRecurrence, Cells, kWords> filler(team, graph, matrix, pass);
+  Planner<kRecurrence> planner(team, matrix, pass);
+  // Without a value, the row's registers would count as live all through the kernel.
+  Strip<kRecurrence> strip{team.warp, {}, {}};
   const int chunks = ((pass.last_row - matrix.rows.first) >> kLaneBits) + 1;
   const int period = max(chunks, team.warps);
   const int last = pass.strips - 1;
   int steps = last + chunks;
 #pragma unroll 1
   for (int left = last; left >= team.warps; left -= team.warps) steps += period - team.warps;
-  int strip = team.warp;
 #pragma unroll 1
   for (int chunk = -team.warp; steps > 0; --steps) {
-    if (strip <= last && chunk >= 0 && chunk < chunks) {
-      if (chunk == 0) filler.start(strip);
-      filler.fill(matrix.rows.first + chunk * kLanes);
+    if (strip.index <= last && chunk >= 0 && chunk < chunks) {
+      if (chunk == 0) {
+        planner.start();
+        strip.live = {};
+      }
+      const int first_row = matrix.rows.first + chunk * kLanes;
+      const RowLinks record = planner.plan(strip.index, first_row);
+      (void)(Tiles(team, graph, matrix, pass, strip).fill(first_row, record) || ...);
     }
     team.sync();
     if (++chunk == period) {
       chunk = 0;
-      strip += team.warps;
+      strip.index += team.warps;
     }
   }
 }
@@ -277,19 +251,11 @@ GBIO_DEVICE void fill_matrix(const Team& team, const Graph& graph, const Matrix&
     if (team.leads()) SlidingBand<kRecurrence>(team, graph, matrix).fill();
     return;
   }
-  if (!matrix.shape.packed) {
-    return fill_strips<kRecurrence, WideCells, kWideLaneWords>(team, graph, matrix, pass);
-  }
-  switch (matrix.shape.lane_words) {
-    case kNarrowLaneWords:
-      return fill_strips<kRecurrence, PackedCells, kNarrowLaneWords>(team, graph, matrix, pass);
-    case kMediumLaneWords:
-      return fill_strips<kRecurrence, PackedCells, kMediumLaneWords>(team, graph, matrix, pass);
-    case kWideLaneWords:
-      return fill_strips<kRecurrence, PackedCells, kWideLaneWords>(team, graph, matrix, pass);
-    default:
-      return fill_strips<kRecurrence, PackedCells, kMaxLaneWords>(team, graph, matrix, pass);
-  }
+  fill_strips<kRecurrence, Tile<kRecurrence, PackedCells, kWideLaneWords>,
+              Tile<kRecurrence, PackedCells, kMaxLaneWords>,
+              Tile<kRecurrence, PackedCells, kNarrowLaneWords>,
+              Tile<kRecurrence, PackedCells, kMediumLaneWords>,
+              Tile<kRecurrence, WideCells, kWideLaneWords>>(team, graph, matrix, pass);
 }
 
 }  // namespace gbio::detail::poa

@@ -2,14 +2,17 @@
 // gaps.
 #pragma once
 
-#include "kernels/poa/stored.cuh"
+#include "kernels/poa/walker.cuh"
 
 namespace gbio::detail::poa {
 
 // Each step asks one predecessor about one move, so that a lane at a node with many edges does not
 // hold up the others.
 template <Recurrence kRecurrence>
-class GapWalker {
+class GapWalker : public WalkerBase<kRecurrence> {
+  using Base = WalkerBase<kRecurrence>;
+  using Base::last_column_, Base::bases_, Base::paired_rows_, Base::at_, Base::score_;
+  using Base::team_, Base::costs_, Base::graph_, Base::matrix_, Base::cells_;
   using Cells = StoredCells<kRecurrence>;
   using Column = typename Cells::Column;
   static constexpr int kPlanes = gap_planes(kRecurrence);
@@ -18,25 +21,8 @@ class GapWalker {
   enum Verdict { kNo, kEnds, kGoesOn };
 
  public:
-  // Its walks begin in `first_column`, and go no further than `last_column`.
-  GBIO_DEVICE GapWalker(const Team& team, const Graph& graph, const Matrix& matrix,
-                        const Cells& cells, int first_column, int last_column)
-      : team_(team),
-        costs_{team.settings},
-        graph_(graph),
-        matrix_(matrix),
-        cells_(cells),
-        last_column_(last_column),
-        bases_(matrix.bases(team)),
-        paired_rows_(team.mine(&Scratch::paired_rows)),
-        at_{Cursor::kDone, 0, first_column, 0} {}
+  using Base::Base;
 
-  GBIO_DEVICE const Cursor& cursor() const { return at_; }
-  GBIO_DEVICE bool has_arrived() const {
-    return at_.column == last_column_ && at_.state != Cursor::kDone;
-  }
-
-  // Notes the row that each base is paired with. A walk that meets the one before ends like it.
   GBIO_DEVICE void walk(const Cursor& entry) {
     earlier_ = at_;
     at_ = entry;
@@ -176,18 +162,8 @@ class GapWalker {
     return true;
   }
 
-  const Team& team_;
-  Costs<kRecurrence> costs_;
-  const Graph& graph_;
-  const Matrix& matrix_;
-  const Cells& cells_;
-  int last_column_;
-  const std::uint8_t* bases_;
-  int* paired_rows_;
-  Cursor at_;
   Cursor earlier_{};  // Where the walk before ended.
   RowRecord record_{};
-  int score_ = 0;
   unsigned base_ = 0;
   unsigned base_before_ = 0;
   Unasked unasked_;

@@ -33,6 +33,7 @@ struct Scratch {
   Offset<unsigned> bitmaps[kBitmaps];
   Offset<int> hits;
   Offset<Anchor> anchors;
+  Offset<Piece> pieces;
   Offset<int> paired_rows;
   Offset<int> deviations;
   Offset<std::uint8_t> rewritten_bases;  // The layer unpacked, or its other strand.
@@ -122,6 +123,7 @@ struct Settings {
   bool banded;
   bool has_convoys;
   bool has_packed_bases;  // Input::bases are then PackedBase, and only one strand is tried.
+  int team_count;         // In the launch.
   int warps;              // In a team.
   int teams;              // In a block. Only teams of one warp share theirs.
   int team_shared_bytes;
@@ -138,8 +140,7 @@ struct Job {
   Settings settings;
   Capacity capacity;
   std::byte* memory;
-  Scratch scratch;  // Of the first team.
-  int team_count;
+  Scratch scratch;         // Of the first team.
   std::size_t team_bytes;  // From one team's scratch memory to the next.
 };
 
@@ -151,6 +152,11 @@ GBIO_HOST_DEVICE constexpr int gap_planes(Recurrence recurrence) {
   return recurrence == Recurrence::convex ? 2 : (recurrence == Recurrence::affine ? 1 : 0);
 }
 
+// What the fill adds to the score of each pair. LaneRow::advance_tilted says why.
+GBIO_HOST_DEVICE inline int pair_lift(Recurrence recurrence, const Scoring& scoring) {
+  return recurrence == Recurrence::tilted ? -2 * scoring.open[0] : 0;
+}
+
 // Registers allow this many warps on a multiprocessor. More would leave each too small a ring and
 // too little of the L1 cache.
 GBIO_HOST_DEVICE constexpr int resident_warps(Recurrence recurrence) {
@@ -159,7 +165,7 @@ GBIO_HOST_DEVICE constexpr int resident_warps(Recurrence recurrence) {
 
 // Shared memory holds the team's Scratch and its progress, then for each warp the plans of 32 rows
 // and its ring.
-constexpr int kProgressBytes = 512;
+constexpr int kProgressBytes = 528;
 GBIO_HOST_DEVICE constexpr int row_plan_bytes(Recurrence recurrence) {
   return recurrence == Recurrence::tilted ? 32 : 48;
 }

@@ -78,7 +78,7 @@ class Leader {
     Progress fresh{};
     fresh.window = open_window(team_, index);
     fresh.layer.index = fresh.window.first_sequence - 1;
-    if (now_.goal != Goal::kNone) fresh.noise = now_.noise;
+    fresh.noise = Noise::inherited(warp::from(latest(neighbours().noise), 0));
     publish(now_, fresh);
     return Step::kTakeLayer;
   }
@@ -114,8 +114,8 @@ class Leader {
 
   GBIO_DEVICE Step plan_fill() const {
     Convoy(team_, now_).leave();
-    aligner_.plan_first_fill();
-    return Step::kPass;
+    const PoaStatus status = aligner_.plan_first_fill();
+    return status == PoaStatus::ok ? Step::kPass : fail(status);
   }
 
   GBIO_DEVICE Step add_layer() const {
@@ -126,8 +126,8 @@ class Leader {
       team_.trace.reversed[layer.index] = alignment.reversed ? 1 : 0;
     }
     const bool is_backbone = !team_.settings.plain && now_.window.used == 1;
-    const Growth growth =
-        Update(team_, graph, layer, alignment, is_backbone).run(now_.noise.is_high());
+    const Growth growth = Update(team_, graph, layer, alignment, is_backbone)
+                              .run(now_.noise.is_high(), team_.own_shared(kRecurrence));
     publish(now_.graph, growth.graph);
     publish(now_.layers_added, now_.layers_added + 1);
     return growth.status == PoaStatus::ok ? Step::kTakeLayer : fail(growth.status);
@@ -143,7 +143,10 @@ class Leader {
       outcome = {length > writer.room() ? PoaStatus::output_too_small : PoaStatus::ok, length,
                  window.used, now_.touched_band_edge, now_.cells};
     }
-    if (warp::lane() == 0) team_.output.outcomes[window.index] = outcome;
+    publish_with([&] {
+      team_.output.outcomes[window.index] = outcome;
+      neighbours().noise = now_.noise.level;
+    });
     return Step::kTakeWindow;
   }
 

@@ -20,6 +20,9 @@ struct Costs {
   GBIO_DEVICE int tilt() const { return kTilted ? -open(0) : 0; }
   GBIO_DEVICE int match() const { return settings.scoring.match + tilt(); }
   GBIO_DEVICE int mismatch() const { return settings.scoring.mismatch + tilt(); }
+  GBIO_DEVICE int lift() const { return pair_lift(kRecurrence, settings.scoring); }
+  GBIO_DEVICE int lifted_match() const { return settings.scoring.match + lift(); }
+  GBIO_DEVICE int lifted_mismatch() const { return settings.scoring.mismatch + lift(); }
   // Less this for each column, a row's scores peak about where the best path passes.
   GBIO_DEVICE int usual_gain() const { return tilt() + settings.scoring.match / 3; }
   GBIO_DEVICE int open(int line) const { return settings.scoring.open[line]; }
@@ -38,7 +41,7 @@ struct Costs {
   // What `Cells` need to know of a node's base.
   template <class Cells>
   GBIO_DEVICE Word row_key(unsigned node) const {
-    if (!has_matrix()) return Cells::row_key(node, match(), mismatch());
+    if (!has_matrix()) return Cells::row_key(node, lifted_match(), lifted_mismatch());
     return Cells::kPerWord == 1 ? letter(node) : settings.pairs->packed_keys[letter(node)];
   }
 
@@ -96,13 +99,13 @@ GBIO_DEVICE bool scores_fit(Costs<kRecurrence> costs, const Shape& shape, const 
   const std::int64_t width = shape.strips * kLanes * shape.lane_columns();
   const std::int64_t pairs = width < graph.columns ? width : graph.columns;
   const int best_pair = max(max(scoring.match, scoring.mismatch), 0);
-  const std::int64_t highest = best_pair * pairs + costs.tilt() * width;
+  const std::int64_t highest = best_pair * pairs + costs.tilt() * (width + 1);
   std::int64_t lowest = 3 * scoring.lowest_step();
   if (costs.mode() != PoaMode::local) lowest += scoring.gap(graph.columns);
   if (costs.mode() != PoaMode::local && !costs.kTilted) lowest += scoring.gap(width);
   if (!shape.packed) return highest < -kNoScore && lowest > kNoScore;
   return highest <= INT16_MAX && lowest > PackedCells::kMinusInfinity && scoring.fits_bytes() &&
-         max(costs.match(), costs.mismatch()) <= INT8_MAX;
+         max(costs.lifted_match(), costs.lifted_mismatch()) <= INT8_MAX;
 }
 
 // Every cell is computed, but storing them all would tie the kernel to the speed of memory. Each

@@ -1,6 +1,7 @@
 // The team's pass over the boxes that the chain of anchors has left unfilled.
 #pragma once
 
+#include "kernels/poa/box_fill.cuh"
 #include "kernels/poa/box_traceback.cuh"
 #include "kernels/poa/ends.cuh"
 
@@ -42,80 +43,106 @@ GBIO_DEVICE Cell find_box_end(const Team& team, const Progress& now, const BoxSh
   return {row - offset, notes[row].end_place};
 }
 
-// What a box needs to know of its two anchors.
-struct Piece {
-  Cell from;
-  Cell to;
-  int most_loss;
-  int credit;  // Of the seeds after the first anchor, up to and with the second.
-  bool is_last;
-
-  GBIO_DEVICE Piece of_lane(int lane) const {
-    const auto told = [&](int value) { return warp::from(value, lane); };
-    return {{told(from.row), told(from.column)},
-            {told(to.row), told(to.column)},
-            told(most_loss),
-            told(credit),
-            told(is_last ? 1 : 0) != 0};
+// The boxes that a warp fills at once: the first of those in a list, and the next ones as long as
+// lanes and memory last. Lane i has the piece of box i.
+template <Recurrence kRecurrence>
+class BoxRound {
+ public:
+  GBIO_DEVICE BoxRound(const Team& team, Progress& now, const Piece* pieces, int count)
+      : team_(team), now_(now), piece_(pieces[min(warp::lane(), count - 1)]) {
+    const SharedPart shared = team.own_shared(kRecurrence);
+    const BoxShape shape(now.matrix.rows, piece_);
+    const int room = shared.bytes;
+    const int bytes = static_cast<int>(shape.words(gap_planes(kRecurrence)) * sizeof(Word));
+    const Needs own = Needs::of(min(shape.lanes(), kLanes), bytes, bytes <= room);
+    const Needs sum{warp::inclusive_scan(own.bits, [](unsigned a, unsigned b) { return a + b; })};
+    const bool fits = warp::lane() < count && sum.lanes() <= kLanes && sum.bytes() <= room &&
+                      sum.in_scratch() <= 1;
+    count_ = __clz(static_cast<int>(__brev(warp::ballot(!fits))));
+    first_lanes_ = warp::unite(warp::lane() < count_ ? 1U << (sum.lanes() - own.lanes()) : 0);
+    address_ = bytes <= room ? shared.address + sum.bytes() - bytes : Box<kRecurrence>::kInScratch;
   }
+
+  GBIO_DEVICE int count() const { return count_; }
+
+  GBIO_DEVICE void fill() const {
+    const unsigned up_to_here = first_lanes_ << (kLanes - 1 - warp::lane());
+    const int index = __popc(up_to_here) - 1;
+    const Box<kRecurrence> box(team_, now_, piece(index), warp::from(address_, index));
+    BoxFill<kRecurrence>(team_, box, warp::lane() - __clz(static_cast<int>(up_to_here))).run();
+  }
+
+  // The whole warp traces one filled box, and notes its loss in the anchor that it begins in.
+  GBIO_DEVICE void trace(int index) const {
+    const Piece own = piece(index);
+    const Box<kRecurrence> box(team_, now_, own, warp::from(address_, index));
+    Cell end{box.shape.rows, box.shape.columns};
+    const int score =
+        own.is_last ? note_box_ends(team_, box) : warp::from(box.score(end.row, end.column), 0);
+    const int loss = team_.settings.scoring.match * box.shape.columns - score;
+    const bool is_joined = score >= -BoxShape::kMostScore;
+    // Such a loss leaves one of the two anchors without slack, so a larger box will follow.
+    const bool is_replaced =
+        Costs<kRecurrence>::kTilted && now_.goal == Goal::kJoining && loss >= own.credit;
+    const bool is_traced = is_joined && !is_replaced;
+    if (own.is_last && is_traced) end = find_box_end(team_, now_, box.shape, score);
+    BoxTraceback<kRecurrence> traceback(box, team_.settings.scoring,
+                                        team_.mine(&Scratch::paired_rows) + own.from.column,
+                                        end.row, end.column);
+    const int begin = is_traced ? traceback.follow() : 0;
+    publish_with([&] {
+      Anchor& anchor = team_.mine(&Scratch::anchors)[own.anchor];
+      anchor.loss = is_joined ? loss : Anchor::kUnjoined;
+      if (!is_joined) atomicOr(&now_.has_unjoined, 1);
+      anchor.margin = traceback.margin();
+      if (box.start != PoaMode::global) now_.alignment.begin = begin;
+      if (own.is_last) now_.alignment.end = own.from.column + end.column;
+    });
+  }
+
+ private:
+  // What some boxes take together, in one word. Only sums up to the first that is too large matter.
+  struct Needs {
+    unsigned bits;
+
+    static GBIO_DEVICE Needs of(unsigned lanes, unsigned bytes, bool is_shared) {
+      return {lanes | (is_shared ? bytes << 8 : 1U << 28)};
+    }
+    GBIO_DEVICE int lanes() const { return static_cast<int>(bits & 0xFF); }
+    GBIO_DEVICE int bytes() const { return static_cast<int>(bits << 4 >> 12); }
+    GBIO_DEVICE int in_scratch() const { return static_cast<int>(bits >> 28); }
+  };
+
+  GBIO_DEVICE Piece piece(int index) const {
+    const auto told = [&](int value) { return warp::from(value, index); };
+    return {{told(piece_.from.row), told(piece_.from.column)},
+            {told(piece_.to.row), told(piece_.to.column)},
+            told(piece_.anchor),
+            told(piece_.credit),
+            told(piece_.is_last)};
+  }
+
+  const Team& team_;
+  Progress& now_;
+  Piece piece_;
+  int address_;
+  int count_;
+  unsigned first_lanes_;  // A bit for each box.
 };
 
-// Aligns the piece that begins in one anchor, and notes its loss there.
+// Each warp takes an equal part of the list.
 template <Recurrence kRecurrence>
-GBIO_DEVICE void align_piece(const Team& team, Progress& now, int index, const Piece& piece,
-                             SharedPart shared) {
-  constexpr bool kTilted = Costs<kRecurrence>::kTilted;
-  Anchor* const anchors = team.mine(&Scratch::anchors);
-  const auto& [from, to, first_bound, credit, is_last] = piece;
-  const Box<kRecurrence> box(team, now, from, to, shared);
-  const int full_score = team.settings.scoring.match * box.shape.columns;
-  Cell end{box.shape.rows, box.shape.columns};
-  int score = 0;
+GBIO_DEVICE void align_pieces(const Team& team, Progress& now) {
+  const auto part_begin = [&](unsigned warp) -> int { return now.box_count * warp / team.warps; };
+  const int end = part_begin(team.warp + 1);
 #pragma unroll 1
-  for (int most_loss = first_bound;; most_loss = BoxShape::kAnyLoss) {
-    box.fill(most_loss);
-    score = is_last ? note_box_ends(team, box) : warp::from(box.score(end.row, end.column), 0);
-    if (!kTilted || full_score - score <= most_loss || most_loss == BoxShape::kAnyLoss) break;
-    warp::sync();
-  }
-  const bool is_joined = score >= -BoxShape::kMostScore;
-  // Such a loss leaves one of the two anchors without slack, so a larger box will follow.
-  const bool is_replaced = kTilted && now.goal == Goal::kJoining && full_score - score >= credit;
-  const bool is_traced = is_joined && !is_replaced;
-  if (is_last && is_traced) end = find_box_end(team, now, box.shape, score);
-  BoxTraceback<kRecurrence> traceback(box, team.settings.scoring,
-                                      team.mine(&Scratch::paired_rows) + from.column, end.row,
-                                      end.column);
-  const int begin = is_traced ? traceback.follow() : 0;
-  warp::sync();
-  if (warp::lane() != 0) return;
-  anchors[index].loss = is_joined ? full_score - score : Anchor::kUnjoined;
-  anchors[index].margin = traceback.margin();
-  if (box.start != PoaMode::global) now.alignment.begin = begin;
-  if (is_last) now.alignment.end = from.column + end.column;
-}
-
-// The warps take 32 anchors at a time in turn.
-template <Recurrence kRecurrence>
-GBIO_DEVICE void align_pieces(const Team& team, Progress& now, SharedPart shared) {
+  for (int at = part_begin(team.warp); at < end;) {
+    const BoxRound<kRecurrence> round(team, now, team.mine(&Scratch::pieces) + at, end - at);
+    round.fill();
 #pragma unroll 1
-  for (int chunk = team.warp * kLanes; chunk < now.last_anchor; chunk += team.warps * kLanes) {
-    const int at = min(chunk + warp::lane(), now.last_anchor);
-    const Anchor from = team.mine(&Scratch::anchors)[at];
-    const bool is_unfilled = from.loss == Anchor::kUnfilled;
-    // Another warp may be writing the rest of that anchor, but these members stay.
-    const Anchor& to = team.mine(&Scratch::anchors)[is_unfilled ? from.next : at];
-    const Piece own{{from.row, from.column},
-                    {to.row, to.column},
-                    from.most_loss,
-                    (to.counted - from.counted) * now.seeds.credit,
-                    from.next == now.last_anchor};
-#pragma unroll 1
-    for (unsigned lanes = warp::ballot(is_unfilled); lanes != 0; lanes &= lanes - 1) {
-      const int lane = warp::first_lane(lanes);
-      align_piece<kRecurrence>(team, now, chunk + lane, own.of_lane(lane), shared);
-      converge();
-    }
+    for (int index = 0; index < round.count(); ++index) round.trace(index);
+    at += round.count();
+    converge();
   }
 }
 

@@ -63,9 +63,11 @@ struct Progress {
   Seeds seeds;
   int is_noisy;   // The scan has found too many seeds without a hit.
   int attempts;   // At choosing the layer's anchors.
-  int work_left;  // What the boxes may still take, in rows of one tile.
+  int work_left;  // What the boxes may still take, as Boxes::work counts it.
   int last_anchor;
-  unsigned* gate;  // That of the convoy that the team is in, or null.
+  int box_count;     // For the next pass.
+  int has_unjoined;  // One of its boxes had no path.
+  unsigned* gate;    // That of the convoy that the team is in, or null.
 };
 static_assert(sizeof(Scratch) + sizeof(Progress) <= kProgressBytes);
 

@@ -23,12 +23,53 @@ GBIO_DEVICE void for_each_group(Pointer row, const Move& move) {
   if constexpr (kCount % 4 == 1) move(kRest, row[kRest * kLanes + warp::lane()]);
 }
 
+// The lanes that share a row of a strip.
+struct WholeWarp {
+  static GBIO_DEVICE bool is_first() { return warp::lane() == 0; }
+  // A lane with too few below it gets the value of itself or of the first one.
+  template <class T>
+  static GBIO_DEVICE T from_below(T value, int distance) {
+    return warp::from_below(value, distance);
+  }
+
+  // Of `boundary` and all lanes below this one. A running maximum seldom crosses a whole lane, so
+  // one shuffle nearly always settles it. Words with equal halves compare like their scores.
+  template <class Cells>
+  static GBIO_DEVICE Word highest_below(Word highest, Word boundary) {
+    const auto passed_on = [&] {
+      const Word below = from_below(highest, 1);
+      return is_first() ? boundary : below;
+    };
+    Word carry = passed_on();
+#pragma unroll 1
+    while (warp::any(static_cast<int>(carry) > static_cast<int>(highest))) {
+      highest = Cells::larger(highest, carry);
+      carry = passed_on();
+    }
+    return carry;
+  }
+};
+
+// What a lane uses in every row, as words of cells.
+template <int kLines>
+struct StepConstants {
+  Word open[kLines];
+  Word extend[kLines];
+  Word floor;
+  Word first_floor;
+  Word least_highest;  // Lanes past the sequence's end never wait for a carry.
+};
+
 template <Recurrence kRecurrence, class Cells, int kWords>
 class LaneRow {
+  template <Recurrence, class, int>
+  friend class LaneRow;
+
   using RowCosts = Costs<kRecurrence>;
   static constexpr int kPlanes = RowCosts::kPlanes;
   static constexpr int kLines = RowCosts::kLines;
   static constexpr int kLeft = kWords * (1 + kPlanes);
+  static constexpr int kPlaneWords = kWords * (1 + 2 * kPlanes);
   using Pairs = std::array<Word, kWords>;
 
  public:
@@ -66,34 +107,40 @@ class LaneRow {
                                 score(first_column + kWords - 1));
     const int floor = mode == PoaMode::local ? 0 : Cells::kMinusInfinity;
     const bool starts_free = mode == PoaMode::semi_global && first_column == 0;
-    floor_ = Cells::splat(floor);
-    first_floor_ = Cells::pack(starts_free ? 0 : floor, floor);
-    least_highest_ = Cells::splat(in_reach >= 0 ? Cells::kMinusInfinity : Cells::kGreatest);
+    steps_.floor = Cells::splat(floor);
+    steps_.first_floor = Cells::pack(starts_free ? 0 : floor, floor);
+    steps_.least_highest = Cells::splat(in_reach >= 0 ? Cells::kMinusInfinity : Cells::kGreatest);
     // After a shuffle these stay in registers, and are not made again for each row.
 #pragma unroll
     for (int line = 0; line < kLines; ++line) {
-      open_[line] = warp::from(Cells::splat(costs.open(line)), 0);
-      if (kPlanes > 0) extend_[line] = warp::from(Cells::splat(costs.extend(line)), 0);
+      steps_.open[line] = warp::from(Cells::splat(costs.open(line)), 0);
+      if (kPlanes > 0) steps_.extend[line] = warp::from(Cells::splat(costs.extend(line)), 0);
     }
-    if (kPlanes == 0) extend_[0] = open_[0];
+    if (kPlanes == 0) steps_.extend[0] = steps_.open[0];
   }
 
-  // With tilted cells: lets the lane pass on `score` in place of any lower one, and so wait for
-  // fewer carries.
-  GBIO_DEVICE void ignore_below(int score) {
-    least_highest_ = Cells::larger(least_highest_, Cells::splat(score));
+  // Takes as much of another row as both have room for. The compiler keeps it in the same
+  // registers.
+  template <class OtherCells, int kOtherWords>
+  GBIO_DEVICE void take(const LaneRow<kRecurrence, OtherCells, kOtherWords>& other) {
+    constexpr int kCommon = std::min(kWords, kOtherWords);
+#pragma unroll
+    for (int at = 0; at <= kCommon * (1 + kPlanes); ++at) words_[at] = other.words_[at];
+#pragma unroll
+    for (int k = 0; k < kCommon; ++k) column_keys_[k] = other.column_keys_[k];
+    steps_ = other.steps_;
   }
 
   // The recurrence needs only the greatest score of all predecessors in each column.
   GBIO_DEVICE void clear() {
 #pragma unroll
-    for (Word& word : words_) word = Cells::splat(Cells::kMinusInfinity);
+    for (Word& word : words_) word = Cells::kNothing;
   }
   // Also clears the horizontal gaps.
   GBIO_DEVICE void forget() {
     clear();
 #pragma unroll
-    for (Word& word : horizontal_) word = Cells::splat(Cells::kMinusInfinity);
+    for (Word& word : horizontal_) word = Cells::kNothing;
   }
   GBIO_DEVICE void load(const Word* row) {
     read(row, [](Word /*own*/, Word other) { return other; });
@@ -104,7 +151,7 @@ class LaneRow {
 
   // Merges what store_for_traceback has stored, if `held`. All lanes must call it.
   GBIO_DEVICE void merge_stored(const Word* slot, bool held) {
-    const Word nothing = Cells::splat(Cells::kMinusInfinity);
+    const Word nothing = Cells::kNothing;
     Word other[kLeft];
 #pragma unroll
     for (int at = 0; at < kLeft; ++at) {
@@ -112,8 +159,8 @@ class LaneRow {
       words_[at] = Cells::larger(words_[at], other[at]);
     }
     const Word last = other[kWords - 1];
-    words_[kLeft] =
-        Cells::larger(words_[kLeft], Cells::entering(from_lane_below(last, nothing), last));
+    words_[kLeft] = Cells::larger(
+        words_[kLeft], Cells::entering(from_lane_below(last, nothing, WholeWarp{}), last));
   }
 
   GBIO_DEVICE void store(Word* row) const {
@@ -140,31 +187,37 @@ class LaneRow {
     }
   }
 
-  // The same planes, `pitch` words apart, for lanes of one word whose neighbours lie beside them.
-  GBIO_DEVICE void store_planes(Word* cells, int pitch) const {
-    static_assert(kWords == 1);
+  // The same planes without padding, for the lanes of a box. Their slots lie beside each other.
+  GBIO_DEVICE void store_planes(Word* slot) const {
+    static_assert(kWords == 2);
 #pragma unroll
-    for (int plane = 0; plane <= 2 * kPlanes; ++plane) {
-      cells[plane * pitch] = plane < kLeft ? words_[plane] : horizontal_[plane - kLeft];
+    for (int at = 0; at < kPlaneWords; at += 2) {
+      const Word* words = at < kLeft ? words_ + at : horizontal_ + (at - kLeft);
+      *reinterpret_cast<uint2*>(slot + at) = {words[0], words[1]};
     }
   }
-  GBIO_DEVICE void merge_planes(const Word* cells, int pitch, bool has_left) {
-    const Word left = has_left ? cells[-1] : Cells::splat(Cells::kMinusInfinity);
-    words_[kLeft] = Cells::larger(words_[kLeft], Cells::entering(left, cells[0]));
+  GBIO_DEVICE void merge_planes(const Word* slot, bool has_left) {
+    Word left = Cells::kNothing;
+    if (has_left) left = slot[kWords - 1 - kPlaneWords];
 #pragma unroll
-    for (int plane = 0; plane < kLeft; ++plane) {
-      words_[plane] = Cells::larger(words_[plane], cells[plane * pitch]);
+    for (int at = 0; at < kLeft; at += 2) {
+      const uint2 other = *reinterpret_cast<const uint2*>(slot + at);
+      words_[at] = Cells::larger(words_[at], other.x);
+      words_[at + 1] = Cells::larger(words_[at + 1], other.y);
+      if (at == 0) words_[kLeft] = Cells::larger(words_[kLeft], Cells::entering(left, other.y));
     }
   }
 
   // Turns the merged predecessors into the row whose base has `row_key`.
-  GBIO_DEVICE void advance(RowCosts costs, Word row_key, const Boundary& left) {
+  template <class Lanes = WholeWarp>
+  GBIO_DEVICE void advance(RowCosts costs, Word row_key, const Boundary& left,
+                           const Lanes& lanes = {}) {
     const Pairs pairs = pair_scores(costs, row_key);
     if constexpr (RowCosts::kTilted) {
-      advance_tilted(pairs, left.score);
+      advance_tilted(pairs, left.score, lanes);
     } else {
       step_down(pairs);
-      step_right(costs, left);
+      step_right(costs, left, lanes);
     }
   }
 
@@ -189,12 +242,11 @@ class LaneRow {
   GBIO_DEVICE int best_between(int from, int to) const {
     const auto below = [](int column) { return (1U << min(max(column, 0), kColumns)) - 1; };
     const unsigned columns = below(to + 1) & ~below(from);
-    Word best = Cells::splat(Cells::kMinusInfinity);
+    Word best = Cells::kNothing;
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
       const Word kept = Cells::pack(-(columns >> k & 1), -(columns >> (k + kWords) & 1));
-      best =
-          Cells::larger(best, (words_[k] & kept) | (Cells::splat(Cells::kMinusInfinity) & ~kept));
+      best = Cells::larger(best, (words_[k] & kept) | (Cells::kNothing & ~kept));
     }
     return columns == 0 ? kNoScore : max(max(Cells::first(best), Cells::last(best)), kNoScore);
   }
@@ -229,44 +281,44 @@ class LaneRow {
     if (reads_table(costs)) {
 #pragma unroll
       for (int k = 0; k < kWords; ++k) {
-        pairs[k] = costs.in_table(row_key, column_keys_[k]) + costs.tilt();
+        pairs[k] = costs.in_table(row_key, column_keys_[k]) + costs.lift();
       }
       return pairs;
     }
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
-      pairs[k] = Cells::pair_score(row_key, column_keys_[k], costs.match(), costs.mismatch());
+      pairs[k] = Cells::pair_score(row_key, column_keys_[k], costs.lifted_match(),
+                                   costs.lifted_mismatch());
     }
     return pairs;
   }
 
-  static GBIO_DEVICE Word from_lane_below(Word word, Word boundary) {
-    const Word below = warp::from_below(word, 1);
-    return warp::lane() == 0 ? boundary : below;
+  template <class Lanes>
+  static GBIO_DEVICE Word from_lane_below(Word word, Word boundary, const Lanes& lanes) {
+    const Word below = lanes.from_below(word, 1);
+    return lanes.is_first() ? boundary : below;
   }
 
-  GBIO_DEVICE void advance_tilted(const Pairs& pairs, Word boundary) {
-    const Word gap = open_[0];
+  // The first loop works out each score less one gap, so that neither gap needs an addition, and
+  // the pairs are lifted by two. The second loop adds the gap along with taking the carry. A plain
+  // addition runs beside the maxima, on another unit.
+  template <class Lanes>
+  GBIO_DEVICE void advance_tilted(const Pairs& pairs, Word boundary, const Lanes& lanes) {
+    const Word gap = steps_.open[0];
     Word diagonal = words_[kLeft];
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
       const Word above = words_[k];
-      const Word gaps = k == 0 ? Cells::add(above, gap) : Cells::add_max(above, gap, words_[k - 1]);
-      words_[k] = Cells::add_max(diagonal, pairs[k], gaps);
+      words_[k] = k == 0 ? Cells::add_max(diagonal, pairs[k], above)
+                         : Cells::largest(above, words_[k - 1], Cells::add(diagonal, pairs[k]));
       diagonal = above;
     }
-    // A running maximum seldom crosses a whole lane, so one shuffle nearly always settles it.
-    // Words with equal halves compare like their scores.
-    Word highest = Cells::splat_larger(words_[kWords - 1], least_highest_);
-    Word carry = from_lane_below(highest, boundary);
-#pragma unroll 1
-    while (warp::any(static_cast<int>(carry) > static_cast<int>(highest))) {
-      highest = Cells::larger(highest, carry);
-      carry = from_lane_below(highest, boundary);
-    }
-    words_[kLeft] = Cells::larger(carry, Cells::entering(carry, words_[kWords - 1]));
+    const Word last = Cells::add(words_[kWords - 1], gap);
+    const Word highest = Cells::splat_larger(last, steps_.least_highest);
+    const Word carry = lanes.template highest_below<Cells>(highest, boundary);
+    words_[kLeft] = Cells::larger(carry, Cells::entering(carry, last));
 #pragma unroll
-    for (int k = 0; k < kWords; ++k) words_[k] = Cells::larger(words_[k], words_[kLeft]);
+    for (int k = 0; k < kWords; ++k) words_[k] = Cells::add_max(words_[k], gap, words_[kLeft]);
   }
 
   // Leaves in H the best of all moves but the horizontal one.
@@ -275,14 +327,14 @@ class LaneRow {
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
       const Word above = words_[k];
-      Word best = k == 0 ? first_floor_ : floor_;
+      Word best = k == 0 ? steps_.first_floor : steps_.floor;
       best = Cells::add_max(diagonal, pairs[k], best);
-      if (kPlanes == 0) best = Cells::add_max(above, open_[0], best);
+      if (kPlanes == 0) best = Cells::add_max(above, steps_.open[0], best);
 #pragma unroll
       for (int line = 0; line < kPlanes; ++line) {
         Word& vertical = words_[(line + 1) * kWords + k];
-        vertical = Cells::add(vertical, extend_[line]);
-        vertical = Cells::add_max(above, open_[line], vertical);
+        vertical = Cells::add(vertical, steps_.extend[line]);
+        vertical = Cells::add_max(above, steps_.open[line], vertical);
         best = Cells::larger(best, vertical);
       }
       words_[k] = best;
@@ -292,50 +344,48 @@ class LaneRow {
 
   // For each line, Y[j] = max(H[j], Y[j - 1] + extend), and a gap into column j + 1 scores
   // Y[j] + open. No best gap opens from another gap, so H may lack the horizontal ones here.
-  GBIO_DEVICE void step_right(RowCosts costs, const Boundary& left) {
+  template <class Lanes>
+  GBIO_DEVICE void step_right(RowCosts costs, const Boundary& left, const Lanes& lanes) {
     Word running[kLines];
 #pragma unroll
     for (int line = 0; line < kLines; ++line) {
-      running[line] = entering_gap(costs, line, Cells::last(left.horizontal[line]));
+      running[line] = entering_gap(costs, line, Cells::last(left.horizontal[line]), lanes);
     }
 #pragma unroll
     for (int k = 0; k < kWords; ++k) {
       const Word own = words_[k];
 #pragma unroll
       for (int line = 0; line < kLines; ++line) {
-        words_[k] = Cells::add_max(running[line], open_[line], words_[k]);
-        running[line] = Cells::add_max(running[line], extend_[line], own);
+        words_[k] = Cells::add_max(running[line], steps_.open[line], words_[k]);
+        running[line] = Cells::add_max(running[line], steps_.extend[line], own);
         horizontal_[line * kWords + k] = running[line];
       }
     }
     const Word last = words_[kWords - 1];
-    words_[kLeft] = Cells::entering(from_lane_below(last, left.score), last);
+    words_[kLeft] = Cells::entering(from_lane_below(last, left.score, lanes), last);
   }
 
   // Y in the columns to the left of the lane's first word.
-  GBIO_DEVICE Word entering_gap(RowCosts costs, int line, int boundary) const {
+  template <class Lanes>
+  GBIO_DEVICE Word entering_gap(RowCosts costs, int line, int boundary, const Lanes& lanes) const {
     const int extend = costs.extend(line);
     Word ends = words_[0];
 #pragma unroll
-    for (int k = 1; k < kWords; ++k) ends = Cells::add_max(ends, extend_[line], words_[k]);
+    for (int k = 1; k < kWords; ++k) ends = Cells::add_max(ends, steps_.extend[line], words_[k]);
     int leaving = max(Cells::last(ends), Cells::first(ends) + kWords * extend);
-    if (warp::lane() == 0) leaving = max(leaving, boundary + kColumns * extend);
+    if (lanes.is_first()) leaving = max(leaving, boundary + kColumns * extend);
 #pragma unroll
     for (int distance = 1; distance < kLanes; distance *= 2) {
-      leaving = max(leaving, warp::from_below(leaving, distance) + distance * kColumns * extend);
+      leaving = max(leaving, lanes.from_below(leaving, distance) + distance * kColumns * extend);
     }
-    const int entering = static_cast<int>(from_lane_below(leaving, boundary));
+    const int entering = static_cast<int>(from_lane_below(leaving, boundary, lanes));
     return Cells::pack(entering, max(Cells::first(ends), entering + kWords * extend));
   }
 
   Word words_[kRowWords];
   Word horizontal_[kLines * kWords];
   Word column_keys_[kWords];
-  Word open_[kLines];
-  Word extend_[kLines];
-  Word floor_;
-  Word first_floor_;
-  Word least_highest_;  // Lanes past the sequence's end never wait for a carry.
+  StepConstants<kLines> steps_;
 };
 
 }  // namespace gbio::detail::poa

@@ -37,6 +37,8 @@ class AlignedLayer {
       : layer(layer),
         alignment(alignment),
         input_(team.input),
+        qualities_(from_offset(team.input.qualities)),
+        weights_(from_offset(team.input.weights)),
         trace_(team.trace),
         bytes_(alignment.reversed ? team.mine(&Scratch::rewritten_bases)
                                   : team.input.bases + layer.offset),
@@ -50,9 +52,20 @@ class AlignedLayer {
   }
   GBIO_DEVICE Base read(int at) const {
     const unsigned own = min(at, layer.length - 1);
-    const std::int64_t source = layer.offset + (alignment.reversed ? layer.length - 1 - own : own);
-    return {bytes_[own], input_.qualities != nullptr ? input_.qualities[source] : 0U,
-            input_.weights != nullptr ? input_.weights[source] : 1};
+    if (is_packed_) return {bytes_[own], 0, 0};
+    const unsigned source = alignment.reversed ? layer.length - 1 - own : own;
+    return {bytes_[own], input_.qualities != nullptr ? qualities_[source] : 0U,
+            input_.weights != nullptr ? weights_[source] : 1};
+  }
+
+  // They have left the cache since the layer began. The next layer mostly lies right behind it.
+  GBIO_DEVICE void prefetch_start() const {
+    const auto bases_left =
+        static_cast<int>(min(input_.base_count - layer.offset, std::int64_t{1024}));
+    prefetch_after(input_.bases + layer.offset, 0, bases_left - 1);
+    if (input_.qualities != nullptr) prefetch_after(qualities_, 0, layer.length - 1);
+    prefetch_after(paired_rows_, 0, layer.length - 1);
+    prefetch_after(paired_rows_, 256, layer.length - 1);
   }
 
   // Those that are out of range come back above `most_weight`.
@@ -85,7 +98,14 @@ class AlignedLayer {
   const Alignment& alignment;
 
  private:
+  template <class T>
+  GBIO_DEVICE const T* from_offset(const T* array) const {
+    return array != nullptr ? array + layer.offset : nullptr;
+  }
+
   const Input& input_;
+  const std::uint8_t* qualities_;
+  const std::uint32_t* weights_;
   const TraceOutput& trace_;
   const std::uint8_t* bytes_;
   const int* paired_rows_;

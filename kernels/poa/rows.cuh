@@ -104,6 +104,8 @@ class RowDescriber {
   GBIO_DEVICE RowDescriber(const Team& team, const Graph& graph, PoaSpan span, bool whole)
       : team_(team),
         view_(team, graph.half),
+        records_(team.mine(&Scratch::records)),
+        briefs_(team.mine(&Scratch::briefs)),
         backbone_length_(graph.backbone_length),
         whole_(whole),
         rows_{span, 1, graph.rows, 0, 0, 0},
@@ -121,7 +123,8 @@ class RowDescriber {
     Subgraph subgraph(team_, rows_.last, last_column);
     far_reads_.clear(rows_.last);
     int chunk = rows_.last & -kLanes;
-    load_node(chunk + warp::lane());
+    next_ = with_last_edge(load_row(chunk + warp::lane()));
+    after_next_ = load_row(chunk + warp::lane() - kLanes);
     warp::sync();
 #pragma unroll 1
     for (; subgraph.reaches(chunk); chunk -= kLanes) {
@@ -131,25 +134,35 @@ class RowDescriber {
   }
 
  private:
-  GBIO_DEVICE void load_node(int row) {
-    const Node* place = view_.nodes + min(row, rows_.last);
-    node_ = place[0];
-    next_place_ = place[1].place;
+  struct Loaded {
+    Node node;
+    Word24x8 next_place;
+    Edge last_edge;  // Any edge if the node has none.
+
+    GBIO_DEVICE int edges_end() const { return next_place.upper(); }
+  };
+
+  GBIO_DEVICE Loaded load_row(int row) const {
+    const Node* place = view_.nodes + static_cast<unsigned>(max(min(row, rows_.last), 0));
+    return {place[0], place[1].place, {}};
+  }
+  GBIO_DEVICE Loaded with_last_edge(Loaded row) const {
+    if (row.edges_end() > 0) row.last_edge = view_.edges[row.edges_end() - 1U];
+    return row;
   }
 
   GBIO_DEVICE bool counts(const Edge& edge) const {
-    return !edge.from_backbone() || edge.tail() >= span_row_;
+    return edge.tail() >= (edge.from_backbone() ? span_row_ : 0);
   }
 
-  GBIO_DEVICE Predecessors read_edges(int chunk, int first_column, int begin, int end) const {
+  // `edge` is the one before `end`.
+  GBIO_DEVICE Predecessors read_edges(int chunk, int first_column, int begin, int end,
+                                      Edge edge) const {
     Predecessors from;
-    const Edge* const first = view_.edges + begin;
-    Edge next = end > begin ? first[end - begin - 1] : Edge{};
 #pragma unroll 1
-    for (int left = end - begin; left > 0; --left) {
-      const Edge edge = next;
-      if (left > 1) next = first[left - 2];
-      if (!whole_ && !counts(edge)) continue;
+    for (int at = end - 1; at >= begin; --at) {
+      if (at != end - 1) edge = view_.edges[static_cast<unsigned>(at)];
+      if (!counts(edge)) continue;
       const int distance = chunk + warp::lane() - edge.tail();
       from.near |= __funnelshift_lc(0, 1, distance);
       from.farthest = max(from.farthest, distance);
@@ -158,7 +171,7 @@ class RowDescriber {
       if (whole_) continue;
       const int column = edge.tail_column();
       if (column >= first_column) from.columns_here |= column_bit(column, chunk);
-      if (column < chunk && column >= chunk - kLanes) from.columns_before |= 1U << (column & 31);
+      from.columns_before |= __funnelshift_lc(0, 1, column - (chunk - kLanes));
       from.lowest_column = min(from.lowest_column, column);
     }
     from.near = from.near >> 1 & ((1U << kNearRows) - 1);
@@ -186,15 +199,16 @@ class RowDescriber {
   GBIO_DEVICE void describe(int chunk, Subgraph& subgraph) {
     const int row = chunk + warp::lane();
     const bool is_node = row >= 1 && row <= rows_.last;
-    const Node node = node_;
-    const int next_edge = next_place_.upper();
-    prefetch_before(view_.nodes, chunk - 1);
+    const Node node = next_.node;
+    const int next_edge = next_.edges_end();
+    prefetch_before(view_.nodes, chunk - 1 - 2 * kLanes);
     prefetch_before(view_.edges, warp::from(node.first_edge(), 0));
     const bool eligible = is_node && node.id() >= rows_.span.begin;
     const int column = row - node.column_index();
-    Predecessors from =
-        read_edges(chunk, warp::from(column, 0), node.first_edge(), eligible ? next_edge : 0);
-    load_node(max(row - kLanes, 0));
+    Predecessors from = read_edges(chunk, warp::from(column, 0), node.first_edge(),
+                                   eligible ? next_edge : 0, next_.last_edge);
+    next_ = with_last_edge(after_next_);
+    after_next_ = load_row(row - 2 * kLanes);
     const bool present = whole_ ? is_node : subgraph.holds(chunk, eligible, column, from);
     if (!present) from = {};
     const bool has_distant = from.has_far() || from.lowest_column < chunk - kLanes;
@@ -204,9 +218,9 @@ class RowDescriber {
 
     const unsigned flags = flags_of(row, present, from);
     const unsigned coordinate = count_down(coordinate_, is_node && node.id() < backbone_length_);
-    team_.mine(&Scratch::records)[row] = {
-        {Word24x8::of(from.near, flags), Word24x8::of(coordinate, node.base())}, from.distances};
-    team_.mine(&Scratch::briefs)[row] = brief_of(node.base(), flags, from);
+    records_[row] = {{Word24x8::of(from.near, flags), Word24x8::of(coordinate, node.base())},
+                     from.distances};
+    briefs_[row] = brief_of(node.base(), flags, from);
     if (warp::any(flags & (RowRecord::kEnd | RowRecord::kReadFromFar))) list_rare(row, flags);
     const unsigned presents = warp::ballot(present);
     if (presents != 0) rows_.first = chunk + warp::first_lane(presents);
@@ -233,10 +247,12 @@ class RowDescriber {
 
   static GBIO_DEVICE RowBrief brief_of(unsigned base, unsigned flags, const Predecessors& from) {
     const bool has_letter = flags != RowRecord::kAbsent && is_acgt(base);
-    const bool is_rare =
-        from.count > 3 || (flags & (RowRecord::kHasFarPredecessor | RowRecord::kReadFromFar)) != 0;
+    const bool is_far = (flags & (RowRecord::kHasFarPredecessor | RowRecord::kReadFromFar)) != 0;
+    const auto distances = static_cast<unsigned>(from.distances % (1 << RowBrief::kDistanceBits));
     return {(has_letter ? code_of(base) : RowBrief::kNoLetter) << RowBrief::kDistanceBits |
-            (is_rare ? RowBrief::kNeedsRecord : static_cast<unsigned>(from.distances))};
+            (from.is_unlisted() ? RowBrief::kUnknownDistance : distances) |
+            (is_far ? RowBrief::kHasFarNeighbour : 0) |
+            (from.count > 3 ? RowBrief::kHasMorePredecessors : 0)};
   }
 
   GBIO_DEVICE void list_rare(int row, unsigned flags) {
@@ -253,13 +269,15 @@ class RowDescriber {
 
   const Team& team_;
   GraphView view_;
+  RowRecord* records_;
+  RowBrief* briefs_;
   int backbone_length_;
   bool whole_;
   Rows rows_;
   int coordinate_;
   Bitmap far_reads_;
-  Node node_{};  // Of this lane's row in the next chunk to be described.
-  Word24x8 next_place_{};
+  Loaded next_{};  // This lane's row in the next chunk to be described, and in the one after it.
+  Loaded after_next_{};
   int span_row_ = 0;
   int lowest_far_ = INT32_MAX;
   unsigned next_chunk_keeps_ = 0;      // The rows of this one that it reads from the ring.

@@ -90,16 +90,18 @@ class SeedScan {
                       equal);
   }
 
-  // For rows with up to three predecessors, all of them near. Those that a row lacks repeat its
-  // first, and a row without any has no letter after the first round. The ring's size divides 256,
-  // so a distance need not be parted from the bytes above it.
+  // For rows with up to three predecessors, all of them near. A row without any has no letter after
+  // the first round. The ring's size divides 256, so a distance need not be parted from the bytes
+  // above it. Shared memory limits this loop, so no lane loads a set that it lacks.
   GBIO_DEVICE SeedSet follow_three(int row, unsigned distances, int equal) const {
     SeedSet ending = at(equal);
     if (distances == 0) equal = table() + kNoLetter * kSetBytes;
     const int own = in_ring(row);
     const int first = in_ring(row - distances);
-    const int second = distances >> 8 != 0 ? in_ring(row - (distances >> 8)) : first;
-    const int third = distances >> 16 != 0 ? in_ring(row - (distances >> 16)) : first;
+    const int second = in_ring(row - (distances >> 8));
+    const int third = in_ring(row - (distances >> 16));
+    SeedSet of_second = 0;
+    SeedSet of_third = 0;
 #pragma unroll
     for (int round = 1; round < kLongestSeed; ++round) {
       if (round >= kShortestSeed && round == seeds_.length) break;
@@ -107,7 +109,9 @@ class SeedScan {
       at(own + offset) = ending;
       const SeedSet letter = at(equal + round * kTableRowBytes);
       warp::sync();
-      ending = (at(first + offset) | at(second + offset) | at(third + offset)) & letter;
+      if (distances >> 8 != 0) of_second = at(second + offset);
+      if (distances >> 16 != 0) of_third = at(third + offset);
+      ending = (at(first + offset) | of_second | of_third) & letter;
     }
     return ending;
   }

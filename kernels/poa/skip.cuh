@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/poa/anchors.cuh"
+#include "kernels/poa/convoy.cuh"
 
 namespace gbio::detail::poa {
 
@@ -20,7 +21,7 @@ class Skipper {
   GBIO_DEVICE Skip start() const {
     const int bases = now_.matrix.length;
     if (now_.noise.is_high() || team_.settings.credit <= 0 || !now_.is_acgt ||
-        cell_match() > INT8_MAX) {
+        Costs<kRecurrence>{team_.settings}.lifted_match() > INT8_MAX) {
       return Skip::kNeedsMatrix;
     }
     if (now_.backoff.rest > 0) {
@@ -54,15 +55,20 @@ class Skipper {
     if (last == 0) return Skip::kNeedsAnchors;
     // From two inner anchors on, all are cuts if nothing is lost.
     if (last < 3) return give_up();
-    const int work = chain().join();
-    return work == 0 ? Skip::kAligned : ask_for_boxes(work, Goal::kJoining);
+    const Boxes boxes = chain().join(team_.own_shared(kRecurrence));
+    return boxes.work == 0 ? Skip::kAligned : ask_for_boxes(boxes, Goal::kJoining);
   }
 
   GBIO_DEVICE Skip use_boxes() const {
     const bool is_first_pass = now_.goal == Goal::kJoining;
-    if (chain().drop_unjoined()) return is_first_pass ? Skip::kNeedsAnchors : give_up();
-    const int work = is_first_pass ? chain().cut() : 0;
-    if (work > 0) return ask_for_boxes(work, Goal::kRejoining);
+    if (now_.has_unjoined != 0) {
+      chain().drop_unjoined();
+      return is_first_pass ? Skip::kNeedsAnchors : give_up();
+    }
+    if (is_first_pass) {
+      const Boxes boxes = chain().cut();
+      if (boxes.work > 0) return ask_for_boxes(boxes, Goal::kRejoining);
+    }
     const bool is_safe = kRecurrence != Recurrence::convex || chain().has_safe_margins();
     return is_safe ? Skip::kAligned : give_up();
   }
@@ -86,19 +92,24 @@ class Skipper {
   GBIO_DEVICE Chain chain() const { return {team_, now_, kPlanes, cell_match()}; }
   GBIO_DEVICE int cell_match() const { return Costs<kRecurrence>{team_.settings}.match(); }
 
-  // In rows of one tile of a box. A box takes several times as long for a cell as the whole matrix
+  // In the unit of Boxes::work. A box takes several times as long for a cell as the whole matrix
   // does, whose rows each cost some 256 columns more than they have.
   GBIO_DEVICE int matrix_work() const {
-    constexpr int kColumnsForOneTile = 1024 / (2 + kPlanes);
+    constexpr int kColumnsForOneTile = 1344 / (2 + kPlanes);
     const std::int64_t cells = std::int64_t{now_.matrix.rows.present} * (now_.matrix.length + 256);
-    return static_cast<int>(min(cells / kColumnsForOneTile, std::int64_t{Chain::kTooMuchWork - 1}));
+    return static_cast<int>(min(cells / kColumnsForOneTile, std::int64_t{Boxes::kTooMuchWork - 1}));
   }
 
   // The passes that join anchors share one matrix's worth of work, and the last has its own.
-  GBIO_DEVICE Skip ask_for_boxes(int work, Goal goal) const {
-    if (work > (goal == Goal::kJoining ? now_.work_left : matrix_work())) return give_up();
-    publish(now_.work_left, now_.work_left - work);
-    publish(now_.goal, goal);
+  GBIO_DEVICE Skip ask_for_boxes(const Boxes& boxes, Goal goal) const {
+    if (boxes.work > (goal == Goal::kJoining ? now_.work_left : matrix_work())) return give_up();
+    if (boxes.most_rows > Convoy::kMostBoxRows) Convoy(team_, now_).leave();
+    publish_with([&] {
+      now_.work_left -= boxes.work;
+      now_.box_count = boxes.count;
+      now_.has_unjoined = 0;
+      now_.goal = goal;
+    });
     return Skip::kNeedsPass;
   }
 

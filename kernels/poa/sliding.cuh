@@ -64,7 +64,7 @@ class SlidingBand {
     row_.start(team_, matrix_, first_column());
     prefetch(records_ + own_row + kLanes);
     warp::sync();
-    const Word nothing = WideCells::splat(WideCells::kMinusInfinity);
+    const Word nothing = WideCells::kNothing;
     MergePlan merge = plan(0);
     Word* slot = stored(chunk);
 #pragma unroll 1

@@ -103,14 +103,18 @@ struct RowBrief {
   // The letter of a row that is absent, or whose base is in no seed. The others are as by code_of.
   static constexpr unsigned kNoLetter = 4;
   static constexpr int kDistanceBits = 24;
-  static constexpr std::uint32_t kNeedsRecord = 1U << 31;
+  static constexpr unsigned kUnknownDistance = 0xFF;
+  static constexpr std::uint32_t kHasFarNeighbour = 1U << 30;
+  static constexpr std::uint32_t kHasMorePredecessors = 1U << 31;
 
   std::uint32_t bits;
 
-  // The row has over three predecessors, or a far predecessor or successor.
-  GBIO_HOST_DEVICE bool needs_record() const { return bits >= kNeedsRecord; }
-  GBIO_HOST_DEVICE unsigned letter() const { return bits % kNeedsRecord >> kDistanceBits; }
+  GBIO_HOST_DEVICE bool needs_record() const { return bits >= kHasFarNeighbour; }
+  GBIO_HOST_DEVICE unsigned letter() const { return bits % kHasFarNeighbour >> kDistanceBits; }
+  // Those of the first three predecessors, as in RowRecord. The first is kUnknownDistance if the
+  // record does not list them either.
   GBIO_HOST_DEVICE unsigned distances() const { return bits % (1 << kDistanceBits); }
+  GBIO_HOST_DEVICE bool follows_only_row_before() const { return distances() == 1; }
 };
 
 // What only a few rows have.
@@ -130,20 +134,30 @@ struct alignas(16) Boundary {
 // A cell that a seed's only hit ends in, and the piece of the alignment that begins there.
 struct alignas(16) Anchor {
   // In place of a loss.
-  static constexpr int kUnfilled = -1;
-  static constexpr int kUnjoined = -2;
+  static constexpr int kUnjoined = -1;
 
   int row;
   int column;
   int counted;  // The seeds up to its own that are anchors or have no hit.
   int next;     // The anchor in which the piece ends.
   int loss;
-  union {
-    int most_loss;  // Until the piece is filled: a guess at its loss, or a bound on it.
-    int margin;
-  };
+  int margin;
   int balance;
   int slack;
+};
+
+struct Cell {
+  int row;
+  int column;
+};
+
+// A piece that is left to a box.
+struct Piece {
+  Cell from;
+  Cell to;
+  int anchor;  // The index of the one that it begins in.
+  int credit;  // Of the seeds after that anchor, up to and with the next.
+  int is_last;
 };
 
 // A node in the search that finds spoa's ranks.

@@ -22,6 +22,15 @@ GBIO_DEVICE void converge() {
   warp::sync();
 }
 
+// Keeps the compiler from working a pointer's parts into each address that is made from it.
+template <class T>
+GBIO_DEVICE T* in_one_piece(T* pointer) {
+#ifdef __CUDACC__
+  asm("" : "+l"(pointer));
+#endif
+  return pointer;
+}
+
 struct SharedPart {
   int address;
   int bytes;
@@ -119,10 +128,14 @@ struct Bitmap {
   unsigned* words;
 
   GBIO_DEVICE Bitmap(const Team& team, int which) : words(team.at(team.scratch.bitmaps[which])) {}
+  GBIO_DEVICE explicit Bitmap(unsigned* place) : words(place) {}
 
-  // Clears the bits up to `last`, and those in the same group of four words.
+  // They come in groups of four.
+  static GBIO_DEVICE int words_for(int last_bit) { return 4 * ((last_bit >> 7) + 1); }
+
   GBIO_DEVICE void clear(int last) const {
-    for_each_index(0, (last >> 7) + 1, [&](int at) { reinterpret_cast<uint4*>(words)[at] = {}; });
+    for_each_index(0, words_for(last) / 4,
+                   [&](int at) { reinterpret_cast<uint4*>(words)[at] = {}; });
   }
   GBIO_DEVICE void insert(int bit) const { atomicOr(words + (bit >> 5), 1U << (bit & 31)); }
   GBIO_DEVICE bool has(int bit) const { return (words[bit >> 5] >> (bit & 31) & 1) != 0; }

@@ -25,7 +25,7 @@ class Traceback {
   GBIO_DEVICE Cursor find_end_column(const Cursor& at) const {
     const int offset = min(warp::lane(), matrix_.shape.lane_columns() - 1);
     const auto column = cells_.locate(at.column + offset);
-    if (!cells_.holds(cells_.position(at.row), column)) return at;
+    if (!warp::any(cells_.holds(cells_.position(at.row), column))) return at;
     const int best = team_.mine(&Scratch::notes)[at.row].end_score;
     const unsigned lanes = warp::ballot(column.index >= 1 && cells_.score(at.row, column) == best);
     return {Cursor::kDiagonal, at.row, at.column + warp::first_lane(lanes), 0};

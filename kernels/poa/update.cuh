@@ -40,27 +40,24 @@ class Update {
         alignment_(alignment),
         read_(team, layer, alignment, keeps_bytes),
         old_(team, graph.half),
-        new_(team, 1 - graph.half),
-        new_rows_(team, 0),
-        rows_with_new_edge_(team, 1),
-        new_edges_(team, 2) {}
+        new_(team, 1 - graph.half) {}
 
   // A noisy layer gains too little from reinforce.cuh to make up for its code, so all its bases
   // are taken here.
-  GBIO_DEVICE Growth run(bool is_noisy) {
+  GBIO_DEVICE Growth run(bool is_noisy, SharedPart shared) {
     if (graph_.rows == 0 && warp::lane() < 2)
       old_.nodes[warp::lane()] = {{}, Word24x8::of(kMaxGraphSize, 0)};
     warp::sync();
+    read_.prefetch_start();
+    prefetch_after(old_.nodes, alignment_.first_paired_row, graph_.rows);
+    prefetch_after(old_.edges, alignment_.first_paired_row, graph_.edge_count);
     const bool takes_all = is_noisy || graph_.rows == 0;
     // nvcc 13.0 leaves out the zeros of a partly listed struct in a conditional expression.
     work_.listed = layer_.length;
     if (!takes_all) work_ = Reinforcement(team_, graph_, read_).run();
     if (work_.listed == 0) return {weight_status(), graph_};
 
-    new_rows_.clear(graph_.rows + layer_.length + 1);
-    rows_with_new_edge_.clear(graph_.rows + layer_.length + 1);
-    new_edges_.clear(graph_.edge_count + layer_.length);
-    warp::sync();
+    prepare_maps(shared);
     const int first_paired = alignment_.first_paired_row;
     anchor_ = first_paired != 0 ? old_.column_begin(first_paired) : graph_.rows + 1;
     // Each round loads the bases of the next.
@@ -88,6 +85,25 @@ class Update {
   }
 
  private:
+  // These are written and soon read again, so they go into shared memory if they fit.
+  GBIO_DEVICE void prepare_maps(SharedPart shared) {
+    const int last_bit = max(graph_.rows + 1, graph_.edge_count) + layer_.length;
+    const int words = Bitmap::words_for(last_bit);
+    const bool fits = (kBitmaps * words + graph_.rows + 2) * int{sizeof(int)} <= shared.bytes;
+    unsigned* const near = at_shared_address<unsigned>(shared.address);
+    const auto cleared = [&](int which) {
+      const Bitmap bitmap = fits ? Bitmap(near + which * words) : Bitmap(team_, which);
+      bitmap.clear(last_bit);
+      return bitmap;
+    };
+    new_rows_ = cleared(0);
+    rows_with_new_edge_ = cleared(1);
+    new_edges_ = cleared(2);
+    row_map_ =
+        fits ? reinterpret_cast<int*>(near + kBitmaps * words) : team_.mine(&Scratch::row_map);
+    warp::sync();
+  }
+
   GBIO_DEVICE PoaStatus weight_status() const {
     if (warp::any(work_.heaviest > read_.most_weight())) return PoaStatus::invalid_input;
     return warp::any(work_.sums >= Edge::kFromBackbone) ? PoaStatus::overflow : PoaStatus::ok;
@@ -211,7 +227,6 @@ class Update {
 
   // The start row and the sentinel move like the others.
   GBIO_DEVICE void move_nodes(const Graph& grown) const {
-    int* const row_map = team_.mine(&Scratch::row_map);
     int* const backbone_rows = team_.mine(&Scratch::backbone_rows);
     Tally inserted;
     Tally gained;
@@ -233,14 +248,13 @@ class Update {
         nodes[k].place.bits += Word24x8::of(gained.before(with_new_edge.words[k]), 0).bits;
         if (!is_gap(fresh.words[k], row, grown.rows + 2)) continue;
         new_.nodes[row] = nodes[k];
-        row_map[sources[k]] = row;
+        row_map_[static_cast<unsigned>(sources[k])] = row;
         if (nodes[k].id() < graph_.backbone_length) backbone_rows[nodes[k].id()] = row;
       }
     }
   }
 
   GBIO_DEVICE void move_edges(const Graph& grown) const {
-    const int* const row_map = team_.mine(&Scratch::row_map);
     Tally inserted;
 #pragma unroll 1
     for (int batch = 0; batch < grown.edge_count; batch += kBatch * kLanes) {
@@ -257,7 +271,8 @@ class Update {
       }
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
-        if (moves[k]) edges[k].from = Word24x8::of(row_map[edges[k].tail()], edges[k].from.lower());
+        if (moves[k])
+          edges[k].from = Word24x8::of(row_map_[edges[k].tail()], edges[k].from.lower());
       }
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
@@ -273,9 +288,10 @@ class Update {
   AlignedLayer read_;
   GraphView old_;
   GraphView new_;
-  Bitmap new_rows_;
-  Bitmap rows_with_new_edge_;
-  Bitmap new_edges_;
+  Bitmap new_rows_{nullptr};
+  Bitmap rows_with_new_edge_{nullptr};
+  Bitmap new_edges_{nullptr};
+  int* row_map_ = nullptr;  // The new row for each old one.
   Tally nodes_;
   Tally edges_;
   FromPreviousBase previous_old_row_;

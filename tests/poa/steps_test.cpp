@@ -95,7 +95,9 @@ class Bench {
         first == rows.end() ? Alignment{} : Alignment{0, layer().length, 0, *first};
     Growth growth{};
     run([&](const Team& team) {
-      growth = Update(team, graph, layer(), alignment, false).run(layer_index_ % 3 == 0);
+      growth = Update(team, graph, layer(), alignment, false)
+                   .run(layer_index_ % 3 == 0,
+                        layer_index_ % 2 == 0 ? team.own_shared(Recurrence::tilted) : SharedPart{});
     });
     EXPECT_EQ(growth.status, PoaStatus::ok);
     graph = growth.graph;
@@ -220,8 +222,8 @@ void expect_plain_scores(const PoaScores& scores) {
     ASSERT_EQ(matrix.shape.lane_words, kWords);
     PlainMatrix::Plane found(bench.graph.rows + 1, std::vector<int>(matrix.length + 1));
     bench.run([&](const Team& team) {
-      fill_strips<kRecurrence, Cells, kWords>(team, bench.graph, matrix,
-                                              {matrix.rows.last, 1, true, false, 0});
+      fill_strips<kRecurrence, Tile<kRecurrence, Cells, kWords>>(
+          team, bench.graph, matrix, {matrix.rows.last, 1, true, false, 0});
       const StoredCells<kRecurrence> cells(team, matrix);
       const int tilt = Costs<kRecurrence>{team.settings}.tilt();
       for_each_index(0, bench.graph.rows + 1, [&](int row) {
@@ -290,6 +292,28 @@ TEST(PoaSteps, TracebackPairsTheBasesAsSpoaDoes) {
   }
 }
 
+// The layers are so noisy that some gaps cross from one tile to the next.
+template <Recurrence kRecurrence>
+void expect_pairs_from_one_box(std::uint64_t seed, const PoaScores& scores) {
+  for (Bench bench(seed, scores, kLength - 60, 30); bench.has_layer(); bench.add()) {
+    Progress now{.graph = bench.graph, .matrix = bench.describe<kRecurrence>(true), .box_count = 1};
+    *bench.array(bench.job.scratch.pieces) = {.to = {bench.graph.rows, now.matrix.length},
+                                              .is_last = 1};
+    int* const pairs = bench.array(bench.job.scratch.paired_rows);
+    std::fill_n(pairs, now.matrix.length, -1);
+    bench.run([&](const Team& team) { align_pieces<kRecurrence>(team, now); });
+    EXPECT_EQ(std::vector<int>(pairs, pairs + now.matrix.length), bench.expected_pairs());
+  }
+}
+
+TEST(PoaSteps, ABoxOfSeveralTilesPairsTheBasesAsSpoaDoes) {
+  for (int seed = 0; seed < 4; ++seed) {
+    expect_pairs_from_one_box<Recurrence::tilted>(seed, {3, -5, -4});
+    expect_pairs_from_one_box<Recurrence::linear>(seed, {3, -5, -4});
+    expect_pairs_from_one_box<Recurrence::affine>(seed, {5, -4, -8, -6});
+  }
+}
+
 template <Recurrence kRecurrence>
 Skip skip_cells(const Team& team, Progress& now) {
   const Skipper<kRecurrence> skipper(team, now);
@@ -298,7 +322,7 @@ Skip skip_cells(const Team& team, Progress& now) {
   scan_seeds(team, now, shared.address);
   Skip next = Skip::kNeedsAnchors;
   while (next == Skip::kNeedsAnchors || next == Skip::kNeedsPass) {
-    if (next == Skip::kNeedsPass) align_pieces<kRecurrence>(team, now, shared);
+    if (next == Skip::kNeedsPass) align_pieces<kRecurrence>(team, now);
     warp::sync();
     next = next == Skip::kNeedsPass ? skipper.use_boxes() : skipper.anchor();
   }
