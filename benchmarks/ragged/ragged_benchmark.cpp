@@ -25,7 +25,8 @@ constexpr const char* kRaggedHelp =
     "sizes from 1 to N that each entry and axis draws for itself, then "
     "[/type:float|double|half|cfloat|cdouble][/mib:N][/seed:N]. The operands fill 512 MiB by "
     "default. With /upto, /long:N gives the first entry this inner size or order. gemm takes "
-    "[/op:nn|nt|tn|tt][/beta:1], and with /upto [/peer:padded|grouped]";
+    "[/op:nn|nt|tn|tt][/beta:1], and with /upto [/peer:padded|grouped]. With /size, [/n:N][/k:N] "
+    "give the columns and the inner size sizes of their own";
 
 template <class T>
 class RaggedCase {
@@ -43,14 +44,19 @@ class RaggedCase {
     const std::string& name = shape_.routine();
     const bool of_vectors = name == "axpy" || name == "dot";
     const double mean = is_uniform_ ? largest_ : (largest_ + 1) / 2.0;
-    const double elements = (of_vectors ? mean : mean * mean) * (name == "gemm"   ? 3
-                                                                 : name == "gemv" ? 1
-                                                                                  : 2);
+    const auto cols = static_cast<int>(shape_.integer("n", largest_));
+    const auto depth = static_cast<int>(shape_.integer("k", largest_));
+    const double mn = mean * mean * cols / largest_, mk = mean * mean * depth / largest_;
+    const double elements = of_vectors            ? 2 * mean
+                            : name == "gemm"      ? mn + mk + mk * cols / largest_
+                            : name == "gemv"      ? mk
+                            : name == "transpose" ? 2 * mn
+                                                  : mean * mean + (name == "syrk" ? mk : mn);
     count_ = 1 + static_cast<std::int64_t>(static_cast<double>(shape_.integer("mib", 512) << 20) /
                                            (elements * sizeof(T)));
-    Extents m = draw();
-    const Extents n = draw(), one(count_, 1);
-    Extents k = draw();
+    Extents m = draw(largest_);
+    const Extents n = draw(cols), one(count_, 1);
+    Extents k = draw(depth);
     if (shape_.has("long")) (name == "trsm" ? m : k)[0] = static_cast<int>(shape_.integer("long"));
     if (name == "gemm") {
       gemm(m, n, k);
@@ -98,10 +104,10 @@ class RaggedCase {
     double bytes;
   };
 
-  Extents draw() {
-    Extents sizes(count_, largest_);
+  Extents draw(int largest) {
+    Extents sizes(count_, largest);
     for (std::int32_t& size : sizes)
-      size = is_uniform_ ? size : 1 + static_cast<int>(random_() % largest_);
+      size = is_uniform_ ? size : 1 + static_cast<int>(random_() % largest);
     return sizes;
   }
 
@@ -115,8 +121,10 @@ class RaggedCase {
     const std::int64_t elements =
         std::inner_product(rows.begin(), rows.end(), cols.begin(), std::int64_t{0});
     T* const data =
-        is_output ? work_.output<T>(elements, sum_tolerance<T>(shape_.integer("long", largest_)))
-                  : work_.input<T>(elements, scale);
+        is_output
+            ? work_.output<T>(
+                  elements, sum_tolerance<T>(shape_.integer("long", shape_.integer("k", largest_))))
+            : work_.input<T>(elements, scale);
     std::vector<T*> addresses(count_, data);
     for (std::int64_t b = 1; b < count_; ++b)
       addresses[b] = addresses[b - 1] + rows[b - 1] * cols[b - 1];
@@ -147,7 +155,8 @@ class RaggedCase {
     if (beta != 0) work_.bytes += c.bytes;
     use(Ragged::gemm(op_a, op_b, kOne, a.matrices, b.matrices, ScalarOf<T>(beta), c.matrices),
         Gemm{op_a, op_b, kOne, a.strided, b.strided, ScalarOf<T>(beta), c.strided});
-    for (std::int64_t i = 0; i < count_; ++i) work_.flop += 2.0 * m[i] * n[i] * k[i];
+    const double flop_per_term = std::is_same_v<T, RealOf<T>> ? 2 : 8;
+    for (std::int64_t i = 0; i < count_; ++i) work_.flop += flop_per_term * m[i] * n[i] * k[i];
     work_.set_hopper_peak(sizeof(T) == 2 ? 4096 : 256);
     if constexpr (kCanUseCublas) {
       if (is_uniform_ || shape_.has("long") || work_.ctx().backend() == Backend::cpu) return;
@@ -207,10 +216,30 @@ std::vector<std::string> ragged_shapes() {
   return shapes;
 }
 
+// A call on arrays of pointers.
+std::string random_ragged_shape(std::mt19937_64& random) {
+  const auto any_of = [&](std::initializer_list<const char*> words) -> std::string {
+    return words.begin()[random() % words.size()];
+  };
+  const std::string routine =
+      any_of({"gemm", "gemm", "gemm", "gemm", "syrk", "gemv", "trsm", "transpose", "axpy", "dot"});
+  const std::string start =
+      concat(routine, "/type:",
+             routine == "trsm" ? any_of({"float", "double"}) : any_of({"float", "double", "half"}),
+             "/size:");
+  if (routine == "axpy" || routine == "dot") return concat(start, random_size(random, 32, 1 << 16));
+  const std::int64_t m = random_size(random, 6, 200), n = random_size(random, 6, 200),
+                     k = random_size(random, 6, 200);
+  if (routine == "gemm")
+    return concat(start, m, "/n:", n, "/k:", k, "/op:", any_of({"nn", "nt", "tn", "tt"}));
+  return routine == "syrk" || routine == "gemv" ? concat(start, m, "/k:", k)
+                                                : concat(start, m, "/n:", n);
+}
+
 }  // namespace
 }  // namespace gbio::bench
 
 int main(int argc, char** argv) {
   using namespace gbio::bench;
-  return run(argc, argv, {kRaggedHelp, ragged_shapes(), set_up_ragged});
+  return run(argc, argv, {kRaggedHelp, ragged_shapes(), set_up_ragged, random_ragged_shape});
 }

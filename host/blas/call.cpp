@@ -50,11 +50,8 @@ Strided as_stored(const AnyMatrix& matrix) {
 }
 
 Coefficient coefficient_of(const AnyScalar& scalar, std::int64_t batch_count) {
-  const double re = scalar.value.real();
-  const double im = scalar.value.imag();
-  return {{const_cast<void*>(scalar.pointer), {step_of(batch_count, scalar.stride), 0, 0}},
-          {re, im},
-          {static_cast<float>(re), static_cast<float>(im)}};
+  return {HostValue::of(scalar),
+          {const_cast<void*>(scalar.pointer), {step_of(batch_count, scalar.stride), 0, 0}}};
 }
 
 void describe_operands(const BlasCall& call, Description& description) {

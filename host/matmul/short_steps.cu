@@ -13,6 +13,7 @@ void start_early(const Plan::Launch& launch, Stream stream) {
   // Code for an older architecture does not wait for the kernel before it.
   cudaFuncAttributes compiled;
   check(cudaFuncGetAttributes(&compiled, launch.function), "loading a kernel");
+  allow_shared_memory(launch.function, launch.shape.shared_bytes);
   cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
   early.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{.gridDim = to_dim3(launch.shape.grid),

@@ -154,17 +154,6 @@ Variants::Estimate Variants::preferred() const {
   return direct.cycles + launch < margin_for(request_.call) * (own.cycles + launch) ? direct : own;
 }
 
-bool Variants::suits_large_tiles() const {
-  const auto is_staged = [](const ProductKernel& kernel) {
-    return kernel.method <= Method::unstaged || kernel.method == Method::thin;
-  };
-  const auto is_tiled = [&](const ProductKernel& kernel) {
-    return !is_staged(kernel) && kernel.method != Method::tensor;
-  };
-  return is_left_to_cublas() ||
-         fastest({0}, is_tiled).cycles < fastest(piece_counts(), is_staged).cycles;
-}
-
 std::vector<ProductPolicy> Variants::worth_trying() const {
   std::vector<ProductPolicy> all{preferred().policy};
   const auto add = [&](const ProductPolicy& policy) {

@@ -41,8 +41,6 @@ class Variants {
   // Without cuBLAS, as in a graph.
   Estimate fastest_own() const;
   Estimate fastest_single_launch() const;
-  // Whether cuBLAS or a kernel with large tiles beats kernels 0 to 3 and 8.
-  bool suits_large_tiles() const;
   std::vector<ProductPolicy> worth_trying() const;
   std::optional<std::string> why_unusable(const ProductPolicy& policy) const;
 

@@ -62,17 +62,25 @@ std::size_t AnySizes::shared_bytes(int threads, int entries) const {
   return warps * kernel_.warp_bytes + std::max(entries, warps) * sizeof(Job);
 }
 
-RaggedPolicy AnySizes::preferred(const DeviceInfo& device) const {
+int AnySizes::most_threads(const DeviceInfo& device) const {
   // The kernel has some shared memory of its own.
   constexpr std::size_t kFixedBytes = 1024;
   const bool fits =
       shared_bytes(kMostThreads, kMostThreads) + kFixedBytes <= device.shared_bytes_per_block;
-  return {.block = {fits ? kMostThreads : kMostThreads / 2}, .blocks = 32};
+  return fits ? kMostThreads : kMostThreads / 2;
+}
+
+RaggedPolicy AnySizes::preferred(const DeviceInfo& device) const {
+  // A system with few right-hand sides is the task of one warp, and would leave the others idle.
+  const auto sizes = shared_sizes(problem_.c);
+  if (problem_.kind == Kind::solve && sizes && sizes->first > 32 && sizes->second <= 32)
+    return {.block = {32}, .blocks = 128};
+  return {.block = {most_threads(device)}, .blocks = 32};
 }
 
 std::vector<RaggedPolicy> AnySizes::worth_trying(const DeviceInfo& device) const {
   std::vector<RaggedPolicy> all;
-  for (int threads = preferred(device).block.threads; threads >= 32; threads /= 2) {
+  for (int threads = most_threads(device); threads >= 32; threads /= 2) {
     for (const int blocks : {8, 32, 128, 512})
       all.push_back({.block = {threads}, .blocks = blocks});
   }
@@ -81,7 +89,7 @@ std::vector<RaggedPolicy> AnySizes::worth_trying(const DeviceInfo& device) const
 
 std::optional<std::string> AnySizes::why_unusable(const RaggedPolicy& policy,
                                                   const DeviceInfo& device) const {
-  const int threads = policy.block.threads, most = preferred(device).block.threads;
+  const int threads = policy.block.threads, most = most_threads(device);
   if (threads <= 0 || threads > most || threads % 32 != 0)
     return concat("threads must be a multiple of 32 up to ", most);
   if (policy.blocks < 1 || policy.blocks > 4096) return "blocks must be from 1 to 4096";

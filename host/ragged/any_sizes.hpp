@@ -25,6 +25,7 @@ class AnySizes {
   void plan(const RaggedPolicy& policy, Plan& plan) const;
 
  private:
+  int most_threads(const DeviceInfo& device) const;
   std::size_t shared_bytes(int threads, int entries) const;
   void launch(Args args, Phase phase, int threads, Plan& plan) const;
 

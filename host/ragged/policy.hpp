@@ -5,9 +5,18 @@
 
 namespace gbio::detail::ragged {
 
-// The parameter "kernel". Tuning records hold these numbers. Those from 1 to 4 are for a Uniform.
-enum class RaggedMethod { any_sizes, thread_4x4, warp_16x16, warp_32x32, cublas, tiled, small };
-constexpr int kRaggedMethods = 7;
+// The parameter "kernel". Tuning records hold these numbers. Those from 1 to 3 are for a Uniform.
+enum class RaggedMethod {
+  any_sizes,
+  threads,
+  tensor,
+  cublas,
+  tiled,
+  small,
+  equal_vectors,
+  transpose
+};
+constexpr int kRaggedMethods = 8;
 
 struct RaggedPolicy {
   RaggedMethod method = RaggedMethod::any_sizes;
@@ -22,7 +31,8 @@ struct RaggedPolicy {
   void fields(auto&& field) {
     field("kernel", method);
     const bool is_tiled = method == RaggedMethod::tiled;
-    if (method < RaggedMethod::cublas) field("threads", block.threads);
+    if (method < RaggedMethod::cublas || method == RaggedMethod::transpose)
+      field("threads", block.threads);
     if (method == RaggedMethod::any_sizes) field("blocks", blocks);
     if (is_tiled) field("entries", entries);
     if (is_staged() || method > RaggedMethod::cublas) field("kib", block.kib);

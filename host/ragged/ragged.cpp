@@ -45,6 +45,8 @@ constexpr RaggedRow kRaggedRows[] = {
     {"asum", Kind::reduce, "x", nullptr, "result", {}, ReduceOp::asum},
     {"iamax", Kind::reduce, "x", nullptr, "result", {}, ReduceOp::iamax},
     {"gemv", Kind::gemv, "a", "x", "y"},
+    {"ger", Kind::product, "x", "y", "a"},
+    {"gerc", Kind::product, "x", "y", "a"},
     {"gemm", Kind::product, "a", "b", "c"},
     {"syrk", Kind::product, "a", nullptr, "c"},
     {"herk", Kind::product, "a", nullptr, "c"},
@@ -96,6 +98,11 @@ Problem problem_of(const RaggedCall& call) {
       break;
     case Kind::gemv:
     case Kind::product:
+      // Two columns make a product of depth 1.
+      if (call.routine == RaggedOp::ger || call.routine == RaggedOp::gerc) {
+        problem.b.conjugate = call.routine == RaggedOp::gerc;
+        break;
+      }
       turn(problem.b);
       if (!is_symmetric(call)) break;
       problem.b = problem.a;
@@ -162,18 +169,15 @@ void Ragged::validate() const {
 
 void Ragged::describe(Description& description) const {
   const Problem problem = problem_of(call_);
-  description.kernel("ragged", 2)
+  description.kernel("ragged", 3)
       .add("routine", row_of(call_).name)
       .add("type", problem.kind == Kind::transpose ? "any" : name_of(call_.type))
       .add("bytes", problem.a.view.element_bytes)
       .add_bucket("elements", mean_elements(problem))
       .add_bucket("batch", problem.batch_count);
-  const std::optional<Uniform> uniform = Uniform::of(problem, call_);
-  if (!uniform) return static_cast<void>(description.ignore_target());
-  const UniformProduct& p = uniform->product();
-  description.add_bucket("m", p.m).add_bucket("n", p.n).add_bucket("k", p.k).add_exact(
-      p.a.ld, p.b.ld, p.c.ld,
-      Fingerprint::bytes(p.a.along_depth, p.b.along_depth, p.a.conjugate, p.b.conjugate),
+  if (problem.kind != Kind::product && problem.kind != Kind::gemv) description.ignore_target();
+  Planners{problem, call_}.describe(description);
+  description.add_exact(
       Fingerprint::bytes(call_.alpha.in_memory, call_.beta.in_memory, call_.beta.is(0)));
 }
 

@@ -7,7 +7,7 @@
 namespace gbio::detail::ragged {
 namespace {
 
-constexpr int kMostSmallSide = 64;
+constexpr int kMostSmallSide = 256;
 constexpr int kMostSmallKib = 40;
 constexpr std::int64_t kMostSmallSpan = 1 << 24;  // So that offsets fit in an int.
 
@@ -73,9 +73,9 @@ int Small::entry_bytes() const {
 
 bool Small::suits() const {
   const UniformProduct& shape = args_.shape;
-  return kind_ == Kind::transpose ? shape.m * shape.n <= 20 * 20
+  return kind_ == Kind::transpose ? shape.m * shape.n <= (element_bytes_ == 2 ? 256 : 400)
          : kind_ == Kind::gemv    ? shape.m * shape.k <= 32 * 32
-                                  : shape.m <= 24;
+                                  : shape.m <= (shape.n <= 16 ? 40 : 24);
 }
 
 RaggedPolicy Small::preferred() const {
@@ -100,8 +100,8 @@ void Small::plan(const RaggedPolicy& policy, Plan& plan) const {
   args.entries = static_cast<int>(
       std::clamp<std::int64_t>(count / (4 * std::max(1, plan.device().multiprocessors)), 1,
                                std::max(1, policy.block.kib * 1024 / entry_bytes())));
-  const int round =
-      kind_ == Kind::transpose ? 8 * args.c.walk.entries_at_once : kSmallThreads / args.tasks.value;
+  const int round = kind_ == Kind::transpose ? 8 * args.c.walk.entries_at_once
+                                             : std::max(1, kSmallThreads / args.tasks.value);
   if (args.entries > round) args.entries -= args.entries % round;
 
   auto bytes = static_cast<int>(round_up(args.entries * kAddressBytes, level3::kChunkBytes));

@@ -5,6 +5,7 @@
 #include "host/matmul/operands.hpp"
 #include "host/ragged/any_sizes.hpp"
 #include "host/runtime/message.hpp"
+#include "kernels/matmul/early_launch.hpp"
 
 namespace gbio::detail::ragged {
 namespace {
@@ -66,13 +67,14 @@ void Tiled::launch_blocks(ProductArgs args, Plan& plan) const {
   const auto blocks = static_cast<unsigned>(plan.device().multiprocessors * residency().by_blocks);
   const Sizes& k = problem_.a.is_turned ? problem_.a.view.rows : problem_.a.view.cols;
   const bool may_cut_sums = k.array() != nullptr || k.value() / kUnitDepth > 1;
-  const int sum_bytes = std::max<int>(sizeof(float), problem_.c.view.element_bytes);
   if (may_cut_sums)
-    args.parts = plan.scratch<char>(std::size_t{blocks} * kBlockTileElements * sum_bytes);
+    args.parts =
+        plan.scratch<char>(std::size_t{blocks} * kBlockTileElements * level3::sum_bytes_of(type_));
   const ProductKernels kernels = product_kernels(type_);
-  plan.launch(kernels.by_blocks,
-              {{blocks}, {kProductThreads}, static_cast<std::size_t>(args.block_bytes)}, args);
-  if (may_cut_sums) plan.launch(kernels.merge, {{blocks}, {kProductThreads}}, args);
+  level3::launch_early(kernels.by_blocks,
+                       {{blocks}, {kProductThreads}, static_cast<std::size_t>(args.block_bytes)},
+                       args, plan);
+  if (may_cut_sums) level3::launch_early(kernels.merge, {{blocks}, {kProductThreads}}, args, plan);
 }
 
 void Tiled::plan_listed(const TaskList& list, Plan& plan) const {
@@ -102,7 +104,7 @@ void Tiled::plan(const RaggedPolicy& policy, Plan& plan) const {
         .first_entry = static_cast<int>(first),
         .entries = static_cast<int>(entries),
         .block_bytes = block_bytes(plan.device()),
-        .warp_bytes = static_cast<std::uint16_t>(warp_bytes / 16 * 16),
+        .warp_bytes = static_cast<std::uint16_t>(warp_bytes & -level3::kCacheLineBytes),
         .block_entries = static_cast<std::uint8_t>(block_entries),
         // The more entries there are, the longer a block may take without keeping the GPU waiting.
         .most_units =

@@ -1,10 +1,12 @@
 #include "host/ragged/uniform.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "host/matmul/operands.hpp"
 #include "host/matmul/toolkit.hpp"
 #include "host/matmul/variants.hpp"
+#include "host/ragged/gathering.hpp"
 
 namespace gbio::detail::ragged {
 namespace {
@@ -12,15 +14,13 @@ namespace {
 using level3::kChunkBytes;
 using level3::Method;
 
-constexpr RaggedMethod kStagedMethods[] = {RaggedMethod::thread_4x4, RaggedMethod::warp_16x16,
-                                           RaggedMethod::warp_32x32};
 // cuBLAS cannot skip an entry, so it does the bad ones in scratch memory.
 constexpr std::int64_t kMostSpareBytes = 256 << 20;
 
 const level3::ProductKernel& strided_kernel_of(RaggedMethod method) {
-  return level3::kernel_of(method == RaggedMethod::cublas
-                               ? Method::cublas
-                               : static_cast<Method>(static_cast<int>(method) - 1));
+  return level3::kernel_of(method == RaggedMethod::threads  ? Method::thread_4x4
+                           : method == RaggedMethod::tensor ? Method::tensor
+                                                            : Method::cublas);
 }
 
 // An operand whose rows are outers, and its columns depths.
@@ -40,48 +40,36 @@ std::optional<Shaped> shaped(const Operand& operand) {
   const std::int64_t length = by_rows ? cols : rows, lines = by_rows ? rows : cols;
   const std::int64_t ld = view.ld.value() == 0 && !is_vector ? length : view.ld.value();
   if (rows == 0 || cols == 0 || ld < length || ld > INT_MAX || view.inc != 1) return std::nullopt;
-  return Shaped{{.base = view.base,
-                 .table = view.table,
-                 .extent = view.extent,
-                 .span = (lines - 1) * ld + length,
-                 .ld = static_cast<int>(ld),
-                 .place = view.place,
-                 .alignment = view.alignment,
-                 .is_single = view.batch_count == 1,
-                 .along_depth = by_rows != operand.is_turned,
-                 .conjugate = operand.conjugate},
-                operand.is_turned ? cols : rows,
-                operand.is_turned ? rows : cols};
+  const std::int64_t span = (lines - 1) * ld + length;
+  const bool has_offsets = view.place == AnyRagged::Place::offsets;
+  if (span > INT_MAX || (has_offsets && span > view.extent)) return std::nullopt;
+  const bool has_table = view.place != AnyRagged::Place::stride;
+  const bool has_pointers = view.place == AnyRagged::Place::pointers;
+  const std::int64_t first = has_table ? 0 : axis_offset(0, view.batch_count, view.extent);
+  return Shaped{
+      {.base = has_pointers
+                   ? 0
+                   : reinterpret_cast<std::uintptr_t>(view.base) + first * view.element_bytes,
+       .table = static_cast<const std::uint64_t*>(view.table),
+       .step = view.batch_count == 1 ? 0
+               : has_table           ? 1
+                                     : view.extent,
+       .last_word = has_offsets ? view.extent - span : UINT64_MAX,
+       .span = static_cast<int>(span),
+       .ld = static_cast<int>(ld),
+       .shift = static_cast<std::uint8_t>(has_pointers ? 0 : std::countr_zero(view.element_bytes)),
+       .alignment = view.alignment,
+       .along_depth = by_rows != operand.is_turned,
+       .conjugate = operand.conjugate},
+      operand.is_turned ? cols : rows,
+      operand.is_turned ? rows : cols};
 }
 
-// The gap keeps the planner from joining the entries.
 level3::Input as_strided(const UniformOperand& operand, std::uintptr_t address) {
   return {{reinterpret_cast<void*>(address), operand.ld,
-           round_up(operand.span + 2 * operand.ld, kChunkBytes) + kChunkBytes},
+           round_up(std::int64_t{operand.span}, operand.ld)},
           operand.along_depth,
           operand.conjugate};
-}
-
-// Adds what a unit needs beyond a strided one, and returns the offset of its addresses.
-int make_room(level3::Staging& staging, int element_bytes) {
-  const int entries = staging.split.entries;
-  int added = 0;
-  const auto widen_entries = [&](level3::Stage& stage) {
-    stage.offset += added;
-    if (stage.alignment == kChunkBytes) return;
-    stage.entry_pitch += kChunkBytes / element_bytes;
-    added += entries * kChunkBytes;
-  };
-  widen_entries(staging.a);
-  if (staging.b_is_a) {
-    staging.b = staging.a;
-  } else {
-    widen_entries(staging.b);
-  }
-  widen_entries(staging.c);
-  const int offset = staging.shared_bytes + added;
-  staging.shared_bytes = offset + 3 * entries * static_cast<int>(sizeof(std::uintptr_t));
-  return offset;
 }
 
 }  // namespace
@@ -121,6 +109,22 @@ std::optional<UniformProduct> shared_shape(const Problem& problem) {
                         problem.part};
 }
 
+std::optional<UniformProduct> shared_length(const Problem& problem) {
+  const std::optional<Shaped> a = shaped(problem.a);
+  const std::optional<Shaped> b = problem.b.is_used ? shaped(problem.b) : a;
+  const std::optional<Shaped> c = problem.c.is_used ? shaped(problem.c) : a;
+  if (problem.batch_count == 0 || !a || !b || !c || a->rows != b->rows || a->rows != c->rows ||
+      std::max({a->operand.ld, b->operand.ld, c->operand.ld}) != 1) {
+    return std::nullopt;
+  }
+  return UniformProduct{a->operand,          b->operand,     c->operand,
+                        problem.batch_count, problem.status, static_cast<int>(a->rows)};
+}
+
+std::int64_t largest_extent(const UniformProduct& shape) {
+  return std::max({shape.a.span, shape.b.span, shape.c.span, shape.a.ld, shape.b.ld, shape.c.ld});
+}
+
 std::optional<Uniform> Uniform::of(const Problem& problem, const RaggedCall& call) {
   if ((problem.kind != Kind::product && problem.kind != Kind::gemv) || problem.is_hermitian ||
       call.alpha.is(0)) {
@@ -129,14 +133,18 @@ std::optional<Uniform> Uniform::of(const Problem& problem, const RaggedCall& cal
   const std::optional<UniformProduct> shape = shared_shape(problem);
   if (!shape) return std::nullopt;
   UniformProduct product = *shape;
+  // A vector without gaps is one line.
+  if (product.n == 1 && product.b.ld == 1 && product.part == level3::Part::all) {
+    product.b.along_depth = true;
+    product.b.ld = product.k;
+  }
   // A real syrk may have been given Op::conjugate_transpose.
   if (!level3::is_complex(call.type)) product.a.conjugate = product.b.conjugate = false;
   return Uniform{product, call};
 }
 
 std::int64_t Uniform::largest_entry_bytes() const {
-  const std::int64_t span = std::max({product_.a.span, product_.b.span, product_.c.span});
-  return std::min(span, kMostSpareBytes) * level3::size_of(strided_.type);
+  return std::min(largest_extent(product_), kMostGatheredBytes) * level3::size_of(strided_.type);
 }
 
 const char* Uniform::obstacle(RaggedMethod method, const DeviceInfo& device) const {
@@ -147,57 +155,82 @@ const char* Uniform::obstacle(RaggedMethod method, const DeviceInfo& device) con
     if (largest_entry_bytes() > kMostSpareBytes) return "an entry is too large";
     if (level3::size_of(strided_.type) == 2 && (p.a.ld | p.b.ld | p.c.ld) % 8 != 0)
       return "lines of 16-bit numbers must be aligned to 16 bytes";
+  } else if (largest_entry_bytes() > kMostGatheredBytes) {
+    return "an entry is too large";
+  } else if (method == RaggedMethod::threads && !suits_threads(strided_, device)) {
+    return "an entry does not fit in shared memory";
   }
   return level3::obstacle_to(strided_kernel_of(method), {strided_, {}, device});
 }
 
-RaggedPolicy Uniform::fastest_staged(const DeviceInfo& device) const {
-  const level3::ProductRequest request{strided_, {}, device};
-  RaggedPolicy best;
+bool Uniform::serves(RaggedMethod method, const DeviceInfo& device) const {
+  return obstacle(method, device) == nullptr &&
+         strided_kernel_of(method).suits({strided_, {}, device});
+}
+
+// The bounds here and in suits_cublas were measured on Hopper.
+std::optional<RaggedMethod> Uniform::best_staged(const DeviceInfo& device) const {
+  const int bytes = level3::size_of(strided_.type), m = product_.m, n = product_.n, k = product_.k;
+  // No block shares a long sum with others.
+  if (k > 4 * kUnitDepth) return std::nullopt;
+  // A gemv of wide elements needs no staging to keep up with memory.
+  if (is_gemv_ && bytes > 4 && (level3::is_complex(strided_.type) || m > 8192 / k))
+    return std::nullopt;
+  const bool is_tiny = is_gemv_ ? k <= 64 : std::max(m, n) <= 8 && k <= 32;
+  const bool has_tensor_cores = serves(RaggedMethod::tensor, device);
+  if ((is_tiny || !has_tensor_cores) && serves(RaggedMethod::threads, device))
+    return RaggedMethod::threads;
+  // The kernel for any sizes is ahead on these.
+  const bool is_ragged_triangle = !level3::is_complex(strided_.type) &&
+                                  product_.part != level3::Part::all && m > 16 && m < kTile &&
+                                  k <= kTile;
+  const bool is_large =
+      (bytes == 4 || strided_.type == NumberType::f64) && std::min({m, n, k}) >= 96;
+  if (!has_tensor_cores || is_ragged_triangle || is_large) return std::nullopt;
+  return RaggedMethod::tensor;
+}
+
+std::optional<RaggedPolicy> Uniform::fastest_staged(const DeviceInfo& device) const {
+  const std::optional<RaggedMethod> method = best_staged(device);
+  if (!method) return std::nullopt;
+  // The estimates know nothing of the addresses, which a warp with little to do cannot make up for.
+  const int least_warp_kib =
+      level3::size_of(strided_.type) == 2 || method == RaggedMethod::threads ? 8 : 13;
+  RaggedPolicy best{*method, level3::kBlockSizes[0]};
   double least = INFINITY;
-  for (const RaggedPolicy& policy : worth_trying(device)) {
-    // The estimates know nothing of the wait for the addresses, which small blocks hide badly.
-    const bool is_narrow = level3::size_of(strided_.type) == 2 && !is_gemv_;
-    const auto [threads, kib] = policy.block;
-    if (!policy.is_staged() || (is_narrow ? threads != 128 || kib != 36 : kib < 13)) continue;
-    const double cycles = strided_kernel_of(policy.method).cycles(request, policy.block);
+  for (const level3::BlockSize size : level3::kBlockSizes) {
+    if (!size.fits(device) || size.kib * 32 < least_warp_kib * size.threads) continue;
+    const double cycles = strided_kernel_of(*method).cycles({strided_, {}, device}, size);
     if (cycles < least) {
-      best = policy;
+      best.block = size;
       least = cycles;
     }
   }
   return best;
 }
 
-bool Uniform::suits_staging() const {
-  // No block shares a long sum with others.
-  if (product_.k > 4 * kUnitDepth) return false;
-  // In a gemv of wider elements, the tasks of a product waste too much on their single column.
-  if (is_gemv_) return level3::size_of(strided_.type) <= 4;
-  return std::min(product_.m, product_.n) <= (level3::size_of(strided_.type) == 2 ? 64 : 48);
-}
-
 bool Uniform::suits_cublas(const DeviceInfo& device) const {
-  const bool is_large = level3::Variants{{strided_, {}, device}}.suits_large_tiles();
-  // Nor does cuBLAS share a long sum, if it is given pointers.
-  const bool is_deep =
-      product_.k > 4 * kUnitDepth && product_.k / 16 > std::max(product_.m, product_.n);
-  return is_large && !is_deep && obstacle(RaggedMethod::cublas, device) == nullptr;
+  if (obstacle(RaggedMethod::cublas, device) != nullptr) return false;
+  const int shorter = std::min(product_.m, product_.n), longer = std::max(product_.m, product_.n);
+  // Given pointers, cuBLAS does not share a long sum either, and is slow on middling entries.
+  const bool is_long = product_.k > 4 * kUnitDepth;
+  const bool is_middling = shorter <= (level3::size_of(strided_.type) == 2 ? 64 : 160);
+  if (is_long ? product_.k / 16 > longer : is_middling && serves(RaggedMethod::tensor, device))
+    return false;
+  const Method strided = level3::Variants{{strided_, {}, device}}.preferred().policy.method;
+  return strided == Method::cublas || strided == Method::pipelined || strided == Method::hopper ||
+         strided == Method::hopper_narrow || strided == Method::hopper_small;
 }
 
 std::vector<RaggedPolicy> Uniform::worth_trying(const DeviceInfo& device) const {
-  const auto serves = [&](RaggedMethod method) {
-    return obstacle(method, device) == nullptr &&
-           strided_kernel_of(method).suits({strided_, {}, device});
-  };
   std::vector<RaggedPolicy> all;
-  for (const RaggedMethod method : kStagedMethods) {
-    if (!serves(method)) continue;
+  for (const RaggedMethod method : {RaggedMethod::threads, RaggedMethod::tensor}) {
+    if (!serves(method, device)) continue;
     for (const level3::BlockSize size : level3::kBlockSizes) {
       if (size.fits(device)) all.push_back({method, size});
     }
   }
-  if (serves(RaggedMethod::cublas)) all.push_back({RaggedMethod::cublas});
+  if (serves(RaggedMethod::cublas, device)) all.push_back({RaggedMethod::cublas});
   return all;
 }
 
@@ -209,20 +242,12 @@ std::optional<std::string> Uniform::why_unusable(const RaggedPolicy& policy,
 }
 
 void Uniform::plan_staged(const RaggedPolicy& policy, Plan& plan) const {
-  const auto worker = static_cast<level3::Worker>(strided_kernel_of(policy.method).method);
-  const int budget = policy.block.kib * 1024;
-  // The planner does not know of the room, so it is given less until both fit.
-  constexpr int kRoomOfOneEntry = 3 * (kChunkBytes + sizeof(std::uintptr_t));
-  const DeviceInfo smaller{
-      .multiprocessors = plan.device().multiprocessors,
-      .shared_bytes_per_block = plan.device().shared_bytes_per_block - kRoomOfOneEntry};
-  for (level3::BlockSize size = policy.block;;) {
-    level3::Staging staging = level3::stage_product(strided_, worker, size, smaller);
-    const int planned = staging.shared_bytes;
-    const int offset = make_room(staging, level3::size_of(strided_.type));
-    if (staging.shared_bytes <= budget || size.kib == 1 || planned > size.kib * 1024)
-      return launch_uniform(product_, strided_, staging, offset, worker, plan);
-    size.kib = std::clamp(policy.block.kib * planned / staging.shared_bytes, 1, size.kib - 1);
+  if (policy.method == RaggedMethod::threads) {
+    launch_on_threads(product_, strided_, gather_for_threads(strided_, policy.block, plan.device()),
+                      plan);
+  } else {
+    launch_on_tensor_cores(product_, strided_,
+                           gather_for_tensor_cores(strided_, policy.block, plan.device()), plan);
   }
 }
 
@@ -238,7 +263,7 @@ void Uniform::plan_on_cublas(const TaskList& list, Plan& plan) const {
                          .spare = plan.scratch<char>(largest_entry_bytes()),
                          .list = list,
                          .alignment = element_bytes == 2 ? kChunkBytes : element_bytes};
-  launch_addresses(args, strided_.type, plan);
+  launch_addresses(args, plan);
   level3::plan_on_cublas(strided_, false, plan, args.tables);
 }
 

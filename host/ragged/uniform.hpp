@@ -10,6 +10,11 @@ namespace gbio::detail::ragged {
 
 // Nothing unless all entries have one shape that the host knows, and the operands agree.
 std::optional<UniformProduct> shared_shape(const Problem& problem);
+// The same for the vectors of a level 1 routine, which must also have no gaps.
+std::optional<UniformProduct> shared_length(const Problem& problem);
+
+// The most elements that an entry or a line of any operand spans.
+std::int64_t largest_extent(const UniformProduct& shape);
 
 class Uniform {
  public:
@@ -17,13 +22,9 @@ class Uniform {
   // agree.
   static std::optional<Uniform> of(const Problem& problem, const RaggedCall& call);
 
-  const UniformProduct& product() const { return product_; }
-
-  // Whether staging is likely to beat the kernels for any sizes.
-  bool suits_staging() const;
   // These go by the estimates for the same product on a strided batch.
   bool suits_cublas(const DeviceInfo& device) const;
-  RaggedPolicy fastest_staged(const DeviceInfo& device) const;
+  std::optional<RaggedPolicy> fastest_staged(const DeviceInfo& device) const;
   std::vector<RaggedPolicy> worth_trying(const DeviceInfo& device) const;
   std::optional<std::string> why_unusable(const RaggedPolicy& policy,
                                           const DeviceInfo& device) const;
@@ -40,10 +41,12 @@ class Uniform {
 
   std::int64_t largest_entry_bytes() const;
   const char* obstacle(RaggedMethod method, const DeviceInfo& device) const;
+  bool serves(RaggedMethod method, const DeviceInfo& device) const;
+  std::optional<RaggedMethod> best_staged(const DeviceInfo& device) const;
 
   UniformProduct product_;
   bool is_gemv_;
-  level3::ProductCall strided_;  // With entries that start on chunks, at no real address.
+  level3::ProductCall strided_;  // With packed entries, at no real address.
 };
 
 }  // namespace gbio::detail::ragged

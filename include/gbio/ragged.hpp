@@ -43,6 +43,8 @@ enum class RaggedOp {
   asum,
   iamax,
   gemv,
+  ger,
+  gerc,
   gemm,
   syrk,
   herk,
@@ -165,6 +167,16 @@ class Ragged final : public detail::DescribedRoutine {
                      Status status = {}) {
     return Ragged{{Routines::gemv, kType<T>, a.erased(), x.erased(), vectors_out(y), status, alpha,
                    beta, op}};
+  }
+  template <class A, class T = detail::AnyValueOf<A>>
+  static Ragged ger(Factor<T> alpha, Vectors<T> x, Vectors<T> y, A&& a, Status status = {}) {
+    return Ragged{{Routines::ger, kType<T>, x.erased(), y.erased(), matrices_out(a), status, alpha,
+                   Factor<T>{1.0F}}};
+  }
+  template <class A, class T = detail::AnyValueOf<A>>
+  static Ragged gerc(Factor<T> alpha, Vectors<T> x, Vectors<T> y, A&& a, Status status = {}) {
+    return Ragged{{Routines::gerc, kType<T>, x.erased(), y.erased(), matrices_out(a), status, alpha,
+                   Factor<T>{1.0F}}};
   }
   template <class C, class T = detail::AnyValueOf<C>>
   static Ragged gemm(Op op_a, Op op_b, Factor<T> alpha, Matrices<T> a, Matrices<T> b,
@@ -355,6 +367,18 @@ void iamax(const Context& ctx, Arguments&&... arguments) {
 template <class... Arguments, class = detail::IfRagged<Arguments...>>
 void gemv(const Context& ctx, Arguments&&... arguments) {
   Ragged::gemv(arguments...).run(ctx);
+}
+
+/// Runs `Ragged::ger`.
+template <class... Arguments, class = detail::IfRagged<Arguments...>>
+void ger(const Context& ctx, Arguments&&... arguments) {
+  Ragged::ger(arguments...).run(ctx);
+}
+
+/// Runs `Ragged::gerc`.
+template <class... Arguments, class = detail::IfRagged<Arguments...>>
+void gerc(const Context& ctx, Arguments&&... arguments) {
+  Ragged::gerc(arguments...).run(ctx);
 }
 
 /// Runs `Ragged::gemm`.

@@ -30,15 +30,14 @@ struct Strided {
   }
 };
 
-// A scalar argument of any type.
-struct Coefficient {
-  Strided memory;  // Its origin is null for a value from the host.
+// A number from the host, ready for any type.
+struct HostValue {
   Complex<double> as_double;
   Complex<float> as_float;
 
-  template <class W>
-  GBIO_INLINE W at(const Index& index) const {
-    return memory.origin != nullptr ? *memory.at<W>(index) : value<W>();
+  static HostValue of(const AnyScalar& scalar) {
+    const double re = scalar.value.real(), im = scalar.value.imag();
+    return {{re, im}, {static_cast<float>(re), static_cast<float>(im)}};
   }
 
   template <class W>
@@ -47,6 +46,16 @@ struct Coefficient {
     if constexpr (std::is_same_v<W, double>) return as_double.re;
     if constexpr (std::is_same_v<W, Complex<float>>) return as_float;
     if constexpr (std::is_same_v<W, Complex<double>>) return as_double;
+  }
+};
+
+// A scalar argument of any type.
+struct Coefficient : HostValue {
+  Strided memory;  // Its origin is null for a value from the host.
+
+  template <class W>
+  GBIO_INLINE W at(const Index& index) const {
+    return memory.origin != nullptr ? *memory.at<W>(index) : value<W>();
   }
 };
 

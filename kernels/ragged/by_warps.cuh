@@ -16,6 +16,7 @@ class BlockEntries {
   using Blend = level3::Blend<T>;
   static constexpr int kTinySide = 8;
   static constexpr int kTinyDepth = 32;
+  static constexpr int kShortDepth = 32, kMostLastEntries = 2048;
 
  public:
   GBIO_DEVICE explicit BlockEntries(const ProductArgs& args)
@@ -32,7 +33,7 @@ class BlockEntries {
     // A few small entries would only delay the second launch.
     const bool are_small = 2 * __syncthreads_count(side > 0 && !is_small) < count_;
     tiled.is_for_warp = side > 0 && is_small && are_small;
-    if (side > 0 && !tiled.is_for_warp) leave_to_blocks(tiled, thread);
+    enqueue(thread, job.k, side > 0 && !tiled.is_for_warp ? leave_to_blocks(tiled, thread) : 0);
     if (!are_small) return;
 
     const bool are_tiny =
@@ -71,13 +72,31 @@ class BlockEntries {
     return job;
   }
 
-  GBIO_DEVICE void leave_to_blocks(TiledJob& tiled, int index) const {
+  // Returns the entry's tasks for the queue.
+  GBIO_DEVICE int leave_to_blocks(TiledJob& tiled, int index) const {
     cut_into_tiles<T>(tiled, args_.problem.part, args_.block_bytes);
     const std::int64_t units = product_work(tiled.tiles, tiled.job.k, args_.entries);
     const int tasks = min(tiled.tiles, kQueuedTasks);
-    if (units > args_.most_units * tasks) return append(args_.list, entry_of(index), units);
+    if (units > args_.most_units * tasks) {
+      append(args_.list, entry_of(index), units);
+      return 0;
+    }
     args_.jobs[first_ + index] = tiled;
-    int* queued = args_.queue() + atomicAdd(args_.list.counter + kQueued, tasks);
+    return tasks;
+  }
+
+  // For the whole warp, since additions to the queue's one counter take turns.
+  GBIO_DEVICE void enqueue(int index, int k, int tasks) const {
+    if (!warp::any(tasks > 0)) return;
+    // Some short tasks are kept for the end, so that all blocks finish at about the same time.
+    const bool comes_last = k <= kShortDepth && first_ + index < kMostLastEntries;
+    const int shift = comes_last ? 32 : 0;
+    const std::uint64_t end = warp::inclusive_scan(static_cast<std::uint64_t>(tasks) << shift,
+                                                   [](auto a, auto b) { return a + b; });
+    std::uint64_t before = 0;
+    if (warp::lane() == warp::kLanes - 1) before = atomicAdd(args_.list.counter + kQueued, end);
+    const auto own_end = static_cast<int>((warp::from(before, warp::kLanes - 1) + end) >> shift);
+    int* queued = args_.queue() + (comes_last ? args_.queue_room() - own_end : own_end - tasks);
     for (int task = 0; task < tasks; ++task) queued[task] = (first_ + index) * kQueuedTasks + task;
   }
 

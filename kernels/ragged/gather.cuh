@@ -2,193 +2,309 @@
 // memory.
 #pragma once
 
-#include "kernels/matmul/copy.cuh"
+#include "kernels/matmul/tensor.hpp"
+#include "kernels/ragged/chunks.cuh"
+#include "kernels/ragged/gathered.hpp"
 
 namespace gbio::detail::ragged {
 
-// An entry starts at the same place in a chunk in both memories, so that whole chunks move at once.
-// If that would leave its lines less aligned than the Stage promises, it starts on a chunk in
-// shared memory, and moves in grains.
-template <class T>
+// What holds for the addresses of all operands of a unit.
+struct Alignment {
+  bool is_planned;  // No entry is bad, and all have the alignment of their Placement.
+  bool is_on_chunks;
+};
+
+// The two sources of addresses. That of a bad entry is 0.
+struct OneOrigin {
+  static constexpr bool kIsSingle = true;
+  static constexpr int count = 1;
+  std::uintptr_t address;
+
+  GBIO_DEVICE std::uintptr_t operator[](int) const { return address; }
+};
+
+struct Origins {
+  static constexpr bool kIsSingle = false;
+  int count, table;  // The table lies in shared memory.
+
+  GBIO_DEVICE std::uintptr_t operator[](int entry) const {
+    return *at_shared_address<std::uintptr_t>(table + entry * int{sizeof(std::uintptr_t)});
+  }
+};
+
+// Its moves are for the whole block. Loads take whole chunks, but nothing past the end of an entry.
+// Stores touch no element outside the box or the band.
+template <class T, class From, bool kIsBanded = false>
 class GatheredBox {
-  static constexpr int kChunk = level3::kChunkBytes;
   static constexpr int kSize = sizeof(T);
-  static constexpr int kGrain = alignof(T);
+  static constexpr int kPerChunk = kChunk / kSize;
+  // Lines up to this long that do not fill their chunks are stored faster element by element.
+  static constexpr int kShortLine = 16 * kSize;
 
  public:
-  // `addresses` lie in shared memory. Entries whose address is 0 are left out.
-  GBIO_DEVICE GatheredBox(const std::uintptr_t* addresses, int entries, int ld,
-                          const level3::Stage& stage, std::int64_t line, std::int64_t position,
-                          int lines, int length, level3::Band band = {})
-      : addresses_(addresses),
-        stage_(stage),
-        offset_((line * ld + position) * kSize),
-        ld_(ld),
-        entries_(entries),
-        lines_(lines),
-        length_(length),
-        band_(band) {}
+  // `shared` is the address in shared memory that belongs to placement.offset.
+  GBIO_DEVICE GatheredBox(const UniformOperand& operand, const Placement& placement, int shared,
+                          const From& origins, Alignment alignment, int line, int position)
+      : operand_(operand),
+        placement_(placement),
+        origins_(origins),
+        alignment_(alignment),
+        shared_(shared),
+        mask_(alignment.is_planned ? placement.phase_mask : 0),
+        corner_(line * placement.line_step + position * kSize),
+        offset_(corner_) {}
 
-  GBIO_DEVICE T* shared(int entry) const {
-    const int phase = stage_.alignment == kChunk ? 0 : phase_of(addresses_[entry]);
-    return reinterpret_cast<T*>(dynamic_shared<char>() + shared_offset(entry, phase));
+  GBIO_DEVICE void resize(int lines, int length, level3::Band band = {}) {
+    lines_ = lines;
+    length_ = length;
+    band_ = band;
+  }
+  // Moves on in global memory by a multiple of a chunk, and keeps its place in shared memory.
+  GBIO_DEVICE void advance(int bytes) { offset_ += bytes; }
+
+  // The address of an entry's first element.
+  GBIO_DEVICE int shared(int entry) const { return place_of(entry, origins_[entry]); }
+
+  // `stage` is added to the addresses in shared memory. load_ends() must follow, and may have to
+  // wait, so it comes after the starts of all operands.
+  GBIO_DEVICE void start_load(int stage = 0) const {
+    if (!alignment_.is_planned) {
+      return for_each_element([&](T* global, int shared) {
+        level3::start_element_copy(at_shared_address<T>(shared + stage), global);
+      });
+    }
+    placement_.is_one_run ? start_run_loads(stage) : start_line_loads(stage);
   }
 
-  // These two are for the whole block. Neither touches an element outside the box or the band.
-  // `on_chunks` tells that every entry starts on a chunk.
-  GBIO_DEVICE void start_load(bool on_chunks) const { move<true>(on_chunks); }
-  GBIO_DEVICE void store(bool on_chunks) const { move<false>(on_chunks); }
+  // Loads what is left of the chunk within which each entry ends.
+  GBIO_DEVICE void load_ends(int stage = 0) const {
+    if (!alignment_.is_planned || (alignment_.is_on_chunks && operand_.span * kSize % kChunk == 0))
+      return;
+#pragma unroll 1
+    for (int entry = threadIdx.x; entry < origins_.count; entry += blockDim.x) {
+#pragma unroll 1
+      for (int line = placement_.is_one_run ? 0 : lines_ - 1; line >= 0; --line) {
+        const Spot end = below(start_of(entry), line).after(run_bytes());
+        const int left = end.shared & (kChunk - 1);
+        if (line * placement_.line_step + run_bytes() - left + kChunk <= room()) break;
+        start_short_load<T>(turned(end.shared - left, line) + stage, end.global - left, left);
+      }
+    }
+  }
+
+  GBIO_DEVICE void store() const {
+    const bool is_whole = band_.end >= length_ && band_.begin + lines_ <= 1;
+    const int steps = offset_ | run_bytes() | (placement_.is_one_run ? 0 : placement_.line_step);
+    const bool has_ends =
+        kSize < kChunk && (!alignment_.is_on_chunks || steps % kChunk != 0 || !is_whole);
+    if (!alignment_.is_planned || (has_ends && run_bytes() <= kShortLine)) {
+      for_each_element([](T* global, int shared) { *global = *at_shared_address<T>(shared); });
+    } else if (placement_.is_one_run) {
+      for_each_entry([&](const Spot& start, int lane) { store_run(start, lane); });
+    } else {
+      is_whole ? store_lines<false>(has_ends) : store_lines<true>(true);
+    }
+  }
 
  private:
-  // What is contiguous in both memories: a line, or all lines of an entry.
-  struct Run {
-    char* global;
+  // A place in both memories.
+  struct Spot {
+    std::uintptr_t global;
     int shared;
-    bool exists;
 
-    // The bytes before its first whole chunk.
-    GBIO_DEVICE int head() const { return -shared & (kChunk - 1); }
+    GBIO_DEVICE Spot after(int bytes) const { return {global + bytes, shared + bytes}; }
+    template <int kBytes>
+    GBIO_DEVICE void store() const {
+      copy_now<kBytes>(at_global_address<char>(global), at_shared_address<char>(shared));
+    }
   };
 
-  GBIO_DEVICE int phase_of(std::uintptr_t address) const {
-    const int phase = static_cast<int>(address + offset_) & (kChunk - 1);
-    return (phase & (stage_.alignment - 1)) == 0 ? phase : 0;
+  GBIO_DEVICE int place_of(int entry, std::uintptr_t origin) const {
+    return shared_ + entry * placement_.entry_pitch + (static_cast<int>(origin + corner_) & mask_);
   }
-  GBIO_DEVICE int shared_offset(int entry, int phase) const {
-    return stage_.offset + entry * stage_.entry_pitch * kSize + phase;
+  GBIO_DEVICE Spot start_of(int entry) const {
+    const std::uintptr_t origin = origins_[entry];
+    return {origin + static_cast<unsigned>(offset_), place_of(entry, origin)};
   }
+  GBIO_DEVICE Spot below(const Spot& spot, int lines) const {
+    return {spot.global + std::uint64_t{static_cast<unsigned>(lines)} *
+                              static_cast<unsigned>(placement_.line_step),
+            spot.shared + lines * placement_.line_pitch};
+  }
+  GBIO_DEVICE int turned(int shared, int line) const {
+    if constexpr (!From::kIsSingle || kIsBanded) return shared;
+    return shared ^ (line * placement_.swizzle & (level3::kCacheLineBytes - 1));
+  }
+  GBIO_DEVICE int run_bytes() const {
+    return length_ * kSize + (placement_.is_one_run ? (lines_ - 1) * placement_.line_pitch : 0);
+  }
+  // The bytes from the start of the box to the end of its entry.
+  GBIO_DEVICE int room() const { return operand_.span * kSize - offset_; }
+  GBIO_DEVICE int team() const { return placement_.team.value; }
 
-  GBIO_DEVICE Run run_of(int entry, int line) const {
-    const std::uintptr_t address = addresses_[entry];
-    return {reinterpret_cast<char*>(address + offset_ + std::int64_t{line} * ld_ * kSize),
-            shared_offset(entry, phase_of(address)) + line * stage_.line_pitch * kSize,
-            address != 0 && line < lines_};
-  }
-  GBIO_DEVICE Run run_of(int number) const {
-    const int entry = stage_.runs_per_entry.quotient(number);
-    return run_of(entry, number - entry * stage_.runs_per_entry.value);
-  }
-
-  template <bool kLoad, int kBytes>
-  static GBIO_DEVICE void move_bytes(const Run& run, int at) {
-    char* shared = dynamic_shared<char>() + run.shared + at;
-    kLoad ? start_copy<kBytes>(shared, run.global + at) : copy_now<kBytes>(run.global + at, shared);
-  }
-
-  // Up to a chunk.
-  template <bool kLoad>
-  static GBIO_DEVICE void move_grains(const Run& run, int at, int bytes) {
-    constexpr int kGrains = kChunk / kGrain;
-    if constexpr (kLoad && kGrain == 2) {
-      // No copy of 2 bytes is asynchronous, so all loads start before the first is waited for.
-      std::uint16_t grains[kGrains] = {};
-      const auto* from = reinterpret_cast<const std::uint16_t*>(run.global + at);
-      auto* to = reinterpret_cast<std::uint16_t*>(dynamic_shared<char>() + run.shared + at);
-#pragma unroll
-      for (int i = 0; i < kGrains; ++i) {
-        if (i * kGrain < bytes) grains[i] = from[i];
-      }
-#pragma unroll
-      for (int i = 0; i < kGrains; ++i) {
-        if (i * kGrain < bytes) to[i] = grains[i];
-      }
+  // Calls body(start, lane) for the entries of this thread's team.
+  template <class Body>
+  GBIO_DEVICE void for_each_entry(const Body& body) const {
+    if constexpr (From::kIsSingle) {
+      body(start_of(0), static_cast<int>(threadIdx.x));
     } else {
-#pragma unroll
-      for (int i = 0; i < kGrains; ++i) {
-        if (i * kGrain < bytes) move_bytes<kLoad, kGrain>(run, at + i * kGrain);
-      }
+      const int first = placement_.team.quotient(threadIdx.x);
+      const int lane = static_cast<int>(threadIdx.x) - first * team();
+#pragma unroll 1
+      for (int entry = first; entry < origins_.count; entry += placement_.teams)
+        body(start_of(entry), lane);
     }
   }
 
-  template <bool kLoad>
-  GBIO_DEVICE void move(bool on_chunks) const {
-    if (!band_.is_all()) return move_band<kLoad>();
-    const int runs = entries_ * stage_.runs_per_entry.value;
-    const int bytes = length_ * kSize * (stage_.run == level3::Stage::Run::line ? 1 : lines_);
-    const bool starts_on_chunks =
-        on_chunks && offset_ % kChunk == 0 &&
-        (stage_.alignment == kChunk || stage_.run != level3::Stage::Run::line);
-    starts_on_chunks ? move_aligned_chunks<kLoad>(runs, bytes)
-                     : move_whole_chunks<kLoad>(runs, bytes);
-    if (!starts_on_chunks || bytes % kChunk != 0) move_ends<kLoad>(runs, bytes);
+  // Calls move(spot) for this lane's aligned chunks of a run that lie from `begin` to `end`. Teams
+  // part where lines of the cache do, as far as the placement keeps them.
+  template <class Move>
+  GBIO_DEVICE void walk_run(const Spot& start, int lane, int begin, int end,
+                            const Move& move) const {
+    const int step = team() * kChunk;
+    int at = lane * kChunk - (start.shared & mask_);
+    if (at < begin) at += step;
+    Spot spot = start.after(at);
+    const int last = start.shared + end - kChunk;
+#pragma unroll 1
+    for (; spot.shared <= last; spot = spot.after(2 * step)) {
+      move(spot);
+      if (spot.shared + step <= last) move(spot.after(step));
+    }
   }
 
-  // The same as move_whole_chunks in half of the instructions, for runs that start on chunks.
-  template <bool kLoad>
-  GBIO_DEVICE void move_aligned_chunks(int runs, int bytes) const {
-    const Divisor& per_run = stage_.chunks_per_run;
+  // Calls body(spot, line, part) for each of the `parts` of the first `period` lines.
+  template <class Body>
+  GBIO_DEVICE void for_each_part(const Divisor& parts, int period, const Body& body) const {
+    for_each_entry([&](const Spot& start, int lane) {
+#pragma unroll 1
+      for (int index = lane; index < min(period, lines_) * parts.value; index += team()) {
+        const int line = parts.quotient(index);
+        body(below(start, line), line, index - line * parts.value);
+      }
+    });
+  }
+
+  GBIO_DEVICE void start_chunk_load(const Spot& spot) const {
+    level3::start_chunk_copy(at_shared_address<char>(spot.shared),
+                             at_global_address<char>(spot.global), operand_.step == 0);
+  }
+
+  GBIO_DEVICE void start_run_loads(int stage) const {
+    const int end = min(room(), run_bytes() + kChunk - 1);
+    for_each_entry([&](Spot start, int lane) {
+      start.shared += stage;
+      walk_run(start, lane, 1 - kChunk, end, [&](const Spot& spot) { start_chunk_load(spot); });
+    });
+  }
+
+  GBIO_DEVICE void start_line_loads(int stage) const {
+    const int period = min(int{placement_.period}, lines_);
+    for_each_part(placement_.chunks, period, [&](Spot spot, int line, int chunk) {
+      const int at = chunk * kChunk - (spot.shared & (kChunk - 1));
+      if (at >= length_ * kSize) return;
+      spot = spot.after(at);
+      spot.shared = turned(spot.shared, line) + stage;
+      // Lines that start later are not in the box, or have this chunk reach past the entry.
+      const int last = min((lines_ - 1) * placement_.line_step, room() - kChunk - at);
+#pragma unroll 1
+      for (int from = line * placement_.line_step; from <= last; spot = below(spot, period)) {
+        start_chunk_load(spot);
+        from += period * placement_.line_step;
+      }
+    });
+  }
+
+  // The bytes from `begin` to `end` after a spot, as whole chunks between a head and a tail.
+  struct Parts {
+    int begin, head_end, tail, end;
+
+    GBIO_DEVICE Parts(const Spot& spot, int from, int to)
+        : begin(from),
+          head_end(min(to, from + (-(spot.shared + from) & (kChunk - 1)))),
+          tail(head_end + ((to - head_end) & -kChunk)),
+          end(to) {}
+
+    // Of an element of the head, and then of the tail. It exists if it is before `end`.
+    GBIO_DEVICE int end_element(int index) const {
+      const int at = begin + index * kSize;
+      return at < head_end ? at : at - head_end + tail;
+    }
+  };
+
+  GBIO_DEVICE void store_run(const Spot& start, int lane) const {
+    const Parts parts{start, 0, run_bytes()};
+    walk_run(start, lane, 0, parts.end, [](const Spot& spot) { spot.template store<kChunk>(); });
+#pragma unroll 1
+    for (int index = lane; parts.end_element(index) < parts.end; index += team())
+      start.after(parts.end_element(index)).template store<kSize>();
+  }
+
+  // kIsCut tells that the band leaves out some elements.
+  template <bool kIsCut>
+  GBIO_DEVICE void store_lines(bool has_ends) const {
+    const auto begin_of = [&](int line) { return kIsCut ? max(0, line + band_.begin) * kSize : 0; };
+    const auto end_of = [&](int line) {
+      return (kIsCut ? min(length_, line + band_.end) : length_) * kSize;
+    };
+    const int period = placement_.period;
+    for_each_part(placement_.chunks, period, [&](Spot spot, int line, int chunk) {
+      const int at = chunk * kChunk - (spot.shared & (kChunk - 1));
+      spot = spot.after(at);
+#pragma unroll 1
+      for (; line < lines_; line += period, spot = below(spot, period)) {
+        if (at >= begin_of(line) && at + kChunk <= end_of(line)) spot.template store<kChunk>();
+      }
+    });
+    if (!has_ends) return;
+    // Aligned lines are cut at one end alone.
+    constexpr Divisor kOneEnd = Divisor::of(kPerChunk), kBothEnds = Divisor::of(2 * kPerChunk);
+    const bool has_one_end =
+        placement_.alignment == kChunk && (band_.begin + lines_ <= 1 || length_ % kPerChunk == 0);
+    const Divisor ends = has_one_end ? kOneEnd : kBothEnds;
+    const int at_once = round_up(max(1, ends.quotient(team())), kPerChunk);
+    for_each_part(ends, at_once, [&](Spot spot, int line, int index) {
+      const Spot first = spot;
+#pragma unroll 1
+      for (; line < lines_; line += at_once, spot = below(spot, at_once)) {
+        const int at = Parts{first, begin_of(line), end_of(line)}.end_element(index);
+        if (at < end_of(line)) spot.after(at).template store<kSize>();
+      }
+    });
+  }
+
+  // Calls move(global, shared). A thread keeps its place in the box from entry to entry.
+  template <class Move>
+  GBIO_DEVICE void for_each_element(const Move& move) const {
+    const Divisor &lines = placement_.lines, &length = placement_.length;
+    const int at_once =
+        From::kIsSingle ? 1 : max(1, lines.quotient(length.quotient(2 * blockDim.x)));
+#pragma unroll 1
+    for (int index = threadIdx.x; index < at_once * lines.value * length.value;
+         index += blockDim.x) {
+      const int number = length.quotient(index), position = index - number * length.value;
+      const int first = From::kIsSingle ? 0 : lines.quotient(number);
+      const int line = number - first * lines.value;
+      if (line >= lines_ || position >= length_) continue;
+      if (kIsBanded && (position - line < band_.begin || position - line >= band_.end)) continue;
+      const unsigned global = offset_ + line * placement_.line_step + position * kSize;
+      const int shared = line * placement_.line_pitch + position * kSize;
 #pragma unroll 2
-    for (int chunk = threadIdx.x; chunk < runs * per_run.value; chunk += blockDim.x) {
-      const int number = per_run.quotient(chunk);
-      const int entry = stage_.runs_per_entry.quotient(number);
-      const int line = number - entry * stage_.runs_per_entry.value;
-      const int at = (chunk - number * per_run.value) * kChunk;
-      const std::uintptr_t address = addresses_[entry];
-      const Run run{reinterpret_cast<char*>(address + offset_ + std::int64_t{line * kSize} * ld_),
-                    shared_offset(entry, 0) + line * stage_.line_pitch * kSize};
-      if (address != 0 && line < lines_ && at + kChunk <= bytes) move_bytes<kLoad, kChunk>(run, at);
-    }
-  }
-
-  // Adjacent threads take adjacent chunks.
-  template <bool kLoad>
-  GBIO_DEVICE void move_whole_chunks(int runs, int bytes) const {
-    const Divisor& per_run = stage_.chunks_per_run;
-#pragma unroll 1
-    for (int chunk = threadIdx.x; chunk < runs * per_run.value; chunk += blockDim.x) {
-      const int number = per_run.quotient(chunk);
-      const Run run = run_of(number);
-      const int at = run.head() + (chunk - number * per_run.value) * kChunk;
-      if (!run.exists || at + kChunk > bytes) continue;
-      if (reinterpret_cast<std::uintptr_t>(run.global + at) % kChunk == 0) {
-        move_bytes<kLoad, kChunk>(run, at);
-      } else {
-        move_grains<kLoad>(run, at, kChunk);
+      for (int entry = first; entry < origins_.count; entry += at_once) {
+        if (const std::uintptr_t origin = origins_[entry]; origin != 0)
+          move(at_global_address<T>(origin + global),
+               turned(place_of(entry, origin) + shared, line));
       }
     }
   }
 
-  // A thread takes what a run has before its whole chunks, or after them.
-  template <bool kLoad>
-  GBIO_DEVICE void move_ends(int runs, int bytes) const {
-#pragma unroll 1
-    for (int end = threadIdx.x; end < 2 * runs; end += blockDim.x) {
-      const Run run = run_of(end / 2);
-      const int head = min(bytes, run.head());
-      const int tail = (bytes - head) % kChunk;
-      const bool is_head = end % 2 == 0;
-      if (run.exists) move_grains<kLoad>(run, is_head ? 0 : bytes - tail, is_head ? head : tail);
-    }
-  }
-
-  // A thread takes one position of one entry, and walks down the lines beside its neighbours.
-  template <bool kLoad>
-  GBIO_DEVICE void move_band() const {
-    const Divisor& per_line = stage_.elements_per_line;
-#pragma unroll 1
-    for (int index = threadIdx.x; index < entries_ * per_line.value; index += blockDim.x) {
-      const int entry = per_line.quotient(index);
-      const int position = index - entry * per_line.value;
-      const Run run = run_of(entry, 0);
-      if (!run.exists || position >= length_) continue;
-      T* global = reinterpret_cast<T*>(run.global) + position;
-      T* shared = reinterpret_cast<T*>(dynamic_shared<char>() + run.shared) + position;
-#pragma unroll 4
-      for (int line = 0; line < lines_; ++line, global += ld_, shared += stage_.line_pitch) {
-        if (position - line < band_.begin || position - line >= band_.end) continue;
-        if constexpr (kLoad) {
-          level3::start_element_copy(shared, global);
-        } else {
-          *global = *shared;
-        }
-      }
-    }
-  }
-
-  const std::uintptr_t* addresses_;
-  const level3::Stage& stage_;
-  std::int64_t offset_;  // In bytes, from the start of an entry.
-  int ld_, entries_, lines_, length_;
+  const UniformOperand& operand_;
+  const Placement& placement_;
+  From origins_;
+  Alignment alignment_;
+  int shared_, mask_;
+  int corner_, offset_;  // In bytes from the start of an entry: of the first box, and of this one.
+  int lines_ = 0, length_ = 0;
   level3::Band band_;
 };
 

@@ -49,31 +49,28 @@ struct Job {
 
 // alpha or beta, of any type. It is leaner than blas::Coefficient, since arguments are short of
 // room.
-struct Multiplier {
+struct Multiplier : blas::HostValue {
   const void* pointer;  // Null for a value from the host.
   std::int64_t stride;
-  Complex<double> as_double;
-  Complex<float> as_float;
 
   static Multiplier of(const AnyScalar& scalar) {
-    const double re = scalar.value.real(), im = scalar.value.imag();
-    return {
-        scalar.pointer, scalar.stride, {re, im}, {static_cast<float>(re), static_cast<float>(im)}};
+    return {HostValue::of(scalar), scalar.pointer, scalar.stride};
   }
 
   template <class W>
   GBIO_INLINE W at(std::int64_t entry) const {
     return pointer != nullptr ? static_cast<const W*>(pointer)[entry * stride] : value<W>();
   }
-
-  template <class W>
-  GBIO_INLINE W value() const {
-    if constexpr (std::is_same_v<W, float>) return as_float.re;
-    if constexpr (std::is_same_v<W, double>) return as_double.re;
-    if constexpr (std::is_same_v<W, Complex<float>>) return as_float;
-    if constexpr (std::is_same_v<W, Complex<double>>) return as_double;
-  }
 };
+
+// Writes the result of a reduction.
+template <class Fold>
+GBIO_INLINE void emit(const Fold& fold, blas::ReduceOp op, void* results, std::int64_t entry) {
+  blas::ReduceProblem output{};
+  output.op = op;
+  output.y = {results, {1, 0, 0}};
+  fold.emit(output, {entry, 0, 0});
+}
 
 struct Problem {
   Operand a, b, c;
@@ -138,10 +135,7 @@ struct Problem {
 
   template <class Fold>
   GBIO_INLINE void emit(const Fold& fold, std::int64_t entry) const {
-    blas::ReduceProblem output{};
-    output.op = reduce;
-    output.y = {results, {1, 0, 0}};
-    fold.emit(output, {entry, 0, 0});
+    ragged::emit(fold, reduce, results, entry);
   }
 
   // One right-hand side of a solve, element by element.

@@ -6,6 +6,7 @@
 // Memory: see tile_product.cuh.
 // Invariants:
 //   - The pieces of a sum depend on the total work of the list, but not on its order.
+#include "kernels/matmul/early_start.cuh"
 #include "kernels/ragged/by_warps.cuh"
 
 namespace gbio::detail::ragged {
@@ -22,7 +23,11 @@ class Queue {
  public:
   GBIO_DEVICE explicit Queue(const ProductArgs& args)
       : args_(args), place_(static_cast<int>(blockIdx.x)) {
-    if (lane() == 0) shared().size = static_cast<int>(args.list.counter[kQueued]);
+    if (lane() == 0) {
+      const unsigned long long queued = args.list.counter[kQueued];
+      shared().in_front = static_cast<int>(queued);
+      shared().size = static_cast<int>(queued + (queued >> 32));
+    }
     warp::sync();
   }
 
@@ -52,7 +57,8 @@ class Queue {
     constexpr int kChunks = sizeof(TiledJob) / kChunk;
     if (!is_fetched_ && lane() >= 0) {
       const int place = warp::from(place_, 0);
-      const int task = place < shared().size ? args_.queue()[place] : -1;
+      const int gap = place < shared().in_front ? 0 : args_.queue_room() - shared().size;
+      const int task = place < shared().size ? args_.queue()[place + gap] : -1;
       if (lane() == 0) shared().tasks[slot_ ^ 1] = task;
       if (task >= 0 && lane() < kChunks) {
         start_copy<kChunk>(
@@ -66,7 +72,7 @@ class Queue {
  private:
   struct Shared {
     TiledJob jobs[2];
-    int tasks[2], size;
+    int tasks[2], in_front, size;
   };
 
   // In the last warp, which does the fetching since it has the least to load; else negative.
@@ -193,12 +199,15 @@ GBIO_DEVICE void multiply_share(const ProductArgs& args, Queue& queue, const Sha
 template <class T>
 __global__ void __launch_bounds__(kProductThreads, residency_of(sizeof(T), kIsComplex<T>).by_warps)
     multiply_by_warps(const __grid_constant__ ProductArgs args) {
+  level3::admit_next_kernel();
   BlockEntries<T>{args}.multiply();
 }
 
 template <class T>
 __global__ void __launch_bounds__(kProductThreads, residency_of(sizeof(T), kIsComplex<T>).by_blocks)
     multiply_by_blocks(const __grid_constant__ ProductArgs args) {
+  level3::admit_next_kernel();
+  level3::await_previous_kernel();
   Queue queue{args};
   int turn = -1;  // Until the queue is empty.
 #pragma unroll 1
@@ -214,6 +223,7 @@ __global__ void __launch_bounds__(kProductThreads, residency_of(sizeof(T), kIsCo
 template <class T>
 __global__ void __launch_bounds__(kProductThreads)
     merge_listed(const __grid_constant__ ProductArgs args) {
+  level3::await_previous_kernel();
   __shared__ TiledJob tiled;
   Share share{};
 #pragma unroll 1

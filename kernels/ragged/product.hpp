@@ -6,6 +6,7 @@
 // sums.
 #pragma once
 
+#include "kernels/matmul/tensor.hpp"
 #include "kernels/ragged/launch.hpp"
 
 namespace gbio::detail::ragged {
@@ -20,6 +21,14 @@ constexpr int kQueuedTasks = 4;
 // Where a slice of an input lies in a team's shared memory. All three are in bytes.
 struct SliceLayout {
   int offset, outer_step, depth_step;
+
+  // That of the slice which starts at (outer, depth). If it is one run, it keeps its place in a
+  // line of the cache, which makes the copy much cheaper.
+  GBIO_INLINE SliceLayout at(int outer, int depth) const {
+    constexpr unsigned kMask = level3::kCacheLineBytes - 1;
+    const unsigned moved = offset + 1U * outer * outer_step + 1U * depth * depth_step;
+    return {static_cast<int>((offset & ~kMask) | (moved & kMask)), outer_step, depth_step};
+  }
 };
 
 // An entry, and how it is cut into tiles and slices.
@@ -32,7 +41,8 @@ struct alignas(16) TiledJob {
   bool is_for_warp;
 };
 
-// What follows the counter of the list.
+// What follows the counter of the list. The queue is filled from both ends, and the upper half of
+// kQueued counts the tasks at the back.
 enum Counter { kQueued = 1, kDrawn, kProductCounters };
 
 struct ProductArgs {
@@ -48,6 +58,7 @@ struct ProductArgs {
 
   // Each is the number of its job times kQueuedTasks, plus its first tile.
   GBIO_INLINE int* queue() const { return reinterpret_cast<int*>(jobs + entries); }
+  GBIO_INLINE int queue_room() const { return entries * kQueuedTasks; }
 };
 
 // The blocks of each of the first two launches that share a multiprocessor.
@@ -62,7 +73,7 @@ GBIO_INLINE constexpr Residency residency_of(int element_bytes, bool is_complex)
 
 // A warp's shared memory must hold its real results, and the thinnest slices.
 constexpr int least_warp_bytes(int element_bytes) {
-  return element_bytes == 16 ? 7680 : element_bytes == 8 ? 8448 : element_bytes == 4 ? 4352 : 4608;
+  return element_bytes == 16 ? 7680 : element_bytes == 8 ? 8448 : 4608;
 }
 
 struct ProductKernels {

@@ -8,12 +8,10 @@
 #include <climits>
 
 #include "kernels/common/warp.cuh"
-#include "kernels/matmul/copy.cuh"
+#include "kernels/ragged/chunks.cuh"
 #include "kernels/ragged/product.hpp"
 
 namespace gbio::detail::ragged {
-
-constexpr int kChunk = kWidestAccess;
 
 // A warp or a whole block, which works on one tile.
 template <int kWarps>
@@ -39,13 +37,14 @@ GBIO_DEVICE void prefetch_to_l2([[maybe_unused]] const void* address) {
 template <class T>
 class SlicePlanner {
   static constexpr int kSize = sizeof(T);
+  static constexpr int kLine = level3::kCacheLineBytes;
   static constexpr int kOverrun = kSize == 2 ? 16 * kSize : 0;  // That is read past the last line.
 
  public:
   GBIO_DEVICE SlicePlanner(const Matrix& matrix, int outers, int k)
       : along_depth_(matrix.col_step == 1 && (matrix.row_step != 1 || k >= outers)),
         outers_(outers),
-        phase_(phase_of(matrix.first)) {
+        phase_(static_cast<int>(reinterpret_cast<std::uintptr_t>(matrix.first) % kLine)) {
     const std::int64_t ld = (along_depth_ ? matrix.row_step : matrix.col_step) * kSize;
     skew_ = static_cast<int>(ld & (kChunk - 1));
     // Lines that are a multiple of 64 bytes apart would share their banks.
@@ -55,15 +54,14 @@ class SlicePlanner {
 
   // bytes(depth) is at most fixed_bytes() + depth * bytes_per_depth().
   GBIO_DEVICE int fixed_bytes() const {
-    return 2 * kChunk + kOverrun + (along_depth_ ? outers_ * 46 : 0);
+    return 2 * kLine + kOverrun + (along_depth_ ? outers_ * 46 : 0);
   }
   GBIO_DEVICE int bytes_per_depth() const {
     return along_depth_ ? outers_ * kSize : max(pitch(outers_), outers_ * kSize);
   }
   GBIO_DEVICE int bytes(int depth) const {
     const int lines = along_depth_ ? outers_ : depth, length = along_depth_ ? depth : outers_;
-    return (phase_ + (lines - 1) * pitch(length) + length * kSize + kOverrun + kChunk - 1) &
-           -kChunk;
+    return ((lines - 1) * pitch(length) + length * kSize + kOverrun + 2 * (kLine - 1)) & -kLine;
   }
 
   GBIO_DEVICE SliceLayout layout(int offset, int depth) const {
@@ -83,11 +81,6 @@ class SlicePlanner {
   int outers_, phase_, skew_, kept_pitch_;
 };
 
-template <int kBytes>
-GBIO_DEVICE void start_copy_at(int shared, std::uintptr_t global) {
-  start_copy<kBytes>(at_shared_address<char>(shared), reinterpret_cast<const char*>(global));
-}
-
 // Some lines in both memories. All is in bytes.
 struct Lines {
   std::uintptr_t global;
@@ -101,11 +94,12 @@ template <class T, int kThreads>
 GBIO_DEVICE void start_run_load(const Lines& lines) {
   constexpr int kGrain = alignof(T), kNext = kThreads * kChunk;
   const int thread = static_cast<int>(threadIdx.x % kThreads);
-  const int phase = lines.shared & (kChunk - 1);
+  const int phase = lines.shared & (level3::kCacheLineBytes - 1);
   const int end = phase + (lines.count - 1) * lines.pitch + lines.length, whole = end & -kChunk;
   const std::uintptr_t global = lines.global - phase;
   const int shared = lines.shared - phase;
   int at = thread * kChunk;
+  if (at + kChunk <= phase) at += kNext;
 #pragma unroll 1
   for (; at + 3 * kNext < whole; at += 4 * kNext) {
 #pragma unroll
@@ -143,17 +137,11 @@ GBIO_DEVICE void start_line_loads(const Lines& lines) {
     }
   }
   // What each line has after its last whole chunk.
-  constexpr int kWord = alignof(T) < 4 ? 4 : alignof(T);
   if (((lines.shared | lines.pitch | lines.length) & (kChunk - 1)) == 0) return;
 #pragma unroll 1
   for (int line = thread; line < lines.count; line += kThreads) {
     const int end = lines.shared + line * lines.pitch + lines.length, left = end & (kChunk - 1);
-    const std::uintptr_t global = lines.global + line * lines.ld + (lines.length - left);
-#pragma unroll
-    for (int at = 0; at + kWord < kChunk; at += kWord) {
-      if (at + kWord <= left) start_copy_at<kWord>(end - left + at, global + at);
-    }
-    if (sizeof(T) == 2 && left % kWord != 0) start_copy_at<2>(end - 2, global + left - 2);
+    start_short_load<T>(end - left, lines.global + line * lines.ld + (lines.length - left), left);
   }
 }
 
@@ -169,10 +157,11 @@ class Slice {
                     int depths) {
     const bool is_a = Team::thread() < kThreads;
     const Matrix matrix = *(is_a ? &tiled.job.a : &tiled.job.b);
-    const SliceLayout layout = *(is_a ? &tiled.a : &tiled.b);
+    const int outer = is_a ? tile.row : tile.col;
+    const SliceLayout layout = (is_a ? &tiled.a : &tiled.b)->at(outer, depth);
     const int outers = is_a ? tile.rows : tile.cols;
     const bool along_depth = layout.depth_step == kSize;
-    lines_ = {reinterpret_cast<std::uintptr_t>(matrix.at<T>(is_a ? tile.row : tile.col, depth)),
+    lines_ = {reinterpret_cast<std::uintptr_t>(matrix.at<T>(outer, depth)),
               (along_depth ? matrix.row_step : matrix.col_step) * kSize,
               memory + layout.offset,
               along_depth ? layout.outer_step : layout.depth_step,

@@ -30,7 +30,7 @@ class SmallEntries {
 #pragma unroll 1
     for (int e = static_cast<int>(threadIdx.x); e < count_; e += kSmallThreads) {
       prefetch_for_later_block(args.shape, first_ + e, args.entries);
-      const Addresses own = addresses_of<T>(args.shape, first_ + e, true);
+      const Addresses own = addresses_of(args.shape, first_ + e, true);
       dynamic_shared<Addresses>()[e] = own;
       all |= own.a | own.c;
     }

@@ -34,8 +34,6 @@ struct SmallArgs {
   bool unit_diagonal;
 };
 
-constexpr int kAddressBytes = 3 * sizeof(std::uintptr_t);  // Of an entry.
-
 Kernel<SmallArgs> small_kernel(Kind kind, NumberType type, int element_bytes);
 
 }  // namespace gbio::detail::ragged

@@ -115,8 +115,10 @@ class TileProduct {
       finish_wide_copies();
       Team::sync();
       if (Team::kIsWarp || own_.rows > 0) {
-        sums_.accumulate(own_slice(tiled_.a, own_.row, own_.rows, problem_.a.conjugate),
-                         own_slice(tiled_.b, own_.col, own_.cols, problem_.b.conjugate), depths);
+        sums_.accumulate(
+            own_slice(tiled_.a.at(tile_.row, depth), own_.row, own_.rows, problem_.a.conjugate),
+            own_slice(tiled_.b.at(tile_.col, depth), own_.col, own_.cols, problem_.b.conjugate),
+            depths);
       }
       Team::sync();
       depth += depths;

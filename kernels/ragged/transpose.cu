@@ -1,8 +1,7 @@
 // transpose on ragged batches.
 //
 // Work split: see schedule.cuh. A warp moves a tile of 1,024 elements, and in a block of small
-// entries a
-//   thread moves 2 x 2 elements.
+// entries a thread moves 2 x 2 elements.
 // Memory: a tile passes through the warp's shared memory, so that both sides coalesce.
 // Invariants:
 //   - An entry whose addresses are no multiple of the size of an element moves byte by byte.

@@ -7,32 +7,26 @@
 
 namespace gbio::detail::ragged {
 
+// Pointers, offsets and strides in one form: an entry has a *word*, and starts at
+// base + (word << shift).
 struct UniformOperand {
-  void* base;
-  const void* table;
-  std::int64_t extent;
-  std::int64_t span;  // Of one entry, in elements.
+  std::uintptr_t base;
+  const std::uint64_t* table;  // Of the words. Without one, a word is its own index.
+  std::int64_t step;           // From the index of one entry to that of the next.
+  std::uint64_t last_word;     // The largest of a good entry.
+  int span;                    // Of one entry, in elements.
   int ld;
-  AnyRagged::Place place;
-  std::uint8_t alignment;
-  bool is_single, along_depth, conjugate;
+  std::uint8_t shift, alignment;
+  bool along_depth, conjugate;
 
-  // The entry's pointer or offset, if there is a table.
-  GBIO_INLINE std::int64_t word(std::int64_t entry) const {
-    return table != nullptr ? static_cast<const std::int64_t*>(table)[is_single ? 0 : entry] : 0;
+  GBIO_INLINE std::uint64_t word(std::int64_t entry) const {
+    return table != nullptr ? table[entry * step] : entry * step;
   }
 
   // As AnyRagged::entry finds it, or 0 if the entry is bad.
-  template <class T>
-  GBIO_INLINE std::uintptr_t address(std::int64_t word, std::int64_t entry,
-                                     std::int64_t batch_count) const {
-    if (place == AnyRagged::Place::pointers) return (word & (alignment - 1)) == 0 ? word : 0;
-    if (place == AnyRagged::Place::stride) {
-      word = is_single ? 0 : axis_offset(entry, batch_count, extent);
-    } else if (word < 0 || span > extent - word) {
-      return 0;
-    }
-    return reinterpret_cast<std::uintptr_t>(static_cast<T*>(base) + word);
+  GBIO_INLINE std::uintptr_t address(std::uint64_t word) const {
+    const std::uintptr_t first = base + (word << shift);
+    return word <= last_word && (static_cast<unsigned>(first) & (alignment - 1U)) == 0 ? first : 0;
   }
 };
 
@@ -45,19 +39,7 @@ struct UniformProduct {
   level3::Part part;
 };
 
-template <class T>
-struct UniformArgs {
-  UniformProduct product;
-  level3::Scalars<Wide<T>> scalars;
-  // Each entry has room to start at any place in a chunk that the alignment of its lines allows.
-  level3::Staging staging;
-  int addresses_offset;  // In shared memory, of the unit's addresses of a, then of b and of c.
-};
-
-// `call` gives the type and the scalars.
-void launch_uniform(const UniformProduct& product, const level3::ProductCall& call,
-                    const level3::Staging& staging, int addresses_offset, level3::Worker worker,
-                    Plan& plan);
+constexpr int kAddressBytes = 3 * sizeof(std::uintptr_t);  // Of an entry.
 
 // For a library that can neither check nor skip an entry, the addresses of a, then of b and of c go
 // into `tables`. An entry that is bad gets `spare` for all three. So does one that is less aligned
@@ -70,6 +52,6 @@ struct AddressArgs {
   int alignment;
 };
 
-void launch_addresses(const AddressArgs& args, NumberType type, Plan& plan);
+void launch_addresses(const AddressArgs& args, Plan& plan);
 
 }  // namespace gbio::detail::ragged

@@ -1,13 +1,12 @@
 // The level 1 routines and gemv on ragged batches.
 //
 // Work split: see schedule.cuh. The lanes of a team take adjacent elements or packs of a vector. In
-// gemv
-//   they spread along whichever axis of the matrix has adjacent elements.
+//   gemv they spread along whichever axis of the matrix has adjacent elements.
 // Memory: straight from and to global memory. A lane issues several loads before it uses the first.
 // Invariants:
 //   - Lanes and parts merge in a fixed order, so the same call gives the same bits.
-#include "kernels/common/pack.cuh"
 #include "kernels/ragged/schedule.cuh"
+#include "kernels/ragged/vector_steps.cuh"
 
 namespace gbio::detail::ragged {
 namespace {
@@ -117,18 +116,6 @@ struct Round {
   GBIO_DEVICE int wide_place(int i) const { return (i / kPack * lanes + lane) * kPack + i % kPack; }
 };
 
-// Gives every lane of a team the fold of all of them.
-template <class Fold>
-GBIO_DEVICE void merge_team(Fold& fold, int lanes) {
-#pragma unroll 1
-  for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    auto words = bit_cast<Pack<std::uint32_t, sizeof(Fold) / 4>>(fold);
-#pragma unroll
-    for (std::uint32_t& word : words.items) word = warp::from_xor(word, distance);
-    fold.merge(bit_cast<Fold>(words));
-  }
-}
-
 // The fewest lanes that load most of a block's vectors at once.
 template <class T>
 GBIO_DEVICE int team_for_vectors(int mean, int largest) {
@@ -158,28 +145,11 @@ struct MapWork : VectorWork<T, Kind::map> {
       Pack<T, kInFlight<T>> x = round.load(a), y{};
       if (problem.b.is_used) y = round.load(b);
       if (problem.map == blas::MapOp::swap) round.store(a, y);
-      update(problem, alpha, beta, x, y);
+      map_pack(problem.map, alpha, beta, x, y);
       round.store(c, x);
       a.advance();
       b.advance();
       c.advance();
-    }
-  }
-
- private:
-  // The usual routines get loops of their own, without a branch for each element.
-  static GBIO_DEVICE void update(const Problem& problem, Wide<T> alpha, Wide<T> beta,
-                                 Pack<T, kInFlight<T>>& x, const Pack<T, kInFlight<T>>& y) {
-    const auto for_all = [&](blas::MapOp op) {
-#pragma unroll
-      for (int i = 0; i < kInFlight<T>; ++i) x[i] = mapped(op, alpha, beta, x[i], y[i]);
-    };
-    if (problem.map == blas::MapOp::axpy) {
-      for_all(blas::MapOp::axpy);
-    } else if (problem.map == blas::MapOp::scal) {
-      for_all(blas::MapOp::scal);
-    } else if (blas::is_combination(problem.map)) {
-      for_all(problem.map);
     }
   }
 };
@@ -229,12 +199,7 @@ struct ReduceWork : VectorWork<typename Fold::Element, Kind::reduce> {
       job.m = static_cast<int>(
           args.problem.a.view.rows[args.problem.a.view.batch_count == 1 ? 0 : entry]);
       const Fold* parts = static_cast<const Fold*>(args.parts) + list.first_turn(index);
-      const std::int64_t count = list.turns_of(job);
-      Fold fold{};
-#pragma unroll 4
-      for (std::int64_t part = warp::lane(); part < count; part += warp::kLanes)
-        fold.merge(Fold{parts[part]});
-      merge_team(fold, warp::kLanes);
+      const Fold fold = merge_parts(parts, list.turns_of(job));
       if (warp::lane() == 0) args.problem.emit(fold, entry);
     }
   }

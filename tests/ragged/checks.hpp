@@ -30,6 +30,8 @@ struct Checks {
         by_kernel[params.at("kernel")].push_back(params);
     }
     if (by_kernel.size() > 1) by_kernel.erase(0);
+    if (by_kernel.contains(dice.kernel))
+      std::erase_if(by_kernel, [&](const auto& own) { return own.first != dice.kernel; });
     const auto any_of = [&](const auto& all) {
       return *std::next(all.begin(), dice.below(static_cast<int>(all.size())));
     };
@@ -116,6 +118,20 @@ struct Checks {
       y.at(b, i) = alpha.times(b, sum) + beta.times(b, y.at(b, i));
     });
     EXPECT_EQ(y.wrong_elements(), 0);
+  }
+
+  void ger() const {
+    const Extents m = dice.sizes(count, largest), n = dice.sizes(count, largest);
+    const bool conjugates = dice.below(2) == 0;
+    const Factors<S> alpha{dice, count};
+    Uploaded<T> x{dice, m}, y{dice, n}, a{dice, Op::none, m, n, dice.values()};
+    run(conjugates ? Ragged::gerc(alpha.argument(), x.vectors(), y.vectors(), a.matrices())
+                   : Ragged::ger(alpha.argument(), x.vectors(), y.vectors(), a.matrices()));
+    a.for_each([&](int e, int i, int j) {
+      a.at(e, i, j) +=
+          alpha.times(e, x.at(e, i) * (conjugates ? std::conj(y.at(e, j)) : y.at(e, j)));
+    });
+    EXPECT_EQ(a.wrong_elements(), 0);
   }
 
   void gemm(int depth = 0) const {

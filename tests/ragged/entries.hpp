@@ -26,6 +26,7 @@ struct Dice {
   std::mt19937 random;
   bool is_uniform = false;  // All entries have one shape, which the host knows.
   bool is_plain = false;    // No entry has gaps, most vectors are aligned, and beta is often 0.
+  int kernel = -1;          // The one to run, if it can serve.
 
   std::vector<std::shared_ptr<void>> sources = {};  // Of copies that may be under way.
 

@@ -59,8 +59,33 @@ TEST_P(RaggedBatches, VectorsThatMoveInPacks) {
   });
 }
 
+TEST_P(RaggedBatches, VectorsOfOneLength) {
+  const auto vectors = [](const auto& checks) {
+    checks.dice.is_plain = true;
+    checks.dice.below(2) == 0 ? checks.maps() : checks.reductions();
+  };
+  for_each_batch({{40, 7}, {9, 200}, {3, 9000}}, vectors, true);
+}
+
+// A context remembers the kernel of a call, which must not pass to one that differs only in these.
+TEST_P(RaggedBatches, AChoiceOfKernelHeedsGapsAndSizesInMemory) {
+  Buffer<float> memory{ctx(), std::vector<float>(8, 1)}, turned{ctx(), 8};
+  const Buffer<std::int64_t> offsets{ctx(), std::vector<std::int64_t>{0, 4}};
+  for (const int inc : {1, 2}) scal(ctx(), 3, RaggedVectorBatch{memory, offsets, 2, inc});
+  const Buffer<std::int32_t> twos{ctx(), Extents{2, 2}};
+  for (const Sizes& side : {Sizes{2}, Sizes{twos}}) {
+    transpose(ctx(), RaggedMatrixBatch{memory, offsets, side, side, Order::row_major},
+              RaggedMatrixBatch{turned, offsets, side, side, Order::row_major});
+    EXPECT_THAT(turned.to_host(), ElementsAre(9, 3, 3, 1, 9, 3, 3, 1));
+  }
+}
+
 TEST_P(RaggedBatches, Gemv) {
   for_each_batch({{150, 5}, {20, 40}, {3, 600}}, [](const auto& checks) { checks.gemv(); });
+}
+
+TEST_P(RaggedBatches, Ger) {
+  for_each_batch({{50, 5}, {9, 32}, {3, 150}}, [](const auto& checks) { checks.ger(); });
 }
 
 TEST_P(RaggedBatches, Gemm) {
@@ -152,10 +177,53 @@ TEST_P(RaggedBatches, ProductsOfOneShape) {
     checks.gemm();
     checks.symmetric(false);
     checks.gemv();
+    checks.ger();
     checks.trsm();
     checks.transpose();
   };
   for_each_batch({{60, 5}, {20, 16}, {3, 70}}, products, true);
+}
+
+// Whole entries, tiles and slices, and a tile that starts past the diagonal, in every block size.
+TEST_P(RaggedBatches, ProductsOfOneShapeOnTheTensorCores) {
+  const bool on_hardware = on_gpu() && !is_emulated();
+  const auto products = [](const auto& checks) {
+    checks.dice.kernel = 2;
+    checks.dice.is_plain = checks.dice.below(2) == 0;
+    checks.gemm(checks.largest == 40 ? 200 : 11);
+    checks.symmetric(false);
+  };
+  for_each_batch({{on_hardware ? 1500 : 40, 13}, {on_hardware ? 600 : 17, 37}, {2, 40}, {2, 96}},
+                 products, true);
+}
+
+// Each is a few whole chunks of 16 bytes. The first operand is a multiple of the identity.
+TEST_P(RaggedBatches, TinyAlignedProducts) {
+  const auto check = [&]<class T>(T, int side) {
+    const int count = is_emulated() ? 70 : 3000, area = side * side;
+    std::vector<T> scaled(std::size_t{1} * count * area, T(0.0F)), values = scaled,
+                                                                   expected = scaled;
+    std::vector<std::int64_t> offsets(count);
+    for (int b = 0; b < count; ++b) offsets[b] = std::int64_t{count - 1 - b} * area;
+    for (int i = 0; i < count * area; ++i) {
+      const auto factor = static_cast<float>(i / area % 7), value = static_cast<float>(i % 101);
+      if (i % area % (side + 1) == 0) scaled[i] = T(factor);
+      values[i] = T(value);
+      expected[i] = T(factor * value);
+    }
+    const Buffer<T> a{ctx(), scaled}, b{ctx(), values};
+    Buffer<T> c{ctx(), values};
+    const Buffer<std::int64_t> starts{ctx(), offsets};
+    matmul(ctx(), RaggedMatrixBatch{a, starts, side, side, Order::row_major},
+           RaggedMatrixBatch{b, starts, side, side, Order::row_major},
+           RaggedMatrixBatch{c, starts, side, side, Order::row_major});
+    EXPECT_TRUE(c.to_host() == expected) << sizeof(T) << " bytes, side " << side;
+  };
+  for (const int side : {2, 4, 8}) {
+    check(half{}, side);
+    check(float{}, side);
+    check(double{}, side);
+  }
 }
 
 // cuBLAS takes neither the bad entry nor the one that is off by an element.
@@ -168,14 +236,14 @@ TEST_P(RaggedBatches, EveryKernelForOneShapeSkipsBadEntries) {
     const RaggedMatrixBatch a{inputs, kSide, kSide, Order::column_major};
     std::vector<T> expected(4 * kArea, T(4.0F * kSide));
     std::fill_n(expected.begin() + kArea, kArea, T(1.0F));
-    for (const int kernel : {1, 4}) {
+    for (const int kernel : {1, 2, 3}) {
       Buffer<T> c{ctx(), std::vector<T>(expected.size(), T(1.0F))};
       Buffer<std::int32_t> status{ctx(), 4};
       const Ragged product = Ragged::matmul(
           a, a, MatrixBatch{c, MatrixLayout::packed(kSide, kSide, Order::column_major, 4)}, status);
       Params params{{"kernel", kernel}};
-      if (kernel != 4) params.set("threads", 64);
-      if (kernel != 4) params.set("kib", 17);
+      if (kernel != 3) params.set("threads", 64);
+      if (kernel != 3) params.set("kib", 17);
       product.run(ctx(), params);
       EXPECT_THAT(status.to_host(), ElementsAre(kEntryOk, kBadEntry, kEntryOk, kEntryOk));
       EXPECT_TRUE(c.to_host() == expected) << sizeof(T) << " bytes, " << params.text();
@@ -215,6 +283,15 @@ TEST_P(RaggedBatches, Transpose) {
     checks.dice.is_plain = true;
     checks.transpose();
   });
+}
+
+TEST_P(RaggedBatches, TransposesOfOneShape) {
+  const auto transpose = [](const auto& checks) {
+    checks.dice.kernel = 7;
+    checks.dice.is_plain = checks.dice.below(2) == 0;
+    checks.transpose();
+  };
+  for_each_batch({{40, 9}, {20, 32}, {2, 200}}, transpose, true);
 }
 
 // More of them than the lanes of a warp search at once.

@@ -62,11 +62,11 @@ RaggedMatrixBatch<T> ragged(Operands& operands, const Extents& rows, const Exten
 }
 
 template <class T>
-RaggedVectorBatch<T> ragged(Operands& operands, const Extents& n) {
+RaggedVectorBatch<T> ragged(Operands& operands, const Extents& n, bool is_one_length = false) {
   std::vector<std::int64_t> offsets(n.size());
   std::exclusive_scan(n.begin(), n.end(), offsets.begin(), std::int64_t{0});
   const Span<T> storage = numbers<T>(operands, offsets.back() + n.back());
-  return {storage, operands.add(offsets), operands.add(n)};
+  return {storage, operands.add(offsets), is_one_length ? Sizes{n[0]} : Sizes{operands.add(n)}};
 }
 
 template <class Body>
@@ -256,25 +256,30 @@ TEST_P(Variants, OfRaggedBatches) {
     });
   };
   for_each_type([&]<class T>(T) {
-    sweep_ragged([&](Operands& o) {
-      const auto x = ragged<T>(o, lengths);
-      return Ragged::axpy(2, x, ragged<T>(o, lengths));
-    });
-    sweep_ragged([&](Operands& o) {
-      const auto x = ragged<T>(o, lengths);
-      return Ragged::dot(x, x, numbers<T>(o, 4));
-    });
-    for (const bool is_norm : {false, true}) {
+    for (const bool is_one_length : {false, true}) {
+      const auto vectors_of = [&](Operands& o) {
+        return ragged<T>(o, is_one_length ? Extents(4, 301) : lengths, is_one_length);
+      };
       sweep_ragged([&](Operands& o) {
-        const auto x = ragged<T>(o, lengths);
-        const auto sums = numbers<RealOf<T>>(o, 4);
-        return is_norm ? Ragged::nrm2(x, sums) : Ragged::asum(x, sums);
+        const auto x = vectors_of(o);
+        return Ragged::axpy(2, x, vectors_of(o));
+      });
+      sweep_ragged([&](Operands& o) {
+        const auto x = vectors_of(o);
+        return Ragged::dot(x, x, numbers<T>(o, 4));
+      });
+      for (const bool is_norm : {false, true}) {
+        sweep_ragged([&](Operands& o) {
+          const auto x = vectors_of(o);
+          const auto sums = numbers<RealOf<T>>(o, 4);
+          return is_norm ? Ragged::nrm2(x, sums) : Ragged::asum(x, sums);
+        });
+      }
+      sweep_ragged([&](Operands& o) {
+        const auto x = vectors_of(o);
+        return Ragged::iamax(x, o.add(std::vector<std::int64_t>(4)));
       });
     }
-    sweep_ragged([&](Operands& o) {
-      const auto x = ragged<T>(o, lengths);
-      return Ragged::iamax(x, o.add(std::vector<std::int64_t>(4)));
-    });
     sweep_ragged([&](Operands& o) {
       const auto a = ragged<T>(o, m, k);
       const auto x = ragged<T>(o, k);
@@ -284,9 +289,9 @@ TEST_P(Variants, OfRaggedBatches) {
       const auto a = ragged<T>(o, m, k), b = ragged<T>(o, k, n);
       return Ragged::gemm(Op::none, Op::none, 2, a, b, 1, ragged<T>(o, m, n));
     });
-    for (const int side : {21, 24}) {
+    // Only a long batch has several entries in a block.
+    for (const Extents& sides : {Extents(5, 21), Extents(5, 24), Extents(1100, 7)}) {
       sweep_ragged([&](Operands& o) {
-        const Extents sides(5, side);
         const auto a = ragged<T>(o, sides, sides, true);
         return Ragged::matmul(a, a, ragged<T>(o, sides, sides, true));
       });

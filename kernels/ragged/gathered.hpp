@@ -1,0 +1,60 @@
+// What the planner tells the kernels that multiply entries of one shape at any addresses.
+#pragma once
+
+#include "kernels/ragged/uniform.hpp"
+
+namespace gbio::detail::ragged {
+
+// Where a box of entries x lines x elements lies in shared memory. It moves as *runs* of bytes,
+// which are whole entries or single lines. No two runs share a chunk of 16 bytes.
+struct Placement {
+  int offset, line_pitch, entry_pitch;  // In bytes.
+  int line_step;                        // In bytes of global memory.
+  std::uint8_t alignment;               // An entry that has less moves element by element.
+  std::uint8_t phase_mask;              // The bits that its start has alike in both memories.
+  std::uint8_t swizzle;                 // As in level3::Slots.
+  bool is_one_run;                      // Each entry is a run, gaps and all.
+  Divisor lines, length;                // Of a whole tile or slice.
+  Divisor chunks;                       // The most that a line touches.
+  Divisor team;                         // The adjacent threads that move an entry.
+  std::int16_t teams;
+  std::int16_t
+      period;  // The lines that a team moves at once. Those so far apart lie alike in chunks.
+};
+
+// The terms are those of level3::TensorTiling.
+struct Gathering {
+  level3::Split split;
+  int task_rows, task_cols;
+  Divisor row_tasks, col_tasks, entries_at_once, warps;
+  Placement a, b, c;
+  int depth, stage_bytes;
+  int addresses_offset;  // In shared memory, of the unit's addresses of a, then of b and of c.
+  int shared_bytes;
+  bool is_sliced, mirrors, has_aligned_inputs;
+};
+
+template <class T>
+struct GatheredArgs {
+  UniformProduct product;
+  level3::Scalars<Wide<T>> scalars;
+  Gathering gathering;
+};
+
+// An entry of any operand spans no more bytes than this.
+constexpr std::int64_t kMostGatheredBytes = 1 << 29;
+
+// `call` gives the type and the scalars. The threads take only whole entries.
+void launch_on_threads(const UniformProduct& product, const level3::ProductCall& call,
+                       const Gathering& gathering, Plan& plan);
+void launch_on_tensor_cores(const UniformProduct& product, const level3::ProductCall& call,
+                            const Gathering& gathering, Plan& plan);
+
+// The columns of a transpose's task.
+constexpr int kStripCols = 8;
+
+// For elements of 2, 4 or 8 bytes, which are aligned to their size.
+void launch_transpose(const UniformProduct& shape, int element_bytes, const Gathering& gathering,
+                      Plan& plan);
+
+}  // namespace gbio::detail::ragged
