@@ -177,13 +177,10 @@ TuningKey ChainAnchors::classify() const {
 
 Params ChainAnchors::default_params(const DeviceInfo&) const { return to_params(ChainPolicy{}); }
 
+// The other parameters are not offered. They matter only in repeats, of which a key tells nothing,
+// and they can change what a read with a tie leaves for the host.
 std::vector<Params> ChainAnchors::variants(const DeviceInfo&) const {
-  return to_params(std::vector<ChainPolicy>{{},
-                                            {16, 256, 4, 2},
-                                            {32, 8192, 8, 4},
-                                            {48, 2048, 8, 4},
-                                            {48, 8192, 16, 16},
-                                            {64, 8192, 8, 8}});
+  return to_params(std::vector<ChainPolicy>{{}, {.warps = 32}, {.warps = 64}});
 }
 
 void ChainAnchors::plan(const Params& params, Plan& plan) const {
