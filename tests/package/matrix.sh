@@ -48,6 +48,8 @@ unpack_arm64() {
   mkdir -p "$root"/apt/{lists,archives}/partial
   "${apt[@]}" update
   "${apt[@]}" install --download-only -y --no-install-recommends "${@:2}"
+  # The cross compiler has the C library's headers too, and two revisions of them do not mix.
+  rm "$root"/apt/archives/libc6-dev_*.deb
   for file in "$root"/apt/archives/*.deb; do dpkg-deb --extract "$file" "$root"; done
   find "$root" -type l -lname '/*' | while read -r file; do
     ln -sfnr "$root$(readlink "$file")" "$file"
