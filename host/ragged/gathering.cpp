@@ -14,6 +14,7 @@ using level3::BlockSize;
 using level3::kChunkBytes;
 using level3::ProductCall;
 using level3::TensorTiling;
+using Way = Placement::Way;
 
 constexpr int kWarpThreads = 32;
 constexpr int kThreadSide = 4;
@@ -32,7 +33,7 @@ Placement placement_of(const level3::Slots& slots, int length) {
           .alignment = slots.alignment,
           .phase_mask = slots.phase_mask,
           .swizzle = static_cast<std::uint8_t>(slots.swizzle),
-          .is_one_run = slots.is_one_run,
+          .way = slots.is_one_run ? Way::run : Way::lines,
           .lines = slots.lines,
           .length = Divisor::of(length),
           .chunks = slots.chunks};
@@ -44,17 +45,17 @@ void form_teams(Placement& placement, int entries, int threads) {
   constexpr int kEntryCost = 45, kPlaceCost = 30, kChunkCost = 11;
   const int lines = placement.lines.value;
   const int chunks =
-      placement.is_one_run ? padded_bytes(placement) / kChunkBytes : placement.chunks.value;
+      placement.is_one_run() ? padded_bytes(placement) / kChunkBytes : placement.chunks.value;
   const int least_period = placement.swizzle != 0 ? level3::kCacheLineBytes / placement.swizzle
                                                   : kChunkBytes / placement.alignment;
   // A team takes a line of the cache at once, unless an entry is much smaller than that.
-  const int entry_chunks = chunks * (placement.is_one_run ? 1 : lines);
+  const int entry_chunks = chunks * (placement.is_one_run() ? 1 : lines);
   const int least_team = entry_chunks <= 4 ? 2 : entry_chunks <= 48 ? 4 : 8;
   int fewest = INT_MAX;
   for (int team = entries == 1 ? threads : least_team; team <= threads; team += std::min(team, 8)) {
     if (threads % team != 0) continue;
     const int period = std::max(1, team / (chunks * least_period)) * least_period;
-    const int cost = placement.is_one_run
+    const int cost = placement.is_one_run()
                          ? kChunkCost * divide_up(chunks, team)
                          : divide_up(std::min(period, lines) * chunks, team) *
                                (kPlaceCost + kChunkCost * divide_up(lines, period));
@@ -67,9 +68,19 @@ void form_teams(Placement& placement, int entries, int threads) {
   }
 }
 
-Gathering with_teams(Gathering gathering) {
-  for (Placement* placement : {&gathering.a, &gathering.b, &gathering.c})
-    form_teams(*placement, gathering.split.entries, gathering.warps.value * kWarpThreads);
+Gathering with_teams(Gathering gathering, int element_bytes) {
+  constexpr int kMostTinyChunks = 40;
+  const int entries = gathering.split.entries;
+  for (Placement* placement : {&gathering.a, &gathering.b, &gathering.c}) {
+    form_teams(*placement, entries, gathering.warps.value * kWarpThreads);
+    const int bytes = placement->lines.value * placement->line_pitch;
+    if (entries > 1 && placement->is_one_run() && placement->phase_mask < kChunkBytes &&
+        placement->line_pitch == placement->length.value * element_bytes &&
+        bytes % kChunkBytes == 0 && bytes <= kMostTinyChunks * kChunkBytes) {
+      placement->way = Way::tiny_run;
+      placement->chunks = Divisor::of(bytes / kChunkBytes);
+    }
+  }
   return gathering;
 }
 
@@ -101,7 +112,7 @@ Gathering gathering_of(const level3::Product& product, const TensorTiling& tilin
 void space_for_warps(Placement& placement) {
   constexpr int kLine = level3::kCacheLineBytes, kSector = 32;
   const int bytes = placement.lines.value * placement.line_pitch;
-  const int phases = !placement.is_one_run                      ? kChunkBytes
+  const int phases = !placement.is_one_run()                    ? kChunkBytes
                      : bytes >= 8 * kLine && bytes % kLine != 0 ? kLine
                      : bytes > kLine && bytes % kSector != 0    ? kSector
                                                                 : kChunkBytes;
@@ -180,7 +191,7 @@ Placement tile_placement(const UniformOperand& operand, const UniformProduct& sh
       .line_pitch = is_one_run ? step : (chunks | 1) * kChunkBytes + step % kChunkBytes,
       .line_step = step,
       .alignment = static_cast<std::uint8_t>(alignment),
-      .is_one_run = is_one_run,
+      .way = is_one_run ? Way::run : Way::lines,
       .lines = Divisor::of(lines),
       .length = Divisor::of(length),
       .chunks = Divisor::of(chunks)};
@@ -211,14 +222,14 @@ Gathering gather_for_threads(const ProductCall& call, BlockSize size, const Devi
   const int entries = packer.most_entries(size, device);
   const int tasks = gathering.row_tasks.value * gathering.col_tasks.value;
   packer.pack(entries, std::clamp(size.threads / tasks, 1, entries));
-  return with_teams(gathering);
+  return with_teams(gathering, level3::size_of(call.type));
 }
 
 Gathering gather_for_tensor_cores(const ProductCall& call, BlockSize size,
                                   const DeviceInfo& device) {
   Gathering gathering =
       gathering_of(call.product, level3::tile_for_tensor_cores(call, size, device, true));
-  if (gathering.split.entries == 1) return with_teams(gathering);
+  if (gathering.split.entries == 1) return with_teams(gathering, level3::size_of(call.type));
   for (Placement* placement : {&gathering.a, &gathering.b, &gathering.c})
     space_for_warps(*placement);
   const EntryPacker packer{call, gathering};
@@ -231,7 +242,7 @@ Gathering gather_for_tensor_cores(const ProductCall& call, BlockSize size,
           : std::gcd(warps, static_cast<int>(std::bit_floor(static_cast<unsigned>(entries))));
   gathering.warps = Divisor::of(std::min(warps, tasks * at_once));
   packer.pack(entries, at_once);
-  return with_teams(gathering);
+  return with_teams(gathering, level3::size_of(call.type));
 }
 
 Gathering gather_for_transpose(const UniformProduct& shape, int element_bytes, BlockSize size,
@@ -265,7 +276,7 @@ Gathering gather_for_transpose(const UniformProduct& shape, int element_bytes, B
   gathering.c.offset = round_up(entries * gathering.a.entry_pitch, level3::kCacheLineBytes);
   gathering.addresses_offset = gathering.c.offset + entries * gathering.c.entry_pitch;
   gathering.shared_bytes = gathering.addresses_offset + entries * kAddressBytes;
-  return with_teams(gathering);
+  return with_teams(gathering, element_bytes);
 }
 
 }  // namespace gbio::detail::ragged

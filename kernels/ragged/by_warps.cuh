@@ -49,10 +49,10 @@ class BlockEntries {
     if (thread < count_) jobs()[thread] = tiled;
     const int square_bits = __syncthreads_or(side > kTinySide / 2) != 0 ? 2 : 1;
     if (are_tiny) return multiply_by_threads(square_bits);
-    const int memory =
-        shared_address(dynamic_shared<char>()) + thread / warp::kLanes * args_.warp_bytes;
+    const int own_warp = level3::warp_in_block();
+    const int memory = shared_address(dynamic_shared<char>()) + own_warp * args_.warp_bytes;
 #pragma unroll 1
-    for (int index = thread / warp::kLanes; index < count_; index += kProductWarps) {
+    for (int index = own_warp; index < count_; index += kProductWarps) {
       if (jobs()[index].is_for_warp) multiply_by_warp(index, memory);
     }
   }

@@ -73,7 +73,8 @@ class GatheredBox {
         level3::start_element_copy(at_shared_address<T>(shared + stage), global);
       });
     }
-    placement_.is_one_run ? start_run_loads(stage) : start_line_loads(stage);
+    if (is_tiny()) return for_each_tiny_chunk([&](const Spot& spot) { start_chunk_load(spot); });
+    placement_.is_one_run() ? start_run_loads(stage) : start_line_loads(stage);
   }
 
   // Loads what is left of the chunk within which each entry ends.
@@ -83,7 +84,7 @@ class GatheredBox {
 #pragma unroll 1
     for (int entry = threadIdx.x; entry < origins_.count; entry += blockDim.x) {
 #pragma unroll 1
-      for (int line = placement_.is_one_run ? 0 : lines_ - 1; line >= 0; --line) {
+      for (int line = placement_.is_one_run() ? 0 : lines_ - 1; line >= 0; --line) {
         const Spot end = below(start_of(entry), line).after(run_bytes());
         const int left = end.shared & (kChunk - 1);
         if (line * placement_.line_step + run_bytes() - left + kChunk <= room()) break;
@@ -93,13 +94,15 @@ class GatheredBox {
   }
 
   GBIO_DEVICE void store() const {
+    if (is_tiny())
+      return for_each_tiny_chunk([](const Spot& spot) { spot.template store<kChunk>(); });
     const bool is_whole = band_.end >= length_ && band_.begin + lines_ <= 1;
-    const int steps = offset_ | run_bytes() | (placement_.is_one_run ? 0 : placement_.line_step);
+    const int steps = offset_ | run_bytes() | (placement_.is_one_run() ? 0 : placement_.line_step);
     const bool has_ends =
         kSize < kChunk && (!alignment_.is_on_chunks || steps % kChunk != 0 || !is_whole);
     if (!alignment_.is_planned || (has_ends && run_bytes() <= kShortLine)) {
       for_each_element([](T* global, int shared) { *global = *at_shared_address<T>(shared); });
-    } else if (placement_.is_one_run) {
+    } else if (placement_.is_one_run()) {
       for_each_entry([&](const Spot& start, int lane) { store_run(start, lane); });
     } else {
       is_whole ? store_lines<false>(has_ends) : store_lines<true>(true);
@@ -136,11 +139,27 @@ class GatheredBox {
     return shared ^ (line * placement_.swizzle & (level3::kCacheLineBytes - 1));
   }
   GBIO_DEVICE int run_bytes() const {
-    return length_ * kSize + (placement_.is_one_run ? (lines_ - 1) * placement_.line_pitch : 0);
+    return length_ * kSize + (placement_.is_one_run() ? (lines_ - 1) * placement_.line_pitch : 0);
   }
   // The bytes from the start of the box to the end of its entry.
   GBIO_DEVICE int room() const { return operand_.span * kSize - offset_; }
   GBIO_DEVICE int team() const { return placement_.team.value; }
+
+  // Entries of a few whole chunks would not repay what a team does for each.
+  GBIO_DEVICE bool is_tiny() const {
+    return !From::kIsSingle && placement_.way == Placement::Way::tiny_run &&
+           alignment_.is_on_chunks;
+  }
+  template <class Move>
+  GBIO_DEVICE void for_each_tiny_chunk(const Move& move) const {
+    const Divisor& chunks = placement_.chunks;
+#pragma unroll 2
+    for (int chunk = threadIdx.x; chunk < origins_.count * chunks.value; chunk += blockDim.x) {
+      const int entry = chunks.quotient(chunk);
+      move(Spot{origins_[entry], shared_ + entry * placement_.entry_pitch}.after(
+          (chunk - entry * chunks.value) * kChunk));
+    }
+  }
 
   // Calls body(start, lane) for the entries of this thread's team.
   template <class Body>

@@ -8,18 +8,23 @@ namespace gbio::detail::ragged {
 // Where a box of entries x lines x elements lies in shared memory. It moves as *runs* of bytes,
 // which are whole entries or single lines. No two runs share a chunk of 16 bytes.
 struct Placement {
+  // A run has the gaps of its entry. A tiny one is a whole entry, and a few whole chunks long.
+  enum class Way : std::uint8_t { lines, run, tiny_run };
+
   int offset, line_pitch, entry_pitch;  // In bytes.
   int line_step;                        // In bytes of global memory.
   std::uint8_t alignment;               // An entry that has less moves element by element.
   std::uint8_t phase_mask;              // The bits that its start has alike in both memories.
   std::uint8_t swizzle;                 // As in level3::Slots.
-  bool is_one_run;                      // Each entry is a run, gaps and all.
-  Divisor lines, length;                // Of a whole tile or slice.
-  Divisor chunks;                       // The most that a line touches.
-  Divisor team;                         // The adjacent threads that move an entry.
+  Way way;
+  Divisor lines, length;  // Of a whole tile or slice.
+  Divisor chunks;         // The most that a line touches, or those of a tiny run.
+  Divisor team;           // The adjacent threads that move an entry.
   std::int16_t teams;
   std::int16_t
       period;  // The lines that a team moves at once. Those so far apart lie alike in chunks.
+
+  GBIO_INLINE bool is_one_run() const { return way != Way::lines; }
 };
 
 // The terms are those of level3::TensorTiling.

@@ -5,6 +5,7 @@
 //   leave through the same buffer, so that adjacent lanes store adjacent ones.
 #pragma once
 
+#include "kernels/matmul/lanes.cuh"
 #include "kernels/ragged/slice.cuh"
 #include "kernels/ragged/sums.cuh"
 
@@ -78,7 +79,7 @@ class TileProduct {
         own_{0, 0, tile.rows, tile.cols},
         memory_(memory) {
     if constexpr (!Team::kIsWarp) {
-      const int place = (Team::thread() / warp::kLanes + turn) & (kProductWarps - 1);
+      const int place = (level3::warp_in_block() + turn) & (kProductWarps - 1);
       const int row_bits = tiled.warp_row_bits, col_bits = 2 - row_bits;
       const int rows = tile.rows <= 16 << row_bits ? 16 : kTile;
       const int cols = tile.cols <= 16 << col_bits ? 16 : kTile;
