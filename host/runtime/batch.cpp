@@ -18,8 +18,6 @@ namespace {
 
 constexpr int kMostBatchThreads = 16;
 constexpr std::int64_t kEntriesPerThread = 1024;
-// A larger chunk only delays its kernels.
-constexpr std::size_t kMostStagedBytes = std::size_t{128} << 20;
 
 using Indices = std::vector<std::int64_t>;
 
@@ -93,16 +91,18 @@ class EntrySizes {
   }
 
   // Halves the entries until they fit a share of the budget, with most of it for scratch memory.
-  void cut(const Sized& part, std::size_t share, std::vector<Sized>& chunks) const {
+  void cut(const Sized& part, std::size_t budget, int lanes, std::vector<Sized>& chunks) const {
     const auto& [entries, sum] = part;
+    const std::size_t share = budget / lanes;
+    const std::size_t bytes = sum.staged_bytes + sum.unstaged_bytes;
+    const std::size_t capped = lanes > 1 ? bytes : std::max(sum.staged_bytes, sum.unstaged_bytes);
     if (entries.size() == 1 ||
-        (sum.staged_bytes + sum.unstaged_bytes <= std::min(kMostStagedBytes, share / 4) &&
-         sum.scratch_bytes <= share / 2)) {
+        (capped <= kMostChunkBytes && bytes <= share / 4 && sum.scratch_bytes <= share / 2)) {
       return chunks.push_back(part);
     }
     const std::int64_t half = entries.size() / 2;
-    cut(sized(entries.subspan(0, half)), share, chunks);
-    cut(sized(entries.subspan(half, entries.size() - half)), share, chunks);
+    cut(sized(entries.subspan(0, half)), budget, lanes, chunks);
+    cut(sized(entries.subspan(half, entries.size() - half)), budget, lanes, chunks);
   }
 
  private:
@@ -199,7 +199,7 @@ class Scheduler {
     parallel_for(std::ssize(entries) > 4 * kEntriesPerThread ? threads() : 1, std::ssize(parts),
                  [&](int, std::int64_t at) { parts[at] = sizes_.sized(parts[at].entries); });
     std::vector<Sized> chunks;
-    for (const Sized& part : parts) sizes_.cut(part, budget_ / lanes, chunks);
+    for (const Sized& part : parts) sizes_.cut(part, budget_, lanes, chunks);
     run_chunks(chunks, lanes);
     if (const auto refused = std::exchange(refused_bytes_, 0)) {
       budget_ = std::min(budget_ / 2, refused * lanes);
@@ -272,12 +272,15 @@ class Scheduler {
     const auto& [entries, size] = part;
     // The shortage of a lone entry must name its own needs.
     const EntrySize room = is_tight || entries.size() == 1 ? size : roomier(size, room_);
+    // Even little work is worth threads that would be idle. Some are left to the other lanes, since
+    // one that loses its core holds up the turn.
+    const int threads_in_turn = threads_for(16 * size.work, threads() - threads() / 8);
     Chunk chunk{lane,
                 entries,
                 size.size_class,
                 threads_for(size.work, threads_per_lane_),
                 std::move(turn),
-                threads_for(4 * size.work, threads()),  // They would be idle otherwise.
+                threads_in_turn,
                 room.unstaged_bytes};
     try {
       lane.begin(ctx_, share_, room.staged_bytes, is_tight, room.unstaged_bytes);
@@ -372,7 +375,7 @@ void BatchJob::run_on_cpu(const Context& cpu, Entries entries) {
     const Indices order = sizes.measure(*this, std::exchange(left, {}), threads);
     std::vector<Sized> chunks;
     for (const Entries& members : sizes.classes(order)) {
-      sizes.cut(sizes.sized(members), SIZE_MAX, chunks);
+      sizes.cut(sizes.sized(members), SIZE_MAX, 1, chunks);
     }
     for (const auto& [members, size] : chunks) {
       Chunk chunk{lane, members, size.size_class, threads_for(size.work, threads)};

@@ -27,6 +27,9 @@ using Entries = Span<const std::int64_t>;
 // Less work than this, in bases or the like, is not worth a thread.
 constexpr std::int64_t kWorkPerThread = 1 << 20;
 constexpr int kSizeClasses = 32;
+// A chunk with more inputs and outputs only delays its kernels. With one lane, whose next chunk
+// could not start meanwhile, the unstaged inputs may take as much again.
+constexpr std::size_t kMostChunkBytes = std::size_t{128} << 20;
 
 struct EntrySize {
   std::int64_t work = 0;          // The bases, or the like, that the host handles for it.
@@ -90,22 +93,22 @@ struct Chunk {
   // Calls body(place, index) for each entry, on the chunk's threads.
   template <class Body>
   void for_each(const Body& body) const {
-    for_each_on(threads, body, [] {});
+    for_each_on(threads, 4, body);
   }
 
-  // The same on `threads_in_turn`, once its turn has come. It passes the turn on as they run out of
-  // work.
+  // The same on `threads_in_turn`, once its turn has come, which it then passes on. The next chunk
+  // waits for the slowest thread, so the runs are short.
   template <class Body>
   void for_each_in_turn(const Body& body) {
-    for_each_on(threads_in_turn, body, [&] { turn.pass(); });
+    for_each_on(threads_in_turn, 16, body);
+    turn.pass();
   }
 
  private:
-  template <class Body, class Action>
-  void for_each_on(int workers, const Body& body, const Action& at_last_run) const {
-    const std::int64_t runs = std::min<std::int64_t>(entries.size(), workers > 1 ? 4 * workers : 1);
+  template <class Body>
+  void for_each_on(int workers, int runs_each, const Body& body) const {
+    const auto runs = std::min<std::int64_t>(entries.size(), workers > 1 ? runs_each * workers : 1);
     parallel_for(workers, runs, [&](int, std::int64_t run) {
-      if (run == runs - 1) at_last_run();
       const std::int64_t end = entries.size() * (run + 1) / runs;
       for (auto place = entries.size() * run / runs; place < end; ++place) {
         body(place, entries[place]);

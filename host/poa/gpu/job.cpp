@@ -123,6 +123,7 @@ class ConsensusJob final : public BatchJob {
     // A window that cannot be packed after all waits for a further round, in which none is packed.
     packs_.at(size_class) =
         entries.size() > resident && !totals.is_uploaded && !has_failed && seem_packable(entries);
+    if (needs_one_launch(entries, params, resident, budget)) return {entries.size(), lane_bytes, 1};
     // With short windows, most lanes are packing or collecting at any time. Those that take turns
     // have all threads to do it.
     if (totals.longest <= kShortLength) {
@@ -152,11 +153,13 @@ class ConsensusJob final : public BatchJob {
       arrays.place(items[index], before);
       before = before.with(items[index]);
     }
+    ++packing_;
     pack_and_upload(arrays, chunk);
+    --packing_;
     chunk.lane.enqueue(arrays.routine(totals.limits(scratch)), params);
     chunk.lane.finish();
-    // Nothing overlaps the collecting of the last chunks.
-    if (!totals.is_uploaded) chunk.threads = chunk.threads_in_turn;
+    // Nothing overlaps the collecting of the last chunks, so it takes the threads that are free.
+    if (!totals.is_uploaded && packing_ == 0) chunk.threads = chunk.threads_in_turn;
     collect(arrays, chunk);
   }
 
@@ -192,6 +195,25 @@ class ConsensusJob final : public BatchJob {
 
   std::size_t array_bytes(const Item& item) const {
     return staged_bytes(item, options_) + text_bytes(item) + Lane::kPadding;
+  }
+
+  // Teams of an odd number of warps fill a multiprocessor only if they come from one launch: an
+  // H100 holds four teams of five warps then, and otherwise three. So a call of one wave is not
+  // split.
+  bool needs_one_launch(Entries entries, const Params& params, std::int64_t resident,
+                        std::size_t budget) {
+    const int warps = from_params<PoaPolicy>(params).warps;
+    if (warps == 1 || warps % 2 == 0 || has_guessed_ || entries.size() != windows_.size() ||
+        entries.size() > resident || 4 * entries.size() <= 3 * resident) {
+      return false;
+    }
+    std::size_t staged = 0;
+    std::size_t text = 0;
+    for (const Item& item : items_.get()) {
+      staged += staged_bytes(item, options_);
+      text += text_bytes(item);
+    }
+    return std::max(staged, text) <= kMostChunkBytes && staged + text <= budget / 4;
   }
 
   // Returns the windows that suit the chunk's launch parameters, and puts off the others.
@@ -293,6 +315,7 @@ class ConsensusJob final : public BatchJob {
   const PoaOptions& options_;
   Relay& relay_;
   std::atomic<bool> has_guessed_ = guesses_first();  // In the present round.
+  std::atomic<int> packing_ = 0;  // The chunks that are being packed, or wait for it.
   LaterVector<Item> items_{windows_.size()};
   LaterVector<PoaResult> results_{windows_.size()};
   std::array<Params, kSizeClasses> params_;
