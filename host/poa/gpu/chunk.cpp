@@ -9,7 +9,6 @@
 #include "host/poa/launch.hpp"
 #include "host/poa/sequence.hpp"
 #include "host/poa/validate.hpp"
-#include "kernels/common/rounding.hpp"
 
 namespace gbio::detail::poa {
 namespace {
@@ -33,12 +32,6 @@ void give_room(Item& item, std::int64_t longest) {
   const double growth = 0.75 * std::sqrt(static_cast<double>(item.bases) * item.longest);
   item.nodes = within_reach(std::min(item.bases, longest + 64 + static_cast<std::int64_t>(growth)));
   item.slot = within_reach(longest + longest / 4 + 32);
-}
-
-// The kernel reads whole words, so the padding that a lane gives each array is uploaded too.
-template <class T>
-std::size_t padded_bytes(const Staged<T>& array) {
-  return round_up(array.device.size() * sizeof(T), Plan::kScratchAlignment);
 }
 
 }  // namespace
@@ -172,22 +165,19 @@ void Arrays::place(const Item& item, const Totals& before) const {
 }
 
 std::size_t Arrays::text_bytes() const {
-  return padded_bytes(bases_) + padded_bytes(qualities_) + padded_bytes(weights_);
+  return weights_.device.size() * sizeof(std::uint32_t) + bases_.device.size() +
+         qualities_.device.size();
 }
 
 void Arrays::stage_text(std::byte* pinned) {
-  const auto stage = [&]<class T>(Staged<T>& array) {
-    array.host = {reinterpret_cast<T*>(pinned), array.device.size()};
-    pinned += padded_bytes(array);
-  };
-  stage(bases_);
-  stage(qualities_);
-  stage(weights_);
+  weights_.host = {reinterpret_cast<std::uint32_t*>(pinned), weights_.device.size()};
+  bases_.host = {reinterpret_cast<char*>(weights_.host.end()), bases_.device.size()};
+  qualities_.host = {bases_.host.end(), qualities_.device.size()};
 }
 
 void Arrays::upload_text() const {
   const auto upload = [&]<class T>(const Staged<T>& array) {
-    ctx_.copy_bytes(array.device.data(), array.host.data(), padded_bytes(array));
+    ctx_.copy_bytes(array.device.data(), array.host.data(), array.host.size() * sizeof(T));
   };
   upload(bases_);
   upload(qualities_);
