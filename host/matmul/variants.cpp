@@ -9,17 +9,26 @@ namespace {
 // A shorter sum is not worth a second launch.
 constexpr int kLeastSplitDepth = 128;
 
+// cuBLAS reads the one input twice, and its small tiles are slower on such sums than estimated.
+double margin_for_long_gram(const Product& p) { return p.n <= 32 ? 0.8 : 1; }
+
+bool is_long_gram(const Product& p) { return has_one_input(p) && p.k >= 1024 * p.n; }
+
 // The factor by which the estimate of a kernel of gbio must beat that of cuBLAS. Each is about the
 // least with which, on random shapes of its kind, that kernel hardly ever turns out 15% slower.
 double margin_for(const ProductCall& call) {
   const Product& p = call.product;
+  if (is_long_gram(p)) return margin_for_long_gram(p);
   const bool is_padded = p.c.ld > p.n;
   // cuBLAS leaves too much of its tiles empty to be far ahead.
   if (std::max({p.m, p.n, p.k}) <= 48 && !is_padded) return 1;
-  // It has tiles of many shapes for these.
-  if (size_of(call.type) == 2 && std::max(p.m, p.n) >= 96 &&
-      std::min({alignment_of(p.a, 2), alignment_of(p.b, 2), alignment_of(p.c, 2)}) == kChunkBytes) {
-    return 1.75;
+  if (size_of(call.type) == 2) {
+    // It has tiles of many shapes for aligned lines, and fast large ones for partly aligned inputs.
+    const int inputs = std::min(alignment_of(p.a, 2), alignment_of(p.b, 2));
+    const bool is_aligned = std::min(inputs, alignment_of(p.c, 2)) == kChunkBytes;
+    const bool is_partly_aligned = inputs > 2 && inputs < kChunkBytes;
+    if (is_aligned && std::max(p.m, p.n) >= 96) return 1.75;
+    if (is_partly_aligned && std::min({p.m, p.n, p.k}) >= 96) return 1.75;
   }
   // Its choice for a vector is erratic, and so is the cost of writing padded rows.
   if (std::min(p.m, p.n) == 1 || (is_padded && p.k <= 8)) return 1.5;
@@ -148,7 +157,9 @@ Variants::Estimate Variants::preferred() const {
   const Estimate own = fastest_own();
   if (!std::isfinite(direct.cycles)) {
     const Estimate through_scratch = estimate(cublas, 1);
-    return through_scratch.cycles < own.cycles ? through_scratch : own;
+    const Product& p = request_.call.product;
+    const double margin = is_long_gram(p) ? margin_for_long_gram(p) : 1;
+    return through_scratch.cycles < margin * own.cycles ? through_scratch : own;
   }
   const double launch = request_.weights.first_launch;
   return direct.cycles + launch < margin_for(request_.call) * (own.cycles + launch) ? direct : own;

@@ -34,6 +34,7 @@ TEST(Defaults, TakeTheKernelThatSuitsTheShape) {
   EXPECT_EQ(default_method<float>(4, 4, 4, 5'000'000), Method::thread_4x4);
   EXPECT_EQ(default_method<float>(43, 41, 44, 50'000), Method::tensor);
   EXPECT_EQ(default_method<half>(96, 96, 96, 19'000), Method::cublas);
+  EXPECT_EQ(default_method<half>(120, 948, 71'116, 1), Method::cublas);
   EXPECT_EQ(default_method<double>(4096, 4096, 4096, 1), Method::cublas);
   EXPECT_EQ(default_method<half>(61, 61, 61, 48'000, true), Method::warp_32x32);
   EXPECT_EQ(default_method<float>(1, 4, 429, 7598, true), Method::thin);
@@ -41,6 +42,18 @@ TEST(Defaults, TakeTheKernelThatSuitsTheShape) {
   EXPECT_EQ(default_method<double>(1024, 1024, 1024, 40, true), Method::pipelined);
   EXPECT_EQ(default_method<half>(672, 120, 320, 184, true), Method::hopper_narrow);
   EXPECT_EQ(default_method<half>(1024, 1024, 1024, 160, true), Method::hopper);
+}
+
+TEST(Defaults, KeepSmallGramMatricesFromCublas) {
+  const DeviceInfo h100{"H100", 90, 132, 2048, 227 << 10, 228 << 10, 50 << 20};
+  for (const int n : {8, 16, 17, 32}) {
+    const MatrixBatch<double> a{reinterpret_cast<double*>(256), packed(1'000'000, n)};
+    const MatrixBatch<double> c{reinterpret_cast<double*>(512), packed(n, n)};
+    EXPECT_EQ(Gemm(Op::transpose, Op::none, 1, a, a, 0, c).default_params(h100).at("kernel"), 9)
+        << n;
+    EXPECT_EQ(Syrk(Triangle::lower, Op::transpose, 1, a, 0, c).default_params(h100).at("kernel"), 9)
+        << n;
+  }
 }
 
 TEST(Defaults, KeepBfloat16FromCublasBeforeAmpere) {
