@@ -9,7 +9,9 @@ namespace {
 
 __device__ double2 zero;
 
-void start_early(const Plan::Launch& launch, Stream stream) {
+}  // namespace
+
+void EarlyLaunch::operator()(Stream stream) const {
   // Code for an older architecture does not wait for the kernel before it.
   cudaFuncAttributes compiled;
   check(cudaFuncGetAttributes(&compiled, launch.function), "loading a kernel");
@@ -26,11 +28,9 @@ void start_early(const Plan::Launch& launch, Stream stream) {
   check(cudaLaunchKernelExC(&config, launch.function, &argument), "launching a kernel");
 }
 
-}  // namespace
-
 bool plan_early_launch(const Plan::Launch& launch, Plan& plan) {
   if (plan.target() != Plan::Target::stream || plan.device().compute_capability < 90) return false;
-  plan.enqueue([launch](Stream stream) { start_early(launch, stream); });
+  plan.enqueue(EarlyLaunch{launch});
   return true;
 }
 

@@ -5,6 +5,13 @@
 
 namespace gbio::detail::level3 {
 
+// The step that does it, which a plan holds as work to enqueue.
+struct EarlyLaunch {
+  Plan::Launch launch;
+
+  void operator()(Stream stream) const;
+};
+
 // Adds the step and returns true, or returns false if the GPU or the plan's target rules that out.
 bool plan_early_launch(const Plan::Launch& launch, Plan& plan);
 

@@ -3,11 +3,20 @@
 #include <cstring>
 #include <set>
 
+#include "kernels/matmul/early_launch.hpp"
+
 namespace gbio::test {
 namespace {
 
 // Of a routine with more variants than this, only those count that differ in kernel or block size.
 constexpr std::size_t kMostVariants = 12;
+
+// Null for a call of another library.
+const Plan::Launch* launch_of(const Plan::Step& step) {
+  if (const auto* launch = std::get_if<Plan::Launch>(&step)) return launch;
+  const auto* early = std::get<Plan::Enqueue>(step).target<detail::level3::EarlyLaunch>();
+  return early != nullptr ? &early->launch : nullptr;
+}
 
 // Whether this is the first time for some kernel of the plan. One that only calls cuBLAS has none.
 bool is_new(const Routine& routine, const Params& params, const DeviceInfo& device) {
@@ -17,7 +26,7 @@ bool is_new(const Routine& routine, const Params& params, const DeviceInfo& devi
   routine.plan(params, plan);
   bool any = false;
   for (const Plan::Step& step : plan.steps()) {
-    const auto* launch = std::get_if<Plan::Launch>(&step);
+    const auto* launch = launch_of(step);
     if (launch != nullptr && !launch->empty()) {
       const std::string way = has_many ? std::to_string(launch->shape.block.x) : params.text();
       any |= seen.emplace(launch->function, way).second;
