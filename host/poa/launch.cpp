@@ -16,6 +16,8 @@ namespace {
 // The steps on the graph work in whole chunks, and so touch a little more than there is.
 constexpr int kSlack = 160;
 constexpr int kMaxBandLanes = 256;
+// Paths stray further from the diagonal in longer windows.
+constexpr int kLongLength = 2048;
 // Each of a warp's lanes has two columns in a word.
 constexpr int kColumnsPerLaneWord = 64;
 constexpr int kStripColumns = kColumnsPerLaneWord * kMaxLaneWords;
@@ -138,7 +140,7 @@ PoaPolicy Launcher::default_policy(const DeviceInfo& device) const {
       .warps = 1,
       .teams = 1,
       .ring_bytes = ring_within(share - kReservedSharedBytes - shared_bytes(recurrence_, 1, 0)),
-      .band_lanes = is_short ? 2 : (capacity_.length <= 2048 ? 4 : 16)};
+      .band_lanes = is_short ? 2 : (capacity_.length <= kLongLength ? 4 : 16)};
   const std::int64_t spare =
       resident_windows(policy, device) / std::max<std::int64_t>(teams(policy, device), 1);
   if (spare <= 1 && is_short) {
@@ -259,7 +261,10 @@ std::size_t Launcher::lay_out(const PoaPolicy& policy, Job& job) const {
   const int planes = gap_planes(recurrence_);
   const std::size_t distant_rows = kSpillRows + 1 + capacity_.far_rows;
   place(scratch.distant_rows, distant_rows * policy.warps * row_words(kMaxLaneWords, planes) * 32);
-  const int exact_words = 2 * policy.band_lanes * band_words(kMaxLaneWords, planes);
+  // A band may double. Graphs seldom fill their room, so long windows leave that to the spare rows,
+  // and more of them fit the device.
+  const int band_lanes = policy.band_lanes * (capacity_.length > kLongLength ? 1 : 2);
+  const int exact_words = band_lanes * band_words(kMaxLaneWords, planes);
   const int sliding_words = options_.banded ? 32 * band_words(kSlidingLaneWords, planes) : 0;
   job.capacity.band_words = rows * std::max(exact_words, sliding_words);
   place(scratch.band, job.capacity.band_words);

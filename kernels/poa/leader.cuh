@@ -101,12 +101,15 @@ class Leader {
 
   GBIO_DEVICE Step describe() const {
     const PoaStatus status = aligner_.describe();
-    return status == PoaStatus::ok ? step_after(skipper_.start()) : fail(status);
+    if (status != PoaStatus::ok) return fail(status);
+    const Skip skip = skipper_.start();
+    if (skip == Skip::kNeedsPass) Convoy(team_, now_).meet(Convoy::kBeforeScan);
+    return step_after(skip);
   }
 
   GBIO_DEVICE Step end_skip() const {
     skipper_.finish();
-    Convoy(team_, now_).meet();
+    Convoy(team_, now_).meet(Convoy::kBeforeUpdate);
     if (team_.settings.teams == 1) return Step::kAddLayer;
     publish(now_.goal, Goal::kKeepingStep);
     return Step::kPass;
