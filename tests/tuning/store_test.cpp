@@ -305,7 +305,7 @@ TEST_F(Records, TheBuiltInTablesAreIntact) {
   EXPECT_EQ(store.diagnostic(), std::nullopt);
 }
 
-TEST_F(Records, TheH100AndH200HaveTablesThatOnlyTheirArchitectureBorrows) {
+TEST_F(Records, TheH100HasATableThatOnlyItsArchitectureBorrows) {
   Store store{{.built_in = detail::StoreSources::from_environment().built_in}};
   const auto origins = [&](const DeviceInfo& device) {
     std::vector<Origin> found;
@@ -314,10 +314,9 @@ TEST_F(Records, TheH100AndH200HaveTablesThatOnlyTheirArchitectureBorrows) {
     return found;
   };
   constexpr Origin kBorrowed = Origin::built_in_architecture;
-  for (const char* name : {"NVIDIA H100 80GB HBM3", "NVIDIA H200"}) {
-    EXPECT_THAT(origins({name, 90, 132}), ElementsAre(Origin::built_in_device, kBorrowed)) << name;
-  }
-  EXPECT_THAT(origins({"NVIDIA H100 PCIe", 90, 114}), ElementsAre(kBorrowed, kBorrowed));
+  EXPECT_THAT(origins({"NVIDIA H100 80GB HBM3", 90, 132}), ElementsAre(Origin::built_in_device));
+  EXPECT_THAT(origins({"NVIDIA H200", 90, 132}), ElementsAre(kBorrowed));
+  EXPECT_THAT(origins({"NVIDIA H100 PCIe", 90, 114}), ElementsAre(kBorrowed));
   EXPECT_TRUE(origins({"NVIDIA A100", 80, 108}).empty());
 }
 
