@@ -7,7 +7,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 FAMILIES = "|".join(folder.name for folder in (ROOT / "kernels").iterdir())
 ABOVE_THE_API = f"host/(?!({FAMILIES}|runtime|primitives|tuning)/)"
-HELPERS = r"host/runtime/(host_limits|huge_pages|in_order|message|parallel|sequence_list)\.hpp"
+HELPERS = (
+    r"host/runtime/(host_limits|huge_pages|in_order|message|parallel|sequence_list)\.hpp"
+    r"|kernels/common/rounding\.hpp"
+)
 
 
 class Layers(unittest.TestCase):
