@@ -219,6 +219,8 @@ void add_calls(const std::string& name) {
 
 // Windows that need no data files, with the tuning keys of the standard set. A key does not say how
 // noisy the reads are, so its record has to suit both kinds.
+// Long windows without a band are left out: what suits their kernel alone slows a call from the
+// host.
 std::vector<std::string> tuning_shapes() {
   std::vector<std::string> shapes{"poa/length:570/error:12/windows:96",
                                   "poa/length:150/depth:20/windows:50000",
@@ -226,7 +228,6 @@ std::vector<std::string> tuning_shapes() {
   for (const std::string error : {"12", "1"}) {
     shapes.push_back("poa/length:500/error:" + error + "/windows:12000");
     shapes.push_back("poa/length:590/error:" + error + "/windows:12000");
-    shapes.push_back("poa/length:10000/depth:4/error:" + error + "/windows:512");
   }
   for (const char* gaps : {"affine", "convex"}) {
     shapes.push_back(std::string{"poa/length:520/depth:12/windows:12000/gaps:"} + gaps);
