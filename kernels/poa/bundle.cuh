@@ -151,8 +151,8 @@ class Bundle {
       const std::int64_t score =
           warp::from(pick.score, in_chunk ? edge.tail - chunk : warp::lane());
       if (waiting && (edge.needs & open) == 0) {
-        pick =
-            edge.is_alone ? Pick{score + edge.weight, edge.tail} : pick_edge(ranked_, row, false);
+        pick = edge.is_alone ? Pick{score + edge.weight, edge.tail}
+                             : pick_edge(ranked_, row, false, edge.weight);
         ranked_.pick(row) = pick;
         waiting = false;
       }

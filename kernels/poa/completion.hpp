@@ -22,10 +22,11 @@ struct alignas(16) Pick {
   int tail;  // 0 for none.
 };
 
-// The heaviest in-edge. Ties go to the tail with the higher score, and then to the later edge.
+// The heaviest in-edge. Ties go to the tail with the higher score, and then to the later edge. If
+// the weight of the `heaviest` is given, the tails of lighter edges need no scores yet.
 template <class Ranked>
-GBIO_HOST_DEVICE Pick pick_edge(const Ranked& graph, int node, bool skips_unscored) {
-  std::int64_t heaviest = -1;
+GBIO_HOST_DEVICE Pick pick_edge(const Ranked& graph, int node, bool skips_unscored,
+                                std::int64_t heaviest = -1) {
   Pick from{kUnscored, 0};
   graph.for_each_in_edge(node, [&](int tail, std::int64_t weight) {
     if (weight < heaviest) return;
