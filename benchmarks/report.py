@@ -94,6 +94,8 @@ def read_cases(files: list[Path]) -> list[Case]:
             for run in results["benchmarks"]:
                 if run.get("aggregate_name", "median") == "median":
                     case = read_case(run, results["context"])
+                    if cases.get(case.name, case).program != case.program:
+                        raise ValueError(f"another program has the case {case.name} too")
                     cases[case.name] = case
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{file} is not the JSON of a benchmark: {error!r}") from error

@@ -20,8 +20,12 @@ constexpr bool kCanUseCublas = true;
 constexpr bool kCanUseCublas = false;
 #endif
 
+// Keeps the names of these cases apart from those of the strided routines.
+constexpr std::string_view kRagged = "ragged_";
+
 constexpr const char* kRaggedHelp =
-    "gemm, syrk, trsm, transpose, gemv, axpy or dot, then /size:N for one size or /upto:N for "
+    "ragged_ and one of gemm, syrk, trsm, transpose, gemv, axpy or dot, then /size:N for one size "
+    "or /upto:N for "
     "sizes from 1 to N that each entry and axis draws for itself, then "
     "[/type:float|double|half|cfloat|cdouble][/mib:N][/seed:N]. The operands fill 512 MiB by "
     "default. With /upto, /long:N gives the first entry this inner size or order. gemm takes "
@@ -41,7 +45,7 @@ class RaggedCase {
         random_(shape.integer("seed", 1)) {}
 
   void set_up() {
-    const std::string& name = shape_.routine();
+    const std::string name = shape_.routine().substr(kRagged.size());
     const bool of_vectors = name == "axpy" || name == "dot";
     const double mean = is_uniform_ ? largest_ : (largest_ + 1) / 2.0;
     const auto cols = static_cast<int>(shape_.integer("n", largest_));
@@ -182,6 +186,7 @@ class RaggedCase {
 };
 
 void set_up_ragged(const Shape& shape, Workload& work) {
+  if (!shape.routine().starts_with(kRagged)) return;
   const std::string type = shape.word("type", {"float", "double", "half", "cfloat", "cdouble"});
   if (type == "float") RaggedCase<float>{shape, work}.set_up();
   if (type == "double") RaggedCase<double>{shape, work}.set_up();
@@ -195,7 +200,8 @@ std::vector<std::string> ragged_shapes() {
   const auto add = [&](const char* routine, std::initializer_list<const char*> types,
                        std::initializer_list<const char*> sizes) {
     for (const char* type : types) {
-      for (const char* size : sizes) shapes.push_back(concat(routine, "/type:", type, '/', size));
+      for (const char* size : sizes)
+        shapes.push_back(concat(kRagged, routine, "/type:", type, '/', size));
     }
   };
   add("gemm", {"float", "double", "half"},
@@ -224,7 +230,7 @@ std::string random_ragged_shape(std::mt19937_64& random) {
   const std::string routine =
       any_of({"gemm", "gemm", "gemm", "gemm", "syrk", "gemv", "trsm", "transpose", "axpy", "dot"});
   const std::string start =
-      concat(routine, "/type:",
+      concat(kRagged, routine, "/type:",
              routine == "trsm" ? any_of({"float", "double"}) : any_of({"float", "double", "half"}),
              "/size:");
   if (routine == "axpy" || routine == "dot") return concat(start, random_size(random, 32, 1 << 16));

@@ -128,6 +128,11 @@ class Report(unittest.TestCase):
         self.report()
         self.assertTrue(self.page.read_text(encoding="utf-8").startswith(start))
 
+    def test_two_programs_may_not_share_a_name(self) -> None:
+        other = {"context": {"executable": "bin/y_benchmark"}, "benchmarks": RUNS[:1]}
+        (self.folder / "other.json").write_text(json.dumps(other))
+        self.assertIn("another program has the case dot/type:a/n:4 too", self.report().stderr)
+
     def test_useless_results_are_refused(self) -> None:
         unmeasured = json.dumps({"context": {}, "benchmarks": RUNS[3:]})
         for text, why in [(unmeasured, "no case was measured"), ("{", "results.json is not")]:
