@@ -151,15 +151,17 @@ __global__ void __launch_bounds__(kVectorThreads, 10)
     return;
   }
   const Piece<T> piece{args};
-  Fold fold{};
+  // A fold must take its terms in ascending order, and the singles come last.
+  Fold fold{}, of_singles{};
   piece.for_each_share(
       Fold::kProduct, [&]<class Share>(const Share& share, const auto& x, const auto& y) {
+        Fold& own = std::is_same_v<Share, Singles<T>> ? of_singles : fold;
 #pragma unroll
         for (int i = 0; i < Share::kCount; ++i) {
-          if (share.has(i))
-            blas::add_term(fold, x[i], y[i], false, piece.start + share.position(i));
+          if (share.has(i)) blas::add_term(own, x[i], y[i], false, piece.start + share.position(i));
         }
       });
+  fold.merge(of_singles);
   merge_team(fold, piece.lanes);
   if (piece.lane != 0 || piece.length == 0) return;
   if (parts == nullptr) return emit(fold, args.reduce, args.results, piece.entry);

@@ -67,6 +67,20 @@ TEST_P(RaggedBatches, VectorsOfOneLength) {
   for_each_batch({{40, 7}, {9, 200}, {3, 9000}}, vectors, true);
 }
 
+// The vectors start at every place in a chunk of 16 bytes.
+TEST_P(RaggedBatches, IamaxFindsTheFirstOfEqualElements) {
+  const Buffer<half> ones{ctx(), std::vector<half>(9008, half(1.0F))};
+  const Buffer<std::int64_t> offsets{ctx(), std::vector<std::int64_t>{0, 1, 2, 3, 4, 5, 6, 7}};
+  for (const int n : {5, 301, 9000}) {
+    const Buffer<std::int32_t> lengths{ctx(), Extents(8, n)};
+    for (const Sizes& sizes : {Sizes{n}, Sizes{lengths}}) {
+      Buffer<std::int64_t> places{ctx(), std::vector<std::int64_t>(8, -1)};
+      iamax(ctx(), RaggedVectorBatch{ones, offsets, sizes}, places);
+      EXPECT_THAT(places.to_host(), testing::Each(0)) << n;
+    }
+  }
+}
+
 // A context remembers the kernel of a call, which must not pass to one that differs only in these.
 TEST_P(RaggedBatches, AChoiceOfKernelHeedsGapsAndSizesInMemory) {
   Buffer<float> memory{ctx(), std::vector<float>(8, 1)}, turned{ctx(), 8};
