@@ -31,7 +31,7 @@ std::vector<std::string> standard_shapes() {
       {"8", "16", "32", "64", "256", "1024/batch:1", "4096/batch:1", "8192x1/batch:1"});
   for (const char* routine : {"gram", "syrk"}) {
     for (const int batch : {1, 16}) {
-      for (const int n : {8, 16, 32, 64}) {
+      for (const int n : {8, 9, 16, 32, 64}) {
         shapes.push_back(concat(routine, "/type:double/op:t/size:", n, "x1000000/batch:", batch));
       }
     }

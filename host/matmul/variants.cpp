@@ -10,7 +10,9 @@ namespace {
 constexpr int kLeastSplitDepth = 128;
 
 // cuBLAS reads the one input twice, and its small tiles are slower on such sums than estimated.
-double margin_for_long_gram(const Product& p) { return p.n <= 32 ? 0.8 : 1; }
+double margin_for_long_gram(const ProductCall& call) {
+  return call.product.n <= (call.type == NumberType::f64 ? 56 : 32) ? 0.8 : 1;
+}
 
 bool is_long_gram(const Product& p) { return has_one_input(p) && p.k >= 1024 * p.n; }
 
@@ -18,7 +20,7 @@ bool is_long_gram(const Product& p) { return has_one_input(p) && p.k >= 1024 * p
 // least with which, on random shapes of its kind, that kernel hardly ever turns out 15% slower.
 double margin_for(const ProductCall& call) {
   const Product& p = call.product;
-  if (is_long_gram(p)) return margin_for_long_gram(p);
+  if (is_long_gram(p)) return margin_for_long_gram(call);
   const bool is_padded = p.c.ld > p.n;
   // cuBLAS leaves too much of its tiles empty to be far ahead.
   if (std::max({p.m, p.n, p.k}) <= 48 && !is_padded) return 1;
@@ -158,7 +160,7 @@ Variants::Estimate Variants::preferred() const {
   if (!std::isfinite(direct.cycles)) {
     const Estimate through_scratch = estimate(cublas, 1);
     const Product& p = request_.call.product;
-    const double margin = is_long_gram(p) ? margin_for_long_gram(p) : 1;
+    const double margin = is_long_gram(p) ? margin_for_long_gram(request_.call) : 1;
     return through_scratch.cycles < margin * own.cycles ? through_scratch : own;
   }
   const double launch = request_.weights.first_launch;

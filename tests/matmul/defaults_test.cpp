@@ -46,7 +46,7 @@ TEST(Defaults, TakeTheKernelThatSuitsTheShape) {
 
 TEST(Defaults, KeepSmallGramMatricesFromCublas) {
   const DeviceInfo h100{"H100", 90, 132, 2048, 227 << 10, 228 << 10, 50 << 20};
-  for (const int n : {8, 16, 17, 32}) {
+  for (const int n : {8, 16, 17, 32, 33, 40, 48, 56}) {
     const MatrixBatch<double> a{reinterpret_cast<double*>(256), packed(1'000'000, n)};
     const MatrixBatch<double> c{reinterpret_cast<double*>(512), packed(n, n)};
     EXPECT_EQ(Gemm(Op::transpose, Op::none, 1, a, a, 0, c).default_params(h100).at("kernel"), 9)
