@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "kernels/common/residency.cuh"
 #include "kernels/factor/kernels.cuh"
 #include "kernels/factor/small_shapes.hpp"
 
@@ -129,13 +130,6 @@ struct SmallSquare {
     for (int s = 0; s < kSlots; ++s) x[s] = unknown(s);
   }
 };
-
-// A multiprocessor holds at least so many threads.
-#if __CUDA_ARCH__ < 800
-constexpr int kResidentThreads = 1024;
-#else
-constexpr int kResidentThreads = 1536;
-#endif
 
 // As many blocks as leave a thread room for the algorithm's numbers and for its own affairs.
 template <class Algorithm, class T>

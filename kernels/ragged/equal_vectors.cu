@@ -6,6 +6,7 @@
 //   operands lie differently in their chunks.
 // Invariants:
 //   - Lanes and pieces merge in a fixed order, so the same call gives the same bits.
+#include "kernels/common/residency.cuh"
 #include "kernels/ragged/addresses.cuh"
 #include "kernels/ragged/chunks.cuh"
 #include "kernels/ragged/equal_vectors.hpp"
@@ -125,7 +126,7 @@ struct Piece {
 };
 
 template <class T>
-__global__ void __launch_bounds__(kVectorThreads, 9)
+__global__ void __launch_bounds__(kVectorThreads, blocks_that_fit(kVectorThreads, 9))
     map_equal_vectors(const __grid_constant__ EqualVectorArgs args) {
   const Piece<T> piece{args};
   if (piece.length == 0) return;
@@ -138,7 +139,7 @@ __global__ void __launch_bounds__(kVectorThreads, 9)
 }
 
 template <class Fold>
-__global__ void __launch_bounds__(kVectorThreads, 10)
+__global__ void __launch_bounds__(kVectorThreads, blocks_that_fit(kVectorThreads, 10))
     reduce_equal_vectors(const __grid_constant__ EqualVectorArgs args) {
   using T = typename Fold::Element;
   auto* parts = static_cast<Fold*>(args.parts);

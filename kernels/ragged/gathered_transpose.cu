@@ -3,6 +3,7 @@
 // Work split: a block takes several whole entries, or one tile. A warp walks down a strip of 8
 //   columns of the result, 4 rows at a time, which spreads both sides over the banks.
 // Memory: both operands pass through shared memory in chunks, whatever their alignment.
+#include "kernels/common/residency.cuh"
 #include "kernels/ragged/gathered_unit.cuh"
 
 namespace gbio::detail::ragged {
@@ -10,7 +11,8 @@ namespace {
 
 // T stands for any element of its size.
 template <class T>
-__global__ void __launch_bounds__(level3::kMaxStagedThreads, 5)
+__global__ void __launch_bounds__(level3::kMaxStagedThreads,
+                                  blocks_that_fit(level3::kMaxStagedThreads, 5))
     transpose_gathered(const __grid_constant__ GatheredArgs<T> args) {
   constexpr int kSize = sizeof(T), kRowsAtOnce = warp::kLanes / kStripCols;
   const Gathering& gathering = args.gathering;
