@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "host/map/cpu/chainer.hpp"
@@ -177,10 +178,24 @@ TuningKey ChainAnchors::classify() const {
 
 Params ChainAnchors::default_params(const DeviceInfo&) const { return to_params(ChainPolicy{}); }
 
-// The other parameters are not offered. They matter only in repeats, of which a key tells nothing,
-// and they can change what a read with a tie leaves for the host.
+// The other parameters are usable, but not offered. They matter only in repeats, of which a key
+// tells nothing, and they can change what a read with a tie leaves for the host.
 std::vector<Params> ChainAnchors::variants(const DeviceInfo&) const {
   return to_params(std::vector<ChainPolicy>{{}, {.warps = 32}, {.warps = 64}});
+}
+
+std::optional<std::string> ChainAnchors::why_unusable(const Params& params,
+                                                      const DeviceInfo&) const {
+  if (auto reason = why_malformed<ChainPolicy>(params)) return reason;
+  const auto policy = from_params<ChainPolicy>(params);
+  if (policy.warps < 16 || policy.warps > 64) return "warps must be from 16 to 64";
+  if (policy.dense < 256 || policy.dense > 8192) return "dense must be from 256 to 8192";
+  for (const unsigned warps : {policy.score_warps, policy.rescore_warps}) {
+    if (warps < 2 || warps > kMostCrewWarps || !std::has_single_bit(warps)) {
+      return "a block must have 2, 4, 8 or 16 warps";
+    }
+  }
+  return std::nullopt;
 }
 
 void ChainAnchors::plan(const Params& params, Plan& plan) const {

@@ -66,6 +66,8 @@ class ChainAnchors final : public Routine {
   TuningKey classify() const override;
   Params default_params(const DeviceInfo& device) const override;
   std::vector<Params> variants(const DeviceInfo& device) const override;
+  std::optional<std::string> why_unusable(const Params& params,
+                                          const DeviceInfo& device) const override;
   void plan(const Params& params, Plan& plan) const override;
   void run_cpu(const Context& ctx) const override;
 
