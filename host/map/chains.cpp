@@ -190,6 +190,7 @@ std::optional<std::string> ChainAnchors::why_unusable(const Params& params,
   const auto policy = from_params<ChainPolicy>(params);
   if (policy.warps < 16 || policy.warps > 64) return "warps must be from 16 to 64";
   if (policy.dense < 256 || policy.dense > 8192) return "dense must be from 256 to 8192";
+  if (policy.score_warps < 4) return "score_warps must be at least 4";
   for (const unsigned warps : {policy.score_warps, policy.rescore_warps}) {
     if (warps < 2 || warps > kMostCrewWarps || !std::has_single_bit(warps)) {
       return "a block must have 2, 4, 8 or 16 warps";
