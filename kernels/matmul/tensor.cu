@@ -10,7 +10,6 @@
 //   - One barrier a slice is enough: the stage that is refilled after it was read before it.
 //   - The third axis of the grid is the piece of the sums, which has depths and a c of its own.
 #include "kernels/matmul/early_start.cuh"
-#include "kernels/matmul/lanes.cuh"
 #include "kernels/matmul/parcel.cuh"
 #include "kernels/matmul/result.cuh"
 #include "kernels/matmul/tensor_task.cuh"
@@ -75,12 +74,6 @@ class Work {
   }
   GBIO_DEVICE bool b_is_a() const { return tiling_.mirrors && unit.row == unit.col; }
   GBIO_DEVICE std::int64_t depths() const { return product_.depth_of(blockIdx.z); }
-
-  // Blocks deal their tasks from different warps on, so small tasks fall to all schedulers alike.
-  GBIO_DEVICE int first_turn() const {
-    const int turn = warp_in_block() + ((blockIdx.x + blockIdx.z) * 0x9E3779B9U >> 24);
-    return turn - tiling_.warps.quotient(turn) * tiling_.warps.value;
-  }
 
   GBIO_DEVICE Place<T> place(int number, bool is_sliced) const {
     const int line = tiling_.col_tasks.quotient(number);
@@ -193,7 +186,7 @@ __global__ void __launch_bounds__(kMaxStagedThreads, kTensorBlocks<T>)
   const Divisor& at_once = tiling.entries_at_once;
   const int turns = tiling.row_tasks.value * tiling.col_tasks.value * at_once.value;
 #pragma unroll 1
-  for (int turn = work.first_turn(); turn < turns; turn += tiling.warps.value) {
+  for (int turn = first_turn(tiling.warps); turn < turns; turn += tiling.warps.value) {
     const int number = at_once.quotient(turn);
     const Place<T> place = work.place(number, false);
     if (!work.is_wanted(place)) continue;
@@ -248,7 +241,7 @@ __global__ void __launch_bounds__(kMaxStagedThreads, kTensorBlocks<T>)
     multiply_in_slices(const __grid_constant__ TensorArgs<T> args) {
   const Work<T> work{args};
   if (!work.is_wanted()) return;
-  const Place<T> place = work.place(work.first_turn(), true);
+  const Place<T> place = work.place(first_turn(args.tiling.warps), true);
   TensorTask<T> task;
   if (work.blend(0).needs_sum()) accumulate_slices(work, args.tiling, place, task);
   admit_next_kernel();

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/matmul/by_elements.hpp"
+#include "kernels/matmul/lanes.cuh"
 #include "kernels/matmul/mma.cuh"
 #include "kernels/matmul/tensor.hpp"
 
@@ -122,6 +123,12 @@ constexpr bool kMayLoadFragments = sizeof(T) == 2 && kHasFragmentLoads;
 
 template <class T>
 constexpr int kMostColBlocks = most_task_cols(kIsComplex<T>) / kBlockSide;
+
+// Blocks deal their tasks from different warps on, so small tasks fall to all schedulers alike.
+GBIO_DEVICE int first_turn(const Divisor& warps) {
+  const int turn = warp_in_block() + ((blockIdx.x + blockIdx.z) * 0x9E3779B9U >> 24);
+  return turn - warps.quotient(turn) * warps.value;
+}
 
 // Where a warp's task lies in a unit.
 template <class T>

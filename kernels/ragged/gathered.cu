@@ -5,7 +5,6 @@
 //   memory.
 // Invariants:
 //   - A bad entry among several is multiplied from whatever lies in shared memory, and dropped.
-#include "kernels/matmul/lanes.cuh"
 #include "kernels/matmul/tensor_task.cuh"
 #include "kernels/ragged/gathered_unit.cuh"
 
@@ -33,12 +32,6 @@ class WarpTasks {
       : gathering_(args.gathering),
         a_(args.product.a, args.gathering.a),
         b_(args.product.b, args.gathering.b) {}
-
-  // Tasks differ in size, so each block deals them from another warp on.
-  GBIO_DEVICE int first_turn() const {
-    const int turn = level3::warp_in_block() + (blockIdx.x * 0x9E3779B9U >> 24);
-    return turn - gathering_.warps.quotient(turn) * gathering_.warps.value;
-  }
 
   GBIO_DEVICE level3::Place<T> place(int number, const level3::Unit& unit, bool is_sliced) const {
     const int down = gathering_.col_tasks.quotient(number);
@@ -82,7 +75,8 @@ __global__ void __launch_bounds__(level3::kMaxStagedThreads, kGatheredBlocks<T>)
   const Divisor& at_once = gathering.entries_at_once;
   const int turns = gathering.row_tasks.value * gathering.col_tasks.value * at_once.value;
 #pragma unroll 1
-  for (int turn = tasks.first_turn(); turn < turns; turn += gathering.warps.value) {
+  for (int turn = level3::first_turn(gathering.warps); turn < turns;
+       turn += gathering.warps.value) {
     const int number = at_once.quotient(turn);
     const level3::Place<T> place = tasks.place(number, unit, false);
     if (!has_results(unit, place)) continue;
@@ -135,7 +129,7 @@ __global__ void __launch_bounds__(level3::kMaxStagedThreads, kGatheredBlocks<T>)
   GatheredUnit<T, OneOrigin> unit{args};
   if (!unit.find_operands()) return;
   const WarpTasks<T> tasks{args};
-  const level3::Place<T> place = tasks.place(tasks.first_turn(), unit, true);
+  const level3::Place<T> place = tasks.place(level3::first_turn(args.gathering.warps), unit, true);
   TensorTask<T> task;
   if (unit.blend(0).needs_sum()) sum_slices(args, unit, place, task);
   // c takes the place of the ring.
