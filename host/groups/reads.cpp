@@ -32,6 +32,15 @@ void check_read(const GroupRead& read, std::int64_t group, std::int64_t index) {
   }
 }
 
+// Leaves out the gaps of a row from an alignment, and returns the length. Beside qualities, a dot
+// is an unknown base of an old sequencer.
+std::int64_t copy_bases(const GroupRead& read, char* to) {
+  const auto is_gap = [](char letter) { return letter == '-' || letter == '.'; };
+  char* const end = std::ranges::copy(read.bases, to).out;
+  const bool has_gaps = read.qualities.empty() && holds_any(read.bases, is_gap);
+  return (has_gaps ? std::remove_if(to, end, is_gap) : end) - to;
+}
+
 void copy_qualities(const GroupRead& read, char* to) {
   if (read.qualities.empty()) std::fill_n(to, read.bases.size(), kUsualQuality);
   // A base of quality 0 would weigh nothing in the graph.
@@ -67,11 +76,10 @@ Reads::Reads(Span<const ReadGroup> groups, std::int64_t first_group, bool are_pr
     group.reads.reserve(groups[index].size());
     for (const GroupRead& read : groups[index]) {
       check_read(read, first_group + index, std::ssize(group.reads));
-      group.reads.push_back(
-          {std::ssize(group.reads), {end, std::ssize(read.bases)}, read.reversed});
-      std::ranges::copy(read.bases, bases_.get() + end);
+      const std::int64_t length = lengths.emplace_back(copy_bases(read, bases_.get() + end));
+      group.reads.push_back({std::ssize(group.reads), {end, length}, read.reversed});
       copy_qualities(read, qualities_.get() + end);
-      end += lengths.emplace_back(std::ssize(read.bases));
+      end += std::ssize(read.bases);
     }
     const std::span all{bases_.get() + begin, bases_.get() + end};
     io::to_upper_case(all);

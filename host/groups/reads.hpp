@@ -36,8 +36,8 @@ struct Group {
 
 class Reads {
  public:
-  // Copies the groups in upper case, and unless they are proteins with T for U and with seeds.
-  // Messages count the groups from `first_group`.
+  // Copies the groups in upper case and without gaps, and unless they are proteins with T for U and
+  // with seeds. Messages count the groups from `first_group`.
   Reads(Span<const ReadGroup> groups, std::int64_t first_group, bool are_proteins, int threads);
 
   Group& group(std::int64_t index) { return groups_[index]; }

@@ -25,7 +25,8 @@ constexpr int kMaxAlleles = 16;
 /// The gaps that suit proteins: 11 for a gap, and 1 for each residue in it.
 constexpr PoaScores kMatrixGaps{0, 0, -12, -1};
 
-/// A read, which refers to the caller's memory. Case is ignored, and U counts as T.
+/// A read, which refers to the caller's memory. Case is ignored, and U counts as T. A read without
+/// qualities may be a row of an alignment, whose gaps `-` and `.` are left out.
 struct GroupRead {
   std::string_view bases;
   std::string_view qualities = {};  ///< Empty, or one Phred+33 byte for each base.

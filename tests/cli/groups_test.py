@@ -46,6 +46,15 @@ class ByFile(GroupsCase):
             ["a x x +", "b x x -", "stray x * *", "c x x +", "d x x +"],
         )
 
+    def test_the_gaps_of_an_alignment_are_left_out(self):
+        (self.folder / "in").mkdir()
+        for options in ((), ("--matrix", "BLOSUM62")):
+            expected = self.by("file", "x.fa", "-r", 2, *options)
+            for gap in "-.":
+                gapped = {n: gap + r[:40] + 3 * gap + r[40:] + gap for n, r in self.reads.items()}
+                self.write("in/x.fa", fasta(gapped))
+                self.assertEqual(self.by("file", "in", "-r", 2, *options), expected)
+
     def test_the_reference_orients(self):
         self.write("ref.fa", fasta({"r": self.bases(500) + other_strand(self.truth)}))
         self.write("y.fa", fasta({"a": self.bases(200)}))
