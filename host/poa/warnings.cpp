@@ -17,12 +17,13 @@ enum WindowProblem : std::uint8_t {
   kNoWeight = 16,
   kSomeQualities = 32,
   kBelowMinCoverage = 64,
+  kGaps = 128,
 };
 
 // Options have the command's name, and then that of C++ and Python.
 constexpr const char* kProblemTexts[] = {
     "have no layer, or too few, and come back as their first sequence, unchanged; give all reads "
-    "of one molecule as one group, as gbio spoa does for a file",
+    "of one molecule as one group, as gbio consensus --by file and gbio spoa do",
     "have reads of both strands, which do not align; give -s (either_strand)",
     "mix upper and lower case, which do not match; change all bases to upper case",
     "mix reads with T and reads with U, which do not match; replace U by T",
@@ -30,7 +31,8 @@ constexpr const char* kProblemTexts[] = {
     "mix reads with and without qualities, and a base without one weighs only 1; give qualities to "
     "all reads or to none",
     "have fewer sequences than the least coverage, so their consensus is empty; lower "
-    "--min-coverage (min_coverage)"};
+    "--min-coverage (min_coverage)",
+    "hold the gaps of an alignment, '-' or '.', which are aligned like bases; remove them"};
 
 // The words of a sequence, as bits of a hash table.
 class WordSet {
@@ -99,6 +101,7 @@ int letter_problems(const PoaWindow& window) {
   // How close any byte comes from above to a letter. Minima vectorise where flags do not.
   std::uint8_t above_lower = UINT8_MAX;
   std::uint8_t above_upper = UINT8_MAX;
+  std::uint8_t above_dash = UINT8_MAX;  // The dot follows it.
   bool has_dna = false;
   bool has_rna = false;
   for (const PoaSequence& sequence : window) {
@@ -107,6 +110,7 @@ int letter_problems(const PoaWindow& window) {
     for (const char base : sequence.bases) {
       above_lower = std::min<std::uint8_t>(above_lower, base - 'a');
       above_upper = std::min<std::uint8_t>(above_upper, base - 'A');
+      above_dash = std::min<std::uint8_t>(above_dash, base - '-');
       above_t = std::min<std::uint8_t>(above_t, (base | 0x20) - 't');
       above_u = std::min<std::uint8_t>(above_u, (base | 0x20) - 'u');
     }
@@ -114,7 +118,7 @@ int letter_problems(const PoaWindow& window) {
     has_rna = has_rna || (above_u == 0 && above_t != 0);
   }
   return (above_lower < 26 && above_upper < 26 ? kBothCases : 0) |
-         (has_dna && has_rna ? kBothTAndU : 0);
+         (has_dna && has_rna ? kBothTAndU : 0) | (above_dash < 2 ? kGaps : 0);
 }
 
 int window_problems(const PoaWindow& window, const PoaOptions& options) {

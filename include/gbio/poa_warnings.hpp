@@ -13,7 +13,7 @@
 namespace gbio {
 
 /// Collects warnings over any number of batches. `poa_consensus` follows spoa, which says nothing
-/// if reads are on both strands, mix upper and lower case or T and U, or all weigh 0.
+/// if reads are on both strands, mix upper and lower case or T and U, hold gaps, or all weigh 0.
 class PoaWarnings {
  public:
   /// `options` are those given to `poa_consensus`.

@@ -87,7 +87,12 @@ class Warnings(CommandCase):
 
     def test_a_plain_file_of_reads(self) -> None:
         result = self.succeed(GBIO, "consensus", self.data("reports/reads.fq"))
-        self.assert_says(result, "warning: 6 of 6 windows", "no layer", "gbio spoa")
+        self.assert_says(result, "warning: 6 of 6 windows", "no layer", "--by file")
+
+    def test_the_gaps_of_an_alignment(self) -> None:
+        for gap in (b"-", b"."):
+            text = b">w/0\nACGTAC\n>w/1\nACGTAC\n>w/2\nAC%bTAC\n" % gap
+            self.assert_says(self.succeed(GBIO, "consensus", "-", input=text), "hold the gaps")
 
     def test_windows_whose_records_are_apart(self) -> None:
         text = WINDOW + WINDOW.replace(b"@w", b"@v") + WINDOW
