@@ -9,7 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(gbio_python NB_SUPPRESS_WARNINGS NOMINSIZE
   align.cpp arrays.cpp automatic.cpp factor.cpp groups.cpp lists.cpp map.cpp module.cpp poa.cpp
-  polish.cpp ragged.cpp)
+  poa_results.cpp polish.cpp ragged.cpp)
 target_link_libraries(gbio_python PRIVATE gbio_choice gbio_mapping gbio_polish gbio_settings)
 target_compile_definitions(gbio_python PRIVATE GBIO_VERSION="${PROJECT_VERSION}")
 # PyTorch and CuPy bring CUDA runtimes of their own, which must not mix with the one in here.

@@ -43,6 +43,7 @@ void bind_factor(nb::module_& module);
 void bind_groups(nb::module_& module);
 void bind_map(nb::module_& module);
 void bind_poa(nb::module_& module);
+void bind_poa_results(nb::module_& module);
 void bind_polish(nb::module_& module);
 void bind_ragged(nb::module_& module);
 

@@ -8,10 +8,8 @@
 
 #include <deque>
 #include <span>
-#include <sstream>
 #include <utility>
 
-#include "gbio/error.hpp"
 #include "gbio/poa_warnings.hpp"
 #include "host/python/automatic.hpp"
 #include "host/python/bindings.hpp"
@@ -275,60 +273,6 @@ std::vector<PoaResult> solve(HiddenContext& ctx, const nb::iterable& groups, con
   return results;
 }
 
-// A failed window must not pass for one with an empty consensus.
-const PoaResult& checked(const PoaResult& result) {
-  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): Python owns the result.
-  if (result.status == PoaStatus::ok) return result;
-  if (result.status != PoaStatus::out_of_memory) throw Error(to_string(result.status));
-  throw OutOfMemory(concat("the group needs at least ", result.bytes_needed, " bytes"),
-                    result.bytes_needed);
-}
-
-nb::list msa_of(const PoaGraph& graph, bool with_consensus) {
-  nb::list rows;
-  for (const std::string& row : poa_msa(graph, with_consensus)) rows.append(text(row));
-  return rows;
-}
-
-void bind_graph(nb::module_& module) {
-  nb::class_<PoaGraph>(module, "PoaGraph", "The graph of one group. Nodes are numbered from 0.")
-      .def_prop_ro("bases", [](const PoaGraph& graph) { return text(graph.bases); })
-      .def_ro("columns", &PoaGraph::columns)
-      .def_ro("consensus", &PoaGraph::consensus)
-      .def_prop_ro("edges",
-                   [](const PoaGraph& graph) {
-                     nb::list edges;
-                     for (const auto& [tail, head, weight] : graph.edges) {
-                       edges.append(nb::make_tuple(tail, head, weight));
-                     }
-                     return edges;
-                   })
-      .def_prop_ro("paths",
-                   [](const PoaGraph& graph) {
-                     nb::list paths;
-                     for (const auto& [sequence, reversed, nodes] : graph.paths) {
-                       paths.append(nb::make_tuple(sequence, reversed, nodes));
-                     }
-                     return paths;
-                   })
-      .def("msa", msa_of, nb::arg("with_consensus") = false)
-      .def(
-          "gfa",
-          [](const PoaGraph& graph, const std::vector<std::string>& names, bool with_consensus) {
-            std::ostringstream out;
-            out.exceptions(std::ios::badbit);  // It would hide a lack of memory.
-            write_gfa(out, graph, names, with_consensus);
-            return utf8(out.view());
-          },
-          nb::arg("names"), nb::arg("with_consensus") = false)
-      .def("dot", [](const PoaGraph& graph) {
-        std::ostringstream out;
-        out.exceptions(std::ios::badbit);
-        write_dot(out, graph);
-        return text(out.view());
-      });
-}
-
 }  // namespace
 
 void with_windows(HiddenContext& ctx, const nb::iterable& groups,
@@ -337,22 +281,7 @@ void with_windows(HiddenContext& ctx, const nb::iterable& groups,
 }
 
 void bind_poa(nb::module_& module) {
-  bind_graph(module);
-  nb::class_<PoaResult>(module, "PoaResult", "The result of one group or window.")
-      .def_prop_ro("ok", [](const PoaResult& result) { return result.status == PoaStatus::ok; })
-      .def_prop_ro("on_gpu", [](const PoaResult& result) { return result.route != PoaRoute::cpu; })
-      .def_prop_ro("consensus",
-                   [](const PoaResult& result) { return text(checked(result).consensus); })
-      .def_prop_ro("coverage", [](const PoaResult& result) { return checked(result).coverage; })
-      .def_prop_ro("msa",
-                   [](const PoaResult& result) {
-                     return checked(result).graph ? msa_of(*result.graph, false) : nb::list();
-                   })
-      .def_prop_ro("graph", [](const PoaResult& result) { return checked(result).graph.get(); })
-      .def_ro("sequences_used", &PoaResult::sequences_used)
-      .def_ro("cells", &PoaResult::cells)
-      .def_ro("bytes_needed", &PoaResult::bytes_needed)
-      .def_ro("touched_band_edge", &PoaResult::touched_band_edge);
+  bind_poa_results(module);
   module.def("poa", solve, nb::arg("context"), nb::arg("groups"), nb::arg("scores"),
              nb::arg("mode"), nb::arg("plain"), nb::arg("trim"), nb::arg("max_depth"),
              nb::arg("either_strand"), nb::arg("min_coverage"), nb::arg("graph"), nb::arg("banded"),

@@ -2,6 +2,7 @@
 
 import random
 import unittest
+from pathlib import Path
 
 from python_case import DEVICES
 
@@ -39,8 +40,9 @@ class Groups(unittest.TestCase):
         ):
             (result,) = gbio.group_consensus([[TRUTH]], reference=reference)
             self.assertEqual(result.consensus, OTHER_STRAND)
-        with self.assertRaisesRegex(ValueError, "not the name of a file"):
-            gbio.group_consensus([[TRUTH]], reference="genome.fa")
+        for name in ("genome.fa", Path("genome")):
+            with self.assertRaisesRegex(ValueError, "not the name of a file"):
+                gbio.group_consensus([[TRUTH]], reference=name)
 
     def test_proteins(self):
         group = ["MKWVTFISLLC", "MKWFISLLC", "MRWVTFLSLLC"]

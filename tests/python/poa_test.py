@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import pickle
 import random
 import re
 import sys
@@ -156,11 +157,31 @@ class Inputs(PythonCase):
             (ValueError, "device is 'tpu'", [[A]], {"device": "tpu"}),
             (ValueError, "threads", [[A]], {"threads": -1}),
             (ValueError, "memory_budget", [[A]], {"memory_budget": -1}),
+            (TypeError, "memory_budget is 8000.0", [[A]], {"memory_budget": 8e3}),
             (gbio.DeviceError, "GPU", [[A]], {"device": "gpu:99"}),
         ]
         for error, phrase, windows, options in cases:
             with self.subTest(phrase), self.assertRaisesRegex(error, phrase):
                 gbio.poa_consensus(windows, **options)
+
+    def test_results_can_be_sent_to_another_process(self) -> None:
+        def fields(thing):
+            names = [name for name in dir(thing) if not name.startswith("_") and name != "graph"]
+            return {n: getattr(thing, n) for n in names if not callable(getattr(thing, n))}
+
+        groups = [[A, B, A, "GTACGTACGT"], [b"AC\xffT"] * 2, ["ACGT" * 25_000] * 2]
+        results = gbio.poa_consensus(
+            groups, plain=True, graph=True, either_strand=True, device="cpu", memory_budget=1 << 20
+        )
+        *copies, failed = pickle.loads(pickle.dumps(results))
+        for copy, result in zip(copies, results, strict=False):
+            self.assertEqual(fields(copy), fields(result))
+            for graph in (copy.graph, pickle.loads(pickle.dumps(result.graph))):
+                self.assertEqual(fields(graph), fields(result.graph))
+        self.assertEqual(copies[0].consensus, A)
+        self.assertEqual((failed.ok, failed.bytes_needed), (False, results[2].bytes_needed))
+        (plain,) = pickle.loads(pickle.dumps(gbio.poa_consensus([[A]], device="cpu")))
+        self.assertIsNone(plain.graph)
 
     def test_a_group_beyond_the_budget_spoils_no_other(self) -> None:
         long = ["ACGT" * 25_000] * 2

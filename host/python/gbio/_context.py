@@ -69,6 +69,8 @@ def named_context(device: str, threads: int) -> _core.Context:
 
 
 def checked_budget(memory_budget: int) -> int:
+    if not hasattr(memory_budget, "__index__"):
+        raise TypeError(f"memory_budget is {memory_budget!r}, not a whole number of bytes")
     if memory_budget < 0:
         raise ValueError(f"memory_budget is {memory_budget}, below 0")
     return memory_budget

@@ -82,9 +82,9 @@ def group_consensus(
     if gap is None and matrix is not None:
         gap, extend = -12, -1 if extend is None else extend
     if reference is not None and not isinstance(reference, _core.StrandReference):
-        sequences = [reference] if isinstance(reference, str) else list(reference)
+        sequences = [reference] if isinstance(reference, str | os.PathLike) else list(reference)
         # The command's option is a file, as is that of `polish`.
-        if any("." in bases or "/" in bases for bases in sequences):
+        if any(isinstance(one, os.PathLike) or "." in one or "/" in one for one in sequences):
             raise ValueError("reference must hold bases, not the name of a file")
         reference = _core.StrandReference(sequences)
     results = _core.group_consensus(
