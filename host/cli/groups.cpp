@@ -93,7 +93,8 @@ Schedule schedule_for(const Device& device, std::uint64_t memory) {
 
 void GroupArguments::declare(Command command) {
   command.option("--by", &by,
-                 "Take groups of reads, not windows: file, tag:MI or regions:FILE.bed");
+                 "Take groups of reads, not windows: file, tag:MI or regions:FILE.bed. With file "
+                 "or tag, DNA is aligned in local mode, and --reference also orients the results");
   command.option("--min-reads", &min_reads, "With --by, leave out groups with fewer usable reads")
       .range(1, 1e9);
   command.option("--alleles", &alleles, "With --by, the most consensuses of a group")

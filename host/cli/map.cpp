@@ -263,7 +263,7 @@ void declare_output(Command command, Arguments& arguments) {
 void add_map(Command gbio) {
   const auto arguments = std::make_shared<Arguments>();
   Command command = gbio.subcommand("map", "Map long reads, with minimap2's options and PAF");
-  command.option("TARGETS", &arguments->targets, "FASTA or FASTQ").required();
+  command.option("TARGETS", &arguments->targets, "The sequences to map to").required();
   command.option("READS", &arguments->reads, "Files or folders of reads").required();
   command.option("-x", &arguments->preset, "Preset, which other options outrank")
       .one_of({"map-ont", "map-hifi", "map-pb", "ava-ont", "ava-pb"});

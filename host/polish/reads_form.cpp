@@ -130,8 +130,8 @@ class Rounds {
     if (first == nullptr) names.fail(names.reads, " has no reads");
     if (chosen.empty()) chosen = choose_preset(*first).value_or("");
     if (!chosen.empty()) return chosen;
-    names.fail("the reads in ", names.reads,
-               " are short, and gbio maps only long ones; map them with ",
+    names.fail("the sequences in ", names.reads,
+               " are short, and gbio maps only long reads; map them with ",
                "minimap2 -ax sr or bwa, and give --alignments. For short nanopore or PacBio reads, "
                "give --preset");
   }

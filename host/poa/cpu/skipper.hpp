@@ -1,5 +1,5 @@
 // Aligns a layer without its whole matrix, where that provably gives the same result.
-// docs/internals/poa.md has the method and its proof.
+// docs/internals/poa-skipping.md has the method and its proof.
 #pragma once
 
 #include <optional>
