@@ -180,48 +180,61 @@ std::size_t ReducePlanner::place_tile(const Index& tile, std::size_t offset,
   return offset;
 }
 
-void ReducePlanner::launch(const ReducePolicy& policy, std::int64_t fixed_part_items,
-                           Plan& plan) const {
+bool ReducePlanner::is_short(const ReducePolicy& policy) const {
+  return policy.tile_kib == 0 && policy.lanes == 1 && is_product() && results_per_group() == 1 &&
+         element_bytes_ <= kMostShortBytes && problem_.extent.item <= kMostShortItems;
+}
+
+ReducePlanner::Cut ReducePlanner::cut_of(const ReducePolicy& policy, const Index& tile,
+                                         int multiprocessors) const {
   const Index& extent = problem_.extent;
   const bool staged = policy.tile_kib > 0;
-  const int groups = policy.threads / policy.lanes;
-  ReduceArgs args{.problem = problem_, .lane_bits = bits_of(policy.lanes)};
-  if (!staged && reads_across_results()) args.spread_bits = bits_of(groups);
-  std::size_t shared_bytes = exchange_bytes(policy.threads, args.lane_bits, args.spread_bits);
-
-  const bool is_short = !staged && policy.lanes == 1 && is_product() && results_per_group() == 1 &&
-                        element_bytes_ <= kMostShortBytes && extent.item <= kMostShortItems;
-  const int per_group = is_short ? kShortProducts : results_per_group();
-  std::int64_t tiles = divide_up(results(), std::int64_t{groups} * per_group);
-  std::int64_t grain = policy.lanes;
-  std::int64_t least_part_items = grain * kLeastItemsPerLane;
+  const std::int64_t per_block = std::int64_t{policy.threads / policy.lanes} *
+                                 (is_short(policy) ? kShortProducts : results_per_group());
+  const std::int64_t tiles =
+      staged ? divide_up(extent.entry, tile.entry) * divide_up(extent.row, tile.row)
+             : divide_up(results(), per_block);
+  if (tiles == 0) return {};
+  const std::int64_t grain = staged ? tile.item : policy.lanes;
+  std::int64_t least = grain * (staged ? kLeastTilesPerPart : kLeastItemsPerLane);
   // Once the second launch is paid for, smaller parts fill the device more evenly.
-  if (extent.item > least_part_items) least_part_items /= 2;
+  if (!staged && extent.item > least) least /= 2;
+  const std::int64_t wanted_parts =
+      kThreadsPerMultiprocessor / policy.threads * multiprocessors / tiles;
+  const std::int64_t share = divide_up(extent.item, std::max<std::int64_t>(wanted_parts, 1));
+  return {tiles, round_up(std::clamp(share, least, kMostPartItems), grain)};
+}
+
+bool ReducePlanner::cuts_results(const ReducePolicy& policy, const DeviceInfo& device) const {
+  const Index tile = policy.tile_kib > 0 ? tile_of(policy.tile_kib) : Index{};
+  const Cut cut = cut_of(policy, tile, device.multiprocessors);
+  return cut.tiles > 0 && cut.part_items < problem_.extent.item;
+}
+
+void ReducePlanner::launch(const ReducePolicy& policy, std::int64_t fixed_part_items,
+                           Plan& plan) const {
+  const bool staged = policy.tile_kib > 0;
+  ReduceArgs args{.problem = problem_, .lane_bits = bits_of(policy.lanes)};
+  if (!staged && reads_across_results()) args.spread_bits = bits_of(policy.threads / policy.lanes);
+  std::size_t shared_bytes = exchange_bytes(policy.threads, args.lane_bits, args.spread_bits);
+  const Index tile = staged ? tile_of(policy.tile_kib) : Index{};
   if (staged) {
-    const Index tile = tile_of(policy.tile_kib);
     shared_bytes = place_tile(tile, shared_bytes, args.staging);
     args.staging.wide = fixed_part_items == 0 && has_aligned_rows();
-    tiles = divide_up(extent.entry, tile.entry) * args.staging.tiles_per_entry.value();
-    grain = tile.item;
-    least_part_items = grain * kLeastTilesPerPart;
   }
 
+  const auto [tiles, part_items] = cut_of(policy, tile, plan.device().multiprocessors);
   if (tiles > 0) {
-    const std::int64_t wanted_parts =
-        kThreadsPerMultiprocessor / policy.threads * plan.device().multiprocessors / tiles;
-    const std::int64_t share = divide_up(extent.item, std::max<std::int64_t>(wanted_parts, 1));
-    args.part_items = fixed_part_items > 0
-                          ? fixed_part_items
-                          : round_up(std::clamp(share, least_part_items, kMostPartItems), grain);
-    args.parts = std::max<std::int64_t>(1, divide_up(extent.item, args.part_items));
-    args.rows = WideDivisor{extent.row};
+    args.part_items = fixed_part_items > 0 ? fixed_part_items : part_items;
+    args.parts = std::max<std::int64_t>(1, divide_up(problem_.extent.item, args.part_items));
+    args.rows = WideDivisor{problem_.extent.row};
     args.tiles = WideDivisor{tiles};
   }
   if (args.parts > 1) args.partials = plan.scratch<char>(results() * args.parts * kMaxFoldBytes);
 
-  plan.launch(staged     ? staged_kernel(problem_.op, type_)
-              : is_short ? short_product_kernel(type_)
-                         : direct_kernel(problem_.op, type_, results_per_group() > 1),
+  plan.launch(staged             ? staged_kernel(problem_.op, type_)
+              : is_short(policy) ? short_product_kernel(type_)
+                                 : direct_kernel(problem_.op, type_, results_per_group() > 1),
               {grid_of(tiles * args.parts), {static_cast<unsigned>(policy.threads)}, shared_bytes},
               args);
   launch_merge(args, plan);

@@ -35,11 +35,19 @@ class ReducePlanner {
   // The number of lanes that suits this block and tile.
   ReducePolicy fitted(int threads, int tile_kib) const;
 
+  // Whether several blocks share each result, which takes a second launch.
+  bool cuts_results(const ReducePolicy& policy, const DeviceInfo& device) const;
+
   void plan(const ReducePolicy& policy, Plan& plan) const;
   // With an order of summation that depends on the number of items alone.
   void plan_reproducibly(Plan& plan) const;
 
  private:
+  // A block takes one part of the items of one tile of results.
+  struct Cut {
+    std::int64_t tiles = 0, part_items = 0;
+  };
+
   bool is_product() const { return problem_.op == ReduceOp::dot || problem_.op == ReduceOp::gemv; }
   std::int64_t results() const { return problem_.extent.entry * problem_.extent.row; }
   // Only the direct kernel that reads single elements allows this.
@@ -54,6 +62,10 @@ class ReducePlanner {
   bool is_dense(const Index& tile, int tile_kib) const;
   int staged_lanes(int threads, const Index& tile) const;
   int direct_lanes(int threads) const;
+  // Whether the kernel for very short sums serves.
+  bool is_short(const ReducePolicy& policy) const;
+  // `tile` matters only to a policy that stages.
+  Cut cut_of(const ReducePolicy& policy, const Index& tile, int multiprocessors) const;
   std::size_t place_tile(const Index& tile, std::size_t offset, Staging& staging) const;
   void launch(const ReducePolicy& policy, std::int64_t fixed_part_items, Plan& plan) const;
   void launch_merge(ReduceArgs& args, Plan& plan) const;

@@ -55,9 +55,7 @@ void plan_as_gemv(const ProductCall& call, Plan& plan) {
 GemvWay way_as_gemv(const ProductCall& call, const DeviceInfo& device) {
   const blas::ReducePlanner planner = planner_as_gemv(call);
   const blas::ReducePolicy policy = planner.defaults();
-  Plan plan{device};
-  planner.plan(policy, plan);
-  return {policy.tile_kib > 0, plan.scratch_bytes() > 0};
+  return {policy.tile_kib > 0, planner.cuts_results(policy, device)};
 }
 
 }  // namespace gbio::detail::level3
