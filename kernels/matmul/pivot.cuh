@@ -12,6 +12,10 @@ GBIO_DEVICE bool is_moderate(T value) {
   constexpr T kLimit = static_cast<T>(sizeof(T) == 4 ? 0x1p60 : 0x1p480);
   return std::fabs(value) < kLimit && std::fabs(value) > 1 / kLimit;
 }
+template <class R>
+GBIO_DEVICE bool is_moderate(Complex<R> value) {
+  return is_moderate(std::fabs(value.re) + std::fabs(value.im));
+}
 
 // Takes the steps of a division that depend on the divisor alone, and returns what they give: the
 // reciprocal, or 0 if that is of no use. For a complex one they are those of operator/: the pivot
@@ -31,7 +35,7 @@ GBIO_DEVICE T prepare_pivot(T& pivot, bool conjugate) {
 }
 
 // A product with the rounded reciprocal, corrected once by the remainder, is the correctly rounded
-// quotient of moderate numbers.
+// quotient of moderate real numbers, and close to that of complex ones.
 template <class T>
 GBIO_DEVICE T moderate_quotient(T value, T divisor, T reciprocal) {
   const T near = value * reciprocal;

@@ -11,6 +11,7 @@
 //   - Rows and columns count in the order of solving.
 #include "kernels/matmul/copy.cuh"
 #include "kernels/matmul/lanes.cuh"
+#include "kernels/matmul/pivot.cuh"
 
 namespace gbio::detail::level3 {
 namespace {
@@ -35,28 +36,6 @@ struct ChainMemory {
   int ticket;
 };
 
-// Divides by a product with the reciprocal, corrected once by the remainder.
-template <class T>
-struct Pivot {
-  T value, reciprocal;
-
-  GBIO_DEVICE bool has_reciprocal() const {
-    constexpr auto kLimit = static_cast<Real<T>>(sizeof(Real<T>) == 4 ? 0x1p60 : 0x1p480);
-    Real<T> size;
-    if constexpr (kIsComplex<T>) {
-      size = std::fabs(value.re) + std::fabs(value.im);
-    } else {
-      size = std::fabs(value);
-    }
-    return size < kLimit && size > 1 / kLimit;
-  }
-
-  GBIO_DEVICE T quotient_of(T dividend) const {
-    const T near = dividend * reciprocal;
-    return multiply_add(multiply_add(-value, near, dividend), reciprocal, near);
-  }
-};
-
 template <class T>
 class Link {
   static constexpr int kWords = sizeof(T) / 4;
@@ -76,24 +55,25 @@ class Link {
     if (!is_zero(alpha)) {
       stage_diagonal();
       __syncthreads();
-      Pivot<T> pivots[kPerLane];
+      T pivots[kPerLane], reciprocals[kPerLane];
       bool is_tame = true;
 #pragma unroll
       for (int r = 0; r < kPerLane; ++r) {
         const int row = of_lane(r);
         if (exists(row)) x[r] = scaled(alpha, unknown(row));
-        const T pivot = exists(row) && !args_.unit_diagonal ? memory_.columns[row][row] : T{1};
-        pivots[r] = {pivot, T{1} / pivot};
-        is_tame = is_tame && pivots[r].has_reciprocal();
+        pivots[r] = exists(row) && !args_.unit_diagonal ? memory_.columns[row][row] : T{1};
+        reciprocals[r] = T{1} / pivots[r];
+        is_tame = is_tame && is_moderate(pivots[r]);
       }
       args_.along_depth ? add_earlier_links<true>() : add_earlier_links<false>();
       __syncthreads();
       if (threadIdx.x >= warp::kLanes) return;
       subtract_shares(x);
       if (warp::any(!is_tame)) {
-        substitute<1>(x, [&](int r, T value) { return value / pivots[r].value; });
+        substitute<1>(x, [&](int r, T value) { return value / pivots[r]; });
       } else {
-        substitute<8>(x, [&](int r, T value) { return pivots[r].quotient_of(value); });
+        substitute<8>(
+            x, [&](int r, T value) { return moderate_quotient(value, pivots[r], reciprocals[r]); });
       }
     }
     if (threadIdx.x < warp::kLanes) publish(x);
