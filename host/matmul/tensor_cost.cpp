@@ -89,7 +89,8 @@ class TensorBlock {
 
   // The passes through the banks that one load of a warp takes.
   double passes(const Input& input, const Slots& slots) const {
-    const int bytes = size_.element_bytes, pitch = slots.line_pitch + slots.swizzle;
+    const int bytes = size_.element_bytes,
+              pitch = (slots.line_pitch << tiling_.sweep_bits) + slots.swizzle;
     if (kind_ == 4) return passes_of(kChunkBytes, 8, [&](int line) { return line * pitch; });
     const int step = bytes == 2 ? 2 : 1;
     if (bytes >= 8 || !input.along_depth) {

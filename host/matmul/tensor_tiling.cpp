@@ -14,6 +14,8 @@ namespace {
 constexpr int kLongestSide = 2048;
 // The bytes of all banks of shared memory.
 constexpr int kBankRow = 128;
+// Every sweep may end with a partial step, which a shorter sum would feel.
+constexpr int kLeastSweptDepth = 128;
 
 // One operand, as the kernel moves it.
 struct Operand {
@@ -216,13 +218,22 @@ class TensorTiler {
     const bool fills_rows =
         most * a_.size >= kCacheLineBytes &&
         ((a_.along_depth && may_swizzle(a_)) || (b_.along_depth && may_swizzle(b_)));
-    const int least = std::max(kSliceStep, (fills_rows ? kCacheLineBytes : kSectorBytes) / a_.size);
+    const int least = std::max(
+        {kSliceStep, 4 << sweep_bits(), (fills_rows ? kCacheLineBytes : kSectorBytes) / a_.size});
     depth_ = std::max(least, most / least * least);
     while (depth_ > least && ring_bytes() > budget_)
       depth_ -= round_up(divide_up(depth_, 8), least);
   }
 
   bool shares_input() const { return has_one_input(product_) && is_whole(); }
+
+  // Only for a long Gram matrix whose input is packed across depth. Its lines then stay one run,
+  // and those of a sweep are an odd number of sectors apart.
+  int sweep_bits() const {
+    const bool may_sweep = is_sliced_ && a_.size == 8 && shares_input() && !a_.along_depth &&
+                           product_.a.ld == product_.m && product_.k >= kLeastSweptDepth;
+    return may_sweep ? std::max(0, 2 - std::countr_zero(static_cast<unsigned>(product_.m))) : 0;
+  }
 
   int ring_bytes() const { return stages() * lay_out().stage_bytes; }
   int stages() const {
@@ -250,7 +261,8 @@ class TensorTiler {
     return length >= operand.length && is_near(matrix.ld, length) &&
            (entries == 1 ||
             (lines == operand.lines && is_near(matrix.stride, lines * matrix.ld))) &&
-           !crowds_banks(matrix.ld * operand.size, operand.size) &&
+           !crowds_banks(matrix.ld * operand.size << (operand.is_result ? 0 : sweep_bits()),
+                         operand.size) &&
            (!operand.is_result || product_.part == Part::all);
   }
 
@@ -298,7 +310,7 @@ class TensorTiler {
     // The last instruction reads depths that the box lacks.
     const int lacking = operand.is_result || (swizzles && operand.along_depth)
                             ? 0
-                            : round_up(depths, size == 2 ? 8 : 4) - depths;
+                            : round_up(depths, size == 2 ? 8 : 4 << sweep_bits()) - depths;
     const int bytes = (entries - 1) * slots.entry_pitch + entry_bytes + phases - alignment +
                       lacking * (operand.along_depth ? size : line_pitch);
     offset += round_up(bytes, kChunkBytes);
@@ -313,7 +325,8 @@ class TensorTiler {
                         .warps = Divisor::of(busy_warps()),
                         .entries_at_once = Divisor::of(entries_at_once()),
                         .is_sliced = is_sliced_,
-                        .depth = depth_};
+                        .depth = depth_,
+                        .sweep_bits = sweep_bits()};
     int offset = 0;
     tiling.a = place(a_, rows_, depth_, offset);
     tiling.b = shares_input() ? tiling.a : place(b_, cols_, depth_, offset);

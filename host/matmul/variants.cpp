@@ -11,7 +11,8 @@ constexpr int kLeastSplitDepth = 128;
 
 // cuBLAS reads the one input twice, and its small tiles are slower on such sums than estimated.
 double margin_for_long_gram(const ProductCall& call) {
-  return call.product.n <= (call.type == NumberType::f64 ? 56 : 32) ? 0.8 : 1;
+  if (call.type == NumberType::f64) return call.product.n < 64 ? 0.65 : 1;
+  return call.product.n <= 32 ? 0.8 : 1;
 }
 
 bool is_long_gram(const Product& p) { return has_one_input(p) && p.k >= 1024 * p.n; }

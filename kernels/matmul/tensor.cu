@@ -75,15 +75,18 @@ class Work {
   GBIO_DEVICE bool b_is_a() const { return tiling_.mirrors && unit.row == unit.col; }
   GBIO_DEVICE std::int64_t depths() const { return product_.depth_of(blockIdx.z); }
 
+  GBIO_DEVICE int sweep_bits() const { return sizeof(T) == 8 ? tiling_.sweep_bits : 0; }
+
   GBIO_DEVICE Place<T> place(int number, bool is_sliced) const {
     const int line = tiling_.col_tasks.quotient(number);
     const int row = line * tiling_.task_rows;
     const int col = (number - line * tiling_.col_tasks.value) * tiling_.task_cols;
     const bool by_fragments = kMayLoadFragments<T> && tiling_.has_aligned_inputs;
+    const int bits = is_sliced ? sweep_bits() : 0;
     return {{product_.a, tiling_.a, row, min(tiling_.task_rows, unit.rows - row), by_fragments,
-             is_sliced},
+             is_sliced, false, bits},
             {product_.b, tiling_.b, col, min(tiling_.task_cols, unit.cols - col), by_fragments,
-             is_sliced, sizeof(T) == 2 && !by_fragments},
+             is_sliced, sizeof(T) == 2 && !by_fragments, bits},
             by_fragments};
   }
 
@@ -230,8 +233,13 @@ GBIO_DEVICE void accumulate_slices(const Work<T>& work, const TensorTiling& tili
     stage = stage == (kRingStages - 1) * tiling.stage_bytes ? 0 : stage + tiling.stage_bytes;
     if (!is_wanted || left + lead > depths) continue;
     with_blocks(place, [&](auto used) {
-      task.accumulate(used, place, a.shared(0) + stage, b.shared(0) + stage,
-                      min(tiling.depth, left + lead));
+      const int sweeps = 1 << work.sweep_bits(), here = min(tiling.depth, left + lead);
+#pragma unroll 1
+      for (int sweep = 0; sweep < sweeps; ++sweep) {
+        const int start = stage + sweep * tiling.a.line_pitch;
+        task.accumulate(used, place, a.shared(0) + start, b.shared(0) + start,
+                        (here - sweep + sweeps - 1) >> work.sweep_bits());
+      }
     });
   }
 }

@@ -51,6 +51,9 @@ struct TensorTiling {
   // stages, whose place c takes at the end. If not, all of k is staged at once, beside c.
   bool is_sliced;
   int depth, stage_bytes;
+  // A slice of 8-byte elements is multiplied in 2^sweep_bits *sweeps*, which take its depths in
+  // turn. The lines that a warp reads at once then meet in no bank, whatever their pitch.
+  int sweep_bits;
   Slots a, b, c;
   int shared_bytes;
   bool has_host_scalars;

@@ -25,8 +25,14 @@ class TaskSide {
                                    std::conditional_t<kIsComplex<T>, Complex<double>, double>>;
 
   GBIO_DEVICE TaskSide(const Input& input, const Slots& slots, int first, int count,
-                       bool by_fragments, bool is_sliced, bool spreads_pairs = false)
-      : first(first), count(count), spreads_pairs(spreads_pairs), input_(input), slots_(slots) {
+                       bool by_fragments, bool is_sliced, bool spreads_pairs = false,
+                       int sweep_bits = 0)
+      : first(first),
+        count(count),
+        spreads_pairs(spreads_pairs),
+        input_(input),
+        slots_(slots),
+        sweep_bits_(sweep_bits) {
     const auto turn_of = [&](int line) { return is_sliced ? slots.turn_of(line) : 0; };
     const int outer_step = input.along_depth ? slots.line_pitch : kSize;
     const auto offset = [&](int outer, int depth) {
@@ -82,7 +88,9 @@ class TaskSide {
   // A lane that reads 16-bit elements one by one takes this depth and the fourth after it, which
   // meet in fewer banks than two neighbours.
   static GBIO_DEVICE int lane_depth() { return warp::lane() % 4; }
-  GBIO_DEVICE int depth_step() const { return input_.along_depth ? kSize : slots_.line_pitch; }
+  GBIO_DEVICE int depth_step() const {
+    return input_.along_depth ? kSize : slots_.line_pitch << sweep_bits_;
+  }
 
   static GBIO_DEVICE T load(int address) {
     const Word<kSize> word = *at_shared_address<const Word<kSize>>(address);
@@ -113,6 +121,7 @@ class TaskSide {
 
   const Input& input_;
   const Slots& slots_;
+  int sweep_bits_;
   int turn_;              // Of swizzled lines along depth.
   int offsets_[kBlocks];  // In bytes: of this lane's element of each block.
 };

@@ -26,6 +26,7 @@ namespace {
 constexpr unsigned kThreads = 128;
 constexpr int kSquare = 4;
 constexpr int kMergeThreads = 256;
+constexpr int kPiecesPerThread = 8;
 constexpr int kStripRows = 4;
 
 template <class T>
@@ -131,10 +132,19 @@ __global__ void __launch_bounds__(kMergeThreads)
 
   await_previous_kernel();
   Wide<T> sum{};
-#pragma unroll 8
-  for (int piece = thread >> args.result_bits; piece < (is_wanted ? args.pieces : 0);
-       piece += kMergeThreads >> args.result_bits) {
-    sum = sum + args.sums[piece * args.piece_stride + result];
+  const int sharing = kMergeThreads >> args.result_bits;
+#pragma unroll 1
+  for (int first = thread >> args.result_bits; first < (is_wanted ? args.pieces : 0);
+       first += kPiecesPerThread * sharing) {
+    // All loads are in flight before the first is added. Adding 0 changes no sum that began at 0.
+    Wide<T> terms[kPiecesPerThread] = {};
+#pragma unroll
+    for (int at = 0; at < kPiecesPerThread; ++at) {
+      const int piece = first + at * sharing;
+      if (piece < args.pieces) terms[at] = args.sums[piece * args.piece_stride + result];
+    }
+#pragma unroll
+    for (const Wide<T>& term : terms) sum = sum + term;
   }
   Wide<T>* shared = dynamic_shared<Wide<T>>();
 #pragma unroll 1
@@ -238,7 +248,6 @@ void launch_interleaved(const SystemCall& call, Plan& plan) {
 }
 
 void launch_merge(const ProductCall& call, const Product& in_pieces, Plan& plan) {
-  constexpr int kPiecesPerThread = 8;
   constexpr int kEnoughBlocks = 512;
   const Product& product = call.product;
   const std::int64_t results = product.batch_count * product.m * product.n;

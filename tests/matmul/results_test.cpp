@@ -58,11 +58,11 @@ class Results : public BackendTest {
                              type_of<std::complex<float>>("complex float"),
                              type_of<std::complex<double>>("complex double"), type_of<half>("half"),
                              type_of<bfloat16>("bfloat16")}) {
-      if (is_for_16_bits_ && type.element.bytes != 2) continue;
+      if (only_bytes_ && type.element.bytes != *only_bytes_) continue;
       for (const Size& size : sizes) {
         for (int i = 0; i < 3 * repeats && !HasFailure(); ++i) {
           SCOPED_TRACE(testing::Message{} << type.element.name << ", round " << i);
-          body(type, {size, interleaves_ ? Spacing::interleaved : static_cast<Spacing>(i % 3),
+          body(type, {size, only_spacing_.value_or(static_cast<Spacing>(i % 3)),
                       draw(random_, 0, 2) > 0, random_});
         }
       }
@@ -99,9 +99,7 @@ class Results : public BackendTest {
     }
     all.push_back({{"kernel", 1}, {"threads", 32 * draw(random_, 1, 3)}});
     all.push_back({{"threads", 256}, {"kib", 36}});
-    if (is_for_16_bits_) all = {{{"kernel", 9}, {"threads", 64}, {"kib", 27}}};
-    if (by_warpgroups_)
-      all = {{{"kernel", 5}}, {{"kernel", 10}}, {{"kernel", 11}}, {{"kernel", 11}, {"pieces", 2}}};
+    if (!only_params_.empty()) all = only_params_;
     std::erase_if(all, [&](const Params& params) {
       return routine.why_unusable(params, ctx().info()).has_value();
     });
@@ -169,9 +167,9 @@ class Results : public BackendTest {
             {5, 6, 150, on_hardware() ? 270 : 9}};
   }
 
-  bool is_for_16_bits_ = false;
-  bool by_warpgroups_ = false;  // Whether to try those kernels alone.
-  bool interleaves_ = false;
+  std::optional<int> only_bytes_;  // Of an element.
+  std::optional<Spacing> only_spacing_;
+  std::vector<Params> only_params_;
   bool cuts_ = false;  // Whether to try sums in pieces and systems in blocks.
 
  private:
@@ -208,7 +206,9 @@ TEST_P(Results, LinesOfWholeRows) {
 // of results, and more tiles than blocks.
 TEST_P(Results, TilesOf16BitResults) {
   if (!on_hardware() || ctx().info().compute_capability != 90) GTEST_SKIP() << "needs Hopper";
-  is_for_16_bits_ = by_warpgroups_ = true;
+  only_bytes_ = 2;
+  only_params_ = {
+      {{"kernel", 5}}, {{"kernel", 10}}, {{"kernel", 11}}, {{"kernel", 11}, {"pieces", 2}}};
   check_products({{56, 0, 8, 3}, {104, 0, 72, 2}, {133, 0, 200, 1}, {8, 0, 8, 700}}, 4, Kind::syrk);
   check_products({{264, 0, 8, 1}}, 3, Kind::syrk);
   check_products({{8, 8, 8, 4500}}, 1, Kind::gemm);
@@ -217,7 +217,8 @@ TEST_P(Results, TilesOf16BitResults) {
 
 // Blocks take several 16-bit entries that are a little wider than a warp's usual task.
 TEST_P(Results, LongTasks) {
-  is_for_16_bits_ = true;
+  only_bytes_ = 2;
+  only_params_ = {{{"kernel", 9}, {"threads", 64}, {"kib", 27}}};
   const int many = on_hardware() ? 540 : 21;
   check_products({{9, 47, 9, many}, {33, 33, 2, many}}, 1, Kind::gemm);
   if (!on_hardware()) check_products({{41, 0, 3, many}}, 1, Kind::syrk);
@@ -254,6 +255,18 @@ TEST_P(Results, SumsInPieces) {
   check_products({{140, 140, 300, 1}}, 1, Kind::syrk);
 }
 
+// The depths of a slice are dealt to two or four sweeps, of which the last ones may get none.
+TEST_P(Results, LongGramMatrices) {
+  only_bytes_ = 8;
+  only_spacing_ = Spacing::packed;
+  only_params_ = {{{"kernel", 9}, {"threads", 64}, {"kib", 4}},
+                  {{"kernel", 9}, {"threads", 128}, {"kib", 27}, {"pieces", 2}}};
+  check_products({{9, 0, 257, 1}, {10, 0, 135, 2}, {17, 0, 142, 1}}, 2, Kind::syrk);
+  if (!on_hardware()) return;
+  check_products({{33, 0, 1001, 3}, {50, 0, 307, 1}, {63, 0, 515, 1}}, 3, Kind::syrk);
+  check_products({{13, 0, 419, 2}}, 3, Kind::herk);
+}
+
 // Few enough results for teams of every size.
 TEST_P(Results, ThinProducts) {
   check_products({{1, 1, 70, 3}, {37, 1, 17, 2}, {1, 6, 130, 2}, {7, 45, 33, 1}}, 1, Kind::gemm);
@@ -267,7 +280,7 @@ TEST_P(Results, TrsmInBlocks) {
 }
 
 TEST_P(Results, InterleavedMatrices) {
-  interleaves_ = true;
+  only_spacing_ = Spacing::interleaved;
   const std::vector<Size> sizes{{3, 3, 3, 37}, {6, 5, 0, 2}, {9, 5, 2, 33}};
   for (const Kind kind : {Kind::gemm, Kind::widening, Kind::syrk, Kind::herk})
     check_products(sizes, 1, kind);
