@@ -146,7 +146,7 @@ PoaPolicy Launcher::default_policy(const DeviceInfo& device) const {
   if (spare <= 1 && is_short) {
     // Short windows have few layers that take long, so waiting for each other costs them little.
     policy.ring_bytes = ring_within(policy.ring_bytes / 2);
-    return raised(policy, &PoaPolicy::teams, has_linear_gaps ? 10 : 4, device);
+    return raised(policy, &PoaPolicy::teams, resident_warps(recurrence_) / 2, device);
   }
   if (capacity_.length < kStripColumns && recurrence_ != Recurrence::convex) return policy;
   policy = raised(policy, &PoaPolicy::warps, std::min<std::int64_t>(spare, useful_warps()), device);
@@ -364,6 +364,8 @@ void Launcher::plan(const PoaInput& input, const PoaOutput& output, const TraceO
     job.settings.pairs = plan_pair_table(*options_.matrix, lift, plan);
   }
   job.settings.team_count = static_cast<int>(teams(policy, plan.device()));
+  job.settings.is_crowded =
+      policy.warps == 1 && job.settings.team_count > 4 * plan.device().multiprocessors;
   job.settings.has_convoys = has_convoys(policy, job.settings.team_count, plan.device());
   job.team_bytes = lay_out(policy, job);
   job.memory = plan.scratch<std::byte>(job.settings.team_count * job.team_bytes);

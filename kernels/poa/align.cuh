@@ -216,9 +216,8 @@ class Aligner {
   }
 
   GBIO_DEVICE void note_noise(int best) const {
-    const int bases = now_.matrix.length;
-    const std::int64_t loss = std::int64_t{costs_.match()} * bases - best;
-    publish(now_.noise, now_.noise.after(loss, bases, team_.settings.credit));
+    const std::int64_t loss = std::int64_t{costs_.match()} * now_.matrix.length - best;
+    publish(now_.noise, noise_after<kRecurrence>(loss, now_, team_.settings));
   }
 
   // The given strand is filled second, since it wins ties and most often wins.

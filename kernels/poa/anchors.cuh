@@ -14,6 +14,7 @@ struct Boxes {
   int count;
   int most_rows;  // In any of them, over all its tiles.
   int work;       // In rows of a box of 64 columns. After `join` it is 0 only if nothing is lost.
+  int loss;       // Of the pieces between neighbouring anchors. Only `cut` gives it.
 };
 
 // Anchor 0 is the alignment's start, and the last one its end.
@@ -94,7 +95,7 @@ class Chain {
 
   // Works out each anchor's slack, and leaves a box between each two cuts that were no neighbours.
   GBIO_DEVICE Boxes cut() const {
-    note_balances();
+    const int lost = note_balances();
     const int last = now_.last_anchor;
     int least_ahead = INT32_MAX;
     int next_cut = last;
@@ -118,7 +119,9 @@ class Chain {
       const Anchor& to = anchors_[next];
       list_box(boxes, is_box, at, next, own, {to.row, to.column, to.counted});
     }
-    return total(boxes);
+    boxes = total(boxes);
+    boxes.loss = lost;
+    return boxes;
   }
 
   // Whether every traceback through convex gaps has read only cells that its box has right.
@@ -198,8 +201,9 @@ class Chain {
   }
 
   // An anchor's balance is the credit of the seeds up to it, less the loss of the pieces. Its slack
-  // is the highest balance before it, until `cut` takes that from the least one after it.
-  GBIO_DEVICE void note_balances() const {
+  // is the highest balance before it, until `cut` takes that from the least one after it. Returns
+  // the loss of all pieces.
+  GBIO_DEVICE int note_balances() const {
     const int last = now_.last_anchor;
     int lost = 0;
     int most_behind = INT32_MIN;
@@ -220,6 +224,7 @@ class Chain {
       anchors_[at].slack = behind;
     }
     warp::sync();
+    return lost;
   }
 
   const Team& team_;

@@ -91,30 +91,8 @@ GBIO_HOST_DEVICE inline int worse_gap(const Scoring& scoring, int length) {
                   scoring.open[1] + (length - 1) * scoring.extend[1]);
 }
 
-// These two say when skipping is not worth a try. They change the time and never the result.
-
-// How many of the latest layers have lost too much for it. The windows of a batch are mostly alike,
-// so a window begins with that of another.
-struct Noise {
-  static constexpr int kHigh = 3;
-
-  int level = 0;
-
-  // From another window, which may be of another batch. One quiet layer undoes it.
-  static GBIO_HOST_DEVICE Noise inherited(int level) { return {std::min(level, +kHigh)}; }
-
-  GBIO_HOST_DEVICE bool is_high() const { return level >= kHigh; }
-  GBIO_HOST_DEVICE Noise after_noisy_scan() const { return {std::max(level, 2)}; }
-  // The limit is a third of the seeds' credit, and half in a long layer.
-  GBIO_HOST_DEVICE Noise after(std::int64_t loss, std::int64_t bases, int credit) const {
-    const int share = bases <= 2 * kScanSeeds * kShortestSeed ? 3 : 2;
-    const bool is_noisy = loss * share * kShortestSeed > bases * credit;
-    return is_noisy ? Noise{std::min(level + 1, 7)} : after_quiet();
-  }
-  GBIO_HOST_DEVICE Noise after_quiet() const { return {std::max(level - 1, 0)}; }
-};
-
-// A window in which skipping keeps failing, as in a repeat, tries it ever more seldom.
+// A window in which skipping keeps failing, as in a repeat, tries it ever more seldom. This
+// changes the time and never the result.
 struct Backoff {
   int misses = 0;
   int rest = 0;

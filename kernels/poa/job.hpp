@@ -121,6 +121,7 @@ struct Settings {
   bool plain;
   bool either_strand;
   bool banded;
+  bool is_crowded;  // Each multiprocessor has more than a few teams of one warp.
   bool has_convoys;
   bool has_packed_bases;  // Input::bases are then PackedBase, and only one strand is tried.
   int team_count;         // In the launch.

@@ -78,7 +78,7 @@ class Leader {
     Progress fresh{};
     fresh.window = open_window(team_, index);
     fresh.layer.index = fresh.window.first_sequence - 1;
-    fresh.noise = Noise::inherited(warp::from(latest(neighbours().noise), 0));
+    fresh.noise = {warp::from(latest(neighbours().noise), 0)};
     publish(now_, fresh);
     return Step::kTakeLayer;
   }

@@ -2,6 +2,7 @@
 // the step at hand, and tells the other warps what to fill.
 #pragma once
 
+#include "kernels/poa/noise.hpp"
 #include "kernels/poa/stored.cuh"
 #include "kernels/poa/window.cuh"
 
@@ -64,6 +65,7 @@ struct Progress {
   int is_noisy;   // The scan has found too many seeds without a hit.
   int attempts;   // At choosing the layer's anchors.
   int work_left;  // What the boxes may still take, as Boxes::work counts it.
+  int loss;       // Of the pieces between the anchors.
   int last_anchor;
   int box_count;     // For the next pass.
   int has_unjoined;  // One of its boxes had no path.
@@ -83,6 +85,18 @@ GBIO_DEVICE void publish_with(const Write& write) {
 template <class T>
 GBIO_DEVICE void publish(T& place, const std::type_identity_t<T> value) {
   publish_with([&] { place = value; });
+}
+
+// Layers that cover a part of their window are judged like the others.
+template <Recurrence kRecurrence>
+GBIO_DEVICE NoiseLimit noise_limit(const Progress& now, const Settings& settings) {
+  return {max(now.graph.backbone_length, now.matrix.length), settings.credit,
+          gap_planes(kRecurrence) == 0, settings.is_crowded};
+}
+
+template <Recurrence kRecurrence>
+GBIO_DEVICE Noise noise_after(std::int64_t loss, const Progress& now, const Settings& settings) {
+  return now.noise.after(loss, now.matrix.length, noise_limit<kRecurrence>(now, settings));
 }
 
 }  // namespace gbio::detail::poa

@@ -21,6 +21,7 @@ class Skipper {
   GBIO_DEVICE Skip start() const {
     const int bases = now_.matrix.length;
     if (now_.noise.is_high() || team_.settings.credit <= 0 || !now_.is_acgt ||
+        !noise_limit<kRecurrence>(now_, team_.settings).can_pay() ||
         Costs<kRecurrence>{team_.settings}.lifted_match() > INT8_MAX) {
       return Skip::kNeedsMatrix;
     }
@@ -35,7 +36,7 @@ class Skipper {
     if (!seeds.allow_skipping()) return Skip::kNeedsMatrix;
     publish_with([&] {
       now_.seeds = seeds;
-      now_.is_noisy = now_.attempts = 0;
+      now_.is_noisy = now_.attempts = now_.loss = 0;
       now_.work_left = matrix_work();
       now_.goal = Goal::kScanning;
     });
@@ -44,7 +45,6 @@ class Skipper {
 
   // After the scan, and again after anchors have been dropped.
   GBIO_DEVICE Skip anchor() const {
-    if (now_.is_noisy != 0) publish(now_.noise, now_.noise.after_noisy_scan());
     if (now_.is_noisy != 0 || now_.attempts == kMostAnchorings) return give_up();
     const int last = chain().choose();
     publish_with([&] {
@@ -67,6 +67,7 @@ class Skipper {
     }
     if (is_first_pass) {
       const Boxes boxes = chain().cut();
+      publish(now_.loss, boxes.loss);
       if (boxes.work > 0) return ask_for_boxes(boxes, Goal::kRejoining);
     }
     const bool is_safe = kRecurrence != Recurrence::convex || chain().has_safe_margins();
@@ -84,7 +85,7 @@ class Skipper {
       now_.alignment.first_paired_row = row;
       // Boxes that took longer than the matrix would have are a miss too.
       now_.backoff = now_.work_left < 0 ? now_.backoff.after_miss() : Backoff{0, 0};
-      now_.noise = now_.noise.after_quiet();
+      now_.noise = noise_after<kRecurrence>(now_.loss, now_, team_.settings);
     });
   }
 

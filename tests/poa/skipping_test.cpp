@@ -5,6 +5,7 @@
 #include "host/poa/cpu/skipper.hpp"
 #include "host/runtime/parallel.hpp"
 #include "kernels/poa/gate.hpp"
+#include "kernels/poa/noise.hpp"
 #include "tests/poa/compare.hpp"
 #include "tests/poa/random_windows.hpp"
 
@@ -56,7 +57,8 @@ class PoaSkipping : public BackendTest {
   template <class Check>
   void in_rounds(int total, int least_rounds, const Check& check) {
     const int first_seed = count_from_environment("GBIO_POA_FIRST_SEED", 0);
-    const int at_once = std::clamp(total / least_rounds, 1, 1000);
+    // A larger round would crowd the GPU, which then skips no cells of such short windows.
+    const int at_once = std::clamp(total / least_rounds, 1, 500);
     const int threads = is_emulated() ? 1 : Device::cpu().threads();
     std::vector<Context> contexts;
     contexts.reserve(threads);
@@ -142,6 +144,26 @@ TEST(PoaGate, OpensForAllItsMembersAndKeepsThemWhenItsRoundsWrapAround) {
     EXPECT_EQ(gate.waiting(), members);
     EXPECT_EQ(gate.opened().word, members * Gate::kMember);
   }
+}
+
+// A mixture of both ways is slower than either, so a crowded GPU must keep to one.
+TEST(PoaNoise, FollowsTheMeanLossAndNotTheSingleLayer) {
+  using detail::poa::Noise;
+  const detail::poa::NoiseLimit limit{500, 4, true, true};
+  const auto after = [&](Noise noise, std::initializer_list<int> losses, int bases = 500) {
+    for (const int loss : losses) noise = noise.after(loss, bases, limit);
+    return noise;
+  };
+  // With racon's scores, a layer of 500 bases loses about 32 for each percent of errors.
+  Noise quiet;
+  Noise noisy = after({}, {320, 320, 320, 320, 320, 320, 320, 320});
+  for (int window = 0; window < 50; ++window) {
+    quiet = after(after(quiet, {1 << 30, 100, 30, 0, 40, 25}), {13}, 40);
+    noisy = after(after(noisy, {190, 0, 60, 120, 110, 130}), {0}, 40);
+    ASSERT_FALSE(quiet.is_high());
+    ASSERT_TRUE(noisy.is_high());
+  }
+  EXPECT_FALSE(after(noisy, {0, 0, 0, 0, 0, 0, 0, 0}).is_high());
 }
 
 // Agreement would mean nothing if no layer skipped a cell. The kernel's twin is in steps_test.cpp.
