@@ -30,7 +30,9 @@ constexpr const char* kRaggedHelp =
     "[/type:float|double|half|cfloat|cdouble][/mib:N][/seed:N]. The operands fill 512 MiB by "
     "default. With /upto, /long:N gives the first entry this inner size or order. gemm takes "
     "[/op:nn|nt|tn|tt][/beta:1], and with /upto [/peer:padded|grouped]. With /size, [/n:N][/k:N] "
-    "give the columns and the inner size sizes of their own";
+    "give the columns and the inner size sizes of their own, and /order:shuffled puts the entries "
+    "of "
+    "each operand in a random order";
 
 template <class T>
 class RaggedCase {
@@ -132,6 +134,8 @@ class RaggedCase {
     std::vector<T*> addresses(count_, data);
     for (std::int64_t b = 1; b < count_; ++b)
       addresses[b] = addresses[b - 1] + rows[b - 1] * cols[b - 1];
+    if (is_uniform_ && shape_.word("order", {"ascending", "shuffled"}) == "shuffled")
+      std::ranges::shuffle(addresses, random_);
     const Buffer<T*>& pointers = work_.keep(Buffer<T*>{work_.ctx(), addresses});
     const Sizes heights = on_device(rows);
     const auto bytes = static_cast<double>(elements * sizeof(T));

@@ -71,10 +71,12 @@ int AnySizes::most_threads(const DeviceInfo& device) const {
 }
 
 RaggedPolicy AnySizes::preferred(const DeviceInfo& device) const {
-  // A system with few right-hand sides is the task of one warp, and would leave the others idle.
+  // A system with few right-hand sides is the task of a warp or two, and would leave the others
+  // idle.
   const auto sizes = shared_sizes(problem_.c);
-  if (problem_.kind == Kind::solve && sizes && sizes->first > 32 && sizes->second <= 32)
-    return {.block = {32}, .blocks = 128};
+  if (problem_.kind == Kind::solve && sizes && sizes->first > 32 && sizes->second <= 64)
+    return sizes->second <= 32 ? RaggedPolicy{.block = {32}, .blocks = 128}
+                               : RaggedPolicy{.block = {64}, .blocks = 512};
   return {.block = {most_threads(device)}, .blocks = 32};
 }
 

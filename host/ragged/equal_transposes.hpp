@@ -11,15 +11,20 @@ class EqualTransposes {
   // Nothing unless the elements have 2, 4 or 8 bytes and as much alignment, and keep their bits.
   static std::optional<EqualTransposes> of(const Problem& problem);
 
-  RaggedPolicy preferred() const;
-  static std::vector<RaggedPolicy> worth_trying();
-  static std::optional<std::string> why_unusable(const RaggedPolicy& policy);
+  // Whether it is ahead of the kernel for small entries.
+  bool suits() const { return entry_bytes() > 256; }
+  RaggedPolicy preferred(const DeviceInfo& device) const;
+  static std::vector<RaggedPolicy> worth_trying(const DeviceInfo& device);
+  static std::optional<std::string> why_unusable(const RaggedPolicy& policy,
+                                                 const DeviceInfo& device);
 
   void plan(const RaggedPolicy& policy, Plan& plan) const;
 
  private:
   EqualTransposes(const UniformProduct& shape, int element_bytes)
       : shape_(shape), element_bytes_(element_bytes) {}
+
+  int entry_bytes() const { return shape_.m * shape_.n * element_bytes_; }
 
   UniformProduct shape_;
   int element_bytes_;

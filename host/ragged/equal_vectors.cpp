@@ -38,7 +38,11 @@ std::optional<EqualVectors> EqualVectors::of(const Problem& problem, NumberType 
   return EqualVectors{problem, type, *shape};
 }
 
-RaggedPolicy EqualVectors::preferred() const { return with_pieces_of(reduces_ ? 8 : 1); }
+RaggedPolicy EqualVectors::preferred() const {
+  // Two pieces of a shorter vector would each be too short.
+  const bool is_one_piece = args_.shape.m <= 1536 / element_bytes_;
+  return with_pieces_of(reduces_ ? 8 : is_one_piece ? 2 : 1);
+}
 
 std::vector<RaggedPolicy> EqualVectors::worth_trying() {
   return {with_pieces_of(1), with_pieces_of(2), with_pieces_of(4), with_pieces_of(8),

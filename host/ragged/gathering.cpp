@@ -68,15 +68,31 @@ void form_teams(Placement& placement, int entries, int threads) {
   }
 }
 
-Gathering with_teams(Gathering gathering, int element_bytes) {
+// The copy engine takes too long over each run for shorter ones.
+bool suits_bulk(const Placement& placement, const DeviceInfo& device) {
+  constexpr int kLeastBytes = 256;
+  return device.compute_capability >= 90 && placement.is_one_run() &&
+         placement.lines.value * placement.line_pitch >= kLeastBytes;
+}
+
+// Picks the way in which each operand moves, and the teams that move it.
+Gathering with_teams(Gathering gathering, int element_bytes, const DeviceInfo& device) {
   constexpr int kMostTinyChunks = 40;
-  const int entries = gathering.split.entries;
+  const int entries = gathering.split.entries, threads = gathering.warps.value * kWarpThreads;
   for (Placement* placement : {&gathering.a, &gathering.b, &gathering.c}) {
-    form_teams(*placement, entries, gathering.warps.value * kWarpThreads);
+    form_teams(*placement, entries, threads);
     const int bytes = placement->lines.value * placement->line_pitch;
-    if (entries > 1 && placement->is_one_run() && placement->phase_mask < kChunkBytes &&
-        placement->line_pitch == placement->length.value * element_bytes &&
-        bytes % kChunkBytes == 0 && bytes <= kMostTinyChunks * kChunkBytes) {
+    if (suits_bulk(*placement, device)) {
+      placement->way = Way::bulk_run;
+      // Slices are loaded by the threads. Otherwise a team has only the ends of a run to move.
+      if (gathering.is_sliced) continue;
+      const auto team = static_cast<int>(std::bit_floor(1U * std::clamp(threads / entries, 1, 8)));
+      placement->team = Divisor::of(team);
+      placement->teams = static_cast<std::int16_t>(threads / team);
+      gathering.has_bulk_runs = true;
+    } else if (entries > 1 && placement->is_one_run() && placement->phase_mask < kChunkBytes &&
+               placement->line_pitch == placement->length.value * element_bytes &&
+               bytes % kChunkBytes == 0 && bytes <= kMostTinyChunks * kChunkBytes) {
       placement->way = Way::tiny_run;
       placement->chunks = Divisor::of(bytes / kChunkBytes);
     }
@@ -101,7 +117,7 @@ Gathering gathering_of(const level3::Product& product, const TensorTiling& tilin
           .depth = tiling.depth,
           .stage_bytes = tiling.stage_bytes,
           .addresses_offset = addresses_offset,
-          .shared_bytes = addresses_offset + (tiling.is_sliced ? 0 : kAddressBytes),
+          .shared_bytes = addresses_offset + (tiling.is_sliced ? 0 : kAddressBytes + kCounterBytes),
           .is_sliced = tiling.is_sliced,
           .mirrors = tiling.mirrors,
           .has_aligned_inputs = tiling.has_aligned_inputs};
@@ -109,13 +125,13 @@ Gathering gathering_of(const level3::Product& product, const TensorTiling& tilin
 
 // A copy is the faster the more of its place in a line of the cache it keeps, but each entry needs
 // room for that. A size that fills such lines is likely to start on one.
-void space_for_warps(Placement& placement) {
+void space_for_warps(Placement& placement, const DeviceInfo& device) {
   constexpr int kLine = level3::kCacheLineBytes, kSector = 32;
   const int bytes = placement.lines.value * placement.line_pitch;
-  const int phases = !placement.is_one_run()                    ? kChunkBytes
-                     : bytes >= 8 * kLine && bytes % kLine != 0 ? kLine
-                     : bytes > kLine && bytes % kSector != 0    ? kSector
-                                                                : kChunkBytes;
+  const int phases = !placement.is_one_run() || suits_bulk(placement, device) ? kChunkBytes
+                     : bytes >= 8 * kLine && bytes % kLine != 0               ? kLine
+                     : bytes > kLine && bytes % kSector != 0                  ? kSector
+                                                                              : kChunkBytes;
   placement.phase_mask = static_cast<std::uint8_t>(phases - 1);
   placement.entry_pitch = padded_bytes(placement);
 }
@@ -124,6 +140,23 @@ void space_for_warps(Placement& placement) {
 void space_for_threads(Placement& placement) {
   placement.phase_mask = kChunkBytes - 1;
   placement.entry_pitch = padded_bytes(placement) | kChunkBytes;
+}
+
+// Makes one run of each entry without gaps. That saves more than the banks lose, unless all lines
+// would start in the same one.
+void join_lines(const ProductCall& call, Gathering& gathering) {
+  const level3::Product& p = call.product;
+  const bool reads_along_lines = p.n == 1 && !p.a.along_depth;
+  for (Placement* placement : {&gathering.a, &gathering.b, &gathering.c}) {
+    const int step = placement->line_step;
+    if (step != placement->length.value * level3::size_of(call.type) ||
+        (step % level3::kCacheLineBytes == 0 && !reads_along_lines) ||
+        (placement == &gathering.c && p.part != level3::Part::all)) {
+      continue;
+    }
+    placement->way = Way::run;
+    placement->line_pitch = step;
+  }
 }
 
 // Units of whole entries, whose operands have been spaced.
@@ -171,7 +204,7 @@ class EntryPacker {
       place(gathering_.b, lacking * (p.b.along_depth ? size : gathering_.b.line_pitch));
     place(gathering_.c, 0);
     gathering_.addresses_offset = bytes;
-    return bytes + entries * kAddressBytes;
+    return bytes + entries * kAddressBytes + kCounterBytes;
   }
 
   const ProductCall& call_;
@@ -180,7 +213,7 @@ class EntryPacker {
 
 // Of a tile of a transpose. Lines that would share their banks are an odd number of chunks apart.
 Placement tile_placement(const UniformOperand& operand, const UniformProduct& shape, int size,
-                         const level3::Split& split) {
+                         const level3::Split& split, const DeviceInfo& device) {
   const int lines = operand.along_depth ? split.rows : split.cols;
   const int length = operand.along_depth ? split.cols : split.rows;
   const int step = operand.ld * size, alignment = std::gcd(step, kChunkBytes);
@@ -195,7 +228,7 @@ Placement tile_placement(const UniformOperand& operand, const UniformProduct& sh
       .lines = Divisor::of(lines),
       .length = Divisor::of(length),
       .chunks = Divisor::of(chunks)};
-  space_for_warps(placement);
+  space_for_warps(placement, device);
   return placement;
 }
 
@@ -213,6 +246,7 @@ bool suits_threads(const ProductCall& call, const DeviceInfo& device) {
 
 Gathering gather_for_threads(const ProductCall& call, BlockSize size, const DeviceInfo& device) {
   Gathering gathering = gathering_of(call.product, tile_whole_entries(call, device));
+  join_lines(call, gathering);
   for (Placement* placement : {&gathering.a, &gathering.b, &gathering.c})
     space_for_threads(*placement);
   gathering.row_tasks = Divisor::of(static_cast<int>(divide_up(call.product.m, kThreadSide)));
@@ -222,16 +256,19 @@ Gathering gather_for_threads(const ProductCall& call, BlockSize size, const Devi
   const int entries = packer.most_entries(size, device);
   const int tasks = gathering.row_tasks.value * gathering.col_tasks.value;
   packer.pack(entries, std::clamp(size.threads / tasks, 1, entries));
-  return with_teams(gathering, level3::size_of(call.type));
+  return with_teams(gathering, level3::size_of(call.type), device);
 }
 
 Gathering gather_for_tensor_cores(const ProductCall& call, BlockSize size,
                                   const DeviceInfo& device) {
   Gathering gathering =
       gathering_of(call.product, level3::tile_for_tensor_cores(call, size, device, true));
-  if (gathering.split.entries == 1) return with_teams(gathering, level3::size_of(call.type));
+  const bool is_whole = !gathering.is_sliced && gathering.split.rows >= call.product.m &&
+                        gathering.split.cols >= call.product.n;
+  if (!is_whole) return with_teams(gathering, level3::size_of(call.type), device);
+  join_lines(call, gathering);
   for (Placement* placement : {&gathering.a, &gathering.b, &gathering.c})
-    space_for_warps(*placement);
+    space_for_warps(*placement, device);
   const EntryPacker packer{call, gathering};
   const int entries = packer.most_entries(size, device), warps = size.threads / kWarpThreads;
   const int tasks = gathering.row_tasks.value * gathering.col_tasks.value;
@@ -242,7 +279,7 @@ Gathering gather_for_tensor_cores(const ProductCall& call, BlockSize size,
           : std::gcd(warps, static_cast<int>(std::bit_floor(static_cast<unsigned>(entries))));
   gathering.warps = Divisor::of(std::min(warps, tasks * at_once));
   packer.pack(entries, at_once);
-  return with_teams(gathering, level3::size_of(call.type));
+  return with_teams(gathering, level3::size_of(call.type), device);
 }
 
 Gathering gather_for_transpose(const UniformProduct& shape, int element_bytes, BlockSize size,
@@ -261,10 +298,9 @@ Gathering gather_for_transpose(const UniformProduct& shape, int element_bytes, B
   const int most_rows = std::max(kLeastSide, elements / std::max(kLeastSide, cols));
   const int rows = is_whole ? shape.m : level3::tile_of(shape.m, most_rows, kLeastSide);
   const level3::Split tile{.rows = rows, .cols = cols};
-  Gathering gathering{.col_tasks = Divisor::of(divide_up(cols, kStripCols)),
-                      .warps = Divisor::of(size.threads / kWarpThreads),
-                      .a = tile_placement(shape.a, shape, element_bytes, tile),
-                      .c = tile_placement(shape.c, shape, element_bytes, tile)};
+  Gathering gathering{.warps = Divisor::of(size.threads / kWarpThreads),
+                      .a = tile_placement(shape.a, shape, element_bytes, tile, device),
+                      .c = tile_placement(shape.c, shape, element_bytes, tile, device)};
   gathering.b = gathering.a;
   const int each = gathering.a.entry_pitch + gathering.c.entry_pitch + kAddressBytes;
   const std::int64_t share = divide_up(shape.batch_count, 4 * std::max(1, device.multiprocessors));
@@ -273,10 +309,18 @@ Gathering gather_for_transpose(const UniformProduct& shape, int element_bytes, B
           ? 1
           : static_cast<int>(std::clamp<std::int64_t>(size.kib * 1024 / each, 1, share));
   gathering.split = level3::split_of(shape.batch_count, shape.m, shape.n, entries, rows, cols);
+  // Long strips repay what a warp does for each.
+  const auto steps = [&](int along, int across) {
+    return divide_up(entries * divide_up(across, kStripWidth), gathering.warps.value) *
+           (8 + divide_up(along, kWarpThreads / kStripWidth));
+  };
+  gathering.has_strips_of_rows = steps(cols, rows) < steps(rows, cols);
+  gathering.col_tasks =
+      Divisor::of(divide_up(gathering.has_strips_of_rows ? rows : cols, kStripWidth));
   gathering.c.offset = round_up(entries * gathering.a.entry_pitch, level3::kCacheLineBytes);
   gathering.addresses_offset = gathering.c.offset + entries * gathering.c.entry_pitch;
-  gathering.shared_bytes = gathering.addresses_offset + entries * kAddressBytes;
-  return with_teams(gathering, element_bytes);
+  gathering.shared_bytes = gathering.addresses_offset + entries * kAddressBytes + kCounterBytes;
+  return with_teams(gathering, element_bytes, device);
 }
 
 }  // namespace gbio::detail::ragged

@@ -36,8 +36,8 @@ void Planners::describe(Description& description) const {
 
 RaggedPolicy Planners::preferred_without_cublas(const DeviceInfo& device) const {
   if (vectors_) return vectors_->preferred();
+  if (transposes_ && (transposes_->suits() || !small_)) return transposes_->preferred(device);
   if (small_ && small_->suits()) return small_->preferred();
-  if (transposes_) return transposes_->preferred();
   if (uniform_) {
     if (const std::optional<RaggedPolicy> staged = uniform_->fastest_staged(device)) return *staged;
   }
@@ -56,7 +56,8 @@ std::vector<RaggedPolicy> Planners::worth_trying(const DeviceInfo& device) const
   if (uniform_) std::ranges::copy(uniform_->worth_trying(device), std::back_inserter(all));
   if (small_) std::ranges::copy(Small::worth_trying(), std::back_inserter(all));
   if (vectors_) std::ranges::copy(EqualVectors::worth_trying(), std::back_inserter(all));
-  if (transposes_) std::ranges::copy(EqualTransposes::worth_trying(), std::back_inserter(all));
+  if (transposes_)
+    std::ranges::copy(EqualTransposes::worth_trying(device), std::back_inserter(all));
   return all;
 }
 
@@ -77,7 +78,7 @@ std::optional<std::string> Planners::why_unusable(const RaggedPolicy& policy,
       return EqualVectors::why_unusable(policy);
     case RaggedMethod::transpose:
       if (!transposes_) return "kernel 7 is for transposes of one shape, of 2, 4 or 8 bytes";
-      return EqualTransposes::why_unusable(policy);
+      return EqualTransposes::why_unusable(policy, device);
     default:
       if (uniform_) return uniform_->why_unusable(policy, device);
       return concat("kernel ", static_cast<int>(policy.method),

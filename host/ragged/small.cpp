@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/matmul/operands.hpp"
 #include "host/ragged/uniform.hpp"
 
 namespace gbio::detail::ragged {
@@ -74,12 +75,14 @@ int Small::entry_bytes() const {
 bool Small::suits() const {
   const UniformProduct& shape = args_.shape;
   return kind_ == Kind::transpose ? shape.m * shape.n <= (element_bytes_ == 2 ? 256 : 400)
-         : kind_ == Kind::gemv    ? shape.m * shape.k <= 32 * 32
+         : kind_ == Kind::gemv    ? shape.m * shape.k <= (level3::is_complex(type_) ? 32 * 32 : 400)
                                   : shape.m <= (shape.n <= 16 ? 40 : 24);
 }
 
 RaggedPolicy Small::preferred() const {
-  return {RaggedMethod::small, {kSmallThreads, kind_ == Kind::transpose ? 8 : 24}};
+  const int for_solve = entry_bytes() > 8192 ? 32 : 24;
+  const int kib = kind_ == Kind::transpose ? 8 : kind_ == Kind::gemv ? 16 : for_solve;
+  return {RaggedMethod::small, {kSmallThreads, kib}};
 }
 
 std::vector<RaggedPolicy> Small::worth_trying() {

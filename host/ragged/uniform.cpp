@@ -174,9 +174,11 @@ std::optional<RaggedMethod> Uniform::best_staged(const DeviceInfo& device) const
   // No block shares a long sum with others.
   if (k > 4 * kUnitDepth) return std::nullopt;
   // A gemv of wide elements needs no staging to keep up with memory.
-  if (is_gemv_ && bytes > 4 && (level3::is_complex(strided_.type) || m > 8192 / k))
+  if (is_gemv_ && bytes > 4 && (level3::is_complex(strided_.type) || m > 24576 / k))
     return std::nullopt;
-  const bool is_tiny = is_gemv_ ? k <= 64 : std::max(m, n) <= 8 && k <= 32;
+  const bool is_tiny = is_gemv_
+                           ? k <= (bytes == 2 || m <= 16 ? 128 : 64)
+                           : (std::max(m, n) <= 8 && k <= 32) || std::int64_t{m} * n * k <= 900;
   const bool has_tensor_cores = serves(RaggedMethod::tensor, device);
   if ((is_tiny || !has_tensor_cores) && serves(RaggedMethod::threads, device))
     return RaggedMethod::threads;
@@ -190,9 +192,25 @@ std::optional<RaggedMethod> Uniform::best_staged(const DeviceInfo& device) const
   return RaggedMethod::tensor;
 }
 
+// Small entries arrive in bulk copies, which the estimates do not know. Blocks of one or two warps
+// then wait least for each other.
+std::optional<level3::BlockSize> Uniform::measured_block(RaggedMethod method) const {
+  using level3::BlockSize;
+  if (level3::is_complex(strided_.type) || product_.part != level3::Part::all) return std::nullopt;
+  const bool is_narrow = level3::size_of(strided_.type) == 2;
+  if (method == RaggedMethod::threads)
+    return is_gemv_ ? std::optional{BlockSize{32, is_narrow ? 13 : 21}} : std::nullopt;
+  const std::int64_t elements = std::int64_t{product_.a.span} + product_.b.span + product_.c.span;
+  const std::int64_t kib = elements * level3::size_of(strided_.type) / 1024;
+  if (kib < 2 || kib >= (is_narrow ? 18 : 27)) return std::nullopt;
+  if (is_narrow) return kib < 6 ? BlockSize{32, 13} : BlockSize{64, 27};
+  return kib < 4 ? BlockSize{64, 27} : kib < 18 ? BlockSize{32, 21} : BlockSize{64, 44};
+}
+
 std::optional<RaggedPolicy> Uniform::fastest_staged(const DeviceInfo& device) const {
   const std::optional<RaggedMethod> method = best_staged(device);
   if (!method) return std::nullopt;
+  if (const auto block = measured_block(*method)) return RaggedPolicy{*method, *block};
   // The estimates know nothing of the addresses, which a warp with little to do cannot make up for.
   const int least_warp_kib =
       level3::size_of(strided_.type) == 2 || method == RaggedMethod::threads ? 8 : 13;

@@ -43,6 +43,7 @@ class Uniform {
   const char* obstacle(RaggedMethod method, const DeviceInfo& device) const;
   bool serves(RaggedMethod method, const DeviceInfo& device) const;
   std::optional<RaggedMethod> best_staged(const DeviceInfo& device) const;
+  std::optional<level3::BlockSize> measured_block(RaggedMethod method) const;
 
   UniformProduct product_;
   bool is_gemv_;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "kernels/common/async_copy.cuh"
-#include "kernels/factor/bulk_copy.cuh"
+#include "kernels/common/bulk_copy.cuh"
 #include "kernels/factor/matrix.hpp"
 #include "kernels/factor/tiling.hpp"
 

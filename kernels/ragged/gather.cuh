@@ -2,6 +2,7 @@
 // memory.
 #pragma once
 
+#include "kernels/common/bulk_copy.cuh"
 #include "kernels/matmul/tensor.hpp"
 #include "kernels/ragged/chunks.cuh"
 #include "kernels/ragged/gathered.hpp"
@@ -26,6 +27,7 @@ struct OneOrigin {
 struct Origins {
   static constexpr bool kIsSingle = false;
   int count, table;  // The table lies in shared memory.
+  BlockBulkLoads bulk_loads;
 
   GBIO_DEVICE std::uintptr_t operator[](int entry) const {
     return *at_shared_address<std::uintptr_t>(table + entry * int{sizeof(std::uintptr_t)});
@@ -40,6 +42,8 @@ class GatheredBox {
   static constexpr int kPerChunk = kChunk / kSize;
   // Lines up to this long that do not fill their chunks are stored faster element by element.
   static constexpr int kShortLine = 16 * kSize;
+  // A triangle of more lines is stored faster line by line.
+  static constexpr int kSmallTriangle = 64;
 
  public:
   // `shared` is the address in shared memory that belongs to placement.offset.
@@ -73,6 +77,9 @@ class GatheredBox {
         level3::start_element_copy(at_shared_address<T>(shared + stage), global);
       });
     }
+    if constexpr (!From::kIsSingle) {
+      if (is_bulk()) return start_bulk_loads();
+    }
     if (is_tiny()) return for_each_tiny_chunk([&](const Spot& spot) { start_chunk_load(spot); });
     placement_.is_one_run() ? start_run_loads(stage) : start_line_loads(stage);
   }
@@ -93,7 +100,11 @@ class GatheredBox {
     }
   }
 
+  // It begins with a barrier of the block, and must be the last step of a kernel.
   GBIO_DEVICE void store() const {
+    if (is_bulk()) BulkStores::publish();
+    __syncthreads();
+    if (is_bulk() && alignment_.is_planned) return store_in_bulk();
     if (is_tiny())
       return for_each_tiny_chunk([](const Spot& spot) { spot.template store<kChunk>(); });
     const bool is_whole = band_.end >= length_ && band_.begin + lines_ <= 1;
@@ -104,6 +115,9 @@ class GatheredBox {
       for_each_element([](T* global, int shared) { *global = *at_shared_address<T>(shared); });
     } else if (placement_.is_one_run()) {
       for_each_entry([&](const Spot& start, int lane) { store_run(start, lane); });
+    } else if (!is_whole && lines_ <= kSmallTriangle && alignment_.is_on_chunks &&
+               steps % kChunk == 0) {
+      store_triangle();
     } else {
       is_whole ? store_lines<false>(has_ends) : store_lines<true>(true);
     }
@@ -144,6 +158,10 @@ class GatheredBox {
   // The bytes from the start of the box to the end of its entry.
   GBIO_DEVICE int room() const { return operand_.span * kSize - offset_; }
   GBIO_DEVICE int team() const { return placement_.team.value; }
+
+  GBIO_DEVICE bool is_bulk() const {
+    return kHasBulkCopies && placement_.way == Placement::Way::bulk_run;
+  }
 
   // Entries of a few whole chunks would not repay what a team does for each.
   GBIO_DEVICE bool is_tiny() const {
@@ -209,6 +227,16 @@ class GatheredBox {
                              at_global_address<char>(spot.global), operand_.step == 0);
   }
 
+  GBIO_DEVICE void start_bulk_loads() const {
+    const int end = min(room(), run_bytes() + kChunk - 1);
+    for_each_entry([&](const Spot& start, int lane) {
+      const int before = start.shared & (kChunk - 1), bytes = (before + end) & -kChunk;
+      if (lane == 0 && bytes > 0)
+        origins_.bulk_loads.start(start.shared - before,
+                                  at_global_address<char>(start.global - before), bytes);
+    });
+  }
+
   GBIO_DEVICE void start_run_loads(int stage) const {
     const int end = min(room(), run_bytes() + kChunk - 1);
     for_each_entry([&](Spot start, int lane) {
@@ -254,6 +282,22 @@ class GatheredBox {
   GBIO_DEVICE void store_run(const Spot& start, int lane) const {
     const Parts parts{start, 0, run_bytes()};
     walk_run(start, lane, 0, parts.end, [](const Spot& spot) { spot.template store<kChunk>(); });
+    store_ends(start, lane, parts);
+  }
+
+  GBIO_DEVICE void store_in_bulk() const {
+    for_each_entry([&](const Spot& start, int lane) {
+      const Parts parts{start, 0, run_bytes()};
+      const Spot first = start.after(parts.head_end);
+      if (lane == 0 && parts.tail > parts.head_end)
+        BulkStores::start(at_shared_address<char>(first.shared),
+                          at_global_address<char>(first.global), parts.tail - parts.head_end);
+      store_ends(start, lane, parts);
+    });
+    BulkStores::await();
+  }
+
+  GBIO_DEVICE void store_ends(const Spot& start, int lane, const Parts& parts) const {
 #pragma unroll 1
     for (int index = lane; parts.end_element(index) < parts.end; index += team())
       start.after(parts.end_element(index)).template store<kSize>();
@@ -292,27 +336,63 @@ class GatheredBox {
     });
   }
 
-  // Calls move(global, shared). A thread keeps its place in the box from entry to entry.
+  // Aligned lines, of which the diagonal cuts one end. The sector that it cuts goes by elements,
+  // and so reaches the cache in one write.
+  GBIO_DEVICE void store_triangle() const {
+    constexpr int kSector = 32;
+    const bool is_lower = band_.end < length_;
+    const int diagonal = is_lower ? band_.end : band_.begin;
+    for_each_place(
+        placement_.chunks,
+        [&](int line, int chunk) {
+          const int byte = chunk * kChunk, cut = (line + diagonal) * kSize;
+          return (is_lower ? (byte | (kSector - 1)) < cut : (byte & -kSector) >= cut) ? byte : -1;
+        },
+        [](const Spot& spot) { spot.template store<kChunk>(); });
+    for_each_place(
+        Divisor::of(kSector / kSize),
+        [&](int line, int element) {
+          const int cut = (line + diagonal) * kSize, byte = (cut & -kSector) + element * kSize;
+          return (is_lower ? byte < cut : byte >= cut && cut % kSector != 0) ? byte : -1;
+        },
+        [](const Spot& spot) { spot.template store<kSize>(); });
+  }
+
+  // Calls move(global, shared).
   template <class Move>
   GBIO_DEVICE void for_each_element(const Move& move) const {
-    const Divisor &lines = placement_.lines, &length = placement_.length;
+    for_each_place(
+        placement_.length,
+        [&](int line, int position) {
+          const int diagonal = position - line;
+          return !kIsBanded || (diagonal >= band_.begin && diagonal < band_.end) ? position * kSize
+                                                                                 : -1;
+        },
+        [&](const Spot& spot) { move(at_global_address<T>(spot.global), spot.shared); });
+  }
+
+  // Calls move(spot) for each of the `parts` of each line, unless byte_of(line, part) lies outside
+  // the line. A thread keeps its place in the box from entry to entry.
+  template <class ByteOf, class Move>
+  GBIO_DEVICE void for_each_place(const Divisor& parts, const ByteOf& byte_of,
+                                  const Move& move) const {
+    const Divisor& lines = placement_.lines;
     const int at_once =
-        From::kIsSingle ? 1 : max(1, lines.quotient(length.quotient(2 * blockDim.x)));
+        From::kIsSingle ? 1 : max(1, lines.quotient(parts.quotient(2 * blockDim.x)));
 #pragma unroll 1
-    for (int index = threadIdx.x; index < at_once * lines.value * length.value;
+    for (int index = threadIdx.x; index < at_once * lines.value * parts.value;
          index += blockDim.x) {
-      const int number = length.quotient(index), position = index - number * length.value;
+      const int number = parts.quotient(index);
       const int first = From::kIsSingle ? 0 : lines.quotient(number);
       const int line = number - first * lines.value;
-      if (line >= lines_ || position >= length_) continue;
-      if (kIsBanded && (position - line < band_.begin || position - line >= band_.end)) continue;
-      const unsigned global = offset_ + line * placement_.line_step + position * kSize;
-      const int shared = line * placement_.line_pitch + position * kSize;
+      const int byte = byte_of(line, index - number * parts.value);
+      if (line >= lines_ || byte < 0 || byte >= length_ * kSize) continue;
+      const unsigned global = offset_ + line * placement_.line_step + byte;
+      const int shared = line * placement_.line_pitch + byte;
 #pragma unroll 2
       for (int entry = first; entry < origins_.count; entry += at_once) {
         if (const std::uintptr_t origin = origins_[entry]; origin != 0)
-          move(at_global_address<T>(origin + global),
-               turned(place_of(entry, origin) + shared, line));
+          move(Spot{origin + global, turned(place_of(entry, origin) + shared, line)});
       }
     }
   }

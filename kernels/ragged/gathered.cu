@@ -33,7 +33,9 @@ class WarpTasks {
         a_(args.product.a, args.gathering.a),
         b_(args.product.b, args.gathering.b) {}
 
-  GBIO_DEVICE level3::Place<T> place(int number, const level3::Unit& unit, bool is_sliced) const {
+  template <class From>
+  GBIO_DEVICE level3::Place<T> place(int number, const GatheredUnit<T, From>& unit,
+                                     bool is_sliced) const {
     const int down = gathering_.col_tasks.quotient(number);
     const int across = number - down * gathering_.col_tasks.value;
     const bool by_fragments = level3::kMayLoadFragments<T> && gathering_.has_aligned_inputs;
@@ -91,8 +93,7 @@ __global__ void __launch_bounds__(level3::kMaxStagedThreads, kGatheredBlocks<T>)
       }
     });
   }
-  __syncthreads();
-  c.store();
+  unit.c().store();
 }
 
 // Loading runs ahead through a ring of stages, into the one that was multiplied last.
@@ -144,8 +145,7 @@ __global__ void __launch_bounds__(level3::kMaxStagedThreads, kGatheredBlocks<T>)
     task.finish(level3::Blocks<2, 1>{}, place, c.shared(0), args.gathering.c.line_pitch,
                 unit.blend(0), Band::kFar);
   }
-  __syncthreads();
-  c.store();
+  unit.c().store();
 }
 
 }  // namespace

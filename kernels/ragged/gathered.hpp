@@ -8,8 +8,9 @@ namespace gbio::detail::ragged {
 // Where a box of entries x lines x elements lies in shared memory. It moves as *runs* of bytes,
 // which are whole entries or single lines. No two runs share a chunk of 16 bytes.
 struct Placement {
-  // A run has the gaps of its entry. A tiny one is a whole entry, and a few whole chunks long.
-  enum class Way : std::uint8_t { lines, run, tiny_run };
+  // A run has the gaps of its entry. A tiny one is a whole entry, and a few whole chunks long. A
+  // bulk one is left to Hopper's copy engine.
+  enum class Way : std::uint8_t { lines, run, tiny_run, bulk_run };
 
   int offset, line_pitch, entry_pitch;  // In bytes.
   int line_step;                        // In bytes of global memory.
@@ -34,10 +35,15 @@ struct Gathering {
   Divisor row_tasks, col_tasks, entries_at_once, warps;
   Placement a, b, c;
   int depth, stage_bytes;
-  int addresses_offset;  // In shared memory, of the unit's addresses of a, then of b and of c.
+  // In shared memory, of the unit's addresses of a, then of b and of c. The counter of the bulk
+  // loads follows them.
+  int addresses_offset;
   int shared_bytes;
-  bool is_sliced, mirrors, has_aligned_inputs;
+  bool is_sliced, mirrors, has_aligned_inputs, has_bulk_runs;
+  bool has_strips_of_rows;  // Those of a transpose are of columns otherwise.
 };
+
+constexpr int kCounterBytes = 8;
 
 template <class T>
 struct GatheredArgs {
@@ -55,8 +61,8 @@ void launch_on_threads(const UniformProduct& product, const level3::ProductCall&
 void launch_on_tensor_cores(const UniformProduct& product, const level3::ProductCall& call,
                             const Gathering& gathering, Plan& plan);
 
-// The columns of a transpose's task.
-constexpr int kStripCols = 8;
+// The columns, or rows, of a transpose's task.
+constexpr int kStripWidth = 8;
 
 // For elements of 2, 4 or 8 bytes, which are aligned to their size.
 void launch_transpose(const UniformProduct& shape, int element_bytes, const Gathering& gathering,

@@ -9,17 +9,17 @@
 namespace gbio::detail::ragged {
 
 template <class T, class From>
-class GatheredUnit : public level3::Unit {
+class GatheredUnit {
  public:
   using Input = GatheredBox<T, From>;
   using Result = GatheredBox<T, From, true>;
 
+  // As in level3::Unit, but in half of the registers.
+  const int entry, row, col, entries, rows, cols;
+
   GBIO_DEVICE explicit GatheredUnit(const GatheredArgs<T>& args)
-      : Unit(args.gathering.split, level3::unit_of_block(), args.product.batch_count,
-             args.product.m, args.product.n),
-        args_(args),
-        product_(args.product),
-        gathering_(args.gathering) {}
+      : GatheredUnit(args, {args.gathering.split, level3::unit_of_block(), args.product.batch_count,
+                            args.product.m, args.product.n}) {}
 
   // Whether `part` has an element in a rectangle that starts so far into the tile.
   GBIO_DEVICE bool touches(int down, int across, int height, int width) const {
@@ -38,6 +38,7 @@ class GatheredUnit : public level3::Unit {
       alignment_ = alignment_of(own_);
       return own_.c != 0;
     } else {
+      if (gathering_.has_bulk_runs) bulk_loads().prepare();
       Addresses all{};
       bool are_good = true;
 #pragma unroll 1
@@ -72,8 +73,8 @@ class GatheredUnit : public level3::Unit {
     return input(1, product_.b, gathering_.b, (b_is_a() ? gathering_.a : gathering_.b).offset, col);
   }
   GBIO_DEVICE Result c() const {
-    Result box{product_.c, gathering_.c,          memory() + gathering_.c.offset, origins(2),
-               alignment_, static_cast<int>(row), static_cast<int>(col)};
+    Result box{product_.c, gathering_.c, memory() + gathering_.c.offset, origins(2), alignment_,
+               row,        col};
     box.resize(rows, cols, level3::band_of(product_.part, row, col));
     return box;
   }
@@ -96,7 +97,11 @@ class GatheredUnit : public level3::Unit {
       if (reads_c()) c.start_load();
     });
     if (reads_c()) c.load_ends();
+    await_loads();
+  }
+  GBIO_DEVICE void await_loads() const {
     await_copies();
+    if (gathering_.has_bulk_runs) bulk_loads().await();
   }
 
   // A beta in memory is taken to need it.
@@ -113,16 +118,29 @@ class GatheredUnit : public level3::Unit {
  private:
   static constexpr int kAddress = sizeof(std::uintptr_t);
 
+  GBIO_DEVICE GatheredUnit(const GatheredArgs<T>& args, const level3::Unit& unit)
+      : entry(static_cast<int>(unit.entry)),
+        row(static_cast<int>(unit.row)),
+        col(static_cast<int>(unit.col)),
+        entries(unit.entries),
+        rows(unit.rows),
+        cols(unit.cols),
+        args_(args),
+        product_(args.product),
+        gathering_(args.gathering) {}
+
   static GBIO_DEVICE int memory() { return shared_address(dynamic_shared<char>()); }
   GBIO_DEVICE int table(int operand) const {
     return memory() + gathering_.addresses_offset + operand * gathering_.split.entries * kAddress;
   }
 
+  GBIO_DEVICE BlockBulkLoads bulk_loads() const { return {table(3)}; }
+
   GBIO_DEVICE From origins(int operand) const {
     if constexpr (From::kIsSingle) {
       return {operand == 0 ? own_.a : operand == 1 ? own_.b : own_.c};
     } else {
-      return {entries, table(operand)};
+      return {entries, table(operand), bulk_loads()};
     }
   }
 
@@ -136,8 +154,7 @@ class GatheredUnit : public level3::Unit {
   }
 
   GBIO_DEVICE Input input(int number, const UniformOperand& operand, const Placement& placement,
-                          int offset, std::int64_t first) const {
-    const auto outer = static_cast<int>(first);
+                          int offset, int outer) const {
     return {operand,
             placement,
             memory() + offset,

@@ -2,8 +2,8 @@
 // also has the kernel that prepares such entries for cuBLAS.
 //
 // Work split: a block takes many whole entries. A thread computes 4 x 4 results, or 4 rows of a
-// gemv. Memory: the block first reads and checks its addresses. All three operands then pass
-// through
+//   gemv.
+// Memory: the block first reads and checks its addresses. All three operands then pass through
 //   shared memory.
 // Invariants:
 //   - A bad entry is multiplied from whatever lies in shared memory, and dropped.
@@ -129,8 +129,7 @@ __global__ void __launch_bounds__(level3::kMaxStagedThreads, sizeof(T) <= 4 ? 3 
 
   const Boxes<T> boxes{unit, a, b, c};
   args.product.n == 1 ? multiply_rows(args, boxes) : multiply_squares(args, boxes);
-  __syncthreads();
-  c.store();
+  unit.c().store();  // Made anew, the box takes no registers during the products.
 }
 
 }  // namespace

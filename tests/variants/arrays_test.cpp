@@ -254,6 +254,11 @@ TEST_P(Variants, OfRaggedBatches) {
       const auto a = ragged<T>(o, threes, tens, true);
       return Ragged::transpose(a, ragged<T>(o, tens, threes, true));
     });
+    // These are long enough for bulk copies.
+    sweep_ragged([&](Operands& o) {
+      const auto a = ragged<T>(o, Extents(5, 15), tens, true);
+      return Ragged::transpose(a, ragged<T>(o, tens, Extents(5, 15), true));
+    });
   };
   for_each_type([&]<class T>(T) {
     for (const bool is_one_length : {false, true}) {

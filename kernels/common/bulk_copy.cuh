@@ -1,14 +1,24 @@
-// Copies between global and shared memory that one thread orders from Hopper's copy engine, so that
+// Copies between global and shared memory that a thread orders from Hopper's copy engine, so that
 // they take no further instructions. Addresses and sizes are multiples of 16 bytes.
 #pragma once
 
 #include "kernels/common/phase_barrier.cuh"
 
-namespace gbio::detail::factor {
+namespace gbio::detail {
 
 #if __CUDA_ARCH__ >= 900
 
 constexpr bool kHasBulkCopies = true;
+
+// `barrier` counts the bytes as they come, and must be told to expect them.
+GBIO_DEVICE void start_bulk_load(int shared, const void* global, unsigned bytes,
+                                 PhaseBarrier& barrier) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(shared),
+      "l"(global), "r"(bytes), "r"(shared_address(&barrier))
+      : "memory");
+}
 
 // The block's first thread alone may start them. They are counted in the first 8 bytes of shared
 // memory.
@@ -19,11 +29,7 @@ class BulkLoads {
   }
 
   GBIO_DEVICE void start(void* shared, const void* global, unsigned bytes) {
-    asm volatile(
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-            "r"(shared_address(shared)),
-        "l"(global), "r"(bytes), "r"(shared_address(&barrier()))
-        : "memory");
+    start_bulk_load(shared_address(shared), global, bytes, barrier());
     started_ += bytes;
   }
 
@@ -45,6 +51,29 @@ class BulkLoads {
   unsigned started_ = 0;
 };
 
+// Loads that any thread of the block may start. They serve a block once.
+struct BlockBulkLoads {
+  int counter;  // The address of a PhaseBarrier in shared memory.
+
+  // For the whole block, which must then pass a barrier.
+  GBIO_DEVICE void prepare() const {
+    if (threadIdx.x == blockDim.x - 1) barrier().initialize(1);
+  }
+
+  GBIO_DEVICE void start(int shared, const void* global, unsigned bytes) const {
+    barrier().expect(bytes);
+    start_bulk_load(shared, global, bytes, barrier());
+  }
+
+  // For the whole block, after a barrier that follows the last start.
+  GBIO_DEVICE void await() const {
+    if (threadIdx.x == 0) barrier().arrive();
+    barrier().wait(0);
+  }
+
+  GBIO_DEVICE PhaseBarrier& barrier() const { return *at_shared_address<PhaseBarrier>(counter); }
+};
+
 class BulkStores {
  public:
   // Each thread that wrote the data calls this, before the block's barrier.
@@ -64,6 +93,7 @@ class BulkStores {
 
 #else
 
+// No copy may then be started.
 constexpr bool kHasBulkCopies = false;
 
 struct BulkLoads {
@@ -72,11 +102,20 @@ struct BulkLoads {
   GBIO_DEVICE void await() {}
 };
 
+struct BlockBulkLoads {
+  int counter;
+
+  GBIO_DEVICE void prepare() const {}
+  GBIO_DEVICE void start(int, const void*, unsigned) const {}
+  GBIO_DEVICE void await() const {}
+};
+
 struct BulkStores {
   GBIO_DEVICE static void publish() {}
+  GBIO_DEVICE static void start(const void*, void*, unsigned) {}
   GBIO_DEVICE static void await() {}
 };
 
 #endif
 
-}  // namespace gbio::detail::factor
+}  // namespace gbio::detail
