@@ -31,8 +31,7 @@ constexpr const char* kRaggedHelp =
     "default. With /upto, /long:N gives the first entry this inner size or order. gemm takes "
     "[/op:nn|nt|tn|tt][/beta:1], and with /upto [/peer:padded|grouped]. With /size, [/n:N][/k:N] "
     "give the columns and the inner size sizes of their own, and /order:shuffled puts the entries "
-    "of "
-    "each operand in a random order";
+    "of each operand in a random order";
 
 template <class T>
 class RaggedCase {

@@ -5,12 +5,12 @@
 
 #include "host/matmul/operands.hpp"
 #include "host/runtime/occupancy.hpp"
+#include "kernels/matmul/tensor.hpp"
 
 namespace gbio::detail::level3 {
 
 constexpr int kLanes = 32;
 constexpr int kSchedulers = 4;
-constexpr int kSectorBytes = 32;
 
 inline double rounds_of(double total, double at_once) { return std::ceil(total / at_once); }
 

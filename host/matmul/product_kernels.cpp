@@ -326,7 +326,7 @@ constexpr std::array<ProductKernel, kMethods> kProductKernels{{
          },
      .plan =
          [](const Request& r, BlockSize size, Plan& plan) {
-           launch_tensor(r.call, tile_for_tensor_cores(r.call, size, r.device, true), plan);
+           launch_tensor(r.call, tile_for_tensor_cores(r.call, size, r.device), plan);
            return true;
          }},
     on_hopper<Hopper::kNarrow>(Method::hopper_narrow, "TMA and wgmma, narrow"),

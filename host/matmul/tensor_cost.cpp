@@ -171,7 +171,7 @@ class TensorBlock {
 double CostModel::tensor(const ProductCall& call, BlockSize block_size) const {
   const TensorWeights& own = weights.tensor;
   const Extents size{call};
-  const TensorTiling tiling = tile_for_tensor_cores(call, block_size, device, true);
+  const TensorTiling tiling = tile_for_tensor_cores(call, block_size, device);
   const TensorBlock block{call, tiling, own};
   const Split& split = tiling.split;
   const double share = rounds_of(static_cast<double>(call.product.batch_count), split.entries) *

@@ -57,9 +57,11 @@ int line_pitch_of(const Operand& operand, int bytes, int alignment) {
 
 class TensorTiler {
  public:
-  TensorTiler(const ProductCall& call, BlockSize size, const DeviceInfo& device)
+  TensorTiler(const ProductCall& call, BlockSize size, const DeviceInfo& device,
+              TensorAbilities abilities)
       : product_(call.product),
         device_(device),
+        abilities_(abilities),
         a_(input(product_.a, product_.m, call)),
         b_(input(product_.b, product_.n, call)),
         c_{product_.c, result_size_of(call), true, true, product_.m, product_.n},
@@ -68,10 +70,10 @@ class TensorTiler {
         task_cols_(most_task_cols(is_complex(call.type))),
         depth_(static_cast<int>(std::min<std::int64_t>(product_.k, kLongestSide))) {}
 
-  TensorTiling tile(bool has_long_tasks) {
+  TensorTiling tile() {
     set_tile(kLongestSide, kLongestSide);
     if (fits() && is_whole()) {
-      if (!has_long_tasks || !add_entries_of_long_tasks()) add_entries();
+      if (!abilities_.has_long_tasks || !add_entries_of_long_tasks()) add_entries();
     } else {
       set_one_round();
       if (fits()) grow_tile();
@@ -230,8 +232,9 @@ class TensorTiler {
   // Only for a long Gram matrix whose input is packed across depth. Its lines then stay one run,
   // and those of a sweep are an odd number of sectors apart.
   int sweep_bits() const {
-    const bool may_sweep = is_sliced_ && a_.size == 8 && shares_input() && !a_.along_depth &&
-                           product_.a.ld == product_.m && product_.k >= kLeastSweptDepth;
+    const bool may_sweep = abilities_.has_sweeps && is_sliced_ && a_.size == 8 && shares_input() &&
+                           !a_.along_depth && product_.a.ld == product_.m &&
+                           product_.k >= kLeastSweptDepth;
     return may_sweep ? std::max(0, 2 - std::countr_zero(static_cast<unsigned>(product_.m))) : 0;
   }
 
@@ -339,6 +342,7 @@ class TensorTiler {
 
   const Product& product_;
   const DeviceInfo& device_;
+  TensorAbilities abilities_;
   Operand a_, b_, c_;
   int warps_, budget_;
   int task_rows_ = kMostTaskRows, task_cols_;
@@ -349,10 +353,10 @@ class TensorTiler {
 }  // namespace
 
 TensorTiling tile_for_tensor_cores(const ProductCall& call, BlockSize size,
-                                   const DeviceInfo& device, bool has_long_tasks) {
+                                   const DeviceInfo& device, TensorAbilities abilities) {
   // The results of eight warps may be more than an older GPU's shared memory holds.
   for (;; size.threads = std::max(32, size.threads / 64 * 32)) {
-    TensorTiling tiling = TensorTiler{call, size, device}.tile(has_long_tasks);
+    TensorTiling tiling = TensorTiler{call, size, device, abilities}.tile();
     tiling.has_host_scalars = !has_scalars_in_memory(call);
     const auto bytes = static_cast<std::size_t>(tiling.shared_bytes);
     if (bytes <= device.shared_bytes_per_block || size.threads == 32) return tiling;

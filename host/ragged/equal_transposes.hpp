@@ -15,8 +15,6 @@ class EqualTransposes {
   bool suits() const { return entry_bytes() > 256; }
   RaggedPolicy preferred(const DeviceInfo& device) const;
   static std::vector<RaggedPolicy> worth_trying(const DeviceInfo& device);
-  static std::optional<std::string> why_unusable(const RaggedPolicy& policy,
-                                                 const DeviceInfo& device);
 
   void plan(const RaggedPolicy& policy, Plan& plan) const;
 

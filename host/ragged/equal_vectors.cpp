@@ -39,9 +39,9 @@ std::optional<EqualVectors> EqualVectors::of(const Problem& problem, NumberType 
 }
 
 RaggedPolicy EqualVectors::preferred() const {
-  // Two pieces of a shorter vector would each be too short.
-  const bool is_one_piece = args_.shape.m <= 1536 / element_bytes_;
-  return with_pieces_of(reduces_ ? 8 : is_one_piece ? 2 : 1);
+  if (reduces_) return with_pieces_of(8);
+  // A vector of little more than 1 KiB is best left whole.
+  return with_pieces_of(args_.shape.m <= 1536 / element_bytes_ ? 2 : 1);
 }
 
 std::vector<RaggedPolicy> EqualVectors::worth_trying() {

@@ -76,7 +76,7 @@ bool suits_bulk(const Placement& placement, const DeviceInfo& device) {
 }
 
 // Picks the way in which each operand moves, and the teams that move it.
-Gathering with_teams(Gathering gathering, int element_bytes, const DeviceInfo& device) {
+Gathering with_movers(Gathering gathering, int element_bytes, const DeviceInfo& device) {
   constexpr int kMostTinyChunks = 40;
   const int entries = gathering.split.entries, threads = gathering.warps.value * kWarpThreads;
   for (Placement* placement : {&gathering.a, &gathering.b, &gathering.c}) {
@@ -126,7 +126,7 @@ Gathering gathering_of(const level3::Product& product, const TensorTiling& tilin
 // A copy is the faster the more of its place in a line of the cache it keeps, but each entry needs
 // room for that. A size that fills such lines is likely to start on one.
 void space_for_warps(Placement& placement, const DeviceInfo& device) {
-  constexpr int kLine = level3::kCacheLineBytes, kSector = 32;
+  constexpr int kLine = level3::kCacheLineBytes, kSector = level3::kSectorBytes;
   const int bytes = placement.lines.value * placement.line_pitch;
   const int phases = !placement.is_one_run() || suits_bulk(placement, device) ? kChunkBytes
                      : bytes >= 8 * kLine && bytes % kLine != 0               ? kLine
@@ -235,7 +235,8 @@ Placement tile_placement(const UniformOperand& operand, const UniformProduct& sh
 // It has several entries if two fit, whatever the batch has.
 TensorTiling tile_whole_entries(ProductCall call, const DeviceInfo& device) {
   call.product.batch_count = INT_MAX;
-  return level3::tile_for_tensor_cores(call, {kWarpThreads, 96}, device);
+  return level3::tile_for_tensor_cores(call, {kWarpThreads, 96}, device,
+                                       {.has_long_tasks = false, .has_sweeps = false});
 }
 
 }  // namespace
@@ -256,16 +257,16 @@ Gathering gather_for_threads(const ProductCall& call, BlockSize size, const Devi
   const int entries = packer.most_entries(size, device);
   const int tasks = gathering.row_tasks.value * gathering.col_tasks.value;
   packer.pack(entries, std::clamp(size.threads / tasks, 1, entries));
-  return with_teams(gathering, level3::size_of(call.type), device);
+  return with_movers(gathering, level3::size_of(call.type), device);
 }
 
 Gathering gather_for_tensor_cores(const ProductCall& call, BlockSize size,
                                   const DeviceInfo& device) {
-  Gathering gathering =
-      gathering_of(call.product, level3::tile_for_tensor_cores(call, size, device, true));
+  Gathering gathering = gathering_of(
+      call.product, level3::tile_for_tensor_cores(call, size, device, {.has_sweeps = false}));
   const bool is_whole = !gathering.is_sliced && gathering.split.rows >= call.product.m &&
                         gathering.split.cols >= call.product.n;
-  if (!is_whole) return with_teams(gathering, level3::size_of(call.type), device);
+  if (!is_whole) return with_movers(gathering, level3::size_of(call.type), device);
   join_lines(call, gathering);
   for (Placement* placement : {&gathering.a, &gathering.b, &gathering.c})
     space_for_warps(*placement, device);
@@ -279,7 +280,7 @@ Gathering gather_for_tensor_cores(const ProductCall& call, BlockSize size,
           : std::gcd(warps, static_cast<int>(std::bit_floor(static_cast<unsigned>(entries))));
   gathering.warps = Divisor::of(std::min(warps, tasks * at_once));
   packer.pack(entries, at_once);
-  return with_teams(gathering, level3::size_of(call.type), device);
+  return with_movers(gathering, level3::size_of(call.type), device);
 }
 
 Gathering gather_for_transpose(const UniformProduct& shape, int element_bytes, BlockSize size,
@@ -320,7 +321,11 @@ Gathering gather_for_transpose(const UniformProduct& shape, int element_bytes, B
   gathering.c.offset = round_up(entries * gathering.a.entry_pitch, level3::kCacheLineBytes);
   gathering.addresses_offset = gathering.c.offset + entries * gathering.c.entry_pitch;
   gathering.shared_bytes = gathering.addresses_offset + entries * kAddressBytes + kCounterBytes;
-  return with_teams(gathering, element_bytes, device);
+  // Short lines are padded, so a tile may take twice what it aims at.
+  if (static_cast<std::size_t>(gathering.shared_bytes) > device.shared_bytes_per_block &&
+      size.kib > 1)
+    return gather_for_transpose(shape, element_bytes, {size.threads, size.kib * 3 / 4}, device);
+  return with_movers(gathering, element_bytes, device);
 }
 
 }  // namespace gbio::detail::ragged

@@ -78,7 +78,7 @@ std::optional<std::string> Planners::why_unusable(const RaggedPolicy& policy,
       return EqualVectors::why_unusable(policy);
     case RaggedMethod::transpose:
       if (!transposes_) return "kernel 7 is for transposes of one shape, of 2, 4 or 8 bytes";
-      return EqualTransposes::why_unusable(policy, device);
+      return policy.block.why_unusable(device);
     default:
       if (uniform_) return uniform_->why_unusable(policy, device);
       return concat("kernel ", static_cast<int>(policy.method),

@@ -192,8 +192,8 @@ std::optional<RaggedMethod> Uniform::best_staged(const DeviceInfo& device) const
   return RaggedMethod::tensor;
 }
 
-// Small entries arrive in bulk copies, which the estimates do not know. Blocks of one or two warps
-// then wait least for each other.
+// For small entries, blocks of one or two warps beat those that the estimates choose, since they
+// wait least at their barriers. This was measured on Hopper.
 std::optional<level3::BlockSize> Uniform::measured_block(RaggedMethod method) const {
   using level3::BlockSize;
   if (level3::is_complex(strided_.type) || product_.part != level3::Part::all) return std::nullopt;

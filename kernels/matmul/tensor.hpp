@@ -18,6 +18,7 @@ constexpr int kRingStages = 3;
 // A copy that keeps the place of every byte in its line of the cache takes a quarter of the passes
 // through the banks.
 constexpr int kCacheLineBytes = 128;
+constexpr int kSectorBytes = 32;
 
 // Where a box of entries x lines x elements lies in shared memory. As in a Stage, aligned chunks
 // stay aligned. Unlike there, no two runs share a chunk, so each run is loaded as whole chunks.

@@ -58,7 +58,8 @@ struct Noise {
   GBIO_HOST_DEVICE Noise after(std::int64_t loss, int bases, const NoiseLimit& limit) const {
     const int far = limit.patience();
     const int allowed = limit.loss(bases);
-    const int excess = static_cast<int>(std::min(loss, std::int64_t{2} * allowed)) - allowed;
+    const int excess =
+        static_cast<int>(std::clamp<std::int64_t>(loss, 0, std::int64_t{2} * allowed)) - allowed;
     const int next = (level == 0 ? -far : std::clamp(level, -far, far)) + excess;
     if (is_high() ? next <= 0 : next >= 0) return {is_high() ? -far : far};
     return {std::clamp(next, -far, far)};

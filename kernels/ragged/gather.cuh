@@ -157,6 +157,8 @@ class GatheredBox {
   }
   // The bytes from the start of the box to the end of its entry.
   GBIO_DEVICE int room() const { return operand_.span * kSize - offset_; }
+  // A run is loaded in the whole chunks that end so many bytes into it, or sooner.
+  GBIO_DEVICE int load_end() const { return min(room(), run_bytes() + kChunk - 1); }
   GBIO_DEVICE int team() const { return placement_.team.value; }
 
   GBIO_DEVICE bool is_bulk() const {
@@ -228,7 +230,7 @@ class GatheredBox {
   }
 
   GBIO_DEVICE void start_bulk_loads() const {
-    const int end = min(room(), run_bytes() + kChunk - 1);
+    const int end = load_end();
     for_each_entry([&](const Spot& start, int lane) {
       const int before = start.shared & (kChunk - 1), bytes = (before + end) & -kChunk;
       if (lane == 0 && bytes > 0)
@@ -238,7 +240,7 @@ class GatheredBox {
   }
 
   GBIO_DEVICE void start_run_loads(int stage) const {
-    const int end = min(room(), run_bytes() + kChunk - 1);
+    const int end = load_end();
     for_each_entry([&](Spot start, int lane) {
       start.shared += stage;
       walk_run(start, lane, 1 - kChunk, end, [&](const Spot& spot) { start_chunk_load(spot); });
@@ -339,7 +341,7 @@ class GatheredBox {
   // Aligned lines, of which the diagonal cuts one end. The sector that it cuts goes by elements,
   // and so reaches the cache in one write.
   GBIO_DEVICE void store_triangle() const {
-    constexpr int kSector = 32;
+    constexpr int kSector = level3::kSectorBytes;
     const bool is_lower = band_.end < length_;
     const int diagonal = is_lower ? band_.end : band_.begin;
     for_each_place(

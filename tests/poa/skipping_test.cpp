@@ -58,7 +58,8 @@ class PoaSkipping : public BackendTest {
   void in_rounds(int total, int least_rounds, const Check& check) {
     const int first_seed = count_from_environment("GBIO_POA_FIRST_SEED", 0);
     // A larger round would crowd the GPU, which then skips no cells of such short windows.
-    const int at_once = std::clamp(total / least_rounds, 1, 500);
+    const int most = on_gpu() && !is_emulated() ? 4 * ctx().info().multiprocessors : 500;
+    const int at_once = std::clamp(total / least_rounds, 1, std::min(most, 500));
     const int threads = is_emulated() ? 1 : Device::cpu().threads();
     std::vector<Context> contexts;
     contexts.reserve(threads);

@@ -308,6 +308,26 @@ TEST_P(RaggedBatches, TransposesOfOneShape) {
   for_each_batch({{40, 9}, {20, 32}, {2, 200}}, transpose, true);
 }
 
+// Short lines with gaps take much more shared memory than their elements.
+TEST_P(RaggedBatches, ATransposeMayAimAtAllSharedMemory) {
+  if (!on_gpu()) GTEST_SKIP() << "the CPU has no launch parameters";
+  constexpr int kRows = 18, kLd = 23;
+  const auto kib = static_cast<int>(ctx().info().shared_bytes_per_block / 1024);
+  const int cols = 11 * kib;
+  std::vector<half> values(std::size_t{kLd} * cols), expected;
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = half(static_cast<float>(i % 1999));
+  for (int row = 0; row < kRows; ++row) {
+    for (int col = 0; col < cols; ++col) expected.push_back(values[col * kLd + row]);
+  }
+  const Buffer<half> a{ctx(), values};
+  Buffer<half> b{ctx(), std::ssize(expected)};
+  const Buffer<std::int64_t> start{ctx(), std::vector<std::int64_t>{0}};
+  Ragged::transpose(RaggedMatrixBatch{a, start, kRows, cols, Order::column_major, kLd},
+                    RaggedMatrixBatch{b, start, cols, kRows, Order::column_major})
+      .run(ctx(), {{"kernel", 7}, {"threads", 256}, {"kib", kib}});
+  EXPECT_TRUE(b.to_host() == expected);
+}
+
 // More of them than the lanes of a warp search at once.
 TEST_P(RaggedBatches, ManyEntriesOnTheList) {
   constexpr int kCount = 70, kLength = 8200;
