@@ -108,6 +108,12 @@ class Compression(FormatCase):
         for text in (GROUP[:-3], reads[:-3], reads[:-8], wrapped):
             self.assert_refused(self.echo(bgzip(text)[:-END_BLOCK]), "truncated")
 
+    def test_a_bam_header_that_claims_more_than_it_holds(self) -> None:
+        many = (1 << 26).to_bytes(4, "little")
+        for text_and_contigs in (many, bytes(4) + many):
+            result = self.echo(bgzip(b"BAM\1" + text_and_contigs + b"abc"))
+            self.assert_refused(result, "input: ", "header is truncated or damaged")
+
     def test_a_cut_after_the_seam_of_joined_files_on_several_threads(self) -> None:
         self.write_job()
         self.write("overlaps.sam", self.map_reads("-a"))
